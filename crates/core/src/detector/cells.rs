@@ -1,0 +1,130 @@
+//! From hits to cells and back. Training and inference both pass through here, and nowhere else.
+
+use super::{Detector, Grid};
+use crate::{Hit, Result, invalid};
+
+/// How far from a cell's centre a hit may lie, in pitches. Beam files are a few mm off; a wrong unit or a wrong
+/// detector is further.
+const TOLERANCE: f64 = 0.25;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cell {
+    /// Counts along columns, then rows, then layers.
+    pub index: u32,
+    pub energy: f32,
+}
+
+impl Grid {
+    pub fn cell_count(&self) -> usize {
+        self.layers * self.rows * self.columns
+    }
+
+    pub fn index(&self, [layer, row, column]: [usize; 3]) -> u32 {
+        ((layer * self.rows + row) * self.columns + column) as u32
+    }
+
+    /// `[layer, row, column]`
+    pub fn place(&self, index: u32) -> [usize; 3] {
+        let index = index as usize;
+        [index / (self.rows * self.columns), index / self.columns % self.rows, index % self.columns]
+    }
+
+    /// Half the face's size along x and y, in mm.
+    pub fn half_size(&self) -> [f64; 2] {
+        [self.columns, self.rows].map(|cells| cells as f64 * self.pitch.0 / 2.0)
+    }
+
+    /// The x and y of a cell's centre, in mm.
+    pub fn centre(&self, row: usize, column: usize) -> [f64; 2] {
+        [(column, self.columns), (row, self.rows)].map(|(at, of)| (at as f64 - (of - 1) as f64 / 2.0) * self.pitch.0)
+    }
+}
+
+impl Detector {
+    /// The cells of an event, sorted by index. Hits in one cell add up, and then the threshold applies.
+    pub fn cells(&self, hits: &[Hit]) -> Result<Vec<Cell>> {
+        let (grid, spacing) = (self.grid(), self.layer_spacing());
+        let deposits = hits.iter().map(|hit| match locate(&grid, spacing, hit) {
+            Some(index) => Ok(Cell { index, energy: hit.energy }),
+            None => Err(invalid!(
+                "the hit at x = {}, y = {}, z = {} mm is off the grid of {}. \
+                 Give the right --detector, or the file's --units, such as MeV,cm",
+                hit.x,
+                hit.y,
+                hit.z,
+                self.name()
+            )),
+        });
+        Ok(self.read_out(deposits.collect::<Result<_>>()?))
+    }
+
+    /// Adds up the deposits in each cell, and drops the cells below the threshold or without energy.
+    pub fn read_out(&self, mut deposits: Vec<Cell>) -> Vec<Cell> {
+        // Sorted by energy too, so that sums round the same way for any hit order.
+        deposits.sort_unstable_by(|a, b| a.index.cmp(&b.index).then(a.energy.total_cmp(&b.energy)));
+        let threshold = self.response().threshold.0 as f32;
+        deposits
+            .chunk_by(|a, b| a.index == b.index)
+            .map(|same| Cell {
+                index: same[0].index,
+                energy: same.iter().map(|deposit| f64::from(deposit.energy)).sum::<f64>() as f32,
+            })
+            .filter(|cell| cell.energy >= threshold && cell.energy > 0.0)
+            .collect()
+    }
+
+    /// A hit at the centre of each cell.
+    pub fn hits(&self, cells: &[Cell]) -> Vec<Hit> {
+        let (grid, spacing) = (self.grid(), self.layer_spacing());
+        let hit = |cell: &Cell| {
+            let [layer, row, column] = grid.place(cell.index);
+            let [x, y] = grid.centre(row, column);
+            Hit { x: x as f32, y: y as f32, z: (layer as f64 * spacing) as f32, energy: cell.energy }
+        };
+        cells.iter().map(hit).collect()
+    }
+}
+
+fn locate(grid: &Grid, layer_spacing: f64, hit: &Hit) -> Option<u32> {
+    let nearest = |position: f64, cells: usize| {
+        // The cast saturates, so a position before the first cell is measured from that cell.
+        let cell = (position + 0.5) as usize;
+        ((position - cell as f64).abs() <= TOLERANCE && cell < cells).then_some(cell)
+    };
+    let across = |mm: f32, cells: usize| nearest(f64::from(mm) / grid.pitch.0 + (cells - 1) as f64 / 2.0, cells);
+    let layer = nearest(f64::from(hit.z) / layer_spacing, grid.layers)?;
+    Some(grid.index([layer, across(hit.y, grid.rows)?, across(hit.x, grid.columns)?]))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, seq::SliceRandom};
+
+    use super::*;
+    use crate::Seed;
+
+    #[test]
+    fn cells_survive_becoming_shuffled_hits_3_mm_off_the_grid() {
+        for name in Detector::built_in_names() {
+            let detector = Detector::open(name).unwrap();
+            let mut random = Seed::from(1).stream(name, 0);
+            let count = detector.grid().cell_count() as u32;
+            let deposits = (0..2000).map(|_| Cell { index: random.random_range(0..count), energy: random.random() });
+            let cells = detector.read_out(deposits.collect());
+            let mut hits = detector.hits(&cells);
+            hits.shuffle(&mut random);
+            for position in hits.iter_mut().flat_map(|hit| [&mut hit.x, &mut hit.y, &mut hit.z]) {
+                *position += random.random_range(-3.0..3.0);
+            }
+            assert_eq!(detector.cells(&hits).unwrap(), cells);
+        }
+    }
+
+    #[test]
+    fn hits_between_or_beyond_cells_are_refused() {
+        let ahcal = Detector::open("ahcal").unwrap();
+        for [x, z] in [[2.015, 0.0], [382.85, 0.0], [-382.85, 0.0], [20.15, -30.0], [20.15, 1200.0], [f32::NAN, 0.0]] {
+            assert!(ahcal.cells(&[Hit { x, y: 20.15, z, energy: 1.0 }]).is_err(), "{x} {z}");
+        }
+    }
+}

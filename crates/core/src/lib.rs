@@ -1,0 +1,38 @@
+//! What every other part of caloscope shares: detectors, events, units and statistics.
+//!
+//! Energies are in MeV and lengths in mm. x and y are measured from the detector's axis, z from the first
+//! sensitive layer.
+//!
+//! ```
+//! use caloscope_core::{Detector, Hit};
+//!
+//! let ahcal = Detector::open("ahcal")?;
+//! let hit = Hit { x: 20.15, y: -20.15, z: 60.0, energy: 0.2 };
+//! // Each half is below the threshold, but hits in one cell add up first.
+//! assert_eq!(ahcal.cells(&[hit, hit])?[0].energy, 0.4);
+//! # Ok::<(), caloscope_core::Error>(())
+//! ```
+
+mod detector;
+mod error;
+mod event;
+mod histogram;
+mod interval;
+mod particle;
+mod progress;
+mod random;
+mod spelling;
+mod split;
+mod units;
+
+pub use detector::{Beam, Cell, Detector, Grid, Material, Physics, Pileup, Response, Slab};
+pub use error::{Context, Error, Result};
+pub use event::{Event, Hit, Origin, Photon};
+pub use histogram::Histogram;
+pub use interval::{Fraction, Moments, Rejection};
+pub use particle::{Particle, class_of};
+pub use progress::{Progress, Silent};
+pub use random::{Seed, Stream};
+pub use spelling::choices;
+pub use split::{Split, SplitRatio, fingerprint};
+pub use units::{Birks, Density, Energy, Length, Time, Units};

@@ -1,0 +1,55 @@
+//! Beam particles, their PDG codes, and the classes that they belong to.
+
+use std::{fmt, str::FromStr};
+
+use crate::{Error, Result, choices, invalid};
+
+/// Geant4's name, the PDG code and the class.
+const PARTICLES: &[(&str, i32, &str)] = &[
+    ("e-", 11, "electron"),
+    ("e+", -11, "electron"),
+    ("mu-", 13, "muon"),
+    ("mu+", -13, "muon"),
+    ("gamma", 22, "photon"),
+    ("pi-", -211, "pion"),
+    ("pi+", 211, "pion"),
+    ("pi0", 111, "neutral_pion"),
+    ("kaon-", -321, "kaon"),
+    ("kaon+", 321, "kaon"),
+    ("kaon0L", 130, "neutral_kaon"),
+    ("proton", 2212, "proton"),
+    ("anti_proton", -2212, "proton"),
+    ("neutron", 2112, "neutron"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Particle {
+    pub name: &'static str,
+    pub pdg: i32,
+}
+
+/// A particle and its antiparticle make the same showers, so they share a class.
+pub fn class_of(pdg: i32) -> String {
+    let known = PARTICLES.iter().find(|(_, code, _)| code.unsigned_abs() == pdg.unsigned_abs());
+    known.map_or_else(|| format!("pdg_{}", pdg.unsigned_abs()), |&(.., class)| class.to_owned())
+}
+
+impl FromStr for Particle {
+    type Err = Error;
+
+    /// Takes Geant4's name, or a class for its first particle.
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        PARTICLES
+            .iter()
+            .find(|(name, _, class)| name.eq_ignore_ascii_case(text) || class.eq_ignore_ascii_case(text))
+            .map(|&(name, pdg, _)| Self { name, pdg })
+            .ok_or_else(|| invalid!("unknown particle {text:?}. {}", choices(text, PARTICLES.iter().map(|p| p.0))))
+    }
+}
+
+impl fmt::Display for Particle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

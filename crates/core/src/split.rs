@@ -1,0 +1,104 @@
+//! Which events train a model, which tune it and which test it.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{Cell, Error, Result, invalid, refuse};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Split {
+    Train,
+    Validation,
+    Test,
+}
+
+impl FromStr for Split {
+    type Err = Error;
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_lowercase().as_str() {
+            "train" | "training" => Ok(Self::Train),
+            "validation" | "valid" | "val" => Ok(Self::Validation),
+            "test" | "testing" => Ok(Self::Test),
+            _ => Err(invalid!("unknown split {text:?}. Use train, validation or test")),
+        }
+    }
+}
+
+impl fmt::Display for Split {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Train => "train",
+            Self::Validation => "validation",
+            Self::Test => "test",
+        })
+    }
+}
+
+/// Identifies an event by its content: its cells, and their total energy to a part in a thousand. It is that coarse
+/// so that the rounding of another format or unit does not make a new event. Model files store it, so it is fixed.
+pub fn fingerprint(cells: &[Cell]) -> u64 {
+    let total: f64 = cells.iter().map(|cell| f64::from(cell.energy)).sum();
+    let level = (total.ln() * 1000.0).round() as i32;
+    let bytes: Vec<u8> = cells.iter().flat_map(|cell| cell.index.to_le_bytes()).chain(level.to_le_bytes()).collect();
+    xxh3_64(&bytes)
+}
+
+/// The shares of training, validation and test events, typed as `8:1:1`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SplitRatio([f64; 3]);
+
+impl SplitRatio {
+    /// The split of the event with this [`fingerprint`], or with any other evenly distributed number.
+    pub fn assign(self, fingerprint: u64) -> Split {
+        let [train, validation, test] = self.0;
+        let position = (fingerprint >> 11) as f64 / (1_u64 << 53) as f64 * (train + validation + test);
+        if position < train {
+            Split::Train
+        } else if position < train + validation {
+            Split::Validation
+        } else {
+            Split::Test
+        }
+    }
+}
+
+impl Default for SplitRatio {
+    fn default() -> Self {
+        Self([8.0, 1.0, 1.0])
+    }
+}
+
+impl FromStr for SplitRatio {
+    type Err = Error;
+    fn from_str(text: &str) -> Result<Self> {
+        let shares: Option<Vec<f64>> = text.split(':').map(|share| share.trim().parse().ok()).collect();
+        match shares.as_deref() {
+            Some(&[a, b, c]) if a > 0.0 && b > 0.0 && c >= 0.0 && (a + b + c).is_finite() => Ok(Self([a, b, c])),
+            _ => refuse!("{text:?} is not training:validation:test, such as 8:1:1, with the first two above zero"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn events_fall_into_splits_in_proportion() {
+        let ratio: SplitRatio = "2:1:7".parse().unwrap();
+        let mut counts = [0_i32; 3];
+        for index in 0..10_000 {
+            counts[ratio.assign(fingerprint(&[Cell { index, energy: 1.0 }])) as usize] += 1;
+        }
+        assert!(counts.iter().zip([2000, 1000, 7000]).all(|(got, due)| (got - due).abs() < 150), "{counts:?}");
+    }
+
+    #[test]
+    fn rounding_does_not_make_a_new_event() {
+        let event = |energy| fingerprint(&[Cell { index: 7, energy }, Cell { index: 9, energy: 2.0 }]);
+        assert_eq!(event(0.461), event(0.461_000_1));
+        assert_ne!(event(0.461), event(0.561));
+    }
+}

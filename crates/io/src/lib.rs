@@ -1,0 +1,5 @@
+//! File formats.
+
+mod output;
+
+pub use output::{Output, OutputFolder, Target};

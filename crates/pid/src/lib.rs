@@ -1,0 +1,3 @@
+//! Which particle made a shower.
+
+pub mod metrics;
