@@ -1,0 +1,114 @@
+//! Turns events into columns, and hands them to a format in blocks of bounded size.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use caloscope_core::{Context, Event, Result, refuse};
+
+use crate::{
+    Field, Header, Output, Value,
+    column::{Column, Shape, Values},
+    formats::{Format, Sink},
+};
+
+/// A block ends after this many events, hits and photons.
+const BLOCK_SIZE: usize = 1 << 19;
+
+/// The file gets the optional columns that its first block of events has, and those given to [`Self::expect`].
+pub struct EventWriter {
+    path: PathBuf,
+    format: &'static Format,
+    sink: Box<dyn Sink>,
+    columns: Vec<(Field, Column)>,
+    size: usize,
+    known: BTreeSet<Field>,
+    /// What the first block had.
+    written: Option<BTreeSet<Field>>,
+}
+
+impl EventWriter {
+    /// The output's extension picks the format.
+    pub fn create(output: Output, header: &Header) -> Result<Self> {
+        let path = output.target().path.clone();
+        let format = Format::for_writing(&path).at(path.display())?;
+        let sink = (format.create)(output, header).at(path.display())?;
+        let columns = Field::all().map(|field| (field, empty_column(field))).collect();
+        let known = Field::OF_HIT.into_iter().chain([Field::Event]).collect();
+        Ok(Self { path, format, sink, columns, size: 0, known, written: None })
+    }
+
+    /// Makes room for fields that may first turn up late in the file.
+    pub fn expect(&mut self, fields: impl IntoIterator<Item = Field>) {
+        self.known.extend(fields);
+    }
+
+    pub fn write(&mut self, events: &[Event]) -> Result<()> {
+        for event in events {
+            if self.size >= BLOCK_SIZE {
+                self.flush().at(self.path.display())?;
+            }
+            for (field, column) in &mut self.columns {
+                push(column, *field, event)?;
+                if column.rows.last().is_some_and(Option::is_some) {
+                    self.known.insert(*field);
+                }
+            }
+            self.size += 1 + event.hits.len() + event.photons.as_ref().map_or(0, Vec::len);
+        }
+        Ok(())
+    }
+
+    /// A sentence for the user, if the events so far had something that the format cannot hold.
+    pub fn omission(&self) -> Option<String> {
+        let lost = self.format.lacks.iter().filter(|field| self.known.contains(field));
+        let lost: Vec<&str> = lost.map(|field| field.name()).collect();
+        let path = self.path.display();
+        (!lost.is_empty()).then(|| format!("{path} cannot hold {}. A .parquet file keeps everything", lost.join(", ")))
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.flush().at(self.path.display())?;
+        self.sink.finish().at(self.path.display())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let written = self.written.get_or_insert_with(|| self.known.clone());
+        if let Some(field) = self.known.difference(written).find(|field| !self.format.lacks.contains(field)) {
+            refuse!("later events have a {field}, but the first ones have none. Write them to separate files");
+        }
+        let columns = self.columns.iter_mut().map(|(field, column)| (*field, column.take()));
+        let columns = columns.filter(|(field, _)| written.contains(field) && !self.format.lacks.contains(field));
+        self.size = 0;
+        self.sink.write(&columns.map(|(_, column)| column).collect::<Vec<_>>())
+    }
+}
+
+fn empty_column(field: Field) -> Column {
+    let values = match field {
+        Field::Event | Field::Run | Field::Pdg => Values::Integers(Vec::new()),
+        Field::Class | Field::Split => Values::Texts(Vec::new()),
+        _ => Values::Floats(Vec::new()),
+    };
+    Column::new(field.name(), if Field::OF_EVENT.contains(&field) { Shape::Single } else { Shape::List }, values)
+}
+
+fn push(column: &mut Column, field: Field, event: &Event) -> Result<()> {
+    let (hits, photons) = (event.hits.iter(), event.photons.as_ref().map(|photons| photons.iter()));
+    let mut single = |value: Option<Value>| column.push(value.unwrap_or(Value::Missing));
+    match field {
+        Field::Event => single(Some(Value::Integer(event.number)))?,
+        Field::Run => single(event.run.map(Value::Integer))?,
+        Field::Pdg => single(event.pdg.map(|pdg| Value::Integer(pdg.into())))?,
+        Field::Class => single(event.class.as_deref().map(Value::Text))?,
+        Field::BeamEnergy => single(event.beam_energy.map(Value::Float))?,
+        Field::Weight => single(event.weight.map(Value::Float))?,
+        Field::Split => single(event.split.map(|split| split.to_string()).as_deref().map(Value::Text))?,
+        Field::X => column.push_list(Some(hits.map(|hit| hit.x))),
+        Field::Y => column.push_list(Some(hits.map(|hit| hit.y))),
+        Field::Z => column.push_list(Some(hits.map(|hit| hit.z))),
+        Field::Energy => column.push_list(Some(hits.map(|hit| hit.energy))),
+        Field::TrueX => column.push_list(photons.map(|photons| photons.map(|photon| photon.x))),
+        Field::TrueY => column.push_list(photons.map(|photons| photons.map(|photon| photon.y))),
+        Field::TrueEnergy => column.push_list(photons.map(|photons| photons.map(|photon| photon.energy))),
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! Writes a line for each item of a row's lists. A row with empty lists keeps one line, with empty cells.
+
+use std::{fmt::Write, io};
+
+use caloscope_core::Result;
+
+use super::is_formula;
+use crate::{Output, Value, column::Column, formats::Sink};
+
+struct Writer {
+    file: csv::Writer<Output>,
+    has_header: bool,
+    cell: String,
+}
+
+pub fn create(output: Output, separator: u8) -> Result<Box<dyn Sink>> {
+    let file = csv::WriterBuilder::new().delimiter(separator).buffer_capacity(1 << 16).from_writer(output);
+    Ok(Box::new(Writer { file, has_header: false, cell: String::new() }))
+}
+
+impl Writer {
+    fn line<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) -> io::Result<()> {
+        for value in values {
+            self.cell.clear();
+            match value {
+                Value::Integer(value) => write!(self.cell, "{value}"),
+                // `Debug` gives the fewest digits that read back exactly, with an exponent where that is shorter.
+                Value::Float(value) => write!(self.cell, "{value:?}"),
+                Value::Text(text) if is_formula(text) => write!(self.cell, "'{text}"),
+                Value::Text(text) => self.cell.write_str(text),
+                Value::Missing => Ok(()),
+            }
+            .map_err(io::Error::other)?;
+            self.file.write_field(&self.cell)?;
+        }
+        Ok(self.file.write_record(None::<&[u8]>)?)
+    }
+}
+
+impl Sink for Writer {
+    fn write(&mut self, columns: &[Column]) -> Result<()> {
+        if !std::mem::replace(&mut self.has_header, true) {
+            self.line(columns.iter().map(|column| Value::Text(&column.name)))?;
+        }
+        for row in 0..columns.first().map_or(0, |column| column.rows.len()) {
+            for item in 0..columns.iter().map(|column| column.count(row)).fold(1, usize::max) {
+                self.line(columns.iter().map(|column| column.get(row, item)))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        self.file.into_inner().map_err(|error| error.into_error())?.finish()
+    }
+}

@@ -1,0 +1,61 @@
+//! Writes a table of results, such as scores or clusters.
+
+use std::path::PathBuf;
+
+use caloscope_core::{Context, Result, refuse};
+
+use crate::{
+    Header, Output, Value,
+    column::{Column, Shape, Values},
+    formats::{Format, Sink},
+};
+
+const BLOCK_ROWS: usize = 1 << 16;
+
+/// A column takes its kind from its first value, and holds floats if its first 65,536 rows have none.
+pub struct TableWriter {
+    path: PathBuf,
+    sink: Box<dyn Sink>,
+    columns: Vec<Column>,
+    rows: usize,
+}
+
+impl TableWriter {
+    /// The output's extension picks CSV, TSV or Parquet.
+    pub fn create(output: Output, columns: &[String]) -> Result<Self> {
+        let path = output.target().path.clone();
+        let Some(format) = Format::of(&path).filter(|format| !format.lacks.contains(&crate::Field::X)) else {
+            refuse!("{}: not a format for a table. Use .csv, .tsv or .parquet", path.display());
+        };
+        let sink = (format.create)(output, &Header::default()).at(path.display())?;
+        let columns = columns.iter().map(|name| Column::new(name, Shape::Single, Values::Floats(Vec::new())));
+        Ok(Self { path, sink, columns: columns.collect(), rows: 0 })
+    }
+
+    pub fn row(&mut self, values: &[Value]) -> Result<()> {
+        if values.len() != self.columns.len() {
+            refuse!("{}: a row has {} values for {} columns", self.path.display(), values.len(), self.columns.len());
+        }
+        if self.rows > 0 && self.rows.is_multiple_of(BLOCK_ROWS) {
+            self.flush()?;
+        }
+        for (column, &value) in self.columns.iter_mut().zip(values) {
+            if self.rows < BLOCK_ROWS {
+                column.adopt(value);
+            }
+            column.push(value).at(self.path.display())?;
+        }
+        self.rows += 1;
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.flush()?;
+        self.sink.finish().at(self.path.display())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let columns: Vec<Column> = self.columns.iter_mut().map(Column::take).collect();
+        self.sink.write(&columns).at(self.path.display())
+    }
+}
