@@ -1,12 +1,54 @@
-use caloscope_core::Result;
+use std::path::PathBuf;
+
+use caloscope::simulate::{Method, Request, Spectrum, simulate};
+use caloscope_core::{Detector, Particle, Result, Seed};
 
 use crate::Terminal;
 
+/// Simulate showers with Geant4
+///
+/// A seed gives the same events for any number of threads. After a kill or Ctrl-C, the same command resumes.
 #[derive(clap::Args)]
-pub struct Options {}
+#[command(after_help = "Examples:
+  caloscope simulate --detector ahcal --particle e-,pi- --energy 5GeV,10GeV --events 1000 -o showers.parquet
+  caloscope simulate --detector bgo --fast --events 100000 -o crystals.parquet")]
+pub struct Options {
+    /// A built-in detector (ahcal, bgo) or a TOML file
+    #[arg(long, value_name = "NAME|FILE.toml")]
+    detector: String,
+    /// The beam's particles, such as e-,pi-,mu-. A detector with pile-up has its own photons
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    particle: Vec<Particle>,
+    /// The beam's kinetic energies, from 1keV to 10TeV: 5GeV,10GeV, or 2GeV..130GeV for a log-uniform spectrum
+    #[arg(long, value_delimiter = ',', value_name = "ENERGIES")]
+    energy: Vec<Spectrum>,
+    /// How many events of each particle at each energy
+    #[arg(long, value_name = "N")]
+    events: u64,
+    /// Another seed gives other events
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    seed: u64,
+    /// Use the random streams that are reserved for training the built-in models
+    #[arg(long)]
+    reserved: bool,
+    /// Mix events from a library of Geant4's photons, for a detector with pile-up
+    #[arg(long)]
+    fast: bool,
+    /// The event file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        terminal.print(&"not built yet")
+        let request = Request {
+            detector: Detector::open(&self.detector)?,
+            particles: self.particle,
+            energies: self.energy,
+            events: self.events,
+            seed: Seed { number: self.seed, reserved: self.reserved },
+            method: if self.fast { Method::Fast } else { Method::Full },
+        };
+        terminal.print(&simulate(&request, &terminal.target(self.output), terminal)?)
     }
 }

@@ -1,0 +1,115 @@
+//! One photon's shower in a wide wall of crystals, and how it is moved into a detector.
+//!
+//! Cutting a shower off at the detector's edge is not enough, since in the wide wall some energy crosses that edge
+//! and scatters back. So each deposit knows the rectangle that its energy travelled in, and counts only if all of that
+//! lies within the detector. This leaves exactly the deposits that the detector by itself would have seen.
+
+use caloscope_core::{Grid, Photon};
+use rand::{
+    Rng,
+    distr::{Distribution, StandardUniform},
+};
+
+use crate::geant4::Deposit;
+
+pub struct Shower {
+    /// From the centre of the crystal that it hit.
+    photon: Photon,
+    parts: Box<[Part]>,
+}
+
+/// In crystals from the one that was hit, along x and y.
+struct Part {
+    place: [i16; 2],
+    /// How far its energy travelled towards -x, +x, -y and +y.
+    reach: [i16; 4],
+    energy: f32,
+}
+
+/// One of the eight ways to lay a square onto itself: the mirrors, and then the exchange of x and y.
+#[derive(Clone, Copy)]
+pub struct Symmetry {
+    signs: [isize; 2],
+    transposed: bool,
+}
+
+impl Distribution<Symmetry> for StandardUniform {
+    fn sample<R: Rng + ?Sized>(&self, random: &mut R) -> Symmetry {
+        Symmetry {
+            signs: random.random::<[bool; 2]>().map(|flip| if flip { -1 } else { 1 }),
+            transposed: random.random(),
+        }
+    }
+}
+
+impl Symmetry {
+    fn exchange<T>(self, [x, y]: [T; 2]) -> [T; 2] {
+        if self.transposed { [y, x] } else { [x, y] }
+    }
+}
+
+impl Shower {
+    /// From the deposits of a photon in the middle crystal of `wall`.
+    pub fn new(photon: Photon, deposits: &[Deposit], wall: Grid) -> Self {
+        let part = |&Deposit { cell, detour }: &Deposit| {
+            let [_, row, column] = wall.place(cell.index);
+            let [x, y] = [column as i16 - wall.columns as i16 / 2, row as i16 - wall.rows as i16 / 2];
+            let [left, right, down, up] = detour.map(i16::from);
+            Part { place: [x, y], reach: [left - x, right + x, down - y, up + y], energy: cell.energy }
+        };
+        Self { photon, parts: deposits.iter().map(part).collect() }
+    }
+
+    /// Adds it to the `energies` of a grid's cells, at the crystal `[column, row]`, and gives the photon's truth there.
+    pub fn add_to(&self, energies: &mut [f32], grid: Grid, [column, row]: [usize; 2], symmetry: Symmetry) -> Photon {
+        // Turning the detector into the shower's frame once is cheaper than turning each part.
+        let Symmetry { signs, .. } = symmetry;
+        let room = symmetry.exchange([[column, grid.columns - 1 - column], [row, grid.rows - 1 - row]]);
+        let [[left, right], [down, up]] = [0, 1].map(|axis| {
+            let [below, above] = room[axis].map(|crystals| crystals as i16);
+            if signs[axis] < 0 { [above, below] } else { [below, above] }
+        });
+        let strides = symmetry.exchange([1, grid.columns as isize]);
+        let hit = grid.index([0, row, column]) as usize;
+        for &Part { place: [x, y], reach, energy } in &self.parts {
+            if reach.iter().zip([left, right, down, up]).all(|(&reach, room)| reach <= room) {
+                let shift = isize::from(x) * signs[0] * strides[0] + isize::from(y) * signs[1] * strides[1];
+                energies[hit.wrapping_add_signed(shift)] += energy;
+            }
+        }
+        let [x, y] = symmetry.exchange([self.photon.x * signs[0] as f32, self.photon.y * signs[1] as f32]);
+        let centre = grid.centre(row, column);
+        Photon { x: centre[0] as f32 + x, y: centre[1] as f32 + y, energy: self.photon.energy }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use caloscope_core::{Cell, Length, Seed};
+
+    use super::*;
+
+    #[test]
+    fn deposits_turn_with_their_photon_and_count_only_if_their_path_stayed_inside() {
+        let wall = Grid { layers: 1, rows: 9, columns: 9, pitch: Length(10.0) };
+        let grid = Grid { rows: 4, columns: 5, ..wall };
+        // The photon's offset, times ten, leads to the deposit. On its way the energy went one crystal further along x.
+        let deposit = Deposit { cell: Cell { index: wall.index([0, 6, 5]), energy: 7.0 }, detour: [1, 1, 2, 0] };
+        let shower = Shower::new(Photon { x: 1.0, y: 2.0, energy: 9.0 }, &[deposit], wall);
+        let mut random = Seed::from(1).stream("test", 0);
+        for _ in 0..1000 {
+            let (column, row) = (random.random_range(0..5), random.random_range(0..4));
+            let mut energies = [0.0; 20];
+            let photon = shower.add_to(&mut energies, grid, [column, row], random.random());
+            let [x, y] = grid.centre(row, column);
+            let [dx, dy] = [f64::from(photon.x) - x, f64::from(photon.y) - y];
+            let furthest = [x + 20.0 * dx.signum(), y + 20.0 * dy.signum()];
+            let stayed = furthest.iter().zip(grid.half_size()).all(|(at, half)| at.abs() < half);
+            let mut expected = [0.0; 20];
+            if stayed {
+                expected[grid.index([0, (row as f64 + dy) as usize, (column as f64 + dx) as usize]) as usize] = 7.0;
+            }
+            assert_eq!(energies, expected, "{photon:?}");
+        }
+    }
+}
