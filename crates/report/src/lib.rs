@@ -1,1 +1,43 @@
+//! Plots, tables, event displays and the report that holds them. It never knows how a figure was obtained.
+//!
+//! - An [`Estimate`] is a number with its interval, or a lower limit. Tables and plots are made of them.
+//! - A [`Table`] prints as text, HTML and CSV, or is drawn as a shaded matrix.
+//! - A [`Plot`] draws [`Series`] in a frame, as SVG, and lists them as CSV.
+//! - A [`Report`] gathers those in one page, and writes its folder.
+//! - [`ShowerDisplay`] and [`CrystalDisplay`] draw one event.
+//!
+//! ```
+//! use caloscope_report::{Axis, Estimate, Plot, Point, Series, Shape};
+//!
+//! let points = vec![
+//!     Point { x: 97.0, y: Estimate::at_least(2700.0) },
+//!     Point { x: 99.0, y: Estimate::between(560.0, 420.0, 760.0) },
+//! ];
+//! let plot = Plot {
+//!     title: "Pions against electrons".into(),
+//!     x: Axis::linear("Efficiency [%]").between(95.0, 100.0),
+//!     y: Axis::log("Rejection"),
+//!     series: vec![Series { name: "compact".into(), style: 0, shape: Shape::Markers, points }],
+//! };
+//! assert!(plot.svg().starts_with("<svg"));
+//! ```
 
+mod axis;
+mod display;
+mod estimate;
+mod frame;
+mod matrix;
+mod page;
+mod plot;
+mod shades;
+mod svg;
+mod table;
+mod text;
+
+pub use axis::Axis;
+pub use display::{CrystalDisplay, Heading, Reconstruction, ShowerDisplay};
+pub use estimate::Estimate;
+pub use page::Report;
+pub use plot::{Plot, Point, Series, Shape};
+pub use table::Table;
+pub use text::grouped;

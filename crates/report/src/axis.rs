@@ -1,0 +1,185 @@
+//! An axis: which values it spans, and where its ticks lie.
+
+use crate::{
+    svg::{Font, Pixel, Svg},
+    text::decimal,
+};
+
+/// An axis as it is asked for. Unless its ends are given, it spans the data.
+#[derive(Clone, Debug)]
+pub struct Axis {
+    pub(crate) label: String,
+    scale: Scale,
+    ends: Option<[f64; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Scale {
+    Linear,
+    Whole,
+    Log,
+}
+
+impl Axis {
+    /// The label names the quantity, and its unit in square brackets.
+    pub fn linear(label: &str) -> Self {
+        Self { label: label.to_owned(), scale: Scale::Linear, ends: None }
+    }
+
+    /// A linear axis with ticks at whole numbers only.
+    pub fn whole(label: &str) -> Self {
+        Self { scale: Scale::Whole, ..Self::linear(label) }
+    }
+
+    pub fn log(label: &str) -> Self {
+        Self { scale: Scale::Log, ..Self::linear(label) }
+    }
+
+    pub fn between(self, low: f64, high: f64) -> Self {
+        Self { ends: Some([low, high]), ..self }
+    }
+
+    /// Spans these values with a margin. A linear axis of values that reach down to zero starts there.
+    pub(crate) fn spanning(&self, values: impl Iterator<Item = f64>) -> Ruler {
+        let along = |value: f64| if self.scale == Scale::Log { value.log10() } else { value };
+        let places = || values.map(along).filter(|place| place.is_finite());
+        let (low, high) = match self.ends {
+            Some([low, high]) => (along(low), along(high)),
+            None => {
+                let (low, high) = places().fold((f64::MAX, f64::MIN), |(low, high), at| (low.min(at), high.max(at)));
+                let margin = 0.06 * (high - low);
+                (if low == 0.0 && self.scale != Scale::Log { low } else { low - margin }, high + margin)
+            }
+        };
+        let (low, high) = match high - low {
+            span if !span.is_finite() || span < 0.0 => (0.0, 1.0),
+            span if span <= 1e-9 * high.abs() => (low - 0.5 * high.abs().max(1.0), high + 0.5 * high.abs().max(1.0)),
+            _ => (low, high),
+        };
+        Ruler { label: self.label.clone(), scale: self.scale, low, high }
+    }
+
+    /// The ruler of an axis whose ends are given.
+    pub(crate) fn ruler(&self) -> Ruler {
+        self.spanning(std::iter::empty())
+    }
+}
+
+/// An axis with its ends settled. On a log scale they are exponents.
+#[derive(Clone, Debug)]
+pub struct Ruler {
+    pub label: String,
+    scale: Scale,
+    low: f64,
+    high: f64,
+}
+
+pub struct Tick {
+    /// From 0 at the axis' low end to 1 at its high end.
+    pub at: f64,
+    /// Minor ticks have none.
+    pub label: Option<Label>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Label {
+    Plain(String),
+    PowerOfTen(i32),
+}
+
+impl Label {
+    pub fn draw(&self, svg: &mut Svg, at: Pixel, font: Font) {
+        match self {
+            Self::Plain(text) => svg.text(at, text, font),
+            Self::PowerOfTen(exponent) => svg.power_of_ten(at, &decimal(f64::from(*exponent), 0), font),
+        }
+    }
+}
+
+impl Ruler {
+    /// From 0 at the low end to 1 at the high end. What lies far beyond, such as zero on a log scale, comes nearer.
+    pub fn place(&self, value: f64) -> f64 {
+        let along = if self.scale == Scale::Log { value.max(0.0).log10() } else { value };
+        ((along - self.low) / (self.high - self.low)).clamp(-1.0, 2.0)
+    }
+
+    /// Raises the high end, until this share of the axis lies above the old one.
+    pub fn with_headroom(self, share: f64) -> Self {
+        Self { high: self.low + (self.high - self.low) / (1.0 - share), ..self }
+    }
+
+    /// Ticks of which at most about `labels` have a label.
+    pub fn ticks(&self, labels: f64) -> Vec<Tick> {
+        let ticks = match self.scale {
+            Scale::Log if self.high - self.low >= 0.8 => self.decades(labels),
+            Scale::Log => self.steps(10_f64.powf(self.low), 10_f64.powf(self.high), labels),
+            Scale::Linear | Scale::Whole => self.steps(self.low, self.high, labels),
+        };
+        ticks.into_iter().filter(|tick| (-1e-6..=1.0 + 1e-6).contains(&tick.at)).collect()
+    }
+
+    /// Labels at multiples of 1, 2 or 5 times a power of ten.
+    fn steps(&self, low: f64, high: f64, labels: f64) -> Vec<Tick> {
+        let finest = if self.scale == Scale::Whole { 1.0 } else { 0.0 };
+        let least = ((high - low) / labels).max(finest);
+        let power = 10_f64.powf(least.log10().floor());
+        let choices = [(1.0, 5), (2.0, 4), (5.0, 5)];
+        let (digit, parts) = choices.into_iter().find(|(digit, _)| digit * power >= least).unwrap_or((10.0, 5));
+        let step = digit * power;
+        let parts = if self.scale == Scale::Whole && step < 5.0 { step as i64 } else { parts };
+        let minor = step / parts as f64;
+        let decimals = (-(step.log10() + 1e-9).floor()).max(0.0) as usize;
+        let tick = |count: i64| {
+            let value = count as f64 * minor;
+            Tick { at: self.place(value), label: (count % parts == 0).then(|| Label::Plain(decimal(value, decimals))) }
+        };
+        ((low / minor).floor() as i64..=(high / minor).ceil() as i64).map(tick).collect()
+    }
+
+    /// Labels at powers of ten, and on a short axis at 2 and 5 times those too.
+    fn decades(&self, labels: f64) -> Vec<Tick> {
+        let span = self.high - self.low;
+        let stride = (span / labels / 1.5).ceil() as i32;
+        let short = span < 2.0 && self.low > -4.0 && self.high < 5.0;
+        let tick = |exponent: i32, digit: i32| {
+            let value = f64::from(digit) * 10_f64.powi(exponent);
+            let plain = || Label::Plain(decimal(value, (-exponent).max(0) as usize));
+            let label = match digit {
+                1 | 2 | 5 if short => Some(plain()),
+                1 if exponent % stride != 0 => None,
+                1 if matches!(exponent, 0 | 1) => Some(plain()),
+                1 => Some(Label::PowerOfTen(exponent)),
+                _ => None,
+            };
+            Tick { at: self.place(value), label }
+        };
+        let digits = if stride == 1 { 1..10 } else { 1..2 };
+        let exponents = self.low.floor() as i32..=self.high.ceil() as i32;
+        exponents.flat_map(|exponent| digits.clone().map(move |digit| tick(exponent, digit))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_data_gets_a_few_distinct_labels() {
+        let values = [f64::NAN, f64::INFINITY, -1e9, -3.0, 0.0, 1e-12, 0.0123, 0.0124, 1.0, 7.0, 99.5, 100.0, 3e14];
+        for axis in [Axis::linear("x"), Axis::log("x")] {
+            for pair in values.iter().flat_map(|&a| values.map(|b| [a, b])) {
+                let ruler = axis.spanning(pair.into_iter());
+                let labels: Vec<_> = ruler.ticks(7.0).into_iter().filter_map(|tick| tick.label).collect();
+                assert!((2..=12).contains(&labels.len()), "{ruler:?}: {labels:?}");
+                assert!(labels.windows(2).all(|two| two[0] != two[1]), "{ruler:?}: {labels:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_log_axis_has_nine_ticks_a_decade() {
+        let ticks = Axis::log("x").between(1.0, 1000.0).ruler().ticks(7.0);
+        assert_eq!(ticks.len(), 3 * 9 + 1);
+        assert!((ticks[1].at - 2_f64.log10() / 3.0).abs() < 1e-12);
+    }
+}

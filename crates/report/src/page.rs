@@ -1,0 +1,80 @@
+//! A report: one page that needs no other file, and beside it each plot as SVG and all numbers as CSV.
+
+use std::{fs, path::Path};
+
+use caloscope_core::{Context, Result};
+
+use crate::{Plot, Table, matrix, text::escaped};
+
+/// Tables and figures are numbered in the order of their adding. Each has a `name` for its files, which must not come
+/// from a user.
+pub struct Report {
+    title: String,
+    body: String,
+    files: Vec<(String, Vec<u8>)>,
+}
+
+impl Report {
+    pub fn new(title: &str) -> Self {
+        Self { title: escaped(title), body: String::new(), files: Vec::new() }
+    }
+
+    pub fn heading(&mut self, text: &str) {
+        self.body += &format!("<h2>{}</h2>\n", escaped(text));
+    }
+
+    pub fn paragraph(&mut self, text: &str) {
+        self.body += &format!("<p>{}</p>\n", escaped(text));
+    }
+
+    /// Short facts, each after its name.
+    pub fn facts(&mut self, facts: &[(&str, String)]) {
+        let fact = |(name, text): &(&str, String)| format!("<dt>{}</dt><dd>{}</dd>\n", escaped(name), escaped(text));
+        self.body += &format!("<dl>\n{}</dl>\n", facts.iter().map(fact).collect::<String>());
+    }
+
+    pub fn table(&mut self, name: &str, table: &Table, caption: &str) -> Result<()> {
+        let (caption, link) = (escaped(caption), self.attach(name, "csv", table.csv()?));
+        let table = table.html();
+        self.body +=
+            &format!("<figure class=\"table\">\n<figcaption>{caption} {link}</figcaption>\n{table}\n</figure>\n");
+        Ok(())
+    }
+
+    pub fn plot(&mut self, name: &str, plot: &Plot, caption: &str) -> Result<()> {
+        self.figure(name, (plot.svg(), plot.csv()?), caption);
+        Ok(())
+    }
+
+    /// A table of percentages, drawn as shaded tiles under a title.
+    pub fn matrix(&mut self, name: &str, title: &str, table: &Table, caption: &str) -> Result<()> {
+        self.figure(name, (matrix::svg(title, table), table.csv()?), caption);
+        Ok(())
+    }
+
+    fn figure(&mut self, name: &str, (svg, csv): (String, Vec<u8>), caption: &str) {
+        let links = [self.attach(name, "svg", svg.clone().into()), self.attach(name, "csv", csv)].join(" ");
+        let caption = escaped(caption);
+        self.body += &format!("<figure class=\"plot\">\n{svg}<figcaption>{caption} {links}</figcaption>\n</figure>\n");
+    }
+
+    /// Adds a file to the folder, and gives a link to it.
+    fn attach(&mut self, name: &str, extension: &str, content: Vec<u8>) -> String {
+        self.files.push((format!("{name}.{extension}"), content));
+        format!("<a href=\"{name}.{extension}\">{}</a>", extension.to_uppercase())
+    }
+
+    /// Writes `index.html` and the other files into a folder that exists.
+    pub fn write(self, folder: &Path) -> Result<()> {
+        let Self { title, body, mut files } = self;
+        let style = include_str!("page.css");
+        let page = format!(
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+             <title>{title}</title>\n<style>\n{style}</style>\n</head>\n\
+             <body>\n<h1>{title}</h1>\n{body}</body>\n</html>\n"
+        );
+        files.push(("index.html".to_owned(), page.into()));
+        files.iter().try_for_each(|(name, content)| fs::write(folder.join(name), content).at(name))
+    }
+}

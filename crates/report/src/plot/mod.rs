@@ -1,0 +1,94 @@
+//! Series of estimates in a frame, with a legend that hides none of them.
+
+mod legend;
+mod series;
+mod style;
+
+use legend::Legend;
+pub use series::{Point, Series, Shape};
+
+use crate::{
+    Axis, estimate,
+    frame::Frame,
+    svg::{Area, Svg},
+    text::shortened,
+};
+
+const FRAME: Area = Area { left: 80.0, top: 36.0, width: 496.0, height: 360.0 };
+
+#[derive(Clone, Debug)]
+pub struct Plot {
+    pub title: String,
+    pub x: Axis,
+    pub y: Axis,
+    /// Neighbours with the same name and style share an entry in the legend.
+    pub series: Vec<Series>,
+}
+
+impl Plot {
+    pub fn svg(&self) -> String {
+        let legend = Legend::of(&self.series);
+        let (frame, corner) = self.lay_out(&legend);
+        let mut svg = Svg::new(frame.area.right() + 24.0, frame.area.bottom() + 58.0);
+        svg.clipped(frame.area, |svg| {
+            self.series.iter().for_each(|series| series.draw_band(svg, &frame));
+            self.series.iter().for_each(|series| series.draw(svg, &frame));
+        });
+        legend.draw(&mut svg, corner);
+        frame.draw(&mut svg, &shortened(&self.title, 60));
+        svg.finish()
+    }
+
+    /// The frame, and a corner of it that is free for the legend. The y axis grows until there is one.
+    fn lay_out(&self, legend: &Legend) -> (Frame, Area) {
+        let points = || self.series.iter().flat_map(|series| &series.points);
+        let area = Area { height: FRAME.height.max(2.5 * legend.height()), ..FRAME };
+        let x = self.x.spanning(points().map(|point| point.x));
+        let y = self.y.spanning(points().flat_map(Point::reach));
+        let mut headroom = 0.0;
+        loop {
+            let frame = Frame { area, x: x.clone(), y: y.clone().with_headroom(headroom) };
+            let corners = legend.corners(area);
+            let free = corners.iter().find(|&&corner| !self.series.iter().any(|series| series.enters(corner, &frame)));
+            if free.is_some() || headroom > 0.6 {
+                return (frame, *free.unwrap_or(&corners[0]));
+            }
+            headroom += 0.02;
+        }
+    }
+
+    pub(crate) fn csv(&self) -> std::io::Result<Vec<u8>> {
+        let mut rows = Vec::new();
+        for series in &self.series {
+            // Markers that lie on a curve repeat its points.
+            let fresh = series.points.iter().map(|point| (series.name.as_str(), point.x, point.y));
+            rows.extend(fresh.filter(|row| !rows.contains(row)).collect::<Vec<_>>());
+        }
+        estimate::csv(["series", &self.x.label], rows.into_iter())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Estimate;
+
+    #[test]
+    fn the_legend_covers_no_point() {
+        let curves: [fn(f64) -> f64; 4] = [|x| x, |x| 1.0 - x, |_| 1.0, |x| (40.0 * x).sin().abs()];
+        for count in 1..=12 {
+            let series = (0..count).map(|style| {
+                let point = |x: f64| Point { x, y: Estimate::with_error(curves[style % 4](x), 0.05) };
+                let points = (0..=50).map(|step| point(f64::from(step) / 50.0)).collect();
+                Series { name: format!("model {style}"), style, shape: Shape::Curve, points }
+            });
+            let plot =
+                Plot { title: String::new(), x: Axis::linear("x"), y: Axis::linear("y"), series: series.collect() };
+            let (frame, corner) = plot.lay_out(&Legend::of(&plot.series));
+            for point in plot.series.iter().flat_map(|series| &series.points) {
+                let [x, y] = frame.pixel(point.x, point.y.value.unwrap());
+                assert!(!(corner.left..corner.right()).contains(&x) || !(corner.top..corner.bottom()).contains(&y));
+            }
+        }
+    }
+}

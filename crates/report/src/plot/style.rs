@@ -1,0 +1,52 @@
+//! What tells one series from another: colour, and for print in grey also dash and marker.
+
+use crate::svg::{Pixel, Svg};
+
+/// Black, then colours from Okabe and Ito's set for colour-blind readers.
+const COLOURS: [&str; 6] = ["#000000", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00"];
+const DASHES: [&str; 5] = ["none", "8 4", "2 3", "10 3 2 3", "14 4"];
+/// A regular polygon's number of corners, its radius, and the angle of its first corner from the top in degrees.
+const MARKERS: [(u32, f64, f64); 5] = [(16, 4.4, 0.0), (4, 5.6, 45.0), (3, 6.0, 0.0), (4, 5.8, 0.0), (3, 6.0, 180.0)];
+
+pub const ARROW_LENGTH: f64 = 30.0;
+
+#[derive(Clone, Copy)]
+pub struct Style(pub usize);
+
+impl Style {
+    fn colour(self) -> &'static str {
+        COLOURS[self.0 % COLOURS.len()]
+    }
+
+    pub fn line(self) -> String {
+        let (colour, dash) = (self.colour(), DASHES[self.0 % DASHES.len()]);
+        format!(r#"fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{dash}" stroke-linejoin="round""#)
+    }
+
+    pub fn bar(self) -> String {
+        format!(r#"fill="none" stroke="{}" stroke-width="1.3""#, self.colour())
+    }
+
+    pub fn band(self) -> String {
+        format!(r#"fill="{}" fill-opacity="0.13""#, self.colour())
+    }
+
+    /// Filled and open markers alternate.
+    pub fn marker(self, svg: &mut Svg, [x, y]: Pixel) {
+        let (corners, radius, first) = MARKERS[self.0 % MARKERS.len()];
+        let corner = |count: u32| {
+            let (sin, cos) = (first + 360.0 * f64::from(count) / f64::from(corners)).to_radians().sin_cos();
+            [x + radius * sin, y - radius * cos]
+        };
+        let fill = if self.0.is_multiple_of(2) { self.colour() } else { "white" };
+        let paint = format!(r#"fill="{fill}" stroke="{}" stroke-width="1.5""#, self.colour());
+        svg.polygon(&(0..corners).map(corner).collect::<Vec<_>>(), &paint);
+    }
+
+    /// The sign of a lower limit.
+    pub fn arrow(self, svg: &mut Svg, [x, y]: Pixel) {
+        let tip = y - ARROW_LENGTH;
+        svg.line(&[[x, y], [x, tip]], &self.bar());
+        svg.line(&[[x - 4.5, tip + 8.0], [x, tip], [x + 4.5, tip + 8.0]], &self.bar());
+    }
+}

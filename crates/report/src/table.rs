@@ -1,0 +1,70 @@
+//! Estimates in rows and columns.
+
+use std::fmt;
+
+use crate::{
+    Estimate, estimate,
+    text::{escaped, inert},
+};
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    /// What tells the rows apart, such as `Quantity`.
+    pub row_heading: String,
+    /// What tells the columns apart, such as `Model`.
+    pub column_heading: String,
+    pub columns: Vec<String>,
+    /// Each row's name, and an estimate for each column.
+    pub rows: Vec<(String, Vec<Estimate>)>,
+}
+
+impl Table {
+    pub(crate) fn html(&self) -> String {
+        let columns: String = self.columns.iter().map(|name| format!("<th>{}</th>", escaped(name))).collect();
+        let row = |(name, estimates): &(String, Vec<Estimate>)| {
+            format!("<tr><th>{}</th>{}</tr>\n", escaped(name), estimates.iter().map(html_cell).collect::<String>())
+        };
+        let rows: String = self.rows.iter().map(row).collect();
+        let corner = escaped(&self.row_heading);
+        format!("<table>\n<thead><tr><th>{corner}</th>{columns}</tr></thead>\n<tbody>\n{rows}</tbody>\n</table>")
+    }
+
+    pub(crate) fn csv(&self) -> std::io::Result<Vec<u8>> {
+        let entries = self.rows.iter().flat_map(|(row, estimates)| {
+            self.columns.iter().zip(estimates).map(|(column, &estimate)| (row.as_str(), inert(column), estimate))
+        });
+        estimate::csv([&self.row_heading, &self.column_heading], entries)
+    }
+}
+
+fn html_cell(estimate: &Estimate) -> String {
+    let (value, errors) = estimate.rounded();
+    let errors = match errors.as_slice() {
+        [up, down] => format!("<span class=\"errors\">{up}<br>{down}</span>"),
+        symmetric => symmetric.concat(),
+    };
+    let counts = estimate.counts().map(|counts| format!("<small>{counts}</small>")).unwrap_or_default();
+    format!("<td>{} {errors}{counts}</td>", escaped(&value))
+}
+
+/// Aligned columns, for a terminal.
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = self.rows.iter().map(|(name, _)| name.clone());
+        let mut columns: Vec<Vec<String>> = vec![[String::new()].into_iter().chain(names).collect()];
+        for (at, name) in self.columns.iter().enumerate() {
+            let estimates = self.rows.iter().map(|(_, estimates)| estimates[at]);
+            let counts = estimates.clone().map(|e| e.counts().map(|counts| format!("({counts})")).unwrap_or_default());
+            columns.push([name.clone()].into_iter().chain(estimates.map(|e| e.to_string())).collect());
+            columns.push([String::new()].into_iter().chain(counts).collect());
+        }
+        for line in 0..=self.rows.len() {
+            let padded = |column: &Vec<String>| {
+                let width = column.iter().map(|text| text.chars().count()).max().unwrap_or(0);
+                format!("{:width$}  ", column[line])
+            };
+            writeln!(f, "{}", columns.iter().map(padded).collect::<String>().trim_end())?;
+        }
+        Ok(())
+    }
+}
