@@ -1,0 +1,142 @@
+//! How well a classifier tells classes apart.
+//!
+//! A [`Truth`] gathers what the events are, and a [`Scores`] what one classifier makes of them. Cuts at a given
+//! efficiency need every score, so both keep a few numbers for each event.
+
+mod separation;
+mod truth;
+
+use caloscope_core::{Fraction, Result, refuse};
+pub use separation::{Separation, WorkingPoint};
+pub use truth::{Sample, Truth, Weighting};
+
+/// The signal efficiencies at which rejection is quoted.
+pub const EFFICIENCIES: [f64; 4] = [0.97, 0.98, 0.99, 0.995];
+
+/// What an event without hits is called.
+const EMPTY: &str = "empty";
+
+/// One classifier's probabilities for the events of a [`Sample`], in the same order.
+pub struct Scores {
+    classes: Vec<String>,
+    /// `[event, class]`, all zero for an event without hits.
+    probabilities: Vec<f32>,
+}
+
+/// The share of each true class that is called each class.
+pub struct Confusion {
+    /// The classifier's classes, and `empty` if an event has no hits.
+    pub called: Vec<String>,
+    /// `[true class, called class]`, with the true classes of [`Sample::classes`].
+    pub shares: Vec<Vec<Fraction>>,
+}
+
+impl Scores {
+    pub fn new(classes: &[String]) -> Self {
+        Self { classes: classes.to_vec(), probabilities: Vec::new() }
+    }
+
+    /// Adds the next event: a probability for each class, or `None` if it has no hits.
+    pub fn add(&mut self, probabilities: Option<&[f32]>) -> Result<()> {
+        match probabilities {
+            Some(given) if given.iter().all(|p| p.is_finite()) => self.probabilities.extend(given),
+            Some(_) => refuse!("the model's scores are not finite. Check the file's --units"),
+            None => self.probabilities.extend(self.classes.iter().map(|_| 0.0)),
+        }
+        Ok(())
+    }
+
+    fn events(&self) -> impl Iterator<Item = &[f32]> {
+        self.probabilities.chunks_exact(self.classes.len())
+    }
+
+    /// Each event's most probable class, the first of equals. An event without hits has none.
+    fn calls(&self) -> impl Iterator<Item = Option<usize>> {
+        self.events().map(|event| {
+            let highest = event.iter().copied().fold(0.0, f32::max);
+            event.iter().position(|&p| p == highest && p > 0.0)
+        })
+    }
+
+    /// The share of events whose most probable class is their true one.
+    pub fn accuracy(&self, sample: &Sample) -> Fraction {
+        let mut right = Fraction::default();
+        for ((class, weight), call) in sample.events().zip(self.calls()) {
+            right.add(call.is_some_and(|call| self.classes[call] == class), weight);
+        }
+        right
+    }
+
+    pub fn confusion(&self, sample: &Sample) -> Confusion {
+        let mut called = self.classes.clone();
+        called.extend(self.calls().any(|call| call.is_none()).then(|| EMPTY.to_owned()));
+        let row = |true_class: &String| {
+            let mut shares = vec![Fraction::default(); called.len()];
+            for ((_, weight), call) in sample.events().zip(self.calls()).filter(|((class, _), _)| class == true_class) {
+                let call = call.unwrap_or(self.classes.len());
+                shares.iter_mut().enumerate().for_each(|(column, share)| share.add(column == call, weight));
+            }
+            shares
+        };
+        Confusion { shares: sample.classes().iter().map(row).collect(), called }
+    }
+
+    /// The events of two classes, scored by p_signal / (p_signal + p_background). Other classes drop out, so a pion
+    /// that looks like a muon still counts as no electron. Against a background that the classifier does not know,
+    /// the score is p_signal. An event without hits scores 0.
+    pub fn separation(&self, sample: &Sample, signal: &str, background: &str) -> Separation {
+        let [signal_at, background_at] = [signal, background].map(|name| self.classes.iter().position(|c| c == name));
+        let score = |event: &[f32]| {
+            let p_signal = signal_at.map_or(0.0, |at| f64::from(event[at]));
+            let both = background_at.map_or(1.0, |at| p_signal + f64::from(event[at]));
+            if p_signal > 0.0 { p_signal / both } else { 0.0 }
+        };
+        let scored = |name: &str| {
+            let events = sample.events().zip(self.events()).filter(|((class, _), _)| *class == name);
+            events.map(|((_, weight), event)| (score(event), weight)).collect()
+        };
+        Separation::new(scored(signal), scored(background))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use caloscope_core::Event;
+
+    use super::*;
+
+    /// Events as their PDG code, and their probabilities of being an electron, a muon and a pion.
+    fn scored(events: &[(i32, Option<[f32; 3]>)]) -> (Sample, Scores) {
+        let mut truth = Truth::default();
+        let mut scores = Scores::new(&["electron", "muon", "pion"].map(String::from));
+        for (pdg, probabilities) in events {
+            truth.add(&Event { pdg: Some(*pdg), ..Event::default() }).unwrap();
+            scores.add(probabilities.as_ref().map(|p| p.as_slice())).unwrap();
+        }
+        (truth.weigh(), scores)
+    }
+
+    #[test]
+    fn a_pion_called_muon_is_wrong_but_no_electron() {
+        let (sample, scores) = scored(&[(211, Some([0.1, 0.7, 0.2])), (11, Some([0.8, 0.1, 0.1]))]);
+        assert_eq!(scores.accuracy(&sample).value(), 0.5);
+        assert_eq!(scores.separation(&sample, "pion", "electron").accuracy().value(), 1.0);
+        let confusion = scores.confusion(&sample);
+        assert_eq!(confusion.shares[1].iter().map(Fraction::value).collect::<Vec<_>>(), [0.0, 1.0, 0.0]);
+    }
+
+    #[test]
+    fn an_event_without_hits_is_empty_and_never_signal() {
+        let (sample, scores) = scored(&[(211, None), (11, None), (11, None)]);
+        assert_eq!(scores.accuracy(&sample).passed, 0);
+        assert_eq!(scores.separation(&sample, "pion", "electron").accuracy().passed, 2);
+        let confusion = scores.confusion(&sample);
+        assert_eq!((confusion.called[3].as_str(), confusion.shares[0][3].passed), (EMPTY, 2));
+    }
+
+    #[test]
+    fn a_background_unknown_to_the_classifier_is_cut_on_the_signal_probability() {
+        let (sample, scores) = scored(&[(211, Some([0.0, 0.1, 0.9])), (2212, Some([0.0, 0.6, 0.4]))]);
+        assert_eq!(scores.separation(&sample, "pion", "proton").at(0.99).survivors.passed, 0);
+    }
+}
