@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::geant4::Deposit;
 
 /// Raise it when the records, or the showers that a seed gives, change.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 pub struct Journal {
     file: File,
@@ -37,7 +37,7 @@ impl Journal {
         (&file).take(heading.len() as u64).read_to_end(&mut found).at(path.display())?;
         if !heading.as_bytes().starts_with(&found) {
             refuse!(
-                "{} is not from this simulation. Run the command that left it to finish that one, or delete it",
+                "{} is from another simulation, which its first lines describe. Finish that one, or delete the file",
                 path.display()
             );
         }

@@ -14,6 +14,7 @@
 #include <G4LossTableManager.hh>
 #include <G4NistManager.hh>
 #include <G4PVPlacement.hh>
+#include <G4PVReplica.hh>
 #include <G4PhysListFactory.hh>
 #include <G4RunManager.hh>
 #include <G4Step.hh>
@@ -69,12 +70,12 @@ struct Setup {
     std::string physicsList;
     double birks, timeWindow, pitch, depth = 0;
     int rows, columns;
-    bool traceDetours;
+    bool cellsAreVolumes, traceDetours;
     std::vector<Slab> slabs;
 
     Setup() {
         physicsList = nextName();
-        std::cin >> birks >> timeWindow >> rows >> columns >> pitch >> traceDetours;
+        std::cin >> birks >> timeWindow >> rows >> columns >> pitch >> cellsAreVolumes >> traceDetours;
         for (int mixtures = next<int>(); mixtures > 0; --mixtures) {
             const auto name = nextName();
             const auto density = next<double>() * g / cm3;
@@ -95,8 +96,7 @@ struct Setup {
     int row(const G4ThreeVector& at) const { return std::clamp(int(at.y() / pitch + rows / 2.), 0, rows - 1); }
 };
 
-// Whole slabs in a vacuum. Cells are not volumes, which spares the navigator two levels and their boundaries.
-// A sensitive slab's copy number is its layer, and that of every other volume is -1.
+// Slabs in a vacuum. A sensitive slab's copy number is its layer, and that of the others and the world is -1.
 struct Stack : G4VUserDetectorConstruction {
     const Setup& setup;
     explicit Stack(const Setup& setup) : setup(setup) {}
@@ -108,7 +108,15 @@ struct Stack : G4VUserDetectorConstruction {
         double front = -setup.depth / 2;
         int layer = 0;
         for (const auto& slab : setup.slabs) {
-            auto* volume = new G4LogicalVolume(new G4Box("slab", x, y, slab.thickness / 2), slab.material, "slab");
+            const auto box = [&](const char* name, double halfX, double halfY) {
+                return new G4LogicalVolume(new G4Box(name, halfX, halfY, slab.thickness / 2), slab.material, name);
+            };
+            auto* volume = box("slab", x, y);
+            if (slab.sensitive && setup.cellsAreVolumes) {
+                auto *row = box("row", x, setup.pitch / 2), *cell = box("cell", setup.pitch / 2, setup.pitch / 2);
+                new G4PVReplica("row", row, volume, kYAxis, setup.rows, setup.pitch);
+                new G4PVReplica("cell", cell, row, kXAxis, setup.columns, setup.pitch);
+            }
             const G4ThreeVector centre(0, 0, front + slab.thickness / 2);
             new G4PVPlacement(nullptr, centre, volume, "slab", world, false, slab.sensitive ? layer++ : -1);
             front += slab.thickness;
@@ -172,20 +180,31 @@ struct Scorer : G4UserSteppingAction {
         if (setup.timeWindow > 0 && after->GetGlobalTime() > setup.timeWindow) {
             return track->SetTrackStatus(fStopAndKill);
         }
-        if (setup.traceDetours) {
-            if (!track->GetUserInformation()) track->SetUserInformation(new Territory);
-            territory = static_cast<Territory*>(track->GetUserInformation());
-            territory->include(setup.row(before->GetPosition()), setup.column(before->GetPosition()));
-            for (const auto* child : *step->GetSecondaryInCurrentStep()) {
-                child->SetUserInformation(new Territory(*territory));
-            }
-        }
         double energy = step->GetTotalEnergyDeposit();
-        if (energy <= 0 || (layer = before->GetPhysicalVolume()->GetCopyNo()) < 0) return;
+        if (energy <= 0 && !setup.traceDetours) return;
+
+        const auto* place = before->GetTouchable();
+        layer = place->GetCopyNumber(std::max(place->GetHistoryDepth() - 1, 0));
+        G4ThreeVector from = before->GetPosition(), to = after->GetPosition();
+        // The ends of a step can lie on its cell's boundary, but its middle is inside.
+        if (layer >= 0 && setup.cellsAreVolumes) from = to = (from + to) / 2;
+        if (setup.traceDetours) trace(step, from);
+        if (energy <= 0 || layer < 0) return;
+
         if (setup.birks > 0) energy = saturation->VisibleEnergyDepositionAtAStep(step);
         // A neutral particle loses energy only where it interacts.
-        const bool charged = track->GetParticleDefinition()->GetPDGCharge() != 0;
-        spread(energy, (charged ? before : after)->GetPosition(), after->GetPosition());
+        spread(energy, track->GetParticleDefinition()->GetPDGCharge() == 0 ? to : from, to);
+    }
+
+    // Widens the track's territory to a point, and hands it down to the particles that this step made.
+    void trace(const G4Step* step, const G4ThreeVector& at) {
+        const auto* track = step->GetTrack();
+        if (!track->GetUserInformation()) track->SetUserInformation(new Territory);
+        territory = static_cast<Territory*>(track->GetUserInformation());
+        territory->include(setup.row(at), setup.column(at));
+        for (const auto* child : *step->GetSecondaryInCurrentStep()) {
+            child->SetUserInformation(new Territory(*territory));
+        }
     }
 
     // Shares energy among the cells along a line, by halving it until each piece lies in one cell.

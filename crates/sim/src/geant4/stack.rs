@@ -25,6 +25,12 @@ impl<'a> Stack<'a> {
         Ok(stack)
     }
 
+    /// Geant4 shortens an electron's steps near a boundary, and far from one they are too long to say which cell has
+    /// the energy. So deep cells need boundaries of their own. A thin slab has its faces, and is faster left whole.
+    fn cells_are_volumes(&self) -> bool {
+        self.detector.layer().iter().any(|slab| slab.sensitive && slab.thickness.0 > self.grid.pitch.0 / 4.0)
+    }
+
     fn slab_count(&self) -> usize {
         self.detector.cover().len() + self.grid.layers * self.detector.layer().len()
     }
@@ -36,7 +42,13 @@ impl fmt::Display for Stack<'_> {
         let Self { detector, grid: Grid { layers, rows, columns, pitch }, traces_detours } = *self;
         let Physics { list, birks, time_window } = detector.physics();
         writeln!(f, "{list:?} {} {}", birks.0, time_window.unwrap_or_default().0)?;
-        writeln!(f, "{rows} {columns} {} {}", pitch.0, u8::from(traces_detours))?;
+        writeln!(
+            f,
+            "{rows} {columns} {} {} {}",
+            pitch.0,
+            u8::from(self.cells_are_volumes()),
+            u8::from(traces_detours)
+        )?;
 
         writeln!(f, "{}", detector.materials().len())?;
         for (name, Material { density, mass_fractions }) in detector.materials() {
