@@ -53,6 +53,9 @@ pub fn simulate(request: &Request, target: &Target, progress: &dyn Progress) -> 
         progress.reach(written.events)?;
     }
     drop(events);
+    if let Some(omission) = writer.omission() {
+        progress.note(&omission);
+    }
     writer.finish()?;
     simulation.finish();
     Ok(written)

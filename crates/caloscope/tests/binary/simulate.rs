@@ -1,1 +1,265 @@
+//! `simulate`. The tests that need Geant4 use small detectors and soft particles, to be quick.
 
+use std::{
+    collections::BTreeMap,
+    fs,
+    os::unix::process::CommandExt,
+    process::{Child, Command, Stdio},
+    thread,
+    time::Duration,
+};
+
+use caloscope_core::Detector;
+
+use crate::sandbox::Sandbox;
+
+const BEAM: &str = "simulate --detector ahcal --particle e-,pi- --energy 1GeV..3GeV";
+
+/// So narrow that every crystal is at an edge, and much energy crosses it.
+const NARROW: &str = r#"
+    name = "narrow"
+    layer = [{ material = "G4_BGO", thickness = "60 mm", sensitive = true }]
+    grid = { layers = 1, rows = 2, columns = 3, pitch = "4 mm" }
+    pileup = { max_photons = 1, mean_energy = "15 MeV", energy_spread = "0 MeV" }
+"#;
+
+/// A sandbox with `own.toml`, which is `ahcal` with one change.
+fn with_changed_ahcal(from: &str, to: &str) -> Sandbox {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("own.toml", String::from(Detector::open("ahcal").unwrap()).replace(from, to));
+    sandbox
+}
+
+/// The x, y, z and energy of the hits of each event that has some.
+fn read_hits(sandbox: &Sandbox, name: &str) -> Vec<Vec<[f64; 4]>> {
+    let mut events = BTreeMap::<String, Vec<_>>::new();
+    let mut reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_path(sandbox.path(name)).unwrap();
+    for row in reader.deserialize::<BTreeMap<String, String>>().map(Result::unwrap) {
+        if !row["energy"].is_empty() {
+            let hit = ["x", "y", "z", "energy"].map(|column| row[column].parse().unwrap());
+            events.entry(row["event"].clone()).or_default().push(hit);
+        }
+    }
+    events.into_values().collect()
+}
+
+/// The mean over events of a sum over hits, and the error of that mean.
+fn mean_sum(events: &[Vec<[f64; 4]>], term: impl Fn([f64; 4]) -> f64) -> (f64, f64) {
+    let sums: Vec<f64> = events.iter().map(|hits| hits.iter().copied().map(&term).sum()).collect();
+    let count = sums.len() as f64;
+    let mean = sums.iter().sum::<f64>() / count;
+    (mean, sums.iter().map(|sum| (sum - mean).powi(2)).sum::<f64>().sqrt() / count)
+}
+
+/// A run in a process group of its own, as a shell starts it.
+struct Job(Child);
+
+impl Job {
+    fn start(sandbox: &Sandbox, arguments: &str) -> Self {
+        Self(sandbox.command(arguments).process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    }
+
+    /// The names of its living processes.
+    fn processes(&self) -> Vec<String> {
+        let table = Command::new("ps").args(["-A", "-o", "pgid=,stat=,comm="]).output().unwrap().stdout;
+        let group = format!("{} ", self.0.id());
+        let table = String::from_utf8_lossy(&table);
+        let ours = table.lines().filter_map(|line| line.trim_start().strip_prefix(&group));
+        ours.filter(|line| !line.trim_start().starts_with('Z')).map(str::to_owned).collect()
+    }
+
+    fn press_ctrl_c(&self) {
+        assert!(Command::new("sh").args(["-c", &format!("kill -INT -{}", self.0.id())]).status().unwrap().success());
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+fn wait_until(what: &str, condition: impl Fn() -> bool) {
+    for _ in 0..6000 {
+        if condition() {
+            return;
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
+    panic!("it never happened that {what}");
+}
+
+#[test]
+fn bad_requests_are_refused_before_geant4_is_needed() {
+    let sandbox = with_changed_ahcal("half_width = \"40.3 mm\"", "half_width = \"1 m\"");
+    for (arguments, words) in [
+        ("ahcal --particle pion- --energy 5GeV", "unknown particle"),
+        ("ahcal --particle e- --energy 5", "no unit"),
+        ("ahcal --particle e- --energy 9GeV..2GeV", "backwards"),
+        ("ahcal --particle e- --energy 0GeV..2GeV", "from 1 keV to 10 TeV"),
+        ("ahcal --particle e-,electron --energy 5GeV", "e- is given twice"),
+        ("ahcal --particle e- --energy 5GeV,5000MeV", "5GeV is given twice"),
+        ("ahcal --particle e-", "needs a beam"),
+        ("ahcal --particle e- --energy 5GeV --fast", "--fast"),
+        ("bgo --particle gamma", "Leave out --particle"),
+        ("hcal", "Did you mean \"ahcal\""),
+        ("own.toml --particle e- --energy 5GeV", "wider than the face"),
+    ] {
+        sandbox.refuses(&format!("simulate --events 1 -o out.parquet --detector {arguments}"), &[words]);
+    }
+    sandbox.refuses(&format!("{BEAM} --events 0 -o out.parquet"), &["from 1 to"]);
+    sandbox.refuses(&format!("{BEAM} --events {} -o out.parquet", u64::MAX), &["from 1 to"]);
+    sandbox.refuses(&format!("{BEAM} --events 1 -o out.docx"), &["out.docx", "parquet"]);
+    sandbox.refuses(&format!("{BEAM} --events 1 -o own.toml"), &["--force"]);
+}
+
+#[test]
+fn without_geant4_the_error_says_how_to_install_it() {
+    let sandbox = Sandbox::with(&[]);
+    for arguments in [BEAM, "simulate --detector bgo --fast"] {
+        let mut command = sandbox.command(&format!("{arguments} --events 1 -o out.parquet"));
+        let output = command.env("PATH", sandbox.path("")).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert!(String::from_utf8_lossy(&output.stderr).contains("conda create"));
+        assert_eq!(sandbox.files(), [""; 0]);
+    }
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn a_seed_gives_the_same_events_for_any_thread_count() {
+    let sandbox = Sandbox::with(&[]);
+    let events = |options: &str| {
+        sandbox.run(&format!("{BEAM} --events 30 {options} --force -o out.csv"));
+        sandbox.read("out.csv")
+    };
+    let alone = events("--threads 1");
+    assert_eq!(alone, events("--threads 3"));
+    assert_ne!(alone, events("--seed 2"));
+    assert_ne!(alone, events("--reserved"));
+    assert_eq!(sandbox.files(), ["out.csv"]);
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn a_muon_leaves_a_mip_in_every_layer() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.run("simulate --detector ahcal --particle mu- --energy 10GeV --events 50 -o muons.csv");
+    let hits = read_hits(&sandbox, "muons.csv").concat();
+    for layer in 0..40 {
+        assert!(hits.iter().filter(|hit| hit[2] == f64::from(layer) * 30.0).count() >= 48, "layer {layer}");
+    }
+    // The most probable deposit: the middle of the narrowest range that holds a third of the hits.
+    let mut energies: Vec<f64> = hits.iter().map(|hit| hit[3]).collect();
+    energies.sort_by(f64::total_cmp);
+    let ranges = energies.iter().zip(&energies[energies.len() / 3..]);
+    let (low, high) = ranges.min_by(|a, b| (a.1 - a.0).total_cmp(&(b.1 - b.0))).unwrap();
+    let mip = Detector::open("ahcal").unwrap().response().mip.unwrap().0;
+    assert!(((low + high) / 2.0 / mip - 1.0).abs() < 0.1, "{low} to {high} MeV");
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn a_thick_crystal_collects_an_electrons_energy_around_the_beam() {
+    let sandbox = Sandbox::with(&[]);
+    let block = r#"
+        name = "block"
+        layer = [{ material = "G4_PbWO4", thickness = "100 mm", sensitive = true }]
+        grid = { layers = 4, rows = 31, columns = 41, pitch = "10 mm" }
+    "#;
+    sandbox.write("block.toml", block);
+    sandbox.run("simulate --detector block.toml --particle e- --energy 500MeV --events 50 -o out.csv");
+    let events = read_hits(&sandbox, "out.csv");
+    let (energy, _) = mean_sum(&events, |[.., energy]| energy);
+    assert!((490.0..=500.0).contains(&energy), "{energy} MeV");
+    for axis in [0, 1] {
+        let (centre, _) = mean_sum(&events, |hit| hit[axis] * hit[3] / energy);
+        assert!(centre.abs() < 1.0, "{centre} mm");
+    }
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn a_killed_run_resumes_to_the_events_of_an_unbroken_one() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.run(&format!("{BEAM} --events 150 -o unbroken.csv"));
+    let arguments = format!("{BEAM} --events 150 --threads 1 -o out.csv");
+    let journal_size = || fs::metadata(sandbox.path("out.csv.partial")).map_or(0, |file| file.len());
+
+    let job = Job::start(&sandbox, &arguments);
+    wait_until("some events were finished", || journal_size() > 5000);
+    drop(job);
+    sandbox.refuses(&format!("{arguments} --seed 2"), &["out.csv.partial", "another simulation"]);
+
+    let (mut job, before) = (Job::start(&sandbox, &arguments), journal_size());
+    wait_until("more events were finished", || journal_size() > before + 5000);
+    job.press_ctrl_c();
+    assert_eq!(job.0.wait().unwrap().code(), Some(130));
+    assert_eq!(sandbox.files(), ["out.csv.partial", "unbroken.csv"]);
+
+    let resumed = sandbox.command(&arguments).output().unwrap();
+    assert!(String::from_utf8_lossy(&resumed.stderr).contains("Resuming"));
+    assert_eq!(sandbox.read("out.csv"), sandbox.read("unbroken.csv"));
+    assert_eq!(sandbox.files(), ["out.csv", "unbroken.csv"]);
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn geant4_ends_with_the_run_even_within_a_shower() {
+    let sandbox = Sandbox::with(&[]);
+    // Each of these events takes Geant4 many minutes.
+    let heavy = NARROW.replace("max_photons = 1", "max_photons = 1000").replace("15 MeV", "10 TeV");
+    sandbox.write("heavy.toml", heavy.replace("60 mm", "600 mm").replace("4 mm", "400 mm"));
+    let start = || {
+        let job = Job::start(&sandbox, "simulate --detector heavy.toml --events 9 --threads 2 -o out.parquet");
+        wait_until("Geant4 started", || job.processes().iter().filter(|name| name.contains("driver")).count() == 2);
+        thread::sleep(Duration::from_secs(1));
+        job
+    };
+
+    let mut job = start();
+    job.press_ctrl_c();
+    assert_eq!(job.0.wait().unwrap().code(), Some(130));
+    assert_eq!(job.processes(), [""; 0]);
+    assert_eq!(sandbox.files(), ["heavy.toml"]);
+
+    let mut job = start();
+    job.0.kill().unwrap();
+    wait_until("Geant4 ended", || job.processes().is_empty());
+    assert!(!sandbox.path("out.parquet").exists());
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn what_geant4_cannot_do_is_reported_in_its_words() {
+    for (from, to, words) in [
+        ("G4_Cu", "G4_Kryptonite", ["unknown material", "G4_Kryptonite"]),
+        ("QGSP_BERT", "QGSP_ERNIE", ["unknown physics list", "QGSP_ERNIE"]),
+        ("0.5 mm", "1e-12 mm", ["Geant4 stopped", "Dimensions too small"]),
+    ] {
+        let arguments = "simulate --detector own.toml --particle e- --energy 1GeV --events 4 -o out.parquet";
+        with_changed_ahcal(from, to).refuses(arguments, &words);
+    }
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn mixed_photons_leak_at_the_edges_as_transported_ones_do() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("narrow.toml", NARROW);
+    let arguments = "simulate --detector narrow.toml --events 60000";
+    // Two at once, which on first use both want to build the library.
+    let mut twin = Job::start(&sandbox, &format!("{arguments} --fast --threads 1 -o twin.csv"));
+    let origin = &sandbox.json(&format!("{arguments} --fast -o fast.csv"))["origin"];
+    assert!(origin["library"].is_string(), "{origin}");
+    assert!(twin.0.wait().unwrap().success());
+    assert!(sandbox.read("twin.csv") == sandbox.read("fast.csv"));
+
+    sandbox.run(&format!("{arguments} -o full.csv"));
+    let [fast, full] = ["fast.csv", "full.csv"].map(|name| read_hits(&sandbox, name));
+    let terms: [fn([f64; 4]) -> f64; 3] = [|_| 1.0, |[.., energy]| energy, |[x, .., energy]| x.abs() * energy];
+    for term in terms {
+        let [(fast, fast_error), (full, full_error)] = [&fast, &full].map(|events| mean_sum(events, term));
+        assert!((fast - full).abs() < 4.0 * fast_error.hypot(full_error), "{fast} against {full} ± {full_error}");
+    }
+}
