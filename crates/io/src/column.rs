@@ -1,8 +1,10 @@
 //! Some rows of a table, a column at a time. Every format reads and writes these.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 use caloscope_core::{Result, refuse};
+
+use crate::Field;
 
 /// One cell of a table.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +28,14 @@ impl Values {
             Self::Integers(values) => values.len(),
             Self::Floats(values) => values.len(),
             Self::Texts(values) => values.len(),
+        }
+    }
+
+    pub fn into_floats(self) -> Option<Vec<f64>> {
+        match self {
+            Self::Integers(values) => Some(values.into_iter().map(|value| value as f64).collect()),
+            Self::Floats(values) => Some(values),
+            Self::Texts(_) => None,
         }
     }
 
@@ -53,6 +63,9 @@ pub enum Shape {
     List,
 }
 
+/// The same rows of each column that is read.
+pub type Block = BTreeMap<Field, Column>;
+
 #[derive(Clone, Debug)]
 pub struct Column {
     pub name: String,
@@ -65,6 +78,12 @@ pub struct Column {
 impl Column {
     pub fn new(name: &str, shape: Shape, values: Values) -> Self {
         Self { name: name.to_owned(), shape, values, rows: Vec::new() }
+    }
+
+    /// A column with each of these values in a row of its own.
+    pub fn of_singles(name: &str, values: Values) -> Self {
+        let rows = (0..values.len()).map(|at| Some(at..at + 1)).collect();
+        Self { rows, ..Self::new(name, Shape::Single, values) }
     }
 
     /// Takes the kind of `value`, while the column is empty.
@@ -118,4 +137,12 @@ impl Column {
         };
         std::mem::replace(self, Self::new(&self.name, self.shape, values))
     }
+}
+
+/// The integer that a float stands for. pandas and NumPy often store integers so.
+pub fn whole(value: f64) -> Result<i64> {
+    if value.fract() != 0.0 || value.abs() > (1_u64 << f64::MANTISSA_DIGITS) as f64 {
+        refuse!("{value:?} is not a whole number");
+    }
+    Ok(value as i64)
 }

@@ -6,8 +6,8 @@ use caloscope_core::{Context, Event, Result, refuse};
 
 use crate::{
     Field, Header, Output, Value,
-    column::{Column, Shape, Values},
-    formats::{Format, Sink},
+    column::{Column, Shape},
+    formats::{Format, Holds, Sink},
 };
 
 /// A block ends after this many events, hits and photons.
@@ -65,6 +65,11 @@ impl EventWriter {
         (!lost.is_empty()).then(|| format!("{path} cannot hold {}. A .parquet file keeps everything", lost.join(", ")))
     }
 
+    /// Whether the file holds the energies of the detector's cells, rather than hits.
+    pub fn writes_images(&self) -> bool {
+        self.format.holds == Holds::Images
+    }
+
     pub fn finish(mut self) -> Result<()> {
         self.flush().at(self.path.display())?;
         self.sink.finish().at(self.path.display())
@@ -83,12 +88,11 @@ impl EventWriter {
 }
 
 fn empty_column(field: Field) -> Column {
-    let values = match field {
-        Field::Event | Field::Run | Field::Pdg => Values::Integers(Vec::new()),
-        Field::Class | Field::Split => Values::Texts(Vec::new()),
-        _ => Values::Floats(Vec::new()),
-    };
-    Column::new(field.name(), if Field::OF_EVENT.contains(&field) { Shape::Single } else { Shape::List }, values)
+    Column::new(
+        field.name(),
+        if Field::OF_EVENT.contains(&field) { Shape::Single } else { Shape::List },
+        field.values(),
+    )
 }
 
 fn push(column: &mut Column, field: Field, event: &Event) -> Result<()> {

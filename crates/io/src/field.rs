@@ -1,8 +1,10 @@
-//! What caloscope takes from a file, and how it finds the column that holds each.
+//! What caloscope takes from a file.
 
 use std::{fmt, str::FromStr};
 
 use caloscope_core::{Error, Result, choices, invalid};
+
+use crate::column::Values;
 
 /// A quantity of an event, of its hits or of its true photons.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,10 +26,11 @@ pub enum Field {
 }
 
 impl Field {
+    pub(crate) const COUNT: usize = Self::TrueEnergy as usize + 1;
     pub(crate) const OF_EVENT: [Self; 7] =
         [Self::Event, Self::Run, Self::Pdg, Self::Class, Self::BeamEnergy, Self::Weight, Self::Split];
     pub(crate) const OF_HIT: [Self; 4] = [Self::X, Self::Y, Self::Z, Self::Energy];
-    pub const OF_PHOTON: [Self; 3] = [Self::TrueX, Self::TrueY, Self::TrueEnergy];
+    pub(crate) const OF_PHOTON: [Self; 3] = [Self::TrueX, Self::TrueY, Self::TrueEnergy];
 
     pub(crate) fn all() -> impl Iterator<Item = Self> {
         Self::OF_EVENT.into_iter().chain(Self::OF_HIT).chain(Self::OF_PHOTON)
@@ -38,8 +41,17 @@ impl Field {
         self.names()[0]
     }
 
+    /// No values yet, of the kind that the field has.
+    pub(crate) fn values(self) -> Values {
+        match self {
+            Self::Event | Self::Run | Self::Pdg => Values::Integers(Vec::new()),
+            Self::Class | Self::Split => Values::Texts(Vec::new()),
+            _ => Values::Floats(Vec::new()),
+        }
+    }
+
     /// Our name, then others that need no `--columns`.
-    fn names(self) -> &'static [&'static str] {
+    pub(crate) fn names(self) -> &'static [&'static str] {
         match self {
             Self::Event => &["event", "event_id", "event_num", "event_number"],
             Self::Run => &["run", "run_id", "run_num", "run_number"],
@@ -48,10 +60,10 @@ impl Field {
             Self::BeamEnergy => &["beam_energy"],
             Self::Weight => &["weight"],
             Self::Split => &["split"],
-            Self::X => &["x", "hit_x"],
-            Self::Y => &["y", "hit_y"],
-            Self::Z => &["z", "hit_z"],
-            Self::Energy => &["energy", "hit_energy"],
+            Self::X => &["x", "hit_x", "hits_x"],
+            Self::Y => &["y", "hit_y", "hits_y"],
+            Self::Z => &["z", "hit_z", "hits_z"],
+            Self::Energy => &["energy", "hit_energy", "hits_energy"],
             Self::TrueX => &["true_x"],
             Self::TrueY => &["true_y"],
             Self::TrueEnergy => &["true_energy"],

@@ -7,7 +7,7 @@ use caloscope_core::{Context, Result, refuse};
 use crate::{
     Header, Output, Value,
     column::{Column, Shape, Values},
-    formats::{Format, Sink},
+    formats::{Format, Holds, Sink},
 };
 
 const BLOCK_ROWS: usize = 1 << 16;
@@ -24,7 +24,7 @@ impl TableWriter {
     /// The output's extension picks CSV, TSV or Parquet.
     pub fn create(output: Output, columns: &[String]) -> Result<Self> {
         let path = output.target().path.clone();
-        let Some(format) = Format::of(&path).filter(|format| !format.lacks.contains(&crate::Field::X)) else {
+        let Some(format) = Format::of(&path).filter(|format| format.holds == Holds::Tables) else {
             refuse!("{}: not a format for a table. Use .csv, .tsv or .parquet", path.display());
         };
         let sink = (format.create)(output, &Header::default()).at(path.display())?;

@@ -1,14 +1,23 @@
 //! Text with a row a hit: <https://www.rfc-editor.org/rfc/rfc4180>, and what spreadsheets make of it.
 
+mod heading;
+mod read;
 mod write;
 
-use super::Format;
+use super::{Format, Holds};
 use crate::Field;
 
-pub const CSV: Format =
-    Format { extensions: &["csv", "txt"], create: |output, _| write::create(output, b','), lacks: &Field::OF_PHOTON };
+pub const CSV: Format = Format {
+    name: "CSV",
+    extensions: &["csv", "txt"],
+    holds: Holds::Tables,
+    lacks: &Field::OF_PHOTON,
+    open: read::open,
+    create: |output, _| write::create(output, b','),
+};
 
-pub const TSV: Format = Format { extensions: &["tsv"], create: |output, _| write::create(output, b'\t'), ..CSV };
+pub const TSV: Format =
+    Format { name: "TSV", extensions: &["tsv"], create: |output, _| write::create(output, b'\t'), ..CSV };
 
 /// Whether a spreadsheet would run this text, unless an apostrophe stands before it.
 fn is_formula(text: &str) -> bool {

@@ -1,24 +1,44 @@
 //! Writes a line for each item of a row's lists. A row with empty lists keeps one line, with empty cells.
 
-use std::{fmt::Write, io};
+use std::{collections::HashSet, fmt::Write, io};
 
-use caloscope_core::Result;
+use caloscope_core::{Result, refuse};
 
 use super::is_formula;
-use crate::{Output, Value, column::Column, formats::Sink};
+use crate::{
+    Field, Output, Value,
+    column::{Column, Shape},
+    formats::Sink,
+};
 
 struct Writer {
     file: csv::Writer<Output>,
     has_header: bool,
     cell: String,
+    /// The run and number of each event so far.
+    events: HashSet<[Option<i64>; 2]>,
 }
 
 pub fn create(output: Output, separator: u8) -> Result<Box<dyn Sink>> {
     let file = csv::WriterBuilder::new().delimiter(separator).buffer_capacity(1 << 16).from_writer(output);
-    Ok(Box::new(Writer { file, has_header: false, cell: String::new() }))
+    Ok(Box::new(Writer { file, has_header: false, cell: String::new(), events: HashSet::new() }))
 }
 
 impl Writer {
+    /// Only their numbers tell the lines of two events apart.
+    fn check_distinct(&mut self, columns: &[Column], row: usize) -> Result<()> {
+        let key = [Field::Run, Field::Event].map(|field| {
+            match columns.iter().find(|column| column.name == field.name())?.get(row, 0) {
+                Value::Integer(number) => Some(number),
+                _ => None,
+            }
+        });
+        if let (false, [_, Some(number)]) = (self.events.insert(key), key) {
+            refuse!("two events have the number {number}, and a row a hit would mix them up. Write .parquet instead");
+        }
+        Ok(())
+    }
+
     fn line<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) -> io::Result<()> {
         for value in values {
             self.cell.clear();
@@ -43,6 +63,9 @@ impl Sink for Writer {
             self.line(columns.iter().map(|column| Value::Text(&column.name)))?;
         }
         for row in 0..columns.first().map_or(0, |column| column.rows.len()) {
+            if columns.iter().any(|column| column.shape == Shape::List) {
+                self.check_distinct(columns, row)?;
+            }
             for item in 0..columns.iter().map(|column| column.count(row)).fold(1, usize::max) {
                 self.line(columns.iter().map(|column| column.get(row, item)))?;
             }

@@ -1,14 +1,15 @@
 //! Parquet: <https://parquet.apache.org/docs/file-format/>.
 
+mod read;
 mod write;
 
-use super::Format;
+use super::{Format, Holds};
 
-pub const FORMAT: Format = Format { extensions: &["parquet", "pq", "parq"], create: write::create, lacks: &[] };
-
-/// Rises when an older caloscope would misread a file.
-const VERSION: u32 = 1;
-
-const VERSION_KEY: &str = "caloscope.version";
-const DETECTOR_KEY: &str = "caloscope.detector";
-const ORIGIN_KEY: &str = "caloscope.origin";
+pub const FORMAT: Format = Format {
+    name: "Parquet",
+    extensions: &["parquet", "pq", "parq"],
+    holds: Holds::Tables,
+    lacks: &[],
+    open: read::open,
+    create: write::create,
+};

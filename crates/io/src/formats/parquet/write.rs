@@ -15,7 +15,6 @@ use parquet::{
     schema::types::{ColumnPath, Type},
 };
 
-use super::{DETECTOR_KEY, ORIGIN_KEY, VERSION, VERSION_KEY};
 use crate::{
     Field, Header, Output,
     column::{Column, Shape, Values},
@@ -29,13 +28,7 @@ struct Writer {
 }
 
 pub fn create(output: Output, header: &Header) -> Result<Box<dyn Sink>> {
-    let origin = header.origin.as_ref().map(serde_json::to_string).transpose().map_err(io::Error::from)?;
-    let metadata = [
-        (VERSION_KEY, Some(VERSION.to_string())),
-        (DETECTOR_KEY, header.detector.clone().map(String::from)),
-        (ORIGIN_KEY, origin),
-    ];
-    let metadata = metadata.into_iter().filter_map(|(key, value)| Some(KeyValue::new(key.to_owned(), value?)));
+    let metadata = header.entries()?.into_iter().map(|(key, text)| KeyValue::new(key.to_owned(), text));
     // Positions repeat, so a dictionary suits them. Energies do not.
     let energy = ColumnPath::new([Field::Energy.name(), "list", "element"].map(String::from).into());
     let properties = WriterProperties::builder()

@@ -1,0 +1,57 @@
+//! The way from users' files to checked showers, which every command shares.
+
+mod energy_scale;
+mod events;
+mod showers;
+mod truth;
+
+use std::path::PathBuf;
+
+use caloscope_core::{Detector, Result, Units, refuse};
+pub use caloscope_io::{Axes, ColumnNames};
+pub(crate) use energy_scale::check_energy_scale;
+pub(crate) use events::Events;
+pub use showers::{Shower, Showers};
+
+/// Files of events, and what they do not say themselves.
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    pub files: Vec<Input>,
+    /// Takes precedence over the detector that a file names.
+    pub detector: Option<Detector>,
+    pub columns: ColumnNames,
+    pub units: Units,
+    pub axes: Option<Axes>,
+    /// A table of true photons, with the columns `event`, `x`, `y` and `energy`.
+    pub truth: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub path: PathBuf,
+    /// The class of all its events, whatever the file says.
+    pub class: Option<String>,
+}
+
+impl Source {
+    pub fn of(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        let files = paths.into_iter().map(|path| Input { path: path.into(), class: None }).collect();
+        Self { files, ..Self::default() }
+    }
+
+    /// All that is read, and so must not be overwritten: the files in order, and then the table of true photons.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.files.iter().map(|input| input.path.clone()).chain(self.truth.clone()).collect()
+    }
+
+    /// Opens and checks every file. The detector is this source's, else the files', else the model's.
+    pub fn showers(&self, model_detector: Option<&Detector>) -> Result<Showers> {
+        let events = Events::open(self, model_detector)?;
+        let Some(detector) = events.detector().cloned() else {
+            let known = Detector::built_in_names().collect::<Vec<_>>().join(", ");
+            let path = self.files[0].path.display();
+            refuse!("{path} does not say which detector it is from. Add --detector with {known} or a .toml file");
+        };
+        Ok(Showers::new(events, detector))
+    }
+}

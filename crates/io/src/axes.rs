@@ -1,0 +1,91 @@
+//! The order of an image's axes, and when its shape is enough to tell.
+
+use std::{fmt, str::FromStr};
+
+use caloscope_core::{Detector, Error, Grid, Result, invalid, refuse};
+
+/// In the order of a cell's place in a [`Grid`].
+const NAMES: [&str; 3] = ["layer", "y", "x"];
+
+/// Our own order comes first among those of its length.
+const ORDERS: [&[usize]; 8] =
+    [&[1, 2], &[2, 1], &[0, 1, 2], &[0, 2, 1], &[2, 1, 0], &[1, 2, 0], &[1, 0, 2], &[2, 0, 1]];
+
+/// The axes of an image array after the event, typed as `x,y,layer` or `y,x`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Axes(&'static [usize]);
+
+impl Axes {
+    /// The order that we write.
+    pub(crate) fn usual(grid: Grid) -> Self {
+        Self(ORDERS[if grid.layers == 1 { 0 } else { 2 }])
+    }
+
+    /// The axes of an array of images: those that are `stated`, or else those that its shape leaves.
+    pub(crate) fn choose(stated: Option<Self>, shape: &[u64], detector: &Detector) -> Result<Self> {
+        let grid = detector.grid();
+        let fitting = Self::fitting(shape, grid);
+        let listed = || fitting.iter().map(|axes| format!("--axes {axes}")).collect::<Vec<_>>().join(" or ");
+        // No shape tells x from y on a square face. There our own order holds, if the layers are plainly where we put them.
+        let is_usual = |first: &Self| {
+            first.0.is_sorted() && fitting.iter().all(|other| other.0.len() == 2 || other.0[0] == first.0[0])
+        };
+        match (stated, &fitting[..]) {
+            (_, []) => refuse!(
+                "an array of shape {shape:?} is not images of {}, which has {} layers of {} × {} cells. \
+                 Give the right --detector",
+                detector.name(),
+                grid.layers,
+                grid.rows,
+                grid.columns
+            ),
+            (Some(axes), _) if fitting.contains(&axes) => Ok(axes),
+            (Some(axes), _) => refuse!("the axes {axes} do not fit the shape {shape:?}. Use {}", listed()),
+            (None, [only]) => Ok(*only),
+            (None, [first, ..]) if is_usual(first) => Ok(*first),
+            (None, _) => refuse!("the shape {shape:?} does not tell the order of the axes. Add {}", listed()),
+        }
+    }
+
+    /// The orders in which the array is images of this grid, or one such image.
+    pub(crate) fn fitting(shape: &[u64], grid: Grid) -> Vec<Self> {
+        let rank = shape.len().saturating_sub(1).max(Self::usual(grid).0.len());
+        ORDERS.into_iter().map(Self).filter(|axes| axes.0.len() == rank && shape.ends_with(&axes.shape(grid))).collect()
+    }
+
+    /// The shape of one image.
+    pub(crate) fn shape(self, grid: Grid) -> Vec<u64> {
+        self.0.iter().map(|&axis| [grid.layers, grid.rows, grid.columns][axis] as u64).collect()
+    }
+
+    /// The cell of each value of an image.
+    pub(crate) fn cells(self, grid: Grid) -> Vec<u32> {
+        let shape = self.shape(grid);
+        let cell = |mut at: usize| {
+            let mut place = [0; 3];
+            for (&axis, &length) in self.0.iter().zip(&shape).rev() {
+                place[axis] = at % length as usize;
+                at /= length as usize;
+            }
+            grid.index(place)
+        };
+        (0..grid.cell_count()).map(cell).collect()
+    }
+}
+
+impl FromStr for Axes {
+    type Err = Error;
+    fn from_str(text: &str) -> Result<Self> {
+        let typed = text.to_lowercase().replace(' ', "").replace('z', NAMES[0]);
+        let typed = typed.strip_prefix("event,").unwrap_or(&typed);
+        ORDERS.into_iter().map(Self).find(|axes| axes.to_string() == typed).ok_or_else(|| {
+            invalid!("{text:?} is not x, y and perhaps layer, each once and in the array's order, such as x,y,layer")
+        })
+    }
+}
+
+impl fmt::Display for Axes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.iter().map(|&axis| NAMES[axis]).collect::<Vec<_>>().join(","))
+    }
+}

@@ -1,0 +1,170 @@
+//! Parses lines into columns.
+
+use std::{
+    collections::VecDeque,
+    fs::File,
+    io::{self, Cursor, Read},
+    path::Path,
+};
+
+use caloscope_core::{Context, Result, invalid, refuse};
+use csv::ByteRecord;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::{
+    heading::{Heading, cells, records},
+    is_formula,
+};
+use crate::{
+    Field, Header, Layout,
+    column::{Block, Column, Shape, Values, whole},
+    formats::{BLOCK_VALUES, Blocks, Opened, Rows, damaged},
+    names::Selection,
+};
+
+/// The heading must lie within this many bytes.
+const HEAD_SIZE: u64 = 1 << 16;
+/// A last value without a line break is compared with this many before it.
+const RECENT_LINES: usize = 20;
+
+struct Reader {
+    lines: csv::Reader<Text>,
+    heading: Heading,
+    selection: Selection,
+    lines_before: u64,
+    /// The byte that ends the heading.
+    line_end: Option<u8>,
+    decimal_mark: Option<char>,
+    /// The length of the last cell of each recent line.
+    recent: VecDeque<usize>,
+}
+
+/// Remembers how the text ends.
+struct Text {
+    bytes: Box<dyn Read + Send>,
+    last: u8,
+}
+
+impl Read for Text {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.bytes.read(buffer)?;
+        self.last = buffer[..count].last().copied().unwrap_or(self.last);
+        Ok(count)
+    }
+}
+
+pub fn open(path: &Path, layout: &Layout) -> Result<Opened> {
+    let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+    let mut head = Vec::new();
+    text.by_ref().take(HEAD_SIZE).read_to_end(&mut head)?;
+    if head.contains(&0) {
+        return Err(damaged("it is not text"));
+    }
+    let (heading, selection) = Heading::find(&head, &layout.columns)?;
+    let line_end = head.get(heading.end).copied();
+    let rest = Cursor::new(head.split_off(heading.end)).chain(text);
+    let columns = heading.columns.clone();
+    let reader = Reader {
+        lines: records(Text { bytes: Box::new(rest), last: b'\n' }, heading.separator),
+        heading,
+        selection: selection.clone(),
+        lines_before: head.iter().filter(|&&byte| byte == b'\n').count() as u64,
+        line_end,
+        decimal_mark: None,
+        recent: VecDeque::new(),
+    };
+    Ok(Opened { header: Header::default(), columns, selection, rows: Rows::Hits, blocks: Box::new(reader) })
+}
+
+impl Blocks for Reader {
+    fn next(&mut self) -> Result<Option<Block>> {
+        let empty = |(&field, &at): (&Field, &usize)| {
+            (field, Column::new(&self.heading.columns[at], Shape::Single, field.values()))
+        };
+        let mut block: Block = self.selection.iter().map(empty).collect();
+        let (mut record, mut rows) = (ByteRecord::new(), 0);
+        while rows < BLOCK_VALUES && self.lines.read_byte_record(&mut record).map_err(io::Error::from)? {
+            let cells: Vec<&[u8]> = cells(&record, self.heading.separator).collect();
+            let is_comment = cells.first().is_some_and(|cell| cell.starts_with(b"#")) && !self.is_row(&cells);
+            if !is_comment && cells.iter().any(|cell| !cell.is_empty()) {
+                self.add(&cells, &mut block).map_err(|error| invalid!("line {}: {error}", self.line()))?;
+                rows += 1;
+            }
+        }
+        if rows < BLOCK_VALUES {
+            self.check_end()?;
+        }
+        Ok((rows > 0).then_some(block))
+    }
+}
+
+impl Reader {
+    /// The number of the line that was read last.
+    fn line(&self) -> u64 {
+        // The reader has passed a line's \n only if no \r came before it.
+        self.lines_before + self.lines.position().line() - u64::from(self.line_end == Some(b'\n'))
+    }
+
+    /// Whether cells that begin like a comment are data all the same, which they can be if the first is a class.
+    fn is_row(&self, cells: &[&[u8]]) -> bool {
+        cells.len() == self.heading.columns.len() && self.selection.get(&Field::Class) == Some(&0)
+    }
+
+    fn add(&mut self, cells: &[&[u8]], block: &mut Block) -> Result<()> {
+        let width = self.heading.columns.len();
+        if cells.len() < width {
+            refuse!("it has {} of the {width} columns. The file may be cut off: copy or make it again", cells.len());
+        }
+        if cells[width..].iter().any(|cell| !cell.is_empty()) {
+            refuse!("it has {} cells for {width} columns. With decimal commas, separate cells with ;", cells.len());
+        }
+        for (column, &at) in block.values_mut().zip(self.selection.values()) {
+            push(column, cells[at], &mut self.decimal_mark).at(format_args!("column {:?}", column.name))?;
+        }
+        if self.recent.len() > RECENT_LINES {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(cells[width - 1].len());
+        Ok(())
+    }
+
+    /// Some programs leave out the last line break, but they do not also shorten the last value.
+    fn check_end(&self) -> Result<()> {
+        let mut lengths = self.recent.iter().rev();
+        let is_short = self.recent.len() > RECENT_LINES && lengths.next() < lengths.min();
+        if is_short && !b"\r\n".contains(&self.lines.get_ref().last) {
+            refuse!("it seems cut off, in the middle of its last value. If it is whole, end it with a line break");
+        }
+        Ok(())
+    }
+}
+
+fn push(column: &mut Column, cell: &[u8], decimal_mark: &mut Option<char>) -> Result<()> {
+    let text = str::from_utf8(cell).map_err(|_| invalid!("its text is not UTF-8. Save the file as UTF-8"))?;
+    let start = column.values.len();
+    match &mut column.values {
+        _ if matches!(text, "" | "NA") => {}
+        Values::Texts(values) => values.push(text.strip_prefix('\'').filter(|t| is_formula(t)).unwrap_or(text).into()),
+        Values::Floats(values) => values.push(number(text, decimal_mark)?),
+        Values::Integers(values) => values.push(match text.parse() {
+            Ok(integer) => integer,
+            Err(_) => whole(number(text, decimal_mark)?)?,
+        }),
+    }
+    column.rows.push((column.values.len() > start).then_some(start..start + 1));
+    Ok(())
+}
+
+/// A file has one decimal mark, so that the other cannot be a thousands separator that is misread.
+fn number(text: &str, decimal_mark: &mut Option<char>) -> Result<f64> {
+    let mark = text.chars().find(|mark| matches!(mark, '.' | ','));
+    let parsed = if mark == Some(',') { text.replacen(',', ".", 1).parse() } else { text.parse() };
+    let value = parsed.map_err(|_| invalid!("{text:?} is not a plain number, without unit or thousands separator"))?;
+    if let Some(mark) = mark
+        && let earlier = *decimal_mark.get_or_insert(mark)
+        && mark != earlier
+    {
+        refuse!("{text:?} has a {mark:?} where earlier numbers have a {earlier:?}. Use no thousands separators");
+    }
+    Ok(value)
+}

@@ -1,0 +1,170 @@
+//! Writes events as images. An array begins with its length, so their cells wait in a temporary file until the end.
+
+use std::{
+    fs::File,
+    io::{self, BufReader, BufWriter, Read, Seek, Write},
+    path::Path,
+};
+
+use caloscope_core::{Context, Detector, Hit, Result, invalid, refuse};
+use npyz::{
+    DType, WriteOptions, WriterBuilder,
+    zip::{ZipWriter, write::FileOptions},
+};
+
+use super::AXES_KEY;
+use crate::{
+    Axes, Field, Header, Output, Value,
+    column::{Column, Shape, Values},
+    formats::Sink,
+};
+
+struct Images {
+    detector: Detector,
+    count: u64,
+    /// For each event the number of its cells, and then the index and energy of each.
+    spool: BufWriter<File>,
+}
+
+struct ArrayWriter {
+    output: Output,
+    images: Images,
+}
+
+struct ArchiveWriter {
+    output: Output,
+    images: Images,
+    entries: Vec<(&'static str, String)>,
+    /// What has one value an event.
+    others: Vec<Column>,
+}
+
+pub fn create_array(output: Output, header: &Header) -> Result<Box<dyn Sink>> {
+    Ok(Box::new(ArrayWriter { images: Images::new(&output, header)?, output }))
+}
+
+pub fn create_archive(output: Output, header: &Header) -> Result<Box<dyn Sink>> {
+    let images = Images::new(&output, header)?;
+    let mut entries = header.entries()?;
+    entries.push((AXES_KEY, Axes::usual(images.detector.grid()).to_string()));
+    Ok(Box::new(ArchiveWriter { output, images, entries, others: Vec::new() }))
+}
+
+impl Images {
+    fn new(output: &Output, header: &Header) -> Result<Self> {
+        let detector = header.detector.clone().ok_or_else(|| invalid!("images need a grid. Add --detector"))?;
+        let spool = tempfile::tempfile_in(Path::new(".").join(&output.target().path).with_file_name(""))?;
+        Ok(Self { detector, count: 0, spool: BufWriter::new(spool) })
+    }
+
+    fn add(&mut self, columns: &[Column]) -> Result<()> {
+        let lists = Field::OF_HIT.map(|field| columns.iter().find(|column| column.name == field.name()));
+        let [Some(x), Some(y), Some(z), Some(energy)] = lists else { refuse!("images need hits") };
+        for row in 0..energy.rows.len() {
+            let hit = |item| {
+                let [x, y, z, energy] = [x, y, z, energy].map(|list| match list.get(row, item) {
+                    Value::Float(value) => value,
+                    _ => f32::NAN,
+                });
+                Hit { x, y, z, energy }
+            };
+            let cells = self.detector.cells(&(0..energy.count(row)).map(hit).collect::<Vec<_>>())?;
+            let words = cells.iter().flat_map(|cell| [cell.index, cell.energy.to_bits()]);
+            [cells.len() as u32].into_iter().chain(words).try_for_each(|w| self.spool.write_all(&w.to_le_bytes()))?;
+            self.count += 1;
+        }
+        Ok(())
+    }
+
+    fn write(self, file: &mut impl Write) -> io::Result<()> {
+        let grid = self.detector.grid();
+        write_header(file, "<f4", &[&[self.count], &Axes::usual(grid).shape(grid)[..]].concat())?;
+        let mut spool = BufReader::new(self.spool.into_inner()?);
+        spool.rewind()?;
+        let mut word = || {
+            let mut bytes = [0; 4];
+            spool.read_exact(&mut bytes).map(|()| bytes)
+        };
+        for _ in 0..self.count {
+            let mut image = vec![[0; 4]; grid.cell_count()];
+            for _ in 0..u32::from_le_bytes(word()?) {
+                let index = u32::from_le_bytes(word()?);
+                image[index as usize] = word()?;
+            }
+            file.write_all(image.as_flattened())?;
+        }
+        Ok(())
+    }
+}
+
+impl Sink for ArrayWriter {
+    fn write(&mut self, columns: &[Column]) -> Result<()> {
+        self.images.add(columns)
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        self.images.write(&mut self.output)?;
+        self.output.finish()
+    }
+}
+
+impl Sink for ArchiveWriter {
+    fn write(&mut self, columns: &[Column]) -> Result<()> {
+        for (at, column) in columns.iter().filter(|column| column.shape == Shape::Single).enumerate() {
+            if at == self.others.len() {
+                self.others.push(column.clone());
+            } else {
+                (0..column.rows.len()).try_for_each(|row| self.others[at].push(column.get(row, 0)))?;
+            }
+        }
+        self.images.add(columns)
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        let Self { mut output, images, entries, others } = *self;
+        let mut zip = ZipWriter::new(&mut output);
+        let start = |zip: &mut ZipWriter<_>, name: &str| {
+            let options = FileOptions::default().large_file(true).compression_level(Some(3));
+            zip.start_file(format!("{name}.npy"), options).map_err(io::Error::from)
+        };
+        start(&mut zip, Field::Energy.name())?;
+        images.write(&mut zip)?;
+        for column in others.iter().filter(|column| column.values.len() > 0) {
+            start(&mut zip, &column.name)?;
+            write_singles(&mut zip, column).at(format_args!("column {:?}", column.name))?;
+        }
+        for (key, text) in entries {
+            start(&mut zip, key)?;
+            write_texts(&mut zip, &[text], &[])?;
+        }
+        zip.finish().map_err(io::Error::from)?;
+        drop(zip);
+        output.finish()
+    }
+}
+
+fn write_header(file: &mut impl Write, dtype: &str, shape: &[u64]) -> io::Result<()> {
+    let dtype = DType::Plain(dtype.parse().map_err(io::Error::other)?);
+    WriteOptions::new_header_only().dtype(dtype).shape(shape).writer(file).write_header_only().map(drop)
+}
+
+fn write_singles(file: &mut impl Write, column: &Column) -> Result<()> {
+    if column.values.len() < column.rows.len() {
+        refuse!("an array has no gaps, and only some events have a value. Write .parquet instead");
+    }
+    let shape = [column.rows.len() as u64];
+    let (dtype, bytes): (_, Vec<u8>) = match &column.values {
+        Values::Integers(values) => ("<i8", values.iter().flat_map(|value| value.to_le_bytes()).collect()),
+        Values::Floats(values) => ("<f4", values.iter().flat_map(|&value| (value as f32).to_le_bytes()).collect()),
+        Values::Texts(texts) => return Ok(write_texts(file, texts, &shape)?),
+    };
+    write_header(file, dtype, &shape)?;
+    Ok(file.write_all(&bytes)?)
+}
+
+fn write_texts(file: &mut impl Write, texts: &[String], shape: &[u64]) -> io::Result<()> {
+    let width = texts.iter().map(|text| text.chars().count()).fold(1, usize::max);
+    write_header(file, &format!("<U{width}"), shape)?;
+    let letters = texts.iter().flat_map(|text| text.chars().chain(std::iter::repeat('\0')).take(width));
+    file.write_all(&letters.flat_map(|letter| u32::from(letter).to_le_bytes()).collect::<Vec<_>>())
+}

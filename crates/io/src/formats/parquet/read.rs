@@ -1,0 +1,190 @@
+//! Reads only the selected columns, side by side and a few pages at a time.
+
+use std::{fs::File, ops::Range, path::Path};
+
+use caloscope_core::{Context, Result, refuse};
+use half::f16;
+use parquet::{
+    basic::{ConvertedType, LogicalType},
+    column::reader::{ColumnReader, ColumnReaderImpl},
+    data_type::DataType,
+    file::reader::{FileReader, SerializedFileReader},
+    schema::types::{ColumnDescPtr, ColumnDescriptor},
+};
+use rayon::prelude::*;
+
+use crate::{
+    Field, Header, Layout,
+    column::{Block, Column, Shape, Values},
+    formats::{BLOCK_EVENTS, BLOCK_VALUES, Blocks, Opened, Rows, damaged},
+    names::Selection,
+    panics::contain,
+};
+
+struct Reader {
+    file: SerializedFileReader<File>,
+    selection: Selection,
+    groups: Range<usize>,
+    /// The columns of the current row group.
+    chunks: Vec<(Field, Chunk)>,
+    rows_left: usize,
+    block_rows: usize,
+}
+
+struct Chunk {
+    descriptor: ColumnDescPtr,
+    reader: ColumnReader,
+}
+
+pub fn open(path: &Path, layout: &Layout) -> Result<Opened> {
+    let file = SerializedFileReader::new(File::open(path)?).map_err(damaged)?;
+    let metadata = file.metadata().file_metadata();
+    let entries = || metadata.key_value_metadata().into_iter().flatten();
+    let header = Header::from_entries(|key| Ok(entries().find(|e| e.key == key).and_then(|e| e.value.clone())))?;
+    let descriptors = metadata.schema_descr().columns();
+    let columns: Vec<String> = descriptors.iter().map(|descriptor| name(descriptor)).collect();
+    let selection = layout.columns.select_table(&columns)?;
+    if let Some(&nested) = selection.values().find(|&&at| descriptors[at].max_rep_level() > 1) {
+        refuse!("column {:?} holds lists of lists. Flatten them to one list an event", columns[nested]);
+    }
+    let count = file.metadata().row_groups().iter().map(|group| i128::from(group.num_rows())).sum::<i128>();
+    if count != metadata.num_rows().into() {
+        return Err(damaged("its row groups do not add up"));
+    }
+    let has_lists = descriptors[selection[&Field::Energy]].max_rep_level() == 1;
+    let rows = if has_lists { Rows::Events(count.try_into().map_err(damaged)?) } else { Rows::Hits };
+    let groups = 0..file.num_row_groups();
+    let reader = Reader { file, selection: selection.clone(), groups, chunks: Vec::new(), rows_left: 0, block_rows: 0 };
+    Ok(Opened { header, columns, selection, rows, blocks: Box::new(reader) })
+}
+
+/// The path of a column without the levels that only spell out a list: `x`, or `hits.x` in a list of records.
+fn name(descriptor: &ColumnDescriptor) -> String {
+    let is_named = |&(depth, part): &(usize, &String)| depth == 0 || !["list", "element", "item"].contains(&&**part);
+    let parts = descriptor.path().parts().iter().enumerate().filter(is_named);
+    parts.map(|(_, part)| part.as_str()).collect::<Vec<_>>().join(".")
+}
+
+impl Reader {
+    fn begin_group(&mut self, index: usize) -> Result<()> {
+        let group = self.file.get_row_group(index).map_err(damaged)?;
+        let chunk = |(&field, &at): (&Field, &usize)| {
+            let descriptor = group.metadata().column(at).column_descr_ptr();
+            Ok((field, Chunk { descriptor, reader: group.get_column_reader(at).map_err(damaged)? }))
+        };
+        self.chunks = self.selection.iter().map(chunk).collect::<Result<_>>()?;
+        self.rows_left = group.metadata().num_rows().try_into().map_err(damaged)?;
+        let energy = group.metadata().column(self.selection[&Field::Energy]);
+        let row_length = (energy.num_values() as usize).div_ceil(self.rows_left.max(1)).max(1);
+        let most = if energy.column_descr().max_rep_level() == 0 { BLOCK_VALUES } else { BLOCK_EVENTS };
+        self.block_rows = (BLOCK_VALUES / row_length).clamp(1, most);
+        Ok(())
+    }
+}
+
+impl Blocks for Reader {
+    fn next(&mut self) -> Result<Option<Block>> {
+        while self.rows_left == 0 {
+            let Some(index) = self.groups.next() else { return Ok(None) };
+            self.begin_group(index)?;
+        }
+        let rows = self.block_rows.min(self.rows_left);
+        self.rows_left -= rows;
+        let columns = self.chunks.par_iter_mut().map(|(field, chunk)| {
+            let column = contain(|| chunk.read(rows)).at(format_args!("column {:?}", name(&chunk.descriptor)))?;
+            Ok((*field, column))
+        });
+        columns.collect::<Result<_>>().map(Some)
+    }
+}
+
+impl Chunk {
+    fn read(&mut self, rows: usize) -> Result<Column> {
+        let descriptor = &*self.descriptor;
+        let mut levels = Levels { rows, definitions: Vec::new(), repetitions: Vec::new() };
+        let kind = descriptor.converted_type();
+        let is_half = descriptor.logical_type_ref() == Some(&LogicalType::Float16);
+        let integers = |values: Vec<i64>| match kind {
+            ConvertedType::DECIMAL => {
+                let scale = 10_f64.powi(descriptor.type_scale());
+                Values::Floats(values.into_iter().map(|value| value as f64 / scale).collect())
+            }
+            _ => Values::Integers(values),
+        };
+        let values = match &mut self.reader {
+            ColumnReader::FloatColumnReader(reader) => Values::Floats(levels.read(reader, f64::from)?),
+            ColumnReader::DoubleColumnReader(reader) => Values::Floats(levels.read(reader, |value| value)?),
+            ColumnReader::BoolColumnReader(reader) => integers(levels.read(reader, i64::from)?),
+            ColumnReader::Int32ColumnReader(reader) if kind == ConvertedType::UINT_32 => {
+                integers(levels.read(reader, |value| value.cast_unsigned().into())?)
+            }
+            ColumnReader::Int32ColumnReader(reader) => integers(levels.read(reader, i64::from)?),
+            ColumnReader::Int64ColumnReader(reader) => match levels.read(reader, |value| value)? {
+                values if kind == ConvertedType::UINT_64 && values.iter().any(|&value| value < 0) => {
+                    refuse!("it holds a number above {}", i64::MAX)
+                }
+                values => integers(values),
+            },
+            ColumnReader::FixedLenByteArrayColumnReader(reader) if is_half => Values::Floats(
+                levels.read(reader, |bytes| f16::from_le_bytes([bytes.data()[0], bytes.data()[1]]).into())?,
+            ),
+            ColumnReader::ByteArrayColumnReader(reader) if kind != ConvertedType::DECIMAL => {
+                Values::Texts(levels.read(reader, |bytes| String::from_utf8_lossy(bytes.data()).into_owned())?)
+            }
+            _ => refuse!("caloscope does not read its type. Save it as floats, integers or text"),
+        };
+        let shape = if descriptor.max_rep_level() == 0 { Shape::Single } else { Shape::List };
+        let values = levels.fill_nulls(descriptor, values);
+        Ok(Column { rows: levels.ranges(descriptor), ..Column::new(&name(descriptor), shape, values) })
+    }
+}
+
+/// How values make up rows: <https://parquet.apache.org/docs/file-format/nestedencoding/>.
+struct Levels {
+    rows: usize,
+    definitions: Vec<i16>,
+    repetitions: Vec<i16>,
+}
+
+impl Levels {
+    fn read<T: DataType, V>(&mut self, reader: &mut ColumnReaderImpl<T>, widen: impl Fn(T::T) -> V) -> Result<Vec<V>> {
+        let mut values = Vec::new();
+        let read =
+            reader.read_records(self.rows, Some(&mut self.definitions), Some(&mut self.repetitions), &mut values);
+        if read.map_err(damaged)?.0 != self.rows {
+            return Err(damaged("it ends early"));
+        }
+        Ok(values.into_iter().map(widen).collect())
+    }
+
+    /// Puts a NaN for each null in a list of numbers, so that it is refused with its event like any other.
+    fn fill_nulls(&self, descriptor: &ColumnDescriptor, values: Values) -> Values {
+        let (value, item) = (descriptor.max_def_level(), descriptor.repeated_ancestor_def_level());
+        let items = self.definitions.iter().filter(|&&definition| definition >= item);
+        if descriptor.max_rep_level() == 0 || items.clone().count() == values.len() {
+            return values;
+        }
+        let mut known = values.into_floats().into_iter().flatten();
+        let filled = items.map(|&definition| if definition == value { known.next() } else { None });
+        Values::Floats(filled.map(|value| value.unwrap_or(f64::NAN)).collect())
+    }
+
+    fn ranges(mut self, descriptor: &ColumnDescriptor) -> Vec<Option<Range<usize>>> {
+        // A column that is neither optional nor a list stores no levels.
+        self.definitions.resize(self.definitions.len().max(self.rows), 0);
+        self.repetitions.resize(self.definitions.len(), 0);
+        // The definition levels from which a row is known, and from which it has values.
+        let (known, filled) = match descriptor.max_rep_level() {
+            0 => (descriptor.max_def_level(), descriptor.max_def_level()),
+            _ => (descriptor.repeated_ancestor_def_level() - 1, descriptor.repeated_ancestor_def_level()),
+        };
+        let (mut level, mut end) = (0, 0);
+        let range = |row: &[i16]| {
+            let (definition, start) = (self.definitions[level], end);
+            level += row.len();
+            end += if definition >= filled { row.len() } else { 0 };
+            (definition >= known).then_some(start..end)
+        };
+        self.repetitions.chunk_by(|_, &next| next > 0).map(range).collect()
+    }
+}
