@@ -1,14 +1,22 @@
 //! Reads only the selected columns, side by side and a few pages at a time.
 
-use std::{fs::File, ops::Range, path::Path};
+use std::{
+    fs::File,
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use caloscope_core::{Context, Result, refuse};
 use half::f16;
 use parquet::{
     basic::{ConvertedType, LogicalType},
-    column::reader::{ColumnReader, ColumnReaderImpl},
+    column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader},
     data_type::DataType,
-    file::reader::{FileReader, SerializedFileReader},
+    file::{
+        metadata::{ParquetMetaData, ParquetMetaDataReader},
+        serialized_reader::SerializedPageReader,
+    },
     schema::types::{ColumnDescPtr, ColumnDescriptor},
 };
 use rayon::prelude::*;
@@ -22,7 +30,8 @@ use crate::{
 };
 
 struct Reader {
-    file: SerializedFileReader<File>,
+    path: PathBuf,
+    metadata: ParquetMetaData,
     selection: Selection,
     groups: Range<usize>,
     /// The columns of the current row group.
@@ -37,8 +46,8 @@ struct Chunk {
 }
 
 pub fn open(path: &Path, layout: &Layout) -> Result<Opened> {
-    let file = SerializedFileReader::new(File::open(path)?).map_err(damaged)?;
-    let metadata = file.metadata().file_metadata();
+    let file = ParquetMetaDataReader::new().parse_and_finish(&File::open(path)?).map_err(damaged)?;
+    let metadata = file.file_metadata();
     let entries = || metadata.key_value_metadata().into_iter().flatten();
     let header = Header::from_entries(|key| Ok(entries().find(|e| e.key == key).and_then(|e| e.value.clone())))?;
     let descriptors = metadata.schema_descr().columns();
@@ -47,14 +56,22 @@ pub fn open(path: &Path, layout: &Layout) -> Result<Opened> {
     if let Some(&nested) = selection.values().find(|&&at| descriptors[at].max_rep_level() > 1) {
         refuse!("column {:?} holds lists of lists. Flatten them to one list an event", columns[nested]);
     }
-    let count = file.metadata().row_groups().iter().map(|group| i128::from(group.num_rows())).sum::<i128>();
+    let count = file.row_groups().iter().map(|group| i128::from(group.num_rows())).sum::<i128>();
     if count != metadata.num_rows().into() {
         return Err(damaged("its row groups do not add up"));
     }
     let has_lists = descriptors[selection[&Field::Energy]].max_rep_level() == 1;
     let rows = if has_lists { Rows::Events(count.try_into().map_err(damaged)?) } else { Rows::Hits };
     let groups = 0..file.num_row_groups();
-    let reader = Reader { file, selection: selection.clone(), groups, chunks: Vec::new(), rows_left: 0, block_rows: 0 };
+    let reader = Reader {
+        path: path.to_owned(),
+        metadata: file,
+        selection: selection.clone(),
+        groups,
+        chunks: Vec::new(),
+        rows_left: 0,
+        block_rows: 0,
+    };
     Ok(Opened { header, columns, selection, rows, blocks: Box::new(reader) })
 }
 
@@ -67,14 +84,17 @@ fn name(descriptor: &ColumnDescriptor) -> String {
 
 impl Reader {
     fn begin_group(&mut self, index: usize) -> Result<()> {
-        let group = self.file.get_row_group(index).map_err(damaged)?;
+        let group = self.metadata.row_group(index);
+        self.rows_left = group.num_rows().try_into().map_err(damaged)?;
         let chunk = |(&field, &at): (&Field, &usize)| {
-            let descriptor = group.metadata().column(at).column_descr_ptr();
-            Ok((field, Chunk { descriptor, reader: group.get_column_reader(at).map_err(damaged)? }))
+            // Clones of one handle share a position, so columns that are read side by side each open the file.
+            let file = Arc::new(File::open(&self.path)?);
+            let pages = SerializedPageReader::new(file, group.column(at), self.rows_left, None).map_err(damaged)?;
+            let descriptor = group.column(at).column_descr_ptr();
+            Ok((field, Chunk { reader: get_column_reader(descriptor.clone(), Box::new(pages)), descriptor }))
         };
         self.chunks = self.selection.iter().map(chunk).collect::<Result<_>>()?;
-        self.rows_left = group.metadata().num_rows().try_into().map_err(damaged)?;
-        let energy = group.metadata().column(self.selection[&Field::Energy]);
+        let energy = group.column(self.selection[&Field::Energy]);
         let row_length = (energy.num_values() as usize).div_ceil(self.rows_left.max(1)).max(1);
         let most = if energy.column_descr().max_rep_level() == 0 { BLOCK_VALUES } else { BLOCK_EVENTS };
         self.block_rows = (BLOCK_VALUES / row_length).clamp(1, most);
