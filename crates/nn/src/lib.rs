@@ -1,1 +1,39 @@
+//! Neural networks as data, with their CPU executor and their trainer.
+//!
+//! - A [`Builder`] writes a [`Graph`] of [`Op`]s. Its input is a [`Batch`] of sparse volumes.
+//! - A [`Device`], such as [`Cpu`], turns a graph and its [`Weights`] into a [`Predictor`] or a [`Learner`].
+//! - A [`Trainer`] drives a learner through [`Examples`], which supply the batches and the loss.
+//!
+//! ```
+//! use caloscope_nn::{Batch, Builder, Cpu, Device, Init, Reduce, Weights};
+//!
+//! let net = Builder::new([4, 8, 8]);
+//! let graph = net.finish(net.image().conv(16, 3).relu().pool_all(Reduce::Max).dense(2))?;
+//! let predictor = Cpu::default().predictor(&graph, &Weights::random(&graph, Init::He, 1));
+//! let mut batch = Batch::default();
+//! batch.push([([0.0, 3.0, 5.0], 1.5)]);
+//! assert_eq!(predictor.predict(&batch).len(), 2);
+//! # Ok::<(), caloscope_nn::Error>(())
+//! ```
 
+mod batch;
+mod cpu;
+mod device;
+mod error;
+mod graph;
+mod tensor_file;
+mod train;
+mod weights;
+
+pub use batch::{Batch, Feature, Point};
+pub use caloscope_kernels::{Dropout, Isa, Rule};
+pub use cpu::Cpu;
+pub use device::{Device, Learner, Predictor, State, dropout_at};
+pub use error::{Error, Result};
+pub use graph::{
+    Builder, Function, Graph, NORM_EPSILON, NORM_MOMENTUM, Node, Op, Over, Reduce, Role, Scope, Shape, Tensor, Value,
+    Window,
+};
+pub use tensor_file::{TensorFile, TensorWriter};
+pub use train::{Epoch, Examples, Loss, Optimiser, Report, Schedule, Trained, Trainer, Training};
+pub use weights::{Init, Weights};

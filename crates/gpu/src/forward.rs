@@ -1,0 +1,151 @@
+//! Each operation in burn's terms. Values have axes `[pixel or point of any event, channel]`.
+
+use burn::{
+    prelude::*,
+    tensor::{activation, module, ops::ConvOptions},
+};
+use caloscope_nn::{
+    Batch, Feature, Function, Graph, NORM_EPSILON, NORM_MOMENTUM, Node, Op, Over, Point, Reduce, Scope, Shape, Window,
+    dropout_at,
+};
+
+pub type Rows<B> = Tensor<B, 2>;
+
+pub struct Forward<'a, B: Backend> {
+    pub graph: &'a Graph,
+    pub batch: &'a Batch,
+    pub device: &'a B::Device,
+    /// Flat. Training moves the running statistics among them.
+    pub tensors: &'a mut [Tensor<B, 1>],
+    /// `None` for inference.
+    pub dropout_seed: Option<u64>,
+}
+
+impl<B: Backend> Forward<'_, B> {
+    pub fn run(mut self) -> Rows<B> {
+        let nodes = self.graph.nodes();
+        let mut values: Vec<Option<Rows<B>>> = Vec::new();
+        for (number, node) in nodes.iter().enumerate() {
+            let inputs: Vec<Rows<B>> = node.inputs.iter().filter_map(|&input| values[input].clone()).collect();
+            for &input in &node.inputs {
+                values[input].take_if(|_| nodes[number + 1..].iter().all(|later| !later.inputs.contains(&input)));
+            }
+            values.push(Some(self.node(number, inputs)));
+        }
+        values.pop().flatten().expect("a graph has an output")
+    }
+
+    fn node(&mut self, number: usize, inputs: Vec<Rows<B>>) -> Rows<B> {
+        let node = &self.graph.nodes()[number];
+        let x = || inputs[0].clone();
+        let from = node.inputs.first().map_or(node.shape, |&input| self.graph.nodes()[input].shape);
+        match node.op {
+            Op::Image => self.image(),
+            Op::Points(feature) => self.feature(feature),
+            Op::Conv { window, .. } => self.conv(node, window, from, x()),
+            Op::BatchNorm => self.batch_norm(node, x()),
+            Op::Apply(Function::Relu) => activation::relu(x()),
+            Op::Apply(Function::Sqrt) => x().sqrt(),
+            Op::Apply(Function::Log1p) => x().log1p(),
+            Op::Apply(Function::Affine { scale, shift }) => x() * scale + shift,
+            Op::Dropout { rate, scope } => self.dropout(number, rate, scope, x()),
+            Op::Add => x() + inputs[1].clone(),
+            Op::Concat => Tensor::cat(inputs, 1),
+            Op::Pool { reduce, over } => self.pool(reduce, over, from, x()),
+            Op::Upsample(factor) => {
+                let columns = from.map.unwrap_or_default()[1];
+                let pixels = x().reshape([-1, 1, columns as i32, 1, from.channels as i32]);
+                pixels.repeat_dim(1, factor).repeat_dim(3, factor).reshape([-1, from.channels as i32])
+            }
+        }
+    }
+
+    pub fn floats(&self, values: Vec<f32>, channels: usize) -> Rows<B> {
+        let rows = values.len() / channels;
+        Tensor::from_data(TensorData::new(values, [rows, channels]), self.device)
+    }
+
+    pub fn indices(&self, values: impl Iterator<Item = usize>) -> Tensor<B, 1, Int> {
+        Tensor::from_ints(&values.map(|value| value as i32).collect::<Vec<_>>()[..], self.device)
+    }
+
+    /// With axes `[event, channel, row, column]`.
+    pub fn planes(&self, shape: Shape, values: Rows<B>) -> Tensor<B, 4> {
+        let [rows, columns] = shape.map.unwrap_or_default();
+        values.reshape([self.batch.events(), rows, columns, shape.channels]).permute([0, 3, 1, 2])
+    }
+
+    pub fn rows(planes: Tensor<B, 4>) -> Rows<B> {
+        planes.permute([0, 2, 3, 1]).flatten(0, 2)
+    }
+
+    fn image(&self) -> Rows<B> {
+        let [layers, rows, columns] = self.graph.volume();
+        let mut image = vec![0.0; self.batch.events() * rows * columns * layers];
+        for event in 0..self.batch.events() {
+            for point in self.batch.event(event) {
+                let [layer, row, column] = point.place.map(|place| place as usize);
+                image[((event * rows + row) * columns + column) * layers + layer] = point.value;
+            }
+        }
+        self.floats(image, layers)
+    }
+
+    fn feature(&self, feature: Feature) -> Rows<B> {
+        let column = |of: fn(&Point) -> f32| self.floats(self.batch.points().iter().map(of).collect(), 1);
+        let events =
+            self.indices((0..self.batch.events()).flat_map(|event| self.batch.range(event).map(move |_| event)));
+        let shape = Shape { map: None, channels: 1 };
+        let total = |values| self.pool(Reduce::Sum, Over::All, shape, values).select(0, events.clone());
+        let share = || column(|point| point.value) / total(column(|point| point.value));
+        let offset = |place: Rows<B>| place.clone() - total(place * share());
+        match feature {
+            Feature::Value => column(|point| point.value),
+            Feature::Share => share(),
+            Feature::Layer => column(|point| point.place[0]),
+            Feature::Radius => (offset(column(|point| point.place[1])).square()
+                + offset(column(|point| point.place[2])).square())
+            .sqrt(),
+        }
+    }
+
+    fn conv(&self, node: &Node, window: Window, from: Shape, input: Rows<B>) -> Rows<B> {
+        let (tensors, channels) = (&self.tensors[node.tensors.clone()], node.shape.channels);
+        let [rows, columns] = window.size;
+        let output = if window == Window::POINT || (Some(window.size), window.padding) == (from.map, [0, 0]) {
+            let depth = rows * columns * from.channels;
+            input.reshape([-1, depth as i32]).matmul(tensors[0].clone().reshape([depth, channels]))
+        } else {
+            let weight = tensors[0].clone().reshape([rows, columns, from.channels, channels]).permute([3, 2, 0, 1]);
+            let options = ConvOptions::new([window.stride; 2], window.padding, [1, 1], 1);
+            Self::rows(module::conv2d(self.planes(from, input), weight, None, options))
+        };
+        tensors.get(1).into_iter().fold(output, |output, bias| output + bias.clone().unsqueeze())
+    }
+
+    fn batch_norm(&mut self, node: &Node, input: Rows<B>) -> Rows<B> {
+        let tensors = &mut self.tensors[node.tensors.clone()];
+        let [gamma, beta, mut mean, mut variance] = [0, 1, 2, 3].map(|tensor| tensors[tensor].clone().unsqueeze());
+        if self.dropout_seed.is_some() {
+            mean = input.clone().mean_dim(0);
+            variance = (input.clone() - mean.clone()).square().mean_dim(0);
+            let rows = input.dims()[0] as f32;
+            if rows > 1.0 {
+                for (running, moment) in
+                    tensors[2..].iter_mut().zip([mean.clone(), variance.clone() * (rows / (rows - 1.0))])
+                {
+                    *running = running.clone() * (1.0 - NORM_MOMENTUM) + moment.detach().flatten(0, 1) * NORM_MOMENTUM;
+                }
+            }
+        }
+        (input - mean) * (gamma / (variance + NORM_EPSILON).sqrt()) + beta
+    }
+
+    fn dropout(&self, number: usize, rate: f32, scope: Scope, input: Rows<B>) -> Rows<B> {
+        let Some(seed) = self.dropout_seed else { return input };
+        let (mask, [rows, channels]) = (dropout_at(number, rate, seed), input.dims());
+        let masks = if scope == Scope::Channel { self.batch.events() } else { rows };
+        let factors = self.floats((0..masks * channels).map(|place| mask.factor(place)).collect(), channels);
+        (input.reshape([masks, rows / masks, channels]) * factors.unsqueeze_dim(1)).flatten(0, 1)
+    }
+}

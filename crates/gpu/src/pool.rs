@@ -1,0 +1,48 @@
+//! Pooling of maps and of points.
+
+use burn::{prelude::*, tensor::module};
+use caloscope_nn::{Over, Reduce, Shape, Window};
+
+use crate::forward::{Forward, Rows};
+
+impl<B: Backend> Forward<'_, B> {
+    pub fn pool(&self, reduce: Reduce, over: Over, from: Shape, input: Rows<B>) -> Rows<B> {
+        if let Over::Window(Window { size, stride, padding }) = over {
+            let (planes, stride) = (self.planes(from, input), [stride; 2]);
+            return Self::rows(match reduce {
+                Reduce::Max => module::max_pool2d(planes, size, stride, padding, [1, 1], false),
+                Reduce::Mean => module::avg_pool2d(planes, size, stride, padding, false, false),
+                Reduce::Sum => {
+                    module::avg_pool2d(planes, size, stride, padding, true, false) * (size[0] * size[1]) as f32
+                }
+            });
+        }
+        let groups = if over == Over::Layers { self.graph.volume()[0] } else { 1 };
+        let mut members = vec![Vec::new(); self.batch.events() * groups];
+        for event in 0..self.batch.events() {
+            for row in from.rows_before(self.batch, event)..from.rows_before(self.batch, event + 1) {
+                let group = if over == Over::Layers { self.batch.points()[row].place[0] as usize } else { 0 };
+                members[event * groups + group].push(row);
+            }
+        }
+        self.pool_groups(reduce, &members, input)
+    }
+
+    /// Pads the groups to one length with a row that changes nothing.
+    fn pool_groups(&self, reduce: Reduce, members: &[Vec<usize>], input: Rows<B>) -> Rows<B> {
+        let [rows, channels] = input.dims();
+        let longest = members.iter().map(Vec::len).max().unwrap_or(0).max(1);
+        let neutral = Tensor::full([1, channels], if reduce == Reduce::Max { f32::MIN } else { 0.0 }, self.device);
+        let padded =
+            members.iter().flat_map(|group| (0..longest).map(|place| group.get(place).copied().unwrap_or(rows)));
+        let groups = Tensor::cat(vec![input, neutral], 0).select(0, self.indices(padded));
+        let groups = groups.reshape([members.len(), longest, channels]);
+        let pooled = if reduce == Reduce::Max { groups.max_dim(1) } else { groups.sum_dim(1) };
+        let factor = |group: &Vec<usize>| match (group.len(), reduce) {
+            (0, _) => 0.0,
+            (count, Reduce::Mean) => 1.0 / count as f32,
+            _ => 1.0,
+        };
+        pooled.flatten(0, 1) * self.floats(members.iter().map(factor).collect(), 1)
+    }
+}

@@ -1,0 +1,51 @@
+//! The innermost loop of every matrix product: a tile of sums that stays in registers.
+
+use crate::vector::{LANES, Vector};
+
+/// `ROWS` scalars times `BLOCKS` vectors.
+pub struct Tile<V, const ROWS: usize, const BLOCKS: usize>(pub [[V; BLOCKS]; ROWS]);
+
+impl<V: Vector, const ROWS: usize, const BLOCKS: usize> Tile<V, ROWS, BLOCKS> {
+    #[inline(always)]
+    pub fn zeros() -> Self {
+        Self([[V::splat(0.0); BLOCKS]; ROWS])
+    }
+
+    /// Adds the outer product of the scalars at `rows[i] + offset` and the vectors at `vectors + j * block_len`.
+    ///
+    /// # Safety
+    /// All of those must be readable.
+    #[inline(always)]
+    pub unsafe fn add(&mut self, rows: &[*const f32; ROWS], offset: usize, vectors: *const f32, block_len: usize) {
+        let mut loaded = [V::splat(0.0); BLOCKS];
+        for (block, vector) in loaded.iter_mut().enumerate() {
+            // SAFETY: the caller's promise.
+            *vector = V::load(unsafe { &*vectors.add(block * block_len).cast::<[f32; LANES]>() });
+        }
+        for (sums, row) in self.0.iter_mut().zip(rows) {
+            // SAFETY: the caller's promise.
+            let scalar = V::splat(unsafe { *row.add(offset) });
+            for (sum, &vector) in sums.iter_mut().zip(&loaded) {
+                *sum = scalar.mul_add(vector, *sum);
+            }
+        }
+    }
+}
+
+/// Calls `$kernel::<V, ROWS, BLOCKS>(first_block, ...)` to cover a panel with the largest tiles that fit the registers.
+macro_rules! in_tiles {
+    ($V:ty, $blocks:expr, $on:ident.$kernel:ident($($argument:expr),*)) => {
+        match (<$V>::WIDE, $blocks) {
+            (true, 1) => $on.$kernel::<$V, 8, 1>(0, $($argument),*),
+            (true, 2) => $on.$kernel::<$V, 8, 2>(0, $($argument),*),
+            (true, 3) => $on.$kernel::<$V, 8, 3>(0, $($argument),*),
+            (true, 4) => $on.$kernel::<$V, 6, 4>(0, $($argument),*),
+            (_, blocks) => {
+                for block in 0..blocks {
+                    $on.$kernel::<$V, 6, 1>(block, $($argument),*);
+                }
+            }
+        }
+    };
+}
+pub(super) use in_tiles;

@@ -1,0 +1,51 @@
+//! Dropout whose mask is a hash of each value's place, so that it is never stored.
+
+use crate::{
+    Isa,
+    elementwise::{GRAIN, for_rows},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dropout {
+    pub rate: f32,
+    pub seed: u32,
+}
+
+impl Dropout {
+    /// 0 for a dropped value; for the others, what keeps the mean.
+    #[inline(always)]
+    pub fn factor(self, place: usize) -> f32 {
+        let mut bits = (place as u32).wrapping_mul(0x9E37_79B9) ^ self.seed;
+        bits = (bits ^ bits >> 16).wrapping_mul(0x85EB_CA6B);
+        bits = (bits ^ bits >> 13).wrapping_mul(0xC2B2_AE35);
+        if bits < (f64::from(self.rate) * f64::from(u32::MAX)) as u32 { 0.0 } else { 1.0 / (1.0 - self.rate) }
+    }
+
+    pub fn drop_values(self, isa: Isa, input: &[f32], output: &mut [f32]) {
+        for_rows(
+            isa,
+            output,
+            GRAIN,
+            #[inline(always)]
+            move |chunk, output| self.drop_row(chunk * GRAIN, &input[chunk * GRAIN..], output),
+        );
+    }
+
+    /// Drops a channel in all pixels of an event at once.
+    pub fn drop_channels(self, isa: Isa, [pixels, channels]: [usize; 2], input: &[f32], output: &mut [f32]) {
+        for_rows(
+            isa,
+            output,
+            channels,
+            #[inline(always)]
+            move |row, output| self.drop_row(row / pixels * channels, &input[row * channels..], output),
+        );
+    }
+
+    #[inline(always)]
+    fn drop_row(self, first_place: usize, input: &[f32], output: &mut [f32]) {
+        for (i, (output, input)) in output.iter_mut().zip(input).enumerate() {
+            *output = input * self.factor(first_place + i);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Sixteen floats, in as many registers as the instruction set needs.
+
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+#[cfg(target_arch = "x86_64")]
+pub use x86::{Avx2, Avx512};
+
+pub const LANES: usize = 16;
+
+pub trait Vector: Copy {
+    /// Whether there are registers for a tile that is several vectors wide.
+    const WIDE: bool = false;
+
+    fn splat(value: f32) -> Self;
+    fn load(values: &[f32; LANES]) -> Self;
+    fn store(self, values: &mut [f32; LANES]);
+    fn add(self, other: Self) -> Self;
+    /// `self * factor + addend`
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// A NaN in `other` stays, so that a diverged training is noticed.
+    fn max(self, other: Self) -> Self;
+
+    /// Asks for the cache line at `address`, which need not be valid.
+    #[inline(always)]
+    fn prefetch(_address: *const f32) {}
+
+    /// Reads up to sixteen values, and fills up with zeros.
+    #[inline(always)]
+    fn read(values: &[f32]) -> Self {
+        match values.first_chunk() {
+            Some(whole) => Self::load(whole),
+            None => Self::read_part(values),
+        }
+    }
+
+    /// Writes up to sixteen values.
+    #[inline(always)]
+    fn write(self, values: &mut [f32]) {
+        match values.first_chunk_mut() {
+            Some(whole) => self.store(whole),
+            None => self.write_part(values),
+        }
+    }
+
+    #[inline(always)]
+    fn read_part(values: &[f32]) -> Self {
+        let mut lanes = [0.0; LANES];
+        lanes[..values.len()].copy_from_slice(values);
+        Self::load(&lanes)
+    }
+
+    #[inline(always)]
+    fn write_part(self, values: &mut [f32]) {
+        let mut lanes = [0.0; LANES];
+        self.store(&mut lanes);
+        values.copy_from_slice(&lanes[..values.len()]);
+    }
+
+    #[inline(always)]
+    fn transpose(from: &[[f32; LANES]; LANES], to: &mut [[f32; LANES]; LANES]) {
+        for (i, row) in to.iter_mut().enumerate() {
+            *row = std::array::from_fn(|j| from[j][i]);
+        }
+    }
+}
+
+/// Left to the compiler, which makes NEON of it on Arm.
+#[derive(Clone, Copy)]
+pub struct Portable([f32; LANES]);
+
+impl Portable {
+    #[inline(always)]
+    fn each(mut self, lane: impl Fn(usize, f32) -> f32) -> Self {
+        for i in 0..LANES {
+            self.0[i] = lane(i, self.0[i]);
+        }
+        self
+    }
+}
+
+impl Vector for Portable {
+    #[inline(always)]
+    fn splat(value: f32) -> Self {
+        Self([value; LANES])
+    }
+
+    #[inline(always)]
+    fn load(values: &[f32; LANES]) -> Self {
+        Self(*values)
+    }
+
+    #[inline(always)]
+    fn store(self, values: &mut [f32; LANES]) {
+        *values = self.0;
+    }
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        self.each(|i, value| value + other.0[i])
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        // Where the instruction may be missing, `f32::mul_add` is a slow call.
+        let fused = cfg!(target_arch = "aarch64");
+        self.each(
+            |i, value| if fused { value.mul_add(factor.0[i], addend.0[i]) } else { value * factor.0[i] + addend.0[i] },
+        )
+    }
+
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        self.each(|i, value| if value > other.0[i] { value } else { other.0[i] })
+    }
+}

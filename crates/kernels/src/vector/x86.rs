@@ -1,0 +1,196 @@
+//! AVX-512 and AVX2. Only `vectorised!` names these types, and only on a CPU that has their instructions.
+
+use std::arch::x86_64::*;
+
+use super::{LANES, Vector};
+
+/// Wraps intrinsics whose one requirement is the instruction set.
+macro_rules! supported {
+    ($intrinsics:expr) => {
+        // SAFETY: see the module's comment.
+        unsafe { $intrinsics }
+    };
+}
+
+#[derive(Clone, Copy)]
+pub struct Avx512(__m512);
+
+impl Vector for Avx512 {
+    const WIDE: bool = true;
+
+    #[inline(always)]
+    fn splat(value: f32) -> Self {
+        Self(supported!(_mm512_set1_ps(value)))
+    }
+
+    #[inline(always)]
+    fn load(values: &[f32; LANES]) -> Self {
+        // SAFETY: the array holds sixteen values.
+        Self(unsafe { _mm512_loadu_ps(values.as_ptr()) })
+    }
+
+    #[inline(always)]
+    fn store(self, values: &mut [f32; LANES]) {
+        // SAFETY: the array holds sixteen values.
+        unsafe { _mm512_storeu_ps(values.as_mut_ptr(), self.0) }
+    }
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self(supported!(_mm512_add_ps(self.0, other.0)))
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(supported!(_mm512_fmadd_ps(self.0, factor.0, addend.0)))
+    }
+
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        Self(supported!(_mm512_max_ps(self.0, other.0)))
+    }
+
+    #[inline(always)]
+    fn prefetch(address: *const f32) {
+        supported!(_mm_prefetch::<_MM_HINT_T1>(address.cast()));
+    }
+
+    #[inline(always)]
+    fn read_part(values: &[f32]) -> Self {
+        // SAFETY: the mask covers no more lanes than the slice has.
+        Self(unsafe { _mm512_maskz_loadu_ps(first_lanes(values.len()), values.as_ptr()) })
+    }
+
+    #[inline(always)]
+    fn write_part(self, values: &mut [f32]) {
+        // SAFETY: the mask covers no more lanes than the slice has.
+        unsafe { _mm512_mask_storeu_ps(values.as_mut_ptr(), first_lanes(values.len()), self.0) }
+    }
+
+    /// Four perfect shuffles of the rows transpose them.
+    #[inline(always)]
+    fn transpose(from: &[[f32; LANES]; LANES], to: &mut [[f32; LANES]; LANES]) {
+        let low = supported!(_mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23));
+        let high = supported!(_mm512_add_epi32(low, _mm512_set1_epi32(8)));
+        let mut rows = [Self::splat(0.0); LANES];
+        for i in 0..LANES {
+            rows[i] = Self::load(&from[i]);
+        }
+        for _ in 0..4 {
+            let before = rows;
+            for i in 0..LANES / 2 {
+                rows[2 * i].0 = supported!(_mm512_permutex2var_ps(before[i].0, low, before[i + 8].0));
+                rows[2 * i + 1].0 = supported!(_mm512_permutex2var_ps(before[i].0, high, before[i + 8].0));
+            }
+        }
+        for i in 0..LANES {
+            rows[i].store(&mut to[i]);
+        }
+    }
+}
+
+#[inline(always)]
+fn first_lanes(count: usize) -> __mmask16 {
+    ((1_u32 << count.min(LANES)) - 1) as __mmask16
+}
+
+#[derive(Clone, Copy)]
+pub struct Avx2(__m256, __m256);
+
+impl Avx2 {
+    #[inline(always)]
+    fn first_lanes(count: usize) -> (__m256i, __m256i) {
+        let count = supported!(_mm256_set1_epi32(count.min(LANES) as i32));
+        supported!((
+            _mm256_cmpgt_epi32(count, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)),
+            _mm256_cmpgt_epi32(count, _mm256_setr_epi32(8, 9, 10, 11, 12, 13, 14, 15)),
+        ))
+    }
+}
+
+impl Vector for Avx2 {
+    #[inline(always)]
+    fn splat(value: f32) -> Self {
+        let half = supported!(_mm256_set1_ps(value));
+        Self(half, half)
+    }
+
+    #[inline(always)]
+    fn load(values: &[f32; LANES]) -> Self {
+        // SAFETY: the array holds sixteen values.
+        unsafe { Self(_mm256_loadu_ps(values.as_ptr()), _mm256_loadu_ps(values.as_ptr().add(8))) }
+    }
+
+    #[inline(always)]
+    fn store(self, values: &mut [f32; LANES]) {
+        // SAFETY: the array holds sixteen values.
+        unsafe {
+            _mm256_storeu_ps(values.as_mut_ptr(), self.0);
+            _mm256_storeu_ps(values.as_mut_ptr().add(8), self.1);
+        }
+    }
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        supported!(Self(_mm256_add_ps(self.0, other.0), _mm256_add_ps(self.1, other.1)))
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        supported!(Self(_mm256_fmadd_ps(self.0, factor.0, addend.0), _mm256_fmadd_ps(self.1, factor.1, addend.1)))
+    }
+
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        supported!(Self(_mm256_max_ps(self.0, other.0), _mm256_max_ps(self.1, other.1)))
+    }
+
+    #[inline(always)]
+    fn prefetch(address: *const f32) {
+        supported!(_mm_prefetch::<_MM_HINT_T1>(address.cast()));
+    }
+
+    #[inline(always)]
+    fn read_part(values: &[f32]) -> Self {
+        let (start, (low, high)) = (values.as_ptr(), Self::first_lanes(values.len()));
+        // SAFETY: the masks cover no more lanes than the slice has.
+        unsafe { Self(_mm256_maskload_ps(start, low), _mm256_maskload_ps(start.wrapping_add(8), high)) }
+    }
+
+    #[inline(always)]
+    fn write_part(self, values: &mut [f32]) {
+        let (start, (low, high)) = (values.as_mut_ptr(), Self::first_lanes(values.len()));
+        // SAFETY: the masks cover no more lanes than the slice has.
+        unsafe {
+            _mm256_maskstore_ps(start, low, self.0);
+            _mm256_maskstore_ps(start.wrapping_add(8), high, self.1);
+        }
+    }
+
+    /// Two squares of 4 × 4 at a time, one in each half of a register.
+    #[inline(always)]
+    fn transpose(from: &[[f32; LANES]; LANES], to: &mut [[f32; LANES]; LANES]) {
+        for (row, column) in [(0, 0), (0, 4), (0, 8), (0, 12), (8, 0), (8, 4), (8, 8), (8, 12)] {
+            let mut rows = [Self::splat(0.0).0; 4];
+            for i in 0..4 {
+                // SAFETY: each slice holds at least four values.
+                rows[i] = unsafe {
+                    _mm256_loadu2_m128(from[row + i + 4][column..].as_ptr(), from[row + i][column..].as_ptr())
+                };
+            }
+            for _ in 0..2 {
+                let [a, b, c, d] = rows;
+                rows = supported!([
+                    _mm256_unpacklo_ps(a, c),
+                    _mm256_unpackhi_ps(a, c),
+                    _mm256_unpacklo_ps(b, d),
+                    _mm256_unpackhi_ps(b, d),
+                ]);
+            }
+            for i in 0..4 {
+                // SAFETY: the slice holds at least eight values.
+                unsafe { _mm256_storeu_ps(to[column + i][row..].as_mut_ptr(), rows[i]) }
+            }
+        }
+    }
+}

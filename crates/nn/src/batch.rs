@@ -1,0 +1,93 @@
+//! A network's input: for each event, the points of a volume that have a value.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Point {
+    /// `[layer, row, column]`
+    pub place: [f32; 3],
+    pub value: f32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Batch {
+    points: Vec<Point>,
+    starts: Vec<usize>,
+}
+
+impl Default for Batch {
+    fn default() -> Self {
+        Self { points: Vec::new(), starts: vec![0] }
+    }
+}
+
+impl Batch {
+    /// Adds an event. Its points must lie in the graph's volume, sorted by place, with values above zero.
+    pub fn push(&mut self, points: impl IntoIterator<Item = ([f32; 3], f32)>) {
+        self.points.extend(points.into_iter().map(|(place, value)| Point { place, value }));
+        self.starts.push(self.points.len());
+    }
+
+    pub fn events(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The points of all events.
+    pub fn points(&self) -> &[Point] {
+        &self.points
+    }
+
+    /// Where an event lies among [`Self::points`].
+    pub fn range(&self, event: usize) -> Range<usize> {
+        self.starts[event]..self.starts[event + 1]
+    }
+
+    pub fn event(&self, event: usize) -> &[Point] {
+        &self.points[self.range(event)]
+    }
+
+    pub(crate) fn slice(&self, events: Range<usize>) -> Self {
+        let starts = &self.starts[events.start..=events.end];
+        Self {
+            points: self.points[starts[0]..self.starts[events.end]].to_vec(),
+            starts: starts.iter().map(|start| start - starts[0]).collect(),
+        }
+    }
+}
+
+/// A number that describes a point within its event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Feature {
+    Value,
+    /// The value over the event's total.
+    Share,
+    Layer,
+    /// The distance within the layer from the event's own axis, which is its value-weighted mean row and column.
+    Radius,
+}
+
+impl Feature {
+    pub(crate) fn compute(self, event: &[Point], output: &mut [f32]) {
+        let sum = |term: fn(&Point) -> f32| event.iter().map(|point| f64::from(term(point))).sum::<f64>() as f32;
+        let each = output.iter_mut().zip(event);
+        match self {
+            Self::Value => each.for_each(|(output, point)| *output = point.value),
+            Self::Layer => each.for_each(|(output, point)| *output = point.place[0]),
+            Self::Share => {
+                let total = sum(|point| point.value);
+                each.for_each(|(output, point)| *output = point.value / total);
+            }
+            Self::Radius => {
+                let total = sum(|point| point.value);
+                let row = sum(|point| point.value * point.place[1]) / total;
+                let column = sum(|point| point.value * point.place[2]) / total;
+                for (output, Point { place, .. }) in each {
+                    *output = ((place[1] - row).powi(2) + (place[2] - column).powi(2)).sqrt();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Functions of each value, and their derivatives.
+
+use caloscope_kernels::elementwise::map;
+
+use super::{Backward, Layer};
+use crate::{Batch, Function, Isa};
+
+pub struct Apply {
+    pub isa: Isa,
+    pub function: Function,
+}
+
+impl Layer for Apply {
+    fn forward(&self, _: &Batch, inputs: &[&[f32]], output: &mut [f32]) {
+        let (isa, input) = (self.isa, [inputs[0]]);
+        match self.function {
+            Function::Relu => map(isa, output, input, |_, [x]| if x < 0.0 { 0.0 } else { x }),
+            Function::Sqrt => map(isa, output, input, |_, [x]| x.sqrt()),
+            Function::Log1p => map(isa, output, input, |_, [x]| if x == 0.0 { 0.0 } else { x.ln_1p() }),
+            Function::Affine { scale, shift } => map(isa, output, input, move |_, [x]| scale * x + shift),
+        }
+    }
+
+    fn backward(&mut self, Backward { inputs, output, gradient, to_inputs, .. }: Backward) {
+        let isa = self.isa;
+        match self.function {
+            Function::Relu => map(isa, gradient, [output], |dy, [y]| if y > 0.0 { dy } else { 0.0 }),
+            Function::Sqrt => map(isa, gradient, [output], |dy, [y]| 0.5 * dy / y),
+            Function::Log1p => map(isa, gradient, [inputs[0]], |dy, [x]| dy / (1.0 + x)),
+            Function::Affine { scale, .. } => map(isa, gradient, [], move |dy, []| scale * dy),
+        }
+        to_inputs.iter_mut().flatten().for_each(|to_input| std::mem::swap(to_input, gradient));
+    }
+}

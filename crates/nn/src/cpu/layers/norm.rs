@@ -1,0 +1,85 @@
+//! Batch normalisation, by the batch's statistics in training and by their running means otherwise.
+
+use caloscope_kernels::norm::{self, Normalisation};
+
+use super::{Backward, Layer, Setup, parameter::Parameter};
+use crate::{Batch, Isa, NORM_EPSILON, NORM_MOMENTUM, Weights};
+
+pub struct BatchNorm {
+    isa: Isa,
+    gamma: Parameter,
+    beta: Parameter,
+    /// The mean and the variance.
+    running: [Parameter; 2],
+    mean: Vec<f32>,
+    inverse_sigma: Vec<f32>,
+    /// All of it as y = scale·x + shift.
+    pub scale: Vec<f32>,
+    pub shift: Vec<f32>,
+}
+
+impl BatchNorm {
+    pub fn new(setup: &Setup, number: usize) -> Self {
+        let first = setup.graph.nodes()[number].tensors.start;
+        let [gamma, beta, mean, variance] = std::array::from_fn(|tensor| Parameter::new(setup, first + tensor));
+        let [inverse_sigma, scale, shift] = Default::default();
+        let mut layer = Self {
+            isa: setup.isa,
+            gamma,
+            beta,
+            running: [mean, variance],
+            mean: Vec::new(),
+            inverse_sigma,
+            scale,
+            shift,
+        };
+        layer.normalise_by(&setup.weights.0[first + 2], &setup.weights.0[first + 3]);
+        layer
+    }
+
+    fn normalise_by(&mut self, mean: &[f32], variance: &[f32]) {
+        self.mean = mean.to_vec();
+        self.inverse_sigma = variance.iter().map(|variance| (variance + NORM_EPSILON).sqrt().recip()).collect();
+        self.scale =
+            self.inverse_sigma.iter().zip(self.gamma.values()).map(|(inverse, gamma)| inverse * gamma).collect();
+        let terms = self.beta.values().iter().zip(&self.scale).zip(mean);
+        self.shift = terms.map(|((beta, scale), mean)| beta - scale * mean).collect();
+    }
+}
+
+impl Layer for BatchNorm {
+    fn prepare(&mut self, _: &Batch, inputs: &[&[f32]], _: u64) {
+        let channels = self.scale.len();
+        let mut moments = vec![0.0; 2 * channels];
+        norm::moments(self.isa, inputs[0], &mut moments);
+        self.normalise_by(&moments[..channels], &moments[channels..]);
+        let rows = (inputs[0].len() / channels) as f32;
+        // One row has no variance to learn from.
+        if rows > 1.0 {
+            let unbiased = [1.0, rows / (rows - 1.0)];
+            for ((running, moments), unbiased) in self.running.iter_mut().zip(moments.chunks(channels)).zip(unbiased) {
+                for (running, moment) in running.copies[0].iter_mut().zip(moments) {
+                    *running += NORM_MOMENTUM * (unbiased * moment - *running);
+                }
+            }
+        }
+    }
+
+    fn forward(&self, _: &Batch, inputs: &[&[f32]], output: &mut [f32]) {
+        norm::scale_and_shift(self.isa, [&self.scale, &self.shift], inputs[0], output);
+    }
+
+    fn backward(&mut self, Backward { rule, inputs, gradient, to_inputs, .. }: Backward) {
+        let norm = Normalisation { mean: &self.mean, inverse_sigma: &self.inverse_sigma, gamma: self.gamma.values() };
+        let gradients = norm.backward(self.isa, inputs[0], gradient, to_inputs[0].as_deref_mut().unwrap_or_default());
+        for (parameter, gradient) in
+            [&mut self.gamma, &mut self.beta].into_iter().zip(gradients.chunks(self.mean.len()))
+        {
+            parameter.update(rule).apply(self.isa, gradient);
+        }
+    }
+
+    fn store(&self, copy: usize, weights: &mut Weights) {
+        [&self.gamma, &self.beta].into_iter().chain(&self.running).for_each(|tensor| tensor.store(copy, weights));
+    }
+}

@@ -1,0 +1,27 @@
+//! The CPU executor: a graph is lowered to a [`plan`] of [`layers`], which call the kernels.
+
+mod layers;
+mod learner;
+mod plan;
+mod predictor;
+
+use crate::{Device, Graph, Isa, Learner, Predictor, State, Weights};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cpu(pub Isa);
+
+impl Default for Cpu {
+    fn default() -> Self {
+        Self(Isa::best())
+    }
+}
+
+impl Device for Cpu {
+    fn predictor(&self, graph: &Graph, weights: &Weights) -> Box<dyn Predictor> {
+        Box::new(predictor::CpuPredictor::new(self.0, graph, weights))
+    }
+
+    fn learner(&self, graph: &Graph, state: State, batch: usize) -> Box<dyn Learner> {
+        Box::new(learner::CpuLearner::new(self.0, graph, &state, batch))
+    }
+}

@@ -1,0 +1,60 @@
+//! Lowers a graph to the steps that run it, fusing into each convolution what costs nothing there.
+
+use super::layers::{self, Conv, Fused, Layer, Setup};
+use crate::{Function, Op, Shape};
+
+pub struct Step {
+    pub layer: Box<dyn Layer>,
+    /// Earlier steps.
+    pub inputs: Vec<usize>,
+    pub shape: Shape,
+    /// Whether it, or any step that it depends on, has weights.
+    pub learns: bool,
+}
+
+pub fn lower(setup: &Setup) -> Vec<Step> {
+    let nodes = setup.graph.nodes();
+    let is_idle = |node: usize| setup.batch.is_none() && matches!(nodes[node].op, Op::Dropout { .. });
+    let source = |mut node: usize| {
+        while is_idle(node) {
+            node = nodes[node].inputs[0];
+        }
+        node
+    };
+    let mut readers = vec![Vec::new(); nodes.len()];
+    for reader in (0..nodes.len()).filter(|&node| !is_idle(node)) {
+        nodes[reader].inputs.iter().for_each(|&input| readers[source(input)].push(reader));
+    }
+    let only_reader =
+        |node: usize| if let [reader] = readers[node][..] { Some((reader, nodes[reader].op)) } else { None };
+
+    let mut steps: Vec<Step> = Vec::new();
+    let mut step_of: Vec<Option<usize>> = vec![None; nodes.len()];
+    for (number, node) in nodes.iter().enumerate() {
+        let folded = matches!((node.op, only_reader(number)), (Op::Upsample(_), Some((_, Op::Conv { .. }))));
+        if is_idle(number) || folded || step_of[number].is_some() {
+            continue;
+        }
+        let mut inputs: Vec<usize> = node.inputs.iter().map(|&input| source(input)).collect();
+        let layer: Box<dyn Layer> = if let Op::Conv { window, .. } = node.op {
+            let (mut fused, mut last) = (Fused { upsample: 1, norm: None, relu: false }, number);
+            if let (Op::Upsample(factor), None) = (nodes[inputs[0]].op, step_of[inputs[0]]) {
+                (fused.upsample, inputs[0]) = (factor, source(nodes[inputs[0]].inputs[0]));
+            }
+            if let (Some((norm, Op::BatchNorm)), None) = (only_reader(last), setup.batch) {
+                (fused.norm, last, step_of[norm]) = (Some(norm), norm, Some(steps.len()));
+            }
+            if let Some((relu, Op::Apply(Function::Relu))) = only_reader(last) {
+                (fused.relu, step_of[relu]) = (true, Some(steps.len()));
+            }
+            Box::new(Conv::new(setup, number, window, fused))
+        } else {
+            layers::plain(setup, number)
+        };
+        let inputs: Vec<usize> = inputs.iter().filter_map(|&input| step_of[input]).collect();
+        let learns = !node.tensors.is_empty() || inputs.iter().any(|&input| steps[input].learns);
+        step_of[number] = Some(steps.len());
+        steps.push(Step { layer, inputs, shape: node.shape, learns });
+    }
+    steps
+}

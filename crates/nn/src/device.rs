@@ -1,0 +1,41 @@
+//! What an executor offers, on whatever hardware.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::{Batch, Dropout, Graph, Rule, Weights};
+
+pub trait Device: Sync {
+    fn predictor(&self, graph: &Graph, weights: &Weights) -> Box<dyn Predictor>;
+
+    /// `batch` is the usual number of events in a step.
+    fn learner(&self, graph: &Graph, state: State, batch: usize) -> Box<dyn Learner>;
+}
+
+/// A network with fixed weights: no dropout, and batch norms use their running statistics.
+pub trait Predictor: Send + Sync {
+    /// `[event, row, column, channel]`. An event's output does not depend on the others.
+    fn predict(&self, batch: &Batch) -> Vec<f32>;
+}
+
+/// A network in training.
+pub trait Learner {
+    /// Runs forward, lets `loss` turn the outputs into their gradient, and moves the weights by `rule`.
+    fn step(&mut self, batch: &Batch, dropout_seed: u64, rule: Rule, loss: &mut dyn FnMut(&[f32], &mut [f32]));
+
+    fn weights(&self) -> Weights;
+
+    fn moments(&self) -> Vec<Weights>;
+}
+
+/// All that a learner remembers.
+#[derive(Clone, Debug)]
+pub struct State {
+    pub weights: Weights,
+    /// As many as [`Rule::moments`].
+    pub moments: Vec<Weights>,
+}
+
+/// The mask of a node in a step, which is the same on every device.
+pub fn dropout_at(node: usize, rate: f32, seed: u64) -> Dropout {
+    Dropout { rate, seed: xxh3_64_with_seed(&(node as u64).to_le_bytes(), seed) as u32 }
+}

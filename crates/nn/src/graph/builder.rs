@@ -1,0 +1,144 @@
+//! Writes a graph as a chain of calls. The first fault is kept until [`Builder::finish`].
+
+use std::cell::RefCell;
+
+use super::{Function, Graph, Op, Over, Reduce, Scope, Shape, Window};
+use crate::{Feature, Result};
+
+pub struct Builder(RefCell<Result<Graph>>);
+
+/// The result of an operation.
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    builder: &'a Builder,
+    node: usize,
+    shape: Shape,
+}
+
+impl Builder {
+    /// For inputs of `[layers, rows, columns]`.
+    pub fn new(volume: [usize; 3]) -> Self {
+        Self(RefCell::new(Ok(Graph::empty(volume))))
+    }
+
+    pub fn image(&self) -> Value<'_> {
+        self.push(Op::Image, &[])
+    }
+
+    pub fn points(&self, feature: Feature) -> Value<'_> {
+        self.push(Op::Points(feature), &[])
+    }
+
+    pub fn concat(&self, values: &[Value]) -> Value<'_> {
+        self.push(Op::Concat, values)
+    }
+
+    pub fn finish(&self, output: Value) -> Result<Graph> {
+        let mut graph = self.0.replace(Ok(Graph::empty([0; 3])))?;
+        graph.nodes.truncate(output.node + 1);
+        graph.tensors.truncate(graph.nodes.last().map_or(0, |last| last.tensors.end));
+        graph.finished()
+    }
+
+    fn push(&self, op: Op, inputs: &[Value]) -> Value<'_> {
+        let state = &mut *self.0.borrow_mut();
+        if let Ok(graph) = state {
+            match graph.push(op, inputs.iter().map(|input| input.node).collect()) {
+                Ok(node) => return Value { builder: self, node, shape: graph.nodes[node].shape },
+                Err(error) => *state = Err(error),
+            }
+        }
+        Value { builder: self, node: 0, shape: Shape { map: None, channels: 1 } }
+    }
+}
+
+impl<'a> Value<'a> {
+    pub fn channels(self) -> usize {
+        self.shape.channels
+    }
+
+    /// The map's rows and columns. A point counts as a map of one pixel.
+    pub fn size(self) -> [usize; 2] {
+        self.shape.map.unwrap_or([1, 1])
+    }
+
+    pub fn then(self, op: Op) -> Self {
+        self.builder.push(op, &[self])
+    }
+
+    /// A convolution with a bias that keeps the map's size. Along an axis of one pixel it has one tap.
+    pub fn conv(self, channels: usize, kernel: usize) -> Self {
+        let size = self.size().map(|pixels| if pixels > 1 { kernel } else { 1 });
+        self.conv_with(channels, Window { size, stride: 1, padding: size.map(|size| size / 2) })
+    }
+
+    pub fn conv_with(self, channels: usize, window: Window) -> Self {
+        self.then(Op::Conv { channels, window: self.fit(window), bias: true })
+    }
+
+    /// A convolution without a bias, and a batch norm.
+    pub fn conv_norm(self, channels: usize, window: Window) -> Self {
+        self.then(Op::Conv { channels, window: self.fit(window), bias: false }).norm()
+    }
+
+    /// From the whole of a map, or from each point.
+    pub fn dense(self, channels: usize) -> Self {
+        self.conv_with(channels, Window { size: self.size(), ..Window::POINT })
+    }
+
+    pub fn norm(self) -> Self {
+        self.then(Op::BatchNorm)
+    }
+
+    pub fn relu(self) -> Self {
+        self.then(Op::Apply(Function::Relu))
+    }
+
+    pub fn sqrt(self) -> Self {
+        self.then(Op::Apply(Function::Sqrt))
+    }
+
+    pub fn log1p(self) -> Self {
+        self.then(Op::Apply(Function::Log1p))
+    }
+
+    pub fn times(self, scale: f32) -> Self {
+        self.affine(scale, 0.0)
+    }
+
+    pub fn affine(self, scale: f32, shift: f32) -> Self {
+        self.then(Op::Apply(Function::Affine { scale, shift }))
+    }
+
+    pub fn plus(self, other: Value<'a>) -> Self {
+        self.builder.push(Op::Add, &[self, other])
+    }
+
+    pub fn dropout(self, rate: f32, scope: Scope) -> Self {
+        self.then(Op::Dropout { rate, scope })
+    }
+
+    pub fn pool(self, reduce: Reduce, window: Window) -> Self {
+        self.then(Op::Pool { reduce, over: Over::Window(self.fit(window)) })
+    }
+
+    pub fn pool_all(self, reduce: Reduce) -> Self {
+        self.then(Op::Pool { reduce, over: Over::All })
+    }
+
+    pub fn pool_layers(self, reduce: Reduce) -> Self {
+        self.then(Op::Pool { reduce, over: Over::Layers })
+    }
+
+    pub fn upsample(self, factor: usize) -> Self {
+        self.then(Op::Upsample(factor))
+    }
+
+    /// Shrinks a window that is larger than the map, so that a network also fits small grids.
+    fn fit(self, window: Window) -> Window {
+        Window {
+            size: [0, 1].map(|axis| window.size[axis].min(self.size()[axis] + 2 * window.padding[axis])),
+            ..window
+        }
+    }
+}

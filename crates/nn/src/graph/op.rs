@@ -1,0 +1,141 @@
+//! The operations that a network is made of, and the shapes that they give. Model files store them by these names.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Role, Shape};
+use crate::Feature;
+
+/// Added to a batch norm's variance.
+pub const NORM_EPSILON: f32 = 1e-5;
+/// A batch's weight in a batch norm's running statistics.
+pub const NORM_MOMENTUM: f32 = 0.1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Op {
+    /// The input as a map, with its layers as channels.
+    Image,
+    /// One number for each point of the input.
+    Points(Feature),
+    /// A dense layer is the convolution whose window is one point, one pixel or the whole map.
+    Conv {
+        channels: usize,
+        window: Window,
+        bias: bool,
+    },
+    BatchNorm,
+    Apply(Function),
+    Dropout {
+        rate: f32,
+        scope: Scope,
+    },
+    Add,
+    /// Joins channels.
+    Concat,
+    Pool {
+        reduce: Reduce,
+        over: Over,
+    },
+    /// Repeats each pixel along rows and columns.
+    Upsample(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Window {
+    pub size: [usize; 2],
+    pub stride: usize,
+    pub padding: [usize; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Function {
+    Relu,
+    Sqrt,
+    Log1p,
+    Affine { scale: f32, shift: f32 },
+}
+
+/// What dropout removes at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    Value,
+    /// A channel in all pixels of an event.
+    Channel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reduce {
+    Sum,
+    Mean,
+    Max,
+}
+
+/// What is pooled. Padding does not count, and nothing pools to zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Over {
+    Window(Window),
+    /// All pixels or points of an event.
+    All,
+    /// The points in each layer. The result is a map of one row, with a column a layer.
+    Layers,
+}
+
+impl Window {
+    pub const POINT: Self = Self { size: [1, 1], stride: 1, padding: [0, 0] };
+
+    pub fn square(size: usize, stride: usize, padding: usize) -> Self {
+        Self { size: [size; 2], stride, padding: [padding; 2] }
+    }
+
+    fn slide(self, map: Option<[usize; 2]>) -> Option<[usize; 2]> {
+        let along = |axis: usize| {
+            let padding = Some(self.padding[axis]).filter(|&padding| padding < self.size[axis].min(1 << 16))?;
+            Some((map?[axis] + 2 * padding).checked_sub(self.size[axis])?.checked_div(self.stride)? + 1)
+        };
+        Some([along(0)?, along(1)?])
+    }
+}
+
+impl Op {
+    /// The output's shape, or `None` if the inputs do not suit.
+    pub(super) fn shape(self, [layers, rows, columns]: [usize; 3], inputs: &[Shape]) -> Option<Shape> {
+        let (map, channels) = match (self, inputs) {
+            (Self::Image, []) => (Some([rows, columns]), layers),
+            (Self::Points(_), []) => (None, 1),
+            (Self::Conv { channels, window: Window::POINT, .. }, [x]) => (x.map, channels),
+            (Self::Conv { channels, window, .. }, [x]) => (Some(window.slide(x.map)?), channels),
+            (Self::BatchNorm | Self::Apply(_), [x]) => (x.map, x.channels),
+            (Self::Dropout { rate, scope }, [x]) if (0.0..1.0).contains(&rate) => {
+                (if scope == Scope::Channel { Some(x.map?) } else { x.map }, x.channels)
+            }
+            (Self::Add, [x, y]) if x == y => (x.map, x.channels),
+            (Self::Concat, [x, ..]) if inputs.iter().all(|y| y.map == x.map) => {
+                (x.map, inputs.iter().map(|y| y.channels).sum())
+            }
+            (Self::Pool { over: Over::Window(window), .. }, [x]) => (Some(window.slide(x.map)?), x.channels),
+            (Self::Pool { over: Over::All, .. }, [x]) => (Some([1, 1]), x.channels),
+            (Self::Pool { over: Over::Layers, .. }, [x]) if x.map.is_none() => (Some([1, layers]), x.channels),
+            (Self::Upsample(factor), [x]) => (Some(x.map?.map(|size| size.saturating_mul(factor))), x.channels),
+            _ => return None,
+        };
+        Some(Shape { map, channels })
+    }
+
+    /// The tensors that it keeps, with their axes.
+    pub(super) fn tensors(self, inputs: &[Shape]) -> Vec<(Role, Vec<usize>)> {
+        match self {
+            Self::Conv { channels, window: Window { size: [rows, columns], .. }, bias } => {
+                let weight = (Role::Weight, vec![rows, columns, inputs[0].channels, channels]);
+                [weight].into_iter().chain(bias.then(|| (Role::Bias, vec![channels]))).collect()
+            }
+            Self::BatchNorm => [Role::Scale, Role::Shift, Role::Mean, Role::Variance]
+                .map(|role| (role, vec![inputs[0].channels]))
+                .into(),
+            _ => Vec::new(),
+        }
+    }
+}

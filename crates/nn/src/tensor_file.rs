@@ -1,0 +1,99 @@
+//! Safetensors files with one JSON header of our own: models and checkpoints.
+//!
+//! The format is at <https://github.com/huggingface/safetensors#format>.
+
+use std::{collections::HashMap, io, path::Path};
+
+use safetensors::{Dtype, SafeTensorError, SafeTensors, tensor::TensorView};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Error, Graph, Result, Weights};
+
+const HEADER_KEY: &str = "caloscope";
+
+fn damaged(cause: impl ToString) -> Error {
+    Error::File(cause.to_string())
+}
+
+pub struct TensorFile<'a> {
+    tensors: SafeTensors<'a>,
+    header: String,
+}
+
+impl<'a> TensorFile<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+        let header = metadata.metadata().as_ref().and_then(|entries| entries.get(HEADER_KEY));
+        let header = header.ok_or_else(|| damaged("caloscope did not write it"))?.clone();
+        Ok(Self { tensors: SafeTensors::deserialize(bytes).map_err(damaged)?, header })
+    }
+
+    pub fn header<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.header).map_err(damaged)
+    }
+
+    /// The graph's tensors, whose names start with `prefix`.
+    pub fn weights(&self, graph: &Graph, prefix: &str) -> Result<Weights> {
+        let read = |tensor: &crate::Tensor| {
+            let view = self.tensors.tensor(&format!("{prefix}{}", tensor.name)).map_err(damaged)?;
+            let values: Vec<f32> = view.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
+            if view.dtype() != Dtype::F32 || view.shape() != tensor.axes || !values.iter().all(|x| x.is_finite()) {
+                return Err(damaged(format!("{} is not {:?} finite numbers", tensor.name, tensor.axes)));
+            }
+            Ok(values)
+        };
+        graph.tensors().iter().map(read).collect::<Result<_>>().map(Weights)
+    }
+
+    pub fn integers(&self, name: &str) -> Result<Vec<u64>> {
+        let view = self.tensors.tensor(name).map_err(damaged)?;
+        Ok(view.data().as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes)).collect())
+    }
+}
+
+#[derive(Default)]
+pub struct TensorWriter<'a>(Vec<(String, Dtype, Vec<usize>, &'a [u8])>);
+
+impl<'a> TensorWriter<'a> {
+    pub fn weights(&mut self, graph: &Graph, prefix: &str, weights: &'a Weights) -> &mut Self {
+        for (tensor, values) in graph.tensors().iter().zip(&weights.0) {
+            self.0.push((
+                format!("{prefix}{}", tensor.name),
+                Dtype::F32,
+                tensor.axes.clone(),
+                bytemuck::cast_slice(values),
+            ));
+        }
+        self
+    }
+
+    pub fn integers(&mut self, name: &str, values: &'a [u64]) -> &mut Self {
+        self.0.push((name.to_owned(), Dtype::U64, vec![values.len()], bytemuck::cast_slice(values)));
+        self
+    }
+
+    pub fn bytes(&self, header: &impl Serialize) -> Result<Vec<u8>> {
+        self.serialise(header, safetensors::serialize)
+    }
+
+    /// Writes beside `path` and renames.
+    pub fn save(&self, header: &impl Serialize, path: &Path) -> Result<()> {
+        self.serialise(header, |views, header| safetensors::serialize_to_file(views, header, path))
+    }
+
+    fn serialise<T>(
+        &self,
+        header: &impl Serialize,
+        write: impl FnOnce(Vec<(String, TensorView<'a>)>, Option<HashMap<String, String>>) -> Result<T, SafeTensorError>,
+    ) -> Result<T> {
+        let header = serde_json::to_string(header).map_err(io::Error::from)?;
+        let views = self
+            .0
+            .iter()
+            .map(|(name, dtype, axes, bytes)| Ok((name.clone(), TensorView::new(*dtype, axes.clone(), bytes)?)));
+        let written = views
+            .collect::<Result<_, _>>()
+            .and_then(|views| write(views, Some([(HEADER_KEY.to_owned(), header)].into())));
+        Ok(written.map_err(io::Error::other)?)
+    }
+}

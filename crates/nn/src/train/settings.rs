@@ -1,0 +1,58 @@
+//! How a network is trained.
+
+use std::f32::consts::PI;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Rule;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Training {
+    pub optimiser: Optimiser,
+    /// The highest learning rate.
+    pub rate: f32,
+    pub schedule: Schedule,
+    /// The most events in a step. An epoch is cut into equal batches, so that none is left with a single event.
+    pub batch: usize,
+    pub epochs: usize,
+    pub seed: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Optimiser {
+    /// With a momentum of 0.9 and no weight decay.
+    Sgd,
+    /// With a weight decay of 0.01.
+    AdamW,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Schedule {
+    Constant,
+    /// Down to zero along half a cosine.
+    Cosine,
+    /// Up in a straight line over the first tenth of the steps, and then as `Cosine`.
+    OneCycle,
+}
+
+impl Training {
+    /// The rule for a step, counted from 0, among `steps`.
+    pub fn rule(&self, step: u64, steps: u64) -> Rule {
+        const WARM_UP: f32 = 0.1;
+        let done = (step as f32 + 0.5) / steps as f32;
+        let cosine = |done: f32| 0.5 * (1.0 + (PI * done).cos());
+        let rate = self.rate
+            * match self.schedule {
+                Schedule::Constant => 1.0,
+                Schedule::Cosine => cosine(done),
+                Schedule::OneCycle if done < WARM_UP => done / WARM_UP,
+                Schedule::OneCycle => cosine((done - WARM_UP) / (1.0 - WARM_UP)),
+            };
+        match self.optimiser {
+            Optimiser::Sgd => Rule::Sgd { rate, momentum: 0.9 },
+            Optimiser::AdamW => Rule::AdamW { rate, decay: 0.01, step: step + 1 },
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The values of a graph's tensors.
+
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use crate::{Graph, Role};
+
+/// In the order of [`Graph::tensors`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Weights(pub Vec<Vec<f32>>);
+
+/// How wide the even distribution of the first weights is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Init {
+    /// ±1/√fan-in for weights and biases, which is PyTorch's default.
+    Torch,
+    /// ±√(6/(fan-in + fan-out)) and no bias, which is Keras's default.
+    Xavier,
+    /// ±√(6/fan-in) and no bias, which keeps the variance through ReLUs.
+    He,
+}
+
+impl Weights {
+    pub fn random(graph: &Graph, init: Init, seed: u64) -> Self {
+        let mut random = Pcg64Mcg::seed_from_u64(seed);
+        let mut fans = [1.0; 2];
+        let values = |tensor: &crate::Tensor| {
+            if let [rows, columns, inputs, outputs] = tensor.axes[..] {
+                fans = [inputs, outputs].map(|channels| (rows * columns * channels) as f32);
+            }
+            let width = match (tensor.role, init) {
+                (Role::Weight | Role::Bias, Init::Torch) => fans[0].sqrt().recip(),
+                (Role::Weight, Init::Xavier) => (6.0 / (fans[0] + fans[1])).sqrt(),
+                (Role::Weight, Init::He) => (6.0 / fans[0]).sqrt(),
+                (Role::Scale | Role::Variance, _) => return vec![1.0; tensor.values()],
+                (Role::Bias | Role::Shift | Role::Mean, _) => return vec![0.0; tensor.values()],
+            };
+            (0..tensor.values()).map(|_| width * (2.0 * random.random::<f32>() - 1.0)).collect()
+        };
+        Self(graph.tensors().iter().map(values).collect())
+    }
+
+    pub fn zeros(graph: &Graph) -> Self {
+        Self(graph.tensors().iter().map(|tensor| vec![0.0; tensor.values()]).collect())
+    }
+}
