@@ -146,7 +146,7 @@ fn fused_activations() {
 
 #[test]
 fn batch_norms_alone_and_folded() {
-    check(20, |case, net| case.map(net).norm().relu());
+    check(20, |case, net| case.map(net).conv(case.pick(CHANNELS), 3).norm().relu());
     check(10, |case, net| case.map(net).conv_norm(case.pick(CHANNELS), Window::square(3, 2, 1)));
     check(5, |case, net| net.image().norm().conv(case.pick(CHANNELS), 1));
     check_sparse(10, |case, net| case.points(net).norm().pool_all(Reduce::Max));

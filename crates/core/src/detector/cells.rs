@@ -29,6 +29,16 @@ impl Grid {
         [index / (self.rows * self.columns), index / self.columns % self.rows, index % self.columns]
     }
 
+    /// Each cell's place and energy, as a network takes them.
+    pub fn points(self, cells: &[Cell]) -> impl Iterator<Item = ([f32; 3], f32)> {
+        cells.iter().map(move |cell| (self.place(cell.index).map(|at| at as f32), cell.energy))
+    }
+
+    /// `[layers, rows, columns]`
+    pub fn volume(&self) -> [usize; 3] {
+        [self.layers, self.rows, self.columns]
+    }
+
     /// Half the face's size along x and y, in mm.
     pub fn half_size(&self) -> [f64; 2] {
         [self.columns, self.rows].map(|cells| cells as f64 * self.pitch.0 / 2.0)

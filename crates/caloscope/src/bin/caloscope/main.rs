@@ -1,12 +1,16 @@
 //! The command line. Each subcommand parses its options, calls one library function and prints the result.
 
+mod bench;
+mod cluster;
 mod convert;
 mod display;
 mod evaluate;
+mod identify;
 mod inspect;
 mod reading;
 mod simulate;
 mod terminal;
+mod train;
 
 use std::{num::NonZeroUsize, process::ExitCode};
 
@@ -37,7 +41,11 @@ enum Command {
     Inspect(inspect::Options),
     Convert(convert::Options),
     Display(display::Options),
+    Train(train::Options),
+    Identify(identify::Options),
+    Cluster(cluster::Options),
     Evaluate(evaluate::Options),
+    Bench(bench::Options),
 }
 
 fn run(cli: Cli) -> Result<()> {
@@ -47,6 +55,10 @@ fn run(cli: Cli) -> Result<()> {
         Command::Inspect(options) => options.run(&terminal),
         Command::Convert(options) => options.run(&terminal),
         Command::Display(options) => options.run(&terminal),
+        Command::Train(options) => options.run(&terminal),
+        Command::Identify(options) => options.run(&terminal),
+        Command::Cluster(options) => options.run(&terminal),
+        Command::Bench(options) => options.run(&terminal),
         Command::Evaluate(options) => options.run(&terminal),
     }
 }

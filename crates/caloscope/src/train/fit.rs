@@ -1,0 +1,108 @@
+//! What training is for every network: checkpoints, progress, and the model file at the end.
+
+use std::ops::ControlFlow;
+
+use caloscope_core::{Context, Detector, Progress, Result, refuse};
+use caloscope_io::Target;
+use caloscope_nn::{Cpu, Epoch, Error, Examples, Graph, Init, Report, Trainer, Training};
+
+use super::{MAX_BATCH, Settings, Trained, splits::Record};
+use crate::{
+    model::{Description, Meaning, Stored, from_network},
+    reading::Source,
+};
+
+pub struct Job<'a> {
+    pub source: &'a Source,
+    pub settings: &'a Settings,
+    pub target: &'a Target,
+    pub progress: &'a dyn Progress,
+}
+
+/// A network that waits for its weights.
+pub struct Untrained {
+    pub name: &'static str,
+    pub detector: Detector,
+    pub graph: Graph,
+    pub output: Meaning,
+    pub init: Init,
+    pub defaults: Training,
+}
+
+impl Job<'_> {
+    pub fn fit<E: Examples>(
+        &self,
+        network: Untrained,
+        [training, validation]: [E; 2],
+        record: Record,
+    ) -> Result<Trained> {
+        let Untrained { name, detector, graph, output, init, defaults } = network;
+        let (settings, checkpoint) = (self.settings.training(defaults), self.target.companion("checkpoint"));
+        if settings.batch > MAX_BATCH {
+            refuse!("--batch is {}, and the limit is {MAX_BATCH}", settings.batch);
+        }
+        let trainer = Trainer {
+            device: &Cpu::default(),
+            graph: &graph,
+            init,
+            settings,
+            checkpoint: &checkpoint,
+            events_id: record.id,
+        };
+        self.progress
+            .start(&format!("Training {name}"), Some((training.count() as u64).saturating_mul(settings.epochs as u64)));
+        let train = || trainer.train(&training, &validation, &mut |report| self.show(report, settings.epochs));
+        let trained = match train() {
+            Err(Error::OtherTraining | Error::File(_)) if self.target.force => {
+                std::fs::remove_file(&checkpoint).at(checkpoint.display())?;
+                train()
+            }
+            Err(error @ (Error::OtherTraining | Error::File(_))) => {
+                refuse!("{}: {error}. Add --force to start anew, or give -o another name", checkpoint.display())
+            }
+            outcome => outcome,
+        };
+        let trained = trained.map_err(from_network).at(self.target.path.display())?;
+        let summary = Trained {
+            output: self.target.path.display().to_string(),
+            model: name.to_owned(),
+            parameters: graph.parameters(),
+            training_events: training.count(),
+            validation_events: validation.count(),
+            best_epoch: trained.best_epoch + 1,
+            history: trained.history.clone(),
+        };
+        let description = Description {
+            name: name.to_owned(),
+            detector,
+            graph,
+            output,
+            training: settings,
+            trained_on: record.provenance,
+            history: trained.history,
+            best_epoch: trained.best_epoch,
+        };
+        Stored { description, weights: trained.weights, seen: record.seen }
+            .write(self.target.file(&self.source.paths())?)?;
+        // A short training has written none.
+        let _ = std::fs::remove_file(checkpoint);
+        Ok(summary)
+    }
+
+    fn show(&self, report: Report, epochs: usize) -> ControlFlow<()> {
+        match report {
+            Report::Events(done) if self.progress.reach(done).is_err() => return ControlFlow::Break(()),
+            Report::Resumed(epoch) => self.progress.note(&format!("Resuming in epoch {epoch} of {epochs}")),
+            Report::Epochs(history @ [.., Epoch { training_loss, validation_loss, validation_error, .. }]) => {
+                let error = validation_error.map(|error| format!(", {:.2}% of which are wrong", 100.0 * error));
+                self.progress.note(&format!(
+                    "Epoch {} of {epochs}: loss {training_loss:.4}, and {validation_loss:.4} on validation events{}",
+                    history.len(),
+                    error.unwrap_or_default()
+                ));
+            }
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+}

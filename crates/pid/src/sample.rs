@@ -1,0 +1,80 @@
+//! Labelled showers in memory, and the cross-entropy that a classifier learns by.
+
+use caloscope_core::{Cell, Grid};
+use caloscope_nn::{Batch, Examples, Loss};
+
+use crate::classifier::{batch, largest, log_sum_exp};
+
+pub struct Labelled {
+    pub cells: Box<[Cell]>,
+    pub class: usize,
+    pub weight: f32,
+}
+
+pub struct Sample {
+    grid: Grid,
+    showers: Vec<Labelled>,
+}
+
+impl Sample {
+    /// Scales the weights to a mean of 1, so that their unit does not change the learning rate.
+    pub fn new(grid: Grid, mut showers: Vec<Labelled>) -> Self {
+        let mean = showers.iter().map(|shower| f64::from(shower.weight)).sum::<f64>() / showers.len() as f64;
+        showers.iter_mut().for_each(|shower| shower.weight = (f64::from(shower.weight) / mean) as f32);
+        Self { grid, showers }
+    }
+}
+
+impl Examples for Sample {
+    /// Each event's class and weight.
+    type Truth = Vec<(usize, f32)>;
+
+    fn count(&self) -> usize {
+        self.showers.len()
+    }
+
+    fn batch(&self, numbers: &[usize], _: usize) -> (Batch, Self::Truth) {
+        let showers = || numbers.iter().map(|&number| &self.showers[number]);
+        let truth = showers().map(|shower| (shower.class, shower.weight)).collect();
+        (batch(self.grid, showers().map(|shower| &shower.cells[..])), truth)
+    }
+
+    fn loss(&self, outputs: &[f32], truth: &Self::Truth, gradient: &mut [f32]) -> Loss {
+        let classes = outputs.len() / truth.len();
+        let (mut sum, mut mistakes) = (0.0, 0);
+        for ((logits, gradient), &(class, weight)) in
+            outputs.chunks(classes).zip(gradient.chunks_mut(classes)).zip(truth)
+        {
+            let total = log_sum_exp(logits);
+            sum += f64::from(weight) * (total - f64::from(logits[class]));
+            mistakes += usize::from(largest(logits) != Some(class));
+            for (other, (gradient, &logit)) in gradient.iter_mut().zip(logits).enumerate() {
+                *gradient = weight * ((f64::from(logit) - total).exp() - f64::from(other == class)) as f32;
+            }
+        }
+        Loss { sum, mistakes: Some(mistakes) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use caloscope_core::Detector;
+
+    use super::*;
+
+    #[test]
+    fn gradient_matches_finite_differences() {
+        let sample = Sample::new(Detector::open("ahcal").unwrap().grid(), Vec::new());
+        let (logits, truth) = ([0.5, -1.0, 2.0, 0.0, 0.25, -0.5], vec![(0, 1.5), (1, 0.5)]);
+        let mut gradient = [0.0; 6];
+        assert_eq!(sample.loss(&logits, &truth, &mut gradient).mistakes, Some(1));
+        for (place, gradient) in gradient.into_iter().enumerate() {
+            let loss = |step: f32| {
+                let mut moved = logits;
+                moved[place] += step;
+                sample.loss(&moved, &truth, &mut [0.0; 6]).sum as f32
+            };
+            assert!(((loss(0.01) - loss(-0.01)) / 0.02 - gradient).abs() < 1e-3);
+        }
+    }
+}
