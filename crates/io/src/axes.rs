@@ -32,7 +32,7 @@ impl Axes {
         };
         match (stated, &fitting[..]) {
             (_, []) => refuse!(
-                "an array of shape {shape:?} is not images of {}, which has {} layers of {} × {} cells. \
+                "an array of shape {shape:?} is not images of {}, whose layers, rows and columns are {} × {} × {}. \
                  Give the right --detector",
                 detector.name(),
                 grid.layers,

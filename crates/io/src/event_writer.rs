@@ -18,6 +18,7 @@ pub struct EventWriter {
     path: PathBuf,
     format: &'static Format,
     sink: Box<dyn Sink>,
+    header: Header,
     columns: Vec<(Field, Column)>,
     size: usize,
     known: BTreeSet<Field>,
@@ -33,7 +34,7 @@ impl EventWriter {
         let sink = (format.create)(output, header).at(path.display())?;
         let columns = Field::all().map(|field| (field, empty_column(field))).collect();
         let known = Field::OF_HIT.into_iter().chain([Field::Event]).collect();
-        Ok(Self { path, format, sink, columns, size: 0, known, written: None })
+        Ok(Self { path, format, sink, header: header.clone(), columns, size: 0, known, written: None })
     }
 
     /// Makes room for fields that may first turn up late in the file.
@@ -60,7 +61,11 @@ impl EventWriter {
     /// A sentence for the user, if the events so far had something that the format cannot hold.
     pub fn omission(&self) -> Option<String> {
         let lost = self.format.lacks.iter().filter(|field| self.known.contains(field));
-        let lost: Vec<&str> = lost.map(|field| field.name()).collect();
+        let mut lost: Vec<&str> = lost.map(|field| field.name()).collect();
+        if !self.format.has_header {
+            lost.extend(self.header.detector.as_ref().map(|_| "the detector"));
+            lost.extend(self.header.origin.as_ref().map(|_| "the origin"));
+        }
         let path = self.path.display();
         (!lost.is_empty()).then(|| format!("{path} cannot hold {}. A .parquet file keeps everything", lost.join(", ")))
     }

@@ -128,7 +128,7 @@ impl<'a> Row<'a> {
             };
             *target = (value * scale) as f32;
             if !target.is_finite() {
-                refuse!("column {:?} holds {:?}. Drop that value, or make it a finite number", column.name, *target);
+                refuse!("column {:?} holds {:?}. Drop that value, or make it finite", column.name, *target);
             }
         }
         Ok(())

@@ -35,7 +35,8 @@ pub(crate) fn check_energy_scale(events: &[Event], detector: &Detector, units: U
         let likely = units.energy.0 * if too_small { 1e3 } else { 1e-3 };
         let names = [(1e-4, "eV"), (1e-1, "keV"), (1e2, "MeV"), (1e5, "GeV")];
         let likely = names.iter().find(|(below, _)| likely < *below).map_or("TeV", |(_, name)| name);
-        refuse!("the energies seem to be in another unit: {cause}. If they are in {likely}, give --units {likely}");
+        let length = if units.length == Units::default().length { "" } else { " with the same unit of length" };
+        refuse!("the energies seem to be in another unit: {cause}. For {likely}, give --units {likely}{length}");
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{Input, Shower, Source, check_energy_scale, truth::Truth};
 
-/// At least this many events of each file are checked before any is used.
+/// At least this many events with hits of each file are checked before any is used.
 const SAMPLE_EVENTS: usize = 200;
 
 /// Like [`Showers`](super::Showers), but it may have no detector, and then its showers have no cells.
@@ -66,14 +66,15 @@ impl Events {
         if self.detector().is_none_or(|detector| detector.grid().layers > 1) {
             self.contents[file].require(Field::Z).at(path.display())?;
         }
-        let mut sample = Vec::new();
+        let (mut sample, mut is_empty) = (Vec::new(), true);
         for batch in EventReader::open(path, &self.layout)? {
-            sample.append(&mut batch?);
+            is_empty = false;
+            sample.extend(batch?.into_iter().filter(|event| !event.hits.is_empty()));
             if sample.len() >= SAMPLE_EVENTS {
                 break;
             }
         }
-        if sample.is_empty() {
+        if is_empty {
             refuse!("{}: it holds no events", path.display());
         }
         let Some(detector) = self.detector() else { return Ok(()) };

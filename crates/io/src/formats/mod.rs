@@ -27,6 +27,8 @@ pub struct Format {
     pub holds: Holds,
     /// What a file of this format cannot hold.
     pub lacks: &'static [Field],
+    /// Whether it stores the detector and the origin.
+    pub has_header: bool,
     pub open: fn(&Path, &Layout) -> Result<Opened>,
     pub create: fn(Output, &Header) -> Result<Box<dyn Sink>>,
 }

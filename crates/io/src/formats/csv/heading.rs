@@ -1,6 +1,6 @@
 //! Finds the line that names the columns, and with it the separator.
 
-use std::io::Read;
+use std::{cmp::Reverse, io::Read};
 
 use caloscope_core::{Result, refuse};
 use csv::{ByteRecord, ReaderBuilder};
@@ -10,6 +10,8 @@ use crate::{ColumnNames, Field, names::Selection};
 const SEPARATORS: [u8; 5] = *b",;\t| ";
 /// How many lines of titles and comments may come first.
 const MAX_PREAMBLE: usize = 200;
+/// Event, x, y and energy.
+const MIN_FIELDS: usize = 4;
 
 pub struct Heading {
     pub separator: u8,
@@ -19,32 +21,41 @@ pub struct Heading {
 }
 
 impl Heading {
-    /// The line that names the most fields, among the first of `text`.
+    /// The line that names the most fields, among those of `text` before its data.
     pub fn find(text: &[u8], names: &ColumnNames) -> Result<(Self, Selection)> {
         let mut end = 0;
         let lines = text.split_inclusive(|byte| b"\r\n".contains(byte)).map(|line| {
             end += line.len();
             (line, end - usize::from(line.ends_with(b"\n") || line.ends_with(b"\r")))
         });
-        let lines = lines.filter(|(line, _)| !line.trim_ascii().is_empty()).take(MAX_PREAMBLE + 1);
-        let candidates = lines.flat_map(|(line, end)| SEPARATORS.map(|separator| Self::split(line, separator, end)));
-        let fields = |heading: &Self| {
-            let is_named = |&field: &Field| names.select([field], &heading.columns).is_ok_and(|found| found.len() == 1);
-            Field::all().filter(is_named).count()
-        };
-        // A comment may name the columns too. Of equals the later line wins, and then the commoner separator.
-        let rank = |heading: &Self| match fields(heading) {
-            0 => (0, 0, heading.columns.len()),
-            count => (count, heading.end, usize::from(heading.separator != b' ')),
-        };
-        let mut candidates: Vec<Self> = candidates.collect();
-        candidates.reverse();
-        let Some(heading) = candidates.into_iter().max_by_key(rank) else { refuse!("it is empty") };
-        if heading.columns.iter().all(|name| name.parse::<f64>().is_ok()) {
+        let mut best: Option<(usize, Self)> = None;
+        for (line, end) in lines.filter(|(line, _)| !line.trim_ascii().is_empty()).take(MAX_PREAMBLE + 1) {
+            if best.as_ref().is_some_and(|(fields, heading)| *fields >= MIN_FIELDS && heading.fits(line)) {
+                break;
+            }
+            // A comment may name the columns too. Of equals the later line wins, and in it the earlier separator.
+            let splits = SEPARATORS.into_iter().rev().map(|separator| Self::split(line, separator, end));
+            let own = splits.map(|heading| (heading.count_fields(names), heading));
+            best = best.into_iter().chain(own).max_by_key(|(fields, heading)| match fields {
+                0 => (0, heading.columns.len(), Reverse(heading.end)),
+                _ => (*fields, 0, Reverse(0)),
+            });
+        }
+        let Some((_, heading)) = best else { refuse!("it is empty") };
+        if heading.columns.iter().all(|name| is_number(name)) {
             refuse!("no line names the columns. Add a first line such as event,x,y,z,energy");
         }
         let selection = names.select_table(&heading.columns)?;
         Ok((heading, selection))
+    }
+
+    fn count_fields(&self, names: &ColumnNames) -> usize {
+        Field::all().filter(|&field| names.select([field], &self.columns).is_ok_and(|found| found.len() == 1)).count()
+    }
+
+    /// Whether a line is data under this heading.
+    fn fits(&self, line: &[u8]) -> bool {
+        !line.starts_with(b"#") && Self::split(line, self.separator, 0).columns.iter().any(|cell| is_number(cell))
     }
 
     fn split(line: &[u8], separator: u8, end: usize) -> Self {
@@ -56,6 +67,10 @@ impl Heading {
         while columns.pop_if(|name| name.is_empty()).is_some() {}
         Self { separator, columns, end }
     }
+}
+
+fn is_number(cell: &str) -> bool {
+    cell.parse::<f64>().is_ok()
 }
 
 pub fn records<R: Read>(text: R, separator: u8) -> csv::Reader<R> {

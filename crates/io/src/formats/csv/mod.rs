@@ -12,6 +12,7 @@ pub const CSV: Format = Format {
     extensions: &["csv", "txt"],
     holds: Holds::Tables,
     lacks: &Field::OF_PHOTON,
+    has_header: false,
     open: read::open,
     create: |output, _| write::create(output, b','),
 };

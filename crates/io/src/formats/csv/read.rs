@@ -128,10 +128,10 @@ impl Reader {
         Ok(())
     }
 
-    /// Some programs leave out the last line break, but they do not also shorten the last value.
+    /// Some programs leave out the last line break, so only a last value that is also short counts as cut off.
     fn check_end(&self) -> Result<()> {
-        let mut lengths = self.recent.iter().rev();
-        let is_short = self.recent.len() > RECENT_LINES && lengths.next() < lengths.min();
+        let longer = self.recent.iter().filter(|&length| Some(length) > self.recent.back());
+        let is_short = longer.count() > RECENT_LINES / 2;
         if is_short && !b"\r\n".contains(&self.lines.get_ref().last) {
             refuse!("it seems cut off, in the middle of its last value. If it is whole, end it with a line break");
         }

@@ -12,6 +12,7 @@ pub const NPZ: Format = Format {
     extensions: &["npz"],
     holds: Holds::Images,
     lacks: &Field::OF_PHOTON,
+    has_header: true,
     open: read::open_archive,
     create: write::create_archive,
 };
@@ -21,6 +22,7 @@ pub const NPY: Format = Format {
     extensions: &["npy"],
     holds: Holds::Images,
     lacks: &[Field::Event, Run, Pdg, Class, BeamEnergy, Weight, Split, TrueX, TrueY, TrueEnergy],
+    has_header: false,
     open: read::open_array,
     create: write::create_array,
 };

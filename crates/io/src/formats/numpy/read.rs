@@ -43,7 +43,8 @@ pub fn open_archive(path: &Path, layout: &Layout) -> Result<Opened> {
     };
     let mut columns = archive.names();
     columns.retain(|name| !name.starts_with("caloscope."));
-    let mut selection = layout.columns.select(Field::OF_EVENT, &columns)?;
+    let mut selection = layout.columns.select(Field::all(), &columns)?;
+    selection.retain(|field, _| Field::OF_EVENT.contains(field));
     let images = find_images(&mut archive, &columns, &layout)?;
     let (mut reader, rows) = Reader::new(archive.array(&columns[images])?, &layout)?;
     for (&field, &at) in &selection {

@@ -10,6 +10,7 @@ pub const FORMAT: Format = Format {
     extensions: &["parquet", "pq", "parq"],
     holds: Holds::Tables,
     lacks: &[],
+    has_header: true,
     open: read::open,
     create: write::create,
 };

@@ -10,7 +10,7 @@ use std::{
 use caloscope_core::{Context, Result, refuse};
 use half::f16;
 use parquet::{
-    basic::{ConvertedType, LogicalType},
+    basic::{Compression, ConvertedType, LogicalType},
     column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader},
     data_type::DataType,
     file::{
@@ -87,6 +87,9 @@ impl Reader {
         let group = self.metadata.row_group(index);
         self.rows_left = group.num_rows().try_into().map_err(damaged)?;
         let chunk = |(&field, &at): (&Field, &usize)| {
+            if matches!(group.column(at).compression(), Compression::BROTLI(_) | Compression::LZO) {
+                refuse!("it is compressed with Brotli or LZO. Save it with zstd, snappy, gzip or lz4");
+            }
             // Clones of one handle share a position, so columns that are read side by side each open the file.
             let file = Arc::new(File::open(&self.path)?);
             let pages = SerializedPageReader::new(file, group.column(at), self.rows_left, None).map_err(damaged)?;
