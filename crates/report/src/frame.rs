@@ -32,7 +32,7 @@ impl Frame {
         let (right, bottom) = (self.area.right(), self.area.bottom());
         let major = (height / 36.0).min(10.0);
         svg.rectangle(self.area, RULE);
-        for tick in self.x.ticks(width / LABEL_SPACING[0]) {
+        for tick in self.x.ticks((width / LABEL_SPACING[0]).max(4.0)) {
             let (x, length) = (left + tick.at * width, if tick.label.is_some() { major } else { major / 2.0 });
             svg.line(&[[x, bottom], [x, bottom - length]], RULE);
             svg.line(&[[x, top], [x, top + length]], RULE);

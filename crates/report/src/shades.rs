@@ -9,11 +9,11 @@ use crate::{
 pub struct Shades(pub Ruler);
 
 impl Shades {
-    /// A log scale up to the highest of these energies, over at least one decade and at most four.
-    pub fn of_energies(energies: impl Iterator<Item = f64>) -> Self {
+    /// A log scale up to the highest of these energies, over at least one decade and at most `decades`.
+    pub fn of_energies(energies: impl Iterator<Item = f64>, decades: i32) -> Self {
         let (least, most) = energies.fold((f64::MAX, 0.0_f64), |(least, most), e| (least.min(e), most.max(e)));
         let most = if most > 0.0 { most } else { 10.0 };
-        Self(Axis::log("Energy [MeV]").between(least.clamp(most / 1e4, most / 10.0), most).ruler())
+        Self(Axis::log("Energy [MeV]").between(least.clamp(most / 10_f64.powi(decades), most / 10.0), most).ruler())
     }
 
     /// The attribute that fills a shape with a value's colour, dimmed where `light` is below 1.

@@ -69,7 +69,7 @@ impl CrystalDisplay<'_> {
     }
 
     fn draw_energies(&self, svg: &mut Svg, frame: &Frame) -> Shades {
-        let shades = Shades::of_energies(self.cells.iter().map(|cell| f64::from(cell.energy).max(1.0)));
+        let shades = Shades::of_energies(self.cells.iter().map(|cell| f64::from(cell.energy)), 3);
         for cell in self.cells {
             let [_, row, column] = self.grid.place(cell.index);
             let half = self.grid.pitch.0 / 2.0;

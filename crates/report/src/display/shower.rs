@@ -14,9 +14,9 @@ use crate::{
 
 /// Each projection's title, its horizontal and vertical axis among x, y and z, and its left edge and width.
 const PROJECTIONS: [(&str, [usize; 2], f64, f64); 3] = [
-    ("From the side", [2, 1], 84.0, 330.0),
-    ("From above", [2, 0], 504.0, 330.0),
-    ("Along the beam", [0, 1], 924.0, 200.0),
+    ("Summed over x", [2, 1], 84.0, 330.0),
+    ("Summed over y", [2, 0], 504.0, 330.0),
+    ("Summed over z", [0, 1], 924.0, 200.0),
 ];
 
 pub struct ShowerDisplay<'a> {
@@ -44,7 +44,7 @@ impl ShowerDisplay<'_> {
             sums
         });
         let energies = deposits.iter().map(|(_, energy)| energy).chain(sums.iter().flat_map(BTreeMap::values));
-        let shades = Shades::of_energies(energies.copied());
+        let shades = Shades::of_energies(energies.copied(), 4);
 
         let mut svg = Svg::new(1150.0, 900.0);
         self.heading.draw(&mut svg);
