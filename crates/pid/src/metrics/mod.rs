@@ -36,13 +36,12 @@ impl Scores {
         Self { classes: classes.to_vec(), probabilities: Vec::new() }
     }
 
-    /// Adds the next event: a probability for each class, or `None` if it has no hits.
-    pub fn add(&mut self, probabilities: Option<&[f32]>) -> Result<()> {
-        match probabilities {
-            Some(given) if given.iter().all(|p| p.is_finite()) => self.probabilities.extend(given),
-            Some(_) => refuse!("the model's scores are not finite. Check the file's --units"),
-            None => self.probabilities.extend(self.classes.iter().map(|_| 0.0)),
+    /// Adds the next event: a probability for each class, or none if it has no hits.
+    pub fn add(&mut self, probabilities: &[f32]) -> Result<()> {
+        if !probabilities.iter().all(|p| p.is_finite()) {
+            refuse!("its energies are so large that the model overflows. Check them, and --units");
         }
+        self.probabilities.extend((0..self.classes.len()).map(|class| probabilities.get(class).unwrap_or(&0.0)));
         Ok(())
     }
 
@@ -111,7 +110,7 @@ mod tests {
         let mut scores = Scores::new(&["electron", "muon", "pion"].map(String::from));
         for (pdg, probabilities) in events {
             truth.add(&Event { pdg: Some(*pdg), ..Event::default() }).unwrap();
-            scores.add(probabilities.as_ref().map(|p| p.as_slice())).unwrap();
+            scores.add(probabilities.as_slice().as_flattened()).unwrap();
         }
         (truth.weigh(), scores)
     }

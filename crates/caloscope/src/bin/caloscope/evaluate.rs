@@ -1,12 +1,35 @@
+use std::path::PathBuf;
+
+use caloscope::evaluate::{Settings, evaluate};
 use caloscope_core::Result;
 
-use crate::Terminal;
+use crate::{Terminal, reading};
 
+/// Judge models on events whose truth is known, and write a report
+///
+/// Events that any of the models was trained or tuned on are left out.
 #[derive(clap::Args)]
-pub struct Options {}
+#[command(after_help = "Examples:
+  caloscope evaluate showers.parquet -o report
+  caloscope evaluate showers.parquet --model resnet.safetensors --model compact.safetensors -o report
+  caloscope evaluate crystals.npz --detector bgo --axes y,x --truth photons.csv -o report")]
+pub struct Options {
+    /// A model file; repeat it to compare several [default: the built-in model for the events' detector]
+    #[arg(long, value_name = "MODEL_FILE")]
+    model: Vec<PathBuf>,
+    /// The class whose efficiency is held fixed [default: pion, or else the last in the alphabet]
+    #[arg(long, value_name = "CLASS")]
+    signal: Option<String>,
+    /// The folder to write the report in
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    #[command(flatten)]
+    reading: reading::Options,
+}
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        terminal.print(&"not built yet")
+        let settings = Settings { models: self.model, signal: self.signal };
+        terminal.print(&evaluate(&self.reading.source()?, &settings, &terminal.target(self.output), terminal)?)
     }
 }

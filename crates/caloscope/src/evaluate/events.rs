@@ -1,0 +1,112 @@
+//! The events that models are judged on: those that none of them was trained or tuned on.
+
+use std::fmt;
+
+use caloscope_core::{Detector, Origin, Progress, Result, refuse};
+use caloscope_report::grouped;
+use serde::Serialize;
+
+use super::models::Named;
+use crate::reading::{Shower, Showers, Source};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Events {
+    pub detector: String,
+    pub files: Vec<File>,
+    pub evaluated: u64,
+    /// How many of those have no hits.
+    pub empty: u64,
+    /// How many more a model was trained or tuned on.
+    pub left_out: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct File {
+    pub path: String,
+    /// How its events were simulated, where it says so.
+    pub origin: Option<Origin>,
+}
+
+impl Events {
+    pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
+        let file = |File { path, origin }: &File| match origin {
+            Some(Origin { geant4, seed, library, request }) => {
+                let method =
+                    if library.is_some() { "fast simulation, from stored showers of" } else { "full simulation with" };
+                ("File", format!("{path}: {method} Geant4 {geant4}; {request}; seed {}", seed.number))
+            }
+            None => ("File", format!("{path}, which does not say how its events were made")),
+        };
+        let [evaluated, empty, left_out] = [self.evaluated, self.empty, self.left_out].map(grouped);
+        let counts = [
+            ("Events", format!("{evaluated}, of which {empty} have no hits")),
+            ("Left out", format!("{left_out} that a model was trained or tuned on")),
+            ("Made by", format!("caloscope {}", env!("CARGO_PKG_VERSION"))),
+        ];
+        self.files.iter().map(file).chain(counts).collect()
+    }
+}
+
+impl fmt::Display for Events {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Evaluated {} {} events", grouped(self.evaluated), self.detector)?;
+        if self.empty > 0 {
+            write!(f, ", {} of them without hits", grouped(self.empty))?;
+        }
+        if self.left_out > 0 {
+            write!(f, ", and left out {} that a model was trained or tuned on", grouped(self.left_out))?;
+        }
+        f.write_str(".")
+    }
+}
+
+/// Reads showers, and counts those that it hands on and those that it leaves out.
+pub struct Unseen<'a> {
+    pub events: Events,
+    pub progress: &'a dyn Progress,
+    showers: Showers,
+    models: &'a [Named],
+}
+
+impl<'a> Unseen<'a> {
+    pub fn new(source: &Source, showers: Showers, models: &'a [Named], progress: &'a dyn Progress) -> Self {
+        let paths = source.paths();
+        let files = paths.iter().zip(showers.origins());
+        let files =
+            files.map(|(path, origin)| File { path: path.display().to_string(), origin: origin.clone() }).collect();
+        let events =
+            Events { detector: showers.detector().name().to_owned(), files, evaluated: 0, empty: 0, left_out: 0 };
+        progress.start("Evaluating", showers.total());
+        Self { events, progress, showers, models }
+    }
+
+    pub fn detector(&self) -> &Detector {
+        self.showers.detector()
+    }
+
+    /// Names a shower in an error.
+    pub fn place(&self, shower: &Shower) -> impl fmt::Display {
+        fmt::from_fn(move |f| write!(f, "{}: event {}", self.events.files[shower.file].path, shower.event.number))
+    }
+
+    /// `None` at the end, which is an error if no event came before it.
+    pub fn next_batch(&mut self) -> Result<Option<Vec<Shower>>> {
+        let Events { files, evaluated, empty, left_out, .. } = &mut self.events;
+        self.progress.reach(*evaluated + *left_out)?;
+        let Some(mut batch) = self.showers.next().transpose()? else {
+            return match (*evaluated, *left_out) {
+                (0, 0) => refuse!("there are no events to evaluate"),
+                (0, all) => refuse!("a model was trained or tuned on all {all} events. Evaluate it on others"),
+                _ => Ok(None),
+            };
+        };
+        let read = batch.len();
+        batch.retain(|shower| {
+            !self.models.iter().any(|(_, model)| model.has_seen(shower, files[shower.file].origin.as_ref()))
+        });
+        *evaluated += batch.len() as u64;
+        *empty += batch.iter().filter(|shower| shower.cells.is_empty()).count() as u64;
+        *left_out += (read - batch.len()) as u64;
+        Ok(Some(batch))
+    }
+}

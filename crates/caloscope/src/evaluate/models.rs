@@ -1,0 +1,73 @@
+//! The models under judgement, and how they were trained.
+
+use std::path::{Path, PathBuf};
+
+use caloscope_core::Result;
+use caloscope_nn::Epoch;
+use caloscope_report::{Axis, Estimate, Plot, Point, Report, Series, Shape, grouped};
+
+use crate::{
+    model::{Job, Model},
+    reading::{Showers, Source},
+};
+
+/// A model, with the name that the report gives it.
+pub type Named = (String, Model);
+
+/// The models in these files, or else the built-in one, and the showers that they all fit.
+pub fn open(paths: &[PathBuf], source: &Source) -> Result<(Vec<Named>, Showers)> {
+    let mut models: Vec<Named> =
+        paths.iter().map(|path| Ok((name(path, paths), Model::open(path)?))).collect::<Result<_>>()?;
+    let showers = match models.first() {
+        Some((_, model)) => source.showers(Some(model.detector()))?,
+        None => source.showers(Some(Model::built_in(Job::Identify)?.detector()))?,
+    };
+    if models.is_empty() {
+        let model = Model::built_in(Job::of(showers.detector()))?;
+        models.push((model.name().to_owned(), model));
+    }
+    models.iter().try_for_each(|(_, model)| model.check_detector(showers.detector()))?;
+    Ok((models, showers))
+}
+
+/// The file's stem, or its whole path where another file has that stem too.
+fn name(path: &Path, all: &[PathBuf]) -> String {
+    let stem = path.file_stem().filter(|&stem| all.iter().filter(|other| other.file_stem() == Some(stem)).count() == 1);
+    stem.unwrap_or(path.as_os_str()).display().to_string()
+}
+
+/// Each model's name and its classifier, or its finder. It is an error if one does the other job.
+pub fn methods<T>(models: &[Named], method: fn(&Model) -> Result<&T>) -> Result<Vec<(&str, &T)>> {
+    models.iter().map(|(name, model)| Ok((name.as_str(), method(model)?))).collect()
+}
+
+/// Adds each model's training and validation curve.
+pub fn describe(models: &[Named], report: &mut Report) -> Result<()> {
+    report.heading("Training");
+    for ((name, model), number) in models.iter().zip(1..) {
+        let curve = |name: &str, style, loss: fn(&Epoch) -> f64| {
+            let point = |(epoch, count)| Point { x: f64::from(count), y: Estimate::exactly(loss(epoch)) };
+            let points: Vec<Point> = model.history().iter().zip(1_u32..).map(point).collect();
+            // Markers would hide a long curve, and a curve of one epoch needs them.
+            let shapes = [Shape::Curve].into_iter().chain((points.len() <= 30).then_some(Shape::Markers));
+            shapes
+                .map(|shape| Series { name: name.to_owned(), style, shape, points: points.clone() })
+                .collect::<Vec<_>>()
+        };
+        let plot = Plot {
+            title: name.clone(),
+            x: Axis::whole("Epoch").between(0.0, model.history().len() as f64 + 1.0),
+            y: Axis::log("Loss"),
+            series: [
+                curve("training", 0, |epoch| epoch.training_loss),
+                curve("validation", 1, |epoch| epoch.validation_loss),
+            ]
+            .concat(),
+        };
+        let (network, parameters) = (model.name(), grouped(model.parameters() as u64));
+        let caption =
+            format!("The loss in each epoch of training. The network is {network}, with {parameters} parameters.");
+        report.plot(&format!("training-{number}"), &plot, &caption)?;
+    }
+    Ok(())
+}
