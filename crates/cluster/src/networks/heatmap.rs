@@ -13,7 +13,7 @@ pub const HEATMAP: Architecture = Architecture {
         rate: 3e-3,
         schedule: Schedule::OneCycle,
         batch: 16,
-        epochs: 15,
+        epochs: 10,
         seed: 1,
     },
     coding: Coding::Heat(Heat { cut: 0.3, containment: 1.0 }),

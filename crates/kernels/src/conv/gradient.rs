@@ -55,14 +55,10 @@ impl Gradient<'_> {
         for region in self.stencil.regions().iter().filter(|region| !region.runs.is_empty()) {
             let rows = share(self.events() * region.pixels.len(), part, parts);
             let passes = rows.len().div_ceil(PASS_ROWS);
-            for pass in (0..passes).map(|pass| share(rows.len(), pass, passes)) {
-                self.stencil.offsets(
-                    region,
-                    rows.start + pass.start..rows.start + pass.end,
-                    [depth, width],
-                    &mut offsets,
-                );
-                let offsets = &offsets[..pass.len()];
+            let mut walk = self.stencil.offsets(region, rows.clone(), [depth, width]);
+            for pass in 0..passes {
+                let offsets = &mut offsets[..share(rows.len(), pass, passes).len()];
+                offsets.fill_with(|| walk.next_row());
                 vectorised!(self.isa, V => {
                     let lines = packed.as_chunks_mut::<LANES>().0;
                     for (offset, lines) in offsets.iter().zip(lines.chunks_mut(blocks)) {
@@ -122,12 +118,15 @@ impl Pass<'_> {
             unsafe { tile.add(&inputs, offset[0], vectors.as_ptr().add(block * LANES), LANES) };
         }
         let block_rows = self.gradient.layout.block_len() / LANES;
-        for j in 0..BLOCKS {
-            let sums = &mut sums[(block + j) * block_rows + filter..][..ROWS];
-            for (sum, row) in sums.iter_mut().zip(&tile.0) {
-                row[j].add(V::load(sum)).store(sum);
-            }
-        }
+        let sums = &mut sums[block * block_rows + filter..][..(BLOCKS - 1) * block_rows + ROWS];
+        tile.each(
+            #[inline(always)]
+            |row, j, sum| {
+                // SAFETY: the slice was just cut to end with the last of these.
+                let total = unsafe { sums.get_unchecked_mut(j * block_rows + row) };
+                sum.add(V::load(total)).store(total);
+            },
+        );
         ROWS
     }
 }

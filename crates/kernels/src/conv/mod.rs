@@ -79,13 +79,10 @@ pub struct Finish<'a> {
 }
 
 impl Finish<'_> {
-    /// The bias and the lower limit of sixteen channels.
+    /// The bias of sixteen channels.
     #[inline(always)]
-    fn vectors<V: Vector>(&self, channel: usize) -> [V; 2] {
-        [
-            V::read(self.bias.get(channel..).unwrap_or_default()),
-            V::splat(if self.relu { 0.0 } else { f32::NEG_INFINITY }),
-        ]
+    fn bias<V: Vector>(&self, channel: usize) -> V {
+        V::read(self.bias.get(channel..).unwrap_or_default())
     }
 }
 

@@ -73,19 +73,20 @@ impl Product<'_> {
             with_panel(blocks.clone(), &|panel| {
                 assert_eq!(panel.len(), blocks.len() * layout.block_len());
                 tasks.par_iter().with_min_len(least_tasks).for_each(|(region, rows)| {
-                    let mut offsets = [[0; 2]; TASK_ROWS];
-                    self.stencil.offsets(region, rows.clone(), [layout.depth, layout.width], &mut offsets);
-                    let task = Task { product: self, region, panel, first_block: first, target: *target };
-                    vectorised!(self.isa, V => in_tiles!(V, blocks.len(), task.run(&offsets[..rows.len()])));
+                    let task =
+                        Task { product: self, region, rows: rows.clone(), panel, first_block: first, target: *target };
+                    vectorised!(self.isa, V => in_tiles!(V, blocks.len(), task.run()));
                 });
             });
         });
     }
 }
 
+/// Some rows of a region, for the channels of a panel.
 struct Task<'a> {
     product: &'a Product<'a>,
     region: &'a Region,
+    rows: Range<usize>,
     panel: &'a [f32],
     first_block: usize,
     target: Target,
@@ -101,60 +102,81 @@ struct Pass {
 
 impl Task<'_> {
     #[inline(always)]
-    fn run<V: Vector, const ROWS: usize, const BLOCKS: usize>(&self, block: usize, offsets: &[[usize; 2]]) {
-        let layout = self.product.layout;
+    fn run<V: Vector, const ROWS: usize, const BLOCKS: usize>(&self, block: usize) {
+        let Product { stencil, layout, .. } = *self.product;
         let depth = self.region.taps() * layout.depth;
-        let passes = depth.div_ceil(PASS_DEPTH).max(1);
-        for pass in 0..passes {
-            let inputs = crate::reduction::share(depth, pass, passes);
-            for (tile, offsets) in offsets.chunks(ROWS).enumerate() {
+        for start in (0..depth.max(1)).step_by(PASS_DEPTH) {
+            let inputs = start..depth.min(start + PASS_DEPTH);
+            let mut offsets = stencil.offsets(self.region, self.rows.clone(), [layout.depth, layout.width]);
+            let mut turn = 0;
+            while offsets.left() > 0 {
                 // The tiles take turns to fetch the next pass's blocks, which large layers must get from memory.
-                let ahead = inputs.len() * LANES + tile % BLOCKS * layout.block_len();
-                let pass = Pass { inputs: inputs.clone(), last: pass + 1 == passes, ahead };
-                if offsets.len() > 4 {
-                    self.tile::<V, ROWS, BLOCKS>(block, offsets, &pass);
+                let ahead = inputs.len() * LANES + turn % BLOCKS * layout.block_len();
+                let pass = Pass { inputs: inputs.clone(), last: inputs.end == depth, ahead };
+                if offsets.left() > 4 {
+                    self.tile::<V, ROWS, BLOCKS>(block, offsets.take(), &pass);
                 } else {
-                    self.tile::<V, 4, BLOCKS>(block, offsets, &pass);
+                    self.tile::<V, 4, BLOCKS>(block, offsets.take(), &pass);
                 }
+                turn += 1;
             }
         }
     }
 
+    /// A row that is there twice is computed and written twice, to the same values.
     #[inline(always)]
     fn tile<V: Vector, const ROWS: usize, const BLOCKS: usize>(
         &self,
         block: usize,
-        offsets: &[[usize; 2]],
+        offsets: [[usize; 2]; ROWS],
         pass: &Pass,
     ) {
         let Product { layout, source, finish, .. } = self.product;
         let block_len = layout.block_len();
         let filters = self.panel[block * block_len..][..BLOCKS * block_len].as_ptr();
-        // A short tile repeats its last row, and does not store the copies.
-        let rows = std::array::from_fn(|row| source.as_ptr().wrapping_add(offsets[row.min(offsets.len() - 1)][0]));
+        let channel = |j: usize| (self.first_block + block + j) * LANES;
+        let target = |row: usize, j: usize| {
+            let lanes = LANES.min(layout.width - channel(j));
+            // SAFETY: these channels of this pixel are within the target, and belong to this task alone.
+            unsafe { std::slice::from_raw_parts_mut(self.target.0.add(offsets[row][1] + channel(j)), lanes) }
+        };
         let mut tile = Tile::<V, ROWS, BLOCKS>::zeros();
+        if pass.inputs.start > 0 {
+            tile.each(
+                #[inline(always)]
+                |row, j, sum| *sum = V::read(target(row, j)),
+            );
+        } else if !finish.bias.is_empty() {
+            tile.each(
+                #[inline(always)]
+                |_, j, sum| *sum = finish.bias(channel(j)),
+            );
+        }
+        let mut rows = [source.as_ptr(); ROWS];
+        rows.iter_mut().zip(offsets).for_each(|(row, offset)| *row = row.wrapping_add(offset[0]));
         let mut before = 0;
         for run in &self.region.runs {
             let len = run.pixels * layout.depth;
-            for input in pass.inputs.start.saturating_sub(before)..pass.inputs.end.saturating_sub(before).min(len) {
-                let vectors = filters.wrapping_add((run.filter * layout.depth + input) * LANES);
+            let [start, end] =
+                [pass.inputs.start.saturating_sub(before), pass.inputs.end.saturating_sub(before).min(len)];
+            let mut vectors = filters.wrapping_add((run.filter * layout.depth + start) * LANES);
+            for input in run.source * layout.depth + start..run.source * layout.depth + end {
                 V::prefetch(vectors.wrapping_add(pass.ahead));
                 // SAFETY: the stencil's links lie within an event and the filters, whose lengths `for_panels` checked.
-                unsafe { tile.add(&rows, run.source * layout.depth + input, vectors, block_len) };
+                unsafe { tile.add(&rows, input, vectors, block_len) };
+                vectors = vectors.wrapping_add(LANES);
             }
             before += len;
         }
-        for j in 0..BLOCKS {
-            let channel = (self.first_block + block + j) * LANES;
-            let lanes = LANES.min(layout.width - channel);
-            let [bias, floor] = if pass.last { *finish } else { Finish::default() }.vectors::<V>(channel);
-            for row in 0..ROWS {
-                let Some(offset) = offsets.get(row) else { continue };
-                // SAFETY: these channels of this pixel are within the target, and belong to this task alone.
-                let target = unsafe { std::slice::from_raw_parts_mut(self.target.0.add(offset[1] + channel), lanes) };
-                let sum = tile.0[row][j].add(bias);
-                floor.max(if pass.inputs.start > 0 { sum.add(V::read(target)) } else { sum }).write(target);
-            }
+        if pass.last && finish.relu {
+            tile.each(
+                #[inline(always)]
+                |_, _, sum| *sum = V::splat(0.0).max(*sum),
+            );
         }
+        tile.each(
+            #[inline(always)]
+            |row, j, sum| sum.write(target(row, j)),
+        );
     }
 }

@@ -89,17 +89,51 @@ impl Stencil {
         self.regions.iter().map(|region| region.pixels.len() * region.taps()).sum()
     }
 
-    /// For each of these rows of a region, counted over events, where its source and its target start.
+    /// Walks these rows of a region, which are counted over all events. `channels` are the source's and the target's.
     #[inline(always)]
-    pub fn offsets(&self, region: &Region, rows: Range<usize>, channels: [usize; 2], offsets: &mut [[usize; 2]]) {
-        let (mut event, mut pixel) = (rows.start / region.pixels.len(), rows.start % region.pixels.len());
-        for offset in &mut offsets[..rows.len()] {
-            *offset = [0, 1].map(|side| (event * self.pixels[side] + region.pixels[pixel][side]) * channels[side]);
-            pixel += 1;
-            if pixel == region.pixels.len() {
-                (event, pixel) = (event + 1, 0);
+    pub fn offsets<'a>(&self, region: &'a Region, rows: Range<usize>, channels: [usize; 2]) -> Offsets<'a> {
+        let (event, pixel) = (rows.start / region.pixels.len(), rows.start % region.pixels.len());
+        Offsets { pixels: &region.pixels, event_pixels: self.pixels, channels, event, pixel, left: rows.len() }
+    }
+}
+
+pub struct Offsets<'a> {
+    pixels: &'a [[usize; 2]],
+    event_pixels: [usize; 2],
+    channels: [usize; 2],
+    event: usize,
+    pixel: usize,
+    left: usize,
+}
+
+impl Offsets<'_> {
+    pub fn left(&self) -> usize {
+        self.left
+    }
+
+    /// Where the next row's source and target start. After the last row, that one again.
+    #[inline(always)]
+    pub fn next_row(&mut self) -> [usize; 2] {
+        let start =
+            |side: usize| (self.event * self.event_pixels[side] + self.pixels[self.pixel][side]) * self.channels[side];
+        let offsets = [start(0), start(1)];
+        self.left = self.left.saturating_sub(1);
+        if self.left > 0 {
+            self.pixel += 1;
+            if self.pixel == self.pixels.len() {
+                (self.event, self.pixel) = (self.event + 1, 0);
             }
         }
+        offsets
+    }
+
+    #[inline(always)]
+    pub fn take<const ROWS: usize>(&mut self) -> [[usize; 2]; ROWS] {
+        let mut offsets = [[0; 2]; ROWS];
+        for offset in &mut offsets {
+            *offset = self.next_row();
+        }
+        offsets
     }
 }
 

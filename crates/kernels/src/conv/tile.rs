@@ -3,12 +3,26 @@
 use crate::vector::{LANES, Vector};
 
 /// `ROWS` scalars times `BLOCKS` vectors.
-pub struct Tile<V, const ROWS: usize, const BLOCKS: usize>(pub [[V; BLOCKS]; ROWS]);
+pub struct Tile<V, const ROWS: usize, const BLOCKS: usize>([[V; BLOCKS]; ROWS]);
 
 impl<V: Vector, const ROWS: usize, const BLOCKS: usize> Tile<V, ROWS, BLOCKS> {
     #[inline(always)]
     pub fn zeros() -> Self {
         Self([[V::splat(0.0); BLOCKS]; ROWS])
+    }
+
+    /// Visits each sum with its row and block. Written out, since a loop would move the sums from registers to memory.
+    #[inline(always)]
+    pub fn each(&mut self, mut visit: impl FnMut(usize, usize, &mut V)) {
+        macro_rules! all {
+            ($($row:literal)*) => { $(all!($row: 0 1 2 3);)* };
+            ($row:literal: $($block:literal)*) => { $(
+                if let Some(sum) = self.0.get_mut($row).and_then(|row| row.get_mut($block)) {
+                    visit($row, $block, sum);
+                }
+            )* };
+        }
+        all!(0 1 2 3 4 5 6 7);
     }
 
     /// Adds the outer product of the scalars at `rows[i] + offset` and the vectors at `vectors + j * block_len`.

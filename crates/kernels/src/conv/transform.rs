@@ -29,9 +29,6 @@ pub struct Transform {
     pub channels: usize,
 }
 
-/// For each row or column of a patch, its offset in the map, unless it lies outside.
-type Places = [Option<usize>; MAX_POINTS];
-
 /// Calls `$function::<V, N>` with `N` equal to `$n`, so that the sums over it unroll.
 macro_rules! unrolled {
     ($n:expr, $on:ident.$function:ident::<$V:ty>($($argument:expr),*)) => {
@@ -63,83 +60,125 @@ impl Transform {
     }
 
     pub fn cut(&self, isa: Isa, map: &[f32], tiles: &mut [f32]) {
+        assert_eq!([map.len(), tiles.len()], [self.map_len(), self.tiles_len()]);
         vectorised!(isa, V => unrolled!(self.patch, self.cut_patches::<V>(map, tiles)));
     }
 
     /// Overlapping patches add up, and then take no `finish`.
     pub fn paste(&self, isa: Isa, tiles: &[f32], finish: Finish, map: &mut [f32]) {
+        assert_eq!([map.len(), tiles.len()], [self.map_len(), self.tiles_len()]);
         if self.patch > self.step {
             map.fill(0.0);
         }
         vectorised!(isa, V => unrolled!(self.points, self.paste_patches::<V>(tiles, finish, map)));
     }
 
-    /// Each patch's rows and columns, and the offset of its first position.
+    /// Calls `visit` with each patch, for each sixteen channels.
     #[inline(always)]
-    fn patch(&self, number: usize) -> ([Places; 2], usize) {
-        let (tile, phase) = (number / self.phases.pow(2), number % self.phases.pow(2));
-        let places = |axis: usize, tile: usize, phase: usize, stride: usize| {
-            std::array::from_fn(|i| {
-                let place = (tile * self.step + i).checked_sub(self.padding[axis])? * self.phases + phase;
-                (place < self.size[axis]).then_some(place * stride)
-            })
-        };
-        let rows = places(0, tile / self.tiles[1], phase / self.phases, self.size[1] * self.channels);
-        let columns = places(1, tile % self.tiles[1], phase % self.phases, self.channels);
-        ([rows, columns], (tile * self.positions() + phase * self.points.pow(2)) * self.channels)
-    }
-
-    fn patches(&self) -> usize {
-        self.tiles[0] * self.tiles[1] * self.phases.pow(2)
+    fn patches(&self, mut visit: impl FnMut(&Patch)) {
+        let mut patch = Patch { places: [[None; MAX_POINTS]; 2], position: 0, channel: 0, lanes: 0 };
+        let strides = [self.size[1] * self.channels, self.channels];
+        for (tile, [row, column]) in grid(self.tiles).enumerate() {
+            for (phase, phases) in grid([self.phases; 2]).enumerate() {
+                for (axis, tile) in [row, column].into_iter().enumerate() {
+                    for (i, offset) in patch.places[axis].iter_mut().enumerate() {
+                        let place = (tile * self.step + i)
+                            .checked_sub(self.padding[axis])
+                            .map(|at| at * self.phases + phases[axis]);
+                        *offset = place.filter(|&place| place < self.size[axis]).map(|place| place * strides[axis]);
+                    }
+                }
+                patch.position = (tile * self.positions() + phase * self.points * self.points) * self.channels;
+                for channel in (0..self.channels).step_by(LANES) {
+                    (patch.channel, patch.lanes) = (channel, LANES.min(self.channels - channel));
+                    visit(&patch);
+                }
+            }
+        }
     }
 
     #[inline(always)]
     fn cut_patches<V: Vector, const PATCH: usize>(&self, map: &[f32], tiles: &mut [f32]) {
-        for patch in 0..self.patches() {
-            let ([rows, columns], first) = self.patch(patch);
-            for channel in (0..self.channels).step_by(LANES) {
-                let lanes = LANES.min(self.channels - channel);
+        let (points, channels) = (self.points, self.channels);
+        self.patches(
+            #[inline(always)]
+            |&Patch { places: [ref rows, ref columns], position, channel, lanes }| {
                 sandwich::<V, PATCH>(
-                    &self.matrix[..self.points],
+                    &self.matrix[..points],
                     #[inline(always)]
                     |i, j| match (rows[i], columns[j]) {
-                        (Some(row), Some(column)) => V::read(&map[row + column + channel..][..lanes]),
+                        // SAFETY: the pixel and its channels lie within the map, whose length `cut` checked.
+                        (Some(row), Some(column)) => V::read(unsafe { stretch(map, row + column + channel, lanes) }),
                         _ => V::splat(0.0),
                     },
                     #[inline(always)]
+                    // SAFETY: the position and its channels lie within the tiles, whose length `cut` checked.
                     |i, j, value| {
-                        value.write(&mut tiles[first + (i * self.points + j) * self.channels + channel..][..lanes])
+                        value.write(unsafe {
+                            stretch_mut(tiles, position + (i * points + j) * channels + channel, lanes)
+                        })
                     },
                 );
-            }
-        }
+            },
+        );
     }
 
     #[inline(always)]
     fn paste_patches<V: Vector, const POINTS: usize>(&self, tiles: &[f32], finish: Finish, map: &mut [f32]) {
         let transposed: Matrix = std::array::from_fn(|i| std::array::from_fn(|j| self.matrix[j][i]));
-        let overlapping = self.patch > self.step;
-        for patch in 0..self.patches() {
-            let ([rows, columns], first) = self.patch(patch);
-            for channel in (0..self.channels).step_by(LANES) {
-                let lanes = LANES.min(self.channels - channel);
-                let [bias, floor] = finish.vectors::<V>(channel);
+        let (overlapping, channels) = (self.patch > self.step, self.channels);
+        let floor = V::splat(if finish.relu { 0.0 } else { f32::NEG_INFINITY });
+        self.patches(
+            #[inline(always)]
+            |&Patch { places: [ref rows, ref columns], position, channel, lanes }| {
+                let bias = finish.bias::<V>(channel);
                 sandwich::<V, POINTS>(
                     &transposed[..self.patch],
                     #[inline(always)]
-                    |i, j| V::read(&tiles[first + (i * POINTS + j) * self.channels + channel..][..lanes]),
+                    // SAFETY: the position and its channels lie within the tiles, whose length `paste` checked.
+                    |i, j| V::read(unsafe { stretch(tiles, position + (i * POINTS + j) * channels + channel, lanes) }),
                     #[inline(always)]
                     |i, j, value| {
                         if let (Some(row), Some(column)) = (rows[i], columns[j]) {
-                            let place = &mut map[row + column + channel..][..lanes];
-                            if overlapping { value.add(V::read(place)) } else { floor.max(value.add(bias)) }
-                                .write(place);
+                            // SAFETY: the pixel and its channels lie within the map, whose length `paste` checked.
+                            let place = unsafe { stretch_mut(map, row + column + channel, lanes) };
+                            floor.max(value.add(if overlapping { V::read(place) } else { bias })).write(place);
                         }
                     },
                 );
-            }
-        }
+            },
+        );
     }
+}
+
+struct Patch {
+    /// For each of its rows and columns, the offset in the map, unless it lies outside.
+    places: [[Option<usize>; MAX_POINTS]; 2],
+    /// The offset of its first position in the tiles.
+    position: usize,
+    channel: usize,
+    lanes: usize,
+}
+
+#[inline(always)]
+fn grid([rows, columns]: [usize; 2]) -> impl Iterator<Item = [usize; 2]> {
+    (0..rows).flat_map(move |row| (0..columns).map(move |column| [row, column]))
+}
+
+/// # Safety
+/// The stretch must lie within `values`. Checking it would take as long as the arithmetic.
+#[inline(always)]
+unsafe fn stretch(values: &[f32], start: usize, len: usize) -> &[f32] {
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts(values.as_ptr().add(start), len) }
+}
+
+/// # Safety
+/// As for [`stretch`].
+#[inline(always)]
+unsafe fn stretch_mut(values: &mut [f32], start: usize, len: usize) -> &mut [f32] {
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().add(start), len) }
 }
 
 /// `matrix · square · matrixᵀ` for a square of `N × N` vectors.

@@ -56,13 +56,13 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
-    fn read_part(values: &[f32]) -> Self {
+    fn read(values: &[f32]) -> Self {
         // SAFETY: the mask covers no more lanes than the slice has.
         Self(unsafe { _mm512_maskz_loadu_ps(first_lanes(values.len()), values.as_ptr()) })
     }
 
     #[inline(always)]
-    fn write_part(self, values: &mut [f32]) {
+    fn write(self, values: &mut [f32]) {
         // SAFETY: the mask covers no more lanes than the slice has.
         unsafe { _mm512_mask_storeu_ps(values.as_mut_ptr(), first_lanes(values.len()), self.0) }
     }
