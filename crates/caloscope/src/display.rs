@@ -6,7 +6,7 @@ use caloscope_cluster::{Cluster, Finder};
 use caloscope_core::{Cell, Context, Detector, Photon, Progress, Result, refuse};
 use caloscope_io::Target;
 use caloscope_pid::Classifier;
-use caloscope_report::{CrystalDisplay, Heading, Reconstruction, ShowerDisplay, grouped};
+use caloscope_report::{CrystalDisplay, Heading, Reconstruction, ShowerDisplay};
 use serde::Serialize;
 
 use crate::{
@@ -53,7 +53,7 @@ pub fn display(source: &Source, settings: &Settings, target: &Target, progress: 
 
     let cells = shower.cells.as_slice();
     let energy: f64 = cells.iter().map(|cell| f64::from(cell.energy)).sum();
-    let mut details = format!("{} cells with {energy:.1} MeV", grouped(cells.len() as u64));
+    let mut details = format!("{} cells with {energy:.1} MeV", cells.len());
     let mut reconstruction = None;
     match model.as_ref().map(|model| (model.name(), model.method())) {
         Some((name, Method::Classifier(classifier))) if !cells.is_empty() => {

@@ -46,6 +46,7 @@ impl Estimate {
     /// The rejection of a background of which this share survives.
     pub fn rejection(survivors: &Fraction) -> Self {
         match survivors.rejection() {
+            _ if survivors.value().is_nan() => Self::default(),
             Rejection::Measured { value, low, high } => Self::between(value, low, high),
             Rejection::AtLeast(limit) => Self::at_least(limit),
         }
@@ -120,6 +121,7 @@ mod tests {
             (Estimate::between(100.0, 99.39, 100.0), "100.00 +0.00 −0.61"),
             (Estimate::at_least(774.9), "> 774"),
             (Estimate::share(&Fraction::default()), "n/a"),
+            (Estimate::rejection(&Fraction::default()), "n/a"),
         ] {
             assert_eq!(estimate.to_string(), text);
         }

@@ -40,4 +40,3 @@ pub use estimate::Estimate;
 pub use page::Report;
 pub use plot::{Plot, Point, Series, Shape};
 pub use table::Table;
-pub use text::grouped;

@@ -20,7 +20,8 @@ pub struct Table {
 
 impl Table {
     pub(crate) fn html(&self) -> String {
-        let columns: String = self.columns.iter().map(|name| format!("<th>{}</th>", escaped(name))).collect();
+        let columns: String =
+            self.columns.iter().map(|name| format!("<th colspan=\"2\">{}</th>", escaped(name))).collect();
         let row = |(name, estimates): &(String, Vec<Estimate>)| {
             format!("<tr><th>{}</th>{}</tr>\n", escaped(name), estimates.iter().map(html_cell).collect::<String>())
         };
@@ -43,8 +44,8 @@ fn html_cell(estimate: &Estimate) -> String {
         [up, down] => format!("<span class=\"errors\">{up}<br>{down}</span>"),
         symmetric => symmetric.concat(),
     };
-    let counts = estimate.counts().map(|counts| format!("<small>{counts}</small>")).unwrap_or_default();
-    format!("<td>{} {errors}{counts}</td>", escaped(&value))
+    let counts = estimate.counts().unwrap_or_default();
+    format!("<td>{} {errors}</td><td class=\"counts\">{counts}</td>", escaped(&value))
 }
 
 /// Aligned columns, for a terminal.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use caloscope_core::{Detector, Origin, Progress, Result, refuse};
-use caloscope_report::grouped;
+use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::models::Named;
@@ -37,10 +37,10 @@ impl Events {
             }
             None => ("File", format!("{path}, which does not say how its events were made")),
         };
-        let [evaluated, empty, left_out] = [self.evaluated, self.empty, self.left_out].map(grouped);
+        let [evaluated, empty, left_out] = [self.evaluated, self.empty, self.left_out].map(HumanCount);
         let counts = [
-            ("Events", format!("{evaluated}, of which {empty} have no hits")),
-            ("Left out", format!("{left_out} that a model was trained or tuned on")),
+            ("Events", format!("{evaluated} evaluated, {empty} of them without hits")),
+            ("Left out", format!("{left_out} events that a model was trained or tuned on")),
             ("Made by", format!("caloscope {}", env!("CARGO_PKG_VERSION"))),
         ];
         self.files.iter().map(file).chain(counts).collect()
@@ -49,12 +49,12 @@ impl Events {
 
 impl fmt::Display for Events {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Evaluated {} {} events", grouped(self.evaluated), self.detector)?;
+        write!(f, "Evaluated {} {} events", HumanCount(self.evaluated), self.detector)?;
         if self.empty > 0 {
-            write!(f, ", {} of them without hits", grouped(self.empty))?;
+            write!(f, ", {} of them without hits", HumanCount(self.empty))?;
         }
         if self.left_out > 0 {
-            write!(f, ", and left out {} that a model was trained or tuned on", grouped(self.left_out))?;
+            write!(f, ", and left out {} that a model was trained or tuned on", HumanCount(self.left_out))?;
         }
         f.write_str(".")
     }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use caloscope_core::Result;
 use caloscope_nn::Epoch;
-use caloscope_report::{Axis, Estimate, Plot, Point, Report, Series, Shape, grouped};
+use caloscope_report::{Axis, Estimate, Plot, Point, Report, Series, Shape};
+use indicatif::HumanCount;
 
 use crate::{
     model::{Job, Model},
@@ -64,7 +65,7 @@ pub fn describe(models: &[Named], report: &mut Report) -> Result<()> {
             ]
             .concat(),
         };
-        let (network, parameters) = (model.name(), grouped(model.parameters() as u64));
+        let (network, parameters) = (model.name(), HumanCount(model.parameters() as u64));
         let caption =
             format!("The loss in each epoch of training. The network is {network}, with {parameters} parameters.");
         report.plot(&format!("training-{number}"), &plot, &caption)?;

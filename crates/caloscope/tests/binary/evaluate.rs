@@ -93,7 +93,7 @@ fn events_that_any_model_has_seen_are_left_out_for_all() {
     let [evaluated, left_out] = ["evaluated", "left_out"].map(|key| result["events"][key].as_u64().unwrap());
     assert!((5..40).contains(&evaluated) && evaluated + left_out == 500, "{evaluated} {left_out}");
     assert!([0, 1].iter().all(|&model| result["models"][model]["accuracy"]["total"] == evaluated));
-    assert!(sandbox.read("report/index.html").contains(&format!("{left_out} that a model was trained")));
+    assert!(sandbox.read("report/index.html").contains(&format!("{left_out} events that a model was trained")));
     assert_eq!(rows(&sandbox, "report/training-1.csv").len(), 2 * 2);
 }
 

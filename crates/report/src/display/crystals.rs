@@ -57,9 +57,13 @@ impl CrystalDisplay<'_> {
                 Panel::Energies => ("Crystal energies", self.draw_energies(&mut svg, &frame)),
                 Panel::Label(photons) => ("Label: the true photons", self.draw_photons(&mut svg, &frame, photons)),
                 Panel::Output(made) => ("Raw output", draw_map(&mut svg, frame.area, made)),
-                Panel::Clusters(clusters) => ("Merged clusters", self.draw_photons(&mut svg, &frame, clusters)),
+                Panel::Clusters(clusters) => {
+                    // First, since a ring would hide much of a cluster.
+                    self.mark_truth(&mut svg, &frame);
+                    ("Merged clusters", self.draw_photons(&mut svg, &frame, clusters))
+                }
             };
-            if !matches!(panel, Panel::Label(_)) {
+            if matches!(panel, Panel::Energies | Panel::Output(_)) {
                 self.mark_truth(&mut svg, &frame);
             }
             frame.draw(&mut svg, &format!("({}) {title}", ['a', 'b', 'c', 'd'][count]));

@@ -98,11 +98,11 @@ impl Series {
         }
         if self.shape == Shape::Markers {
             for point in &self.points {
-                let Some(y) = point.y.value.or(point.y.low) else { continue };
-                if point.y.value.is_none() {
-                    style.arrow(svg, frame.pixel(point.x, y));
+                match (point.y.value, point.y.low) {
+                    (Some(value), _) => style.marker(svg, frame.pixel(point.x, value)),
+                    (None, Some(limit)) => style.lower_limit(svg, frame.pixel(point.x, limit)),
+                    (None, None) => {}
                 }
-                style.marker(svg, frame.pixel(point.x, y));
             }
         }
     }

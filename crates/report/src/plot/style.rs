@@ -43,10 +43,11 @@ impl Style {
         svg.polygon(&(0..corners).map(corner).collect::<Vec<_>>(), &paint);
     }
 
-    /// The sign of a lower limit.
-    pub fn arrow(self, svg: &mut Svg, [x, y]: Pixel) {
-        let tip = y - ARROW_LENGTH;
+    /// A marker with an arrow. Limits from the same events are equal, so each series sets its own a little aside.
+    pub fn lower_limit(self, svg: &mut Svg, [x, y]: Pixel) {
+        let (x, tip) = (x + [0.0, 10.0, -10.0, 20.0, -20.0][self.0 % 5], y - ARROW_LENGTH);
         svg.line(&[[x, y], [x, tip]], &self.bar());
         svg.line(&[[x - 4.5, tip + 8.0], [x, tip], [x + 4.5, tip + 8.0]], &self.bar());
+        self.marker(svg, [x, y]);
     }
 }
