@@ -10,6 +10,7 @@ use caloscope_report::{CrystalDisplay, Heading, Reconstruction, ShowerDisplay};
 use serde::Serialize;
 
 use crate::{
+    evaluate::showers_without_model,
     model::{Job, Method, Model},
     reading::{Shower, Showers, Source},
 };
@@ -42,20 +43,26 @@ pub fn display(source: &Source, settings: &Settings, target: &Target, progress: 
         refuse!("{}: a display is an SVG file. Give -o a name that ends in .svg", target.path.display());
     }
     let mut output = target.file(&[source.paths(), settings.model.iter().cloned().collect()].concat())?;
-    let first = settings.model.as_deref().map_or_else(|| Model::built_in(Job::Identify), Model::open)?;
-    let showers = source.showers(Some(first.detector()))?;
-    let detector = &showers.detector().clone();
-    let model = match settings.model {
-        Some(_) => first.check_detector(detector).map(|()| Some(first))?,
-        None => Some(Model::built_in(Job::of(detector))?).filter(|model| model.check_detector(detector).is_ok()),
+    let (model, showers) = match &settings.model {
+        Some(path) => {
+            let model = Model::open(path)?;
+            let showers = source.showers(Some(model.detector()))?;
+            (model, showers)
+        }
+        None => {
+            let showers = showers_without_model(source)?;
+            (Model::built_in(Job::of(showers.detector()))?, showers)
+        }
     };
+    let detector = &showers.detector().clone();
     let shower = find(showers, settings.event, progress)?;
 
     let cells = shower.cells.as_slice();
     let energy: f64 = cells.iter().map(|cell| f64::from(cell.energy)).sum();
     let mut details = format!("{} cells with {energy:.1} MeV", cells.len());
     let mut reconstruction = None;
-    match model.as_ref().map(|model| (model.name(), model.method())) {
+    // A built-in model may be for another detector, and then the event appears by itself.
+    match model.check_detector(detector).ok().map(|()| (model.name(), model.method())) {
         Some((name, Method::Classifier(classifier))) if !cells.is_empty() => {
             details += &format!("; {name} gives {}", verdict(classifier, cells));
         }

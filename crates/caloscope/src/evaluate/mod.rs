@@ -15,6 +15,7 @@ pub use clustering::{Clustering, FinderResult, Matching, Spread};
 use events::Unseen;
 pub use events::{Events, File};
 pub use identification::{Against, ClassifierResult, Identification, WorkingPoint};
+pub(crate) use models::showers_without_model;
 use serde::Serialize;
 
 use crate::{

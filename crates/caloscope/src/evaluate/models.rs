@@ -9,7 +9,7 @@ use indicatif::HumanCount;
 
 use crate::{
     model::{Job, Model},
-    reading::{Showers, Source},
+    reading::{Events, Showers, Source},
 };
 
 /// A model, with the name that the report gives it.
@@ -21,7 +21,7 @@ pub fn open(paths: &[PathBuf], source: &Source) -> Result<(Vec<Named>, Showers)>
         paths.iter().map(|path| Ok((name(path, paths), Model::open(path)?))).collect::<Result<_>>()?;
     let showers = match models.first() {
         Some((_, model)) => source.showers(Some(model.detector()))?,
-        None => source.showers(Some(Model::built_in(Job::Identify)?.detector()))?,
+        None => showers_without_model(source)?,
     };
     if models.is_empty() {
         let model = Model::built_in(Job::of(showers.detector()))?;
@@ -29,6 +29,14 @@ pub fn open(paths: &[PathBuf], source: &Source) -> Result<(Vec<Named>, Showers)>
     }
     models.iter().try_for_each(|(_, model)| model.check_detector(showers.detector()))?;
     Ok((models, showers))
+}
+
+/// For when the events choose the model. If nothing names their detector, it is the built-in classifier's.
+pub fn showers_without_model(source: &Source) -> Result<Showers> {
+    match Events::open(source, None)?.detector() {
+        Some(_) => source.showers(None),
+        None => source.showers(Some(Model::built_in(Job::Identify)?.detector())),
+    }
 }
 
 /// The file's stem, or its whole path where another file has that stem too.
