@@ -36,13 +36,14 @@ impl fmt::Display for Split {
     }
 }
 
-/// Identifies an event by its content: its cells, and their total energy to a part in a thousand. It is that coarse
-/// so that the rounding of another format or unit does not make a new event. Model files store it, so it is fixed.
+/// Identifies an event by its content: its cells, and four sums of their energies to a part in a thousand. That is too
+/// coarse for the rounding of another format or unit to make a new event, and tells straight tracks through the same
+/// cells apart. Model files store it, so it is fixed.
 pub fn fingerprint(cells: &[Cell]) -> u64 {
-    let total: f64 = cells.iter().map(|cell| f64::from(cell.energy)).sum();
-    let level = (total.ln() * 1000.0).round() as i32;
-    let bytes: Vec<u8> = cells.iter().flat_map(|cell| cell.index.to_le_bytes()).chain(level.to_le_bytes()).collect();
-    xxh3_64(&bytes)
+    let mut sums = [0.0; 4];
+    cells.iter().enumerate().for_each(|(rank, cell)| sums[rank % 4] += f64::from(cell.energy));
+    let levels = sums.into_iter().flat_map(|sum| ((sum.ln() * 1000.0).round() as i32).to_le_bytes());
+    xxh3_64(&cells.iter().flat_map(|cell| cell.index.to_le_bytes()).chain(levels).collect::<Vec<u8>>())
 }
 
 /// The shares of training, validation and test events, typed as `8:1:1`.
@@ -93,6 +94,14 @@ mod tests {
             counts[ratio.assign(fingerprint(&[Cell { index, energy: 1.0 }])) as usize] += 1;
         }
         assert!(counts.iter().zip([2000, 1000, 7000]).all(|(got, due)| (got - due).abs() < 150), "{counts:?}");
+    }
+
+    #[test]
+    fn tracks_through_the_same_cells_differ() {
+        use rand::Rng;
+        let mut random = crate::Seed::from(1).stream("tracks", 0);
+        let mut track = || (0..40).map(|index| Cell { index, energy: random.random_range(0.3..0.8) }).collect::<Vec<_>>();
+        assert_eq!((0..2000).map(|_| fingerprint(&track())).collect::<std::collections::HashSet<_>>().len(), 2000);
     }
 
     #[test]

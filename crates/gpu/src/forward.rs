@@ -18,7 +18,7 @@ pub struct Forward<'a, B: Backend> {
     /// Flat. Training moves the running statistics among them.
     pub tensors: &'a mut [Tensor<B, 1>],
     /// `None` for inference.
-    pub dropout_seed: Option<u64>,
+    pub seed: Option<u64>,
 }
 
 impl<B: Backend> Forward<'_, B> {
@@ -45,6 +45,7 @@ impl<B: Backend> Forward<'_, B> {
             Op::Conv { window, .. } => self.conv(node, window, from, x()),
             Op::BatchNorm => self.batch_norm(node, x()),
             Op::Apply(Function::Relu) => activation::relu(x()),
+            Op::Apply(Function::LeakyRelu(slope)) => activation::leaky_relu(x(), slope.into()),
             Op::Apply(Function::Sqrt) => x().sqrt(),
             Op::Apply(Function::Log1p) => x().log1p(),
             Op::Apply(Function::Affine { scale, shift }) => x() * scale + shift,
@@ -52,6 +53,11 @@ impl<B: Backend> Forward<'_, B> {
             Op::Add => x() + inputs[1].clone(),
             Op::Concat => Tensor::cat(inputs, 1),
             Op::Pool { reduce, over } => self.pool(reduce, over, from, x()),
+            Op::Spread => self.spread(x()),
+            Op::Nearest(k) => self.nearest(x(), k),
+            Op::EdgeMax { slope } => self.edge_max(node, slope, x(), inputs[1].clone()),
+            Op::EdgeImage(size) => self.edge_image(size, x(), inputs[1].clone()),
+            Op::Gravity => self.gravity(x(), inputs[1].clone(), inputs[2].clone()),
             Op::Upsample(factor) => {
                 let columns = from.map.unwrap_or_default()[1];
                 let pixels = x().reshape([-1, 1, columns as i32, 1, from.channels as i32]);
@@ -91,18 +97,27 @@ impl<B: Backend> Forward<'_, B> {
         self.floats(image, layers)
     }
 
+    fn spread(&self, events: Rows<B>) -> Rows<B> {
+        events.select(0, self.indices(self.each_point().map(|(event, _)| event)))
+    }
+
+    /// Each point's event, and its number within it.
+    pub fn each_point(&self) -> impl Iterator<Item = (usize, usize)> {
+        (0..self.batch.events()).flat_map(|event| (0..self.batch.range(event).len()).map(move |rank| (event, rank)))
+    }
+
     fn feature(&self, feature: Feature) -> Rows<B> {
         let column = |of: fn(&Point) -> f32| self.floats(self.batch.points().iter().map(of).collect(), 1);
-        let events =
-            self.indices((0..self.batch.events()).flat_map(|event| self.batch.range(event).map(move |_| event)));
         let shape = Shape { map: None, channels: 1 };
-        let total = |values| self.pool(Reduce::Sum, Over::All, shape, values).select(0, events.clone());
+        let total = |values| self.spread(self.pool(Reduce::Sum, Over::All, shape, values));
         let share = || column(|point| point.value) / total(column(|point| point.value));
         let offset = |place: Rows<B>| place.clone() - total(place * share());
         match feature {
             Feature::Value => column(|point| point.value),
             Feature::Share => share(),
             Feature::Layer => column(|point| point.place[0]),
+            Feature::Row => column(|point| point.place[1]),
+            Feature::Column => column(|point| point.place[2]),
             Feature::Radius => (offset(column(|point| point.place[1])).square()
                 + offset(column(|point| point.place[2])).square())
             .sqrt(),
@@ -123,10 +138,10 @@ impl<B: Backend> Forward<'_, B> {
         tensors.get(1).into_iter().fold(output, |output, bias| output + bias.clone().unsqueeze())
     }
 
-    fn batch_norm(&mut self, node: &Node, input: Rows<B>) -> Rows<B> {
+    pub fn batch_norm(&mut self, node: &Node, input: Rows<B>) -> Rows<B> {
         let tensors = &mut self.tensors[node.tensors.clone()];
         let [gamma, beta, mut mean, mut variance] = [0, 1, 2, 3].map(|tensor| tensors[tensor].clone().unsqueeze());
-        if self.dropout_seed.is_some() {
+        if self.seed.is_some() {
             mean = input.clone().mean_dim(0);
             variance = (input.clone() - mean.clone()).square().mean_dim(0);
             let rows = input.dims()[0] as f32;
@@ -142,7 +157,7 @@ impl<B: Backend> Forward<'_, B> {
     }
 
     fn dropout(&self, number: usize, rate: f32, scope: Scope, input: Rows<B>) -> Rows<B> {
-        let Some(seed) = self.dropout_seed else { return input };
+        let Some(seed) = self.seed else { return input };
         let (mask, [rows, channels]) = (dropout_at(number, rate, seed), input.dims());
         let masks = if scope == Scope::Channel { self.batch.events() } else { rows };
         let factors = self.floats((0..masks * channels).map(|place| mask.factor(place)).collect(), channels);

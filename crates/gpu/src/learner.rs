@@ -38,13 +38,14 @@ impl<B: AutodiffBackend> BurnLearner<B> {
 }
 
 impl<B: AutodiffBackend> Learner for BurnLearner<B> {
-    fn step(&mut self, batch: &Batch, dropout_seed: u64, rule: Rule, loss: &mut dyn FnMut(&[f32], &mut [f32])) {
+    fn step(&mut self, batch: &Batch, seed: u64, rule: Rule, loss: &mut dyn FnMut(&[f32], &mut [f32])) {
         let Self { graph, device, .. } = &*self;
+        let batch = &*graph.thin(batch, Some(seed));
         let leaves = self.tensors.iter().zip(graph.tensors());
         let mut tensors: Vec<Tensor<B, 1>> = leaves
             .map(|(values, tensor)| Tensor::from_inner(values.clone()).set_require_grad(tensor.is_learned()))
             .collect();
-        let outputs = Forward { graph, batch, device, tensors: &mut tensors, dropout_seed: Some(dropout_seed) }.run();
+        let outputs = Forward { graph, batch, device, tensors: &mut tensors, seed: Some(seed) }.run();
         let values = download(outputs.clone());
         let mut gradient = vec![0.0; values.len()];
         loss(&values, &mut gradient);

@@ -4,6 +4,7 @@
 
 mod forward;
 mod learner;
+mod neighbours;
 mod pool;
 
 use burn::{backend::Autodiff, prelude::*};
@@ -35,7 +36,8 @@ impl<B: Backend> Predictor for BurnPredictor<B> {
             return Vec::new();
         }
         let Self { graph, tensors, device } = self;
-        download(Forward { graph, batch, device, tensors: &mut tensors.clone(), dropout_seed: None }.run())
+        let batch = &*graph.thin(batch, None);
+        download(Forward { graph, batch, device, tensors: &mut tensors.clone(), seed: None }.run())
     }
 }
 

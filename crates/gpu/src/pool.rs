@@ -17,19 +17,29 @@ impl<B: Backend> Forward<'_, B> {
                 }
             });
         }
-        let groups = if over == Over::Layers { self.graph.volume()[0] } else { 1 };
+        let groups = match over {
+            Over::Layers => self.graph.volume()[0],
+            Over::Slots(slots) => slots,
+            _ => 1,
+        };
         let mut members = vec![Vec::new(); self.batch.events() * groups];
-        for event in 0..self.batch.events() {
-            for row in from.rows_before(self.batch, event)..from.rows_before(self.batch, event + 1) {
-                let group = if over == Over::Layers { self.batch.points()[row].place[0] as usize } else { 0 };
-                members[event * groups + group].push(row);
+        for (event, members) in members.chunks_mut(groups).enumerate() {
+            for (rank, row) in
+                (from.rows_before(self.batch, event)..from.rows_before(self.batch, event + 1)).enumerate()
+            {
+                let group = match over {
+                    Over::Layers => self.batch.points()[row].place[0] as usize,
+                    Over::Slots(_) => rank,
+                    _ => 0,
+                };
+                members.get_mut(group).into_iter().for_each(|members| members.push(row));
             }
         }
         self.pool_groups(reduce, &members, input)
     }
 
     /// Pads the groups to one length with a row that changes nothing.
-    fn pool_groups(&self, reduce: Reduce, members: &[Vec<usize>], input: Rows<B>) -> Rows<B> {
+    pub fn pool_groups(&self, reduce: Reduce, members: &[Vec<usize>], input: Rows<B>) -> Rows<B> {
         let [rows, channels] = input.dims();
         let longest = members.iter().map(Vec::len).max().unwrap_or(0).max(1);
         let neutral = Tensor::full([1, channels], if reduce == Reduce::Max { f32::MIN } else { 0.0 }, self.device);

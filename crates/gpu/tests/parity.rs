@@ -27,8 +27,12 @@ impl Case {
     }
 
     fn points<'a>(&mut self, net: &'a Builder) -> Value<'a> {
-        let features = [Feature::Value, Feature::Share, Feature::Layer, Feature::Radius];
-        net.concat(&features.map(|feature| net.points(feature))).dense(self.pick(CHANNELS))
+        features(net).dense(self.pick(CHANNELS))
+    }
+
+    /// Points in enough dimensions that rounding does not decide their neighbours.
+    fn cloud<'a>(&mut self, net: &'a Builder) -> Value<'a> {
+        features(net).dense(self.pick(&[4, 7, 17, 33])).times(0.5)
     }
 
     fn batch(&mut self, [layers, rows, columns]: [usize; 3], filled: f64) -> Batch {
@@ -43,6 +47,11 @@ impl Case {
         }
         batch
     }
+}
+
+fn features(net: &Builder) -> Value<'_> {
+    use Feature::*;
+    net.concat(&[Value, Share, Layer, Row, Column, Radius].map(|feature| net.points(feature)))
 }
 
 fn assert_close(ours: &[f32], oracle: &[f32], scale: f32, what: &str) {
@@ -154,6 +163,7 @@ fn batch_norms_alone_and_folded() {
 
 #[test]
 fn functions() {
+    check(5, |case, net| case.map(net).leaky_relu(0.2));
     check(10, |case, net| case.map(net).affine(0.1, 2.0).sqrt().log1p().affine(3.0, -2.5).relu());
 }
 
@@ -186,6 +196,35 @@ fn pooling_of_maps() {
 fn features_and_pooling_of_points() {
     check_sparse(15, |case, net| case.points(net).pool_all(case.pick(REDUCTIONS)));
     check_sparse(15, |case, net| case.points(net).pool_layers(case.pick(REDUCTIONS)).conv(5, 3));
+}
+
+#[test]
+fn thinning_spreading_and_slots() {
+    check_sparse(10, |case, net| {
+        net.limit_points(case.pick(&[1, 4, 9]));
+        let x = case.points(net);
+        x.plus(x.pool_all(Reduce::Mean).spread()).in_slots(case.pick(&[1, 5, 12]))
+    });
+}
+
+/// Events have from one point to a few dozen, so some have fewer than k.
+const NEIGHBOURS: &[usize] = &[1, 2, 5, 10];
+
+#[test]
+fn edge_convolutions() {
+    check_sparse(20, |case, net| {
+        case.cloud(net).edge_conv(case.pick(CHANNELS), case.pick(NEIGHBOURS), 0.2).in_slots(30)
+    });
+    check_sparse(20, |case, net| {
+        case.cloud(net).edge_image(case.pick(CHANNELS), case.pick(NEIGHBOURS), [case.pick(&[1, 4, 18]), 7])
+    });
+}
+
+#[test]
+fn gravity() {
+    check_sparse(20, |case, net| {
+        case.cloud(net).times(0.1).gravity(case.points(net), case.pick(NEIGHBOURS)).in_slots(30)
+    });
 }
 
 #[test]

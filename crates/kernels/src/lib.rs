@@ -4,6 +4,7 @@
 //!
 //! - [`Convolution`] does every matrix product, dense layers included.
 //! - [`elementwise`], [`norm`], [`pool`] and [`Dropout`] are the operations between them.
+//! - [`find_nearest`], [`Edges`] and [`Gravity`] are those of graph networks. They never store an edge.
 //! - [`Update`] is the optimiser's step, which a layer takes while its gradient is still in cache.
 //!
 //! ```
@@ -23,6 +24,7 @@ mod conv;
 mod dropout;
 pub mod elementwise;
 mod isa;
+mod neighbours;
 pub mod norm;
 pub mod pool;
 mod reduction;
@@ -33,5 +35,6 @@ pub use buffer::Buffer;
 pub use conv::{ConvShape, Convolution, Finish};
 pub use dropout::Dropout;
 pub use isa::Isa;
+pub use neighbours::{EdgeNorm, Edges, Gravity, Neighbours, find_nearest};
 pub use reduction::column_sums;
 pub use update::{Rule, Update};

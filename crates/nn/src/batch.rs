@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
@@ -48,6 +49,22 @@ impl Batch {
         &self.points[self.range(event)]
     }
 
+    /// Keeps `most` of each event's points, drawn evenly, in their order. The draw follows from `seed` and the event's
+    /// place in the batch, or without a seed from nothing but its number of points.
+    pub(crate) fn thinned(&self, most: usize, seed: Option<u64>) -> Self {
+        let mut thinned = Self::default();
+        for event in 0..self.events() {
+            let points = self.event(event);
+            let salt = seed.map_or(points.len() as u64, |seed| seed.wrapping_add(event as u64));
+            let lot = |rank: usize| xxh3_64_with_seed(&(rank as u64).to_le_bytes(), salt);
+            let mut lots: Vec<u64> = (0..points.len()).map(lot).collect();
+            let limit = if points.len() > most { *lots.select_nth_unstable(most - 1).1 } else { u64::MAX };
+            let kept = points.iter().enumerate().filter(|&(rank, _)| lot(rank) <= limit);
+            thinned.push(kept.map(|(_, point)| (point.place, point.value)));
+        }
+        thinned
+    }
+
     pub(crate) fn slice(&self, events: Range<usize>) -> Self {
         let starts = &self.starts[events.start..=events.end];
         Self {
@@ -65,6 +82,8 @@ pub enum Feature {
     /// The value over the event's total.
     Share,
     Layer,
+    Row,
+    Column,
     /// The distance within the layer from the event's own axis, which is its value-weighted mean row and column.
     Radius,
 }
@@ -76,6 +95,8 @@ impl Feature {
         match self {
             Self::Value => each.for_each(|(output, point)| *output = point.value),
             Self::Layer => each.for_each(|(output, point)| *output = point.place[0]),
+            Self::Row => each.for_each(|(output, point)| *output = point.place[1]),
+            Self::Column => each.for_each(|(output, point)| *output = point.place[2]),
             Self::Share => {
                 let total = sum(|point| point.value);
                 each.for_each(|(output, point)| *output = point.value / total);
@@ -89,5 +110,25 @@ impl Feature {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thinning_is_even_and_in_inference_ignores_the_rest_of_the_batch() {
+        let mut batch = Batch::default();
+        for points in [3, 100, 100] {
+            batch.push((0..points).map(|rank| ([rank as f32, 0.0, 0.0], 1.0)));
+        }
+        let fixed = batch.thinned(25, None);
+        assert_eq!((fixed.event(0), fixed.event(1).len(), fixed.event(1)), (batch.event(0), 25, fixed.event(2)));
+        let mut kept = [0; 100];
+        for seed in 0..2000 {
+            batch.thinned(25, Some(3 * seed)).event(1).iter().for_each(|point| kept[point.place[0] as usize] += 1);
+        }
+        assert!(kept.iter().all(|times| (420..580).contains(times)), "{kept:?}");
     }
 }

@@ -20,7 +20,8 @@ pub trait Predictor: Send + Sync {
 /// A network in training.
 pub trait Learner {
     /// Runs forward, lets `loss` turn the outputs into their gradient, and moves the weights by `rule`.
-    fn step(&mut self, batch: &Batch, dropout_seed: u64, rule: Rule, loss: &mut dyn FnMut(&[f32], &mut [f32]));
+    /// `seed` decides dropout and the thinning of points.
+    fn step(&mut self, batch: &Batch, seed: u64, rule: Rule, loss: &mut dyn FnMut(&[f32], &mut [f32]));
 
     fn weights(&self) -> Weights;
 

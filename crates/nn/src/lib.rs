@@ -31,8 +31,8 @@ pub use cpu::Cpu;
 pub use device::{Device, Learner, Predictor, State, dropout_at};
 pub use error::{Error, Result};
 pub use graph::{
-    Builder, Function, Graph, NORM_EPSILON, NORM_MOMENTUM, Node, Op, Over, Reduce, Role, Scope, Shape, Tensor, Value,
-    Window,
+    Builder, Function, GRAVITY, Graph, NORM_EPSILON, NORM_MOMENTUM, Node, Op, Over, Reduce, Role, Scope, Shape, Tensor,
+    Value, Window,
 };
 pub use tensor_file::{TensorFile, TensorWriter};
 pub use train::{Epoch, Examples, Loss, Optimiser, Report, Schedule, Trained, Trainer, Training};

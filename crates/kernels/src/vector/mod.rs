@@ -16,10 +16,15 @@ pub trait Vector: Copy {
     fn load(values: &[f32; LANES]) -> Self;
     fn store(self, values: &mut [f32; LANES]);
     fn add(self, other: Self) -> Self;
+    fn sub(self, other: Self) -> Self;
+    fn mul(self, other: Self) -> Self;
     /// `self * factor + addend`
     fn mul_add(self, factor: Self, addend: Self) -> Self;
     /// A NaN in `other` stays, so that a diverged training is noticed.
     fn max(self, other: Self) -> Self;
+    /// `then` in the lanes where `self < other`, and `otherwise` in the rest.
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self;
+    fn any_less(self, other: Self) -> bool;
 
     /// Asks for the cache line at `address`, which need not be valid.
     #[inline(always)]
@@ -52,9 +57,14 @@ pub trait Vector: Copy {
 
     #[inline(always)]
     fn write_part(self, values: &mut [f32]) {
+        values.copy_from_slice(&self.lanes()[..values.len()]);
+    }
+
+    #[inline(always)]
+    fn lanes(self) -> [f32; LANES] {
         let mut lanes = [0.0; LANES];
         self.store(&mut lanes);
-        values.copy_from_slice(&lanes[..values.len()]);
+        lanes
     }
 
     #[inline(always)]
@@ -98,6 +108,26 @@ impl Vector for Portable {
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         self.each(|i, value| value + other.0[i])
+    }
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        self.each(|i, value| value - other.0[i])
+    }
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        self.each(|i, value| value * other.0[i])
+    }
+
+    #[inline(always)]
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+        self.each(|i, value| if value < other.0[i] { then.0[i] } else { otherwise.0[i] })
+    }
+
+    #[inline(always)]
+    fn any_less(self, other: Self) -> bool {
+        (0..LANES).fold(false, |any, i| any | (self.0[i] < other.0[i]))
     }
 
     #[inline(always)]

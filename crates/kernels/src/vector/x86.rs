@@ -41,6 +41,26 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self(supported!(_mm512_sub_ps(self.0, other.0)))
+    }
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        Self(supported!(_mm512_mul_ps(self.0, other.0)))
+    }
+
+    #[inline(always)]
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+        Self(supported!(_mm512_mask_blend_ps(_mm512_cmplt_ps_mask(self.0, other.0), otherwise.0, then.0)))
+    }
+
+    #[inline(always)]
+    fn any_less(self, other: Self) -> bool {
+        supported!(_mm512_cmplt_ps_mask(self.0, other.0)) != 0
+    }
+
+    #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
         Self(supported!(_mm512_fmadd_ps(self.0, factor.0, addend.0)))
     }
@@ -99,6 +119,11 @@ pub struct Avx2(__m256, __m256);
 
 impl Avx2 {
     #[inline(always)]
+    fn less(self, other: Self) -> Self {
+        supported!(Self(_mm256_cmp_ps::<_CMP_LT_OQ>(self.0, other.0), _mm256_cmp_ps::<_CMP_LT_OQ>(self.1, other.1)))
+    }
+
+    #[inline(always)]
     fn first_lanes(count: usize) -> (__m256i, __m256i) {
         let count = supported!(_mm256_set1_epi32(count.min(LANES) as i32));
         supported!((
@@ -133,6 +158,28 @@ impl Vector for Avx2 {
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         supported!(Self(_mm256_add_ps(self.0, other.0), _mm256_add_ps(self.1, other.1)))
+    }
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        supported!(Self(_mm256_sub_ps(self.0, other.0), _mm256_sub_ps(self.1, other.1)))
+    }
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        supported!(Self(_mm256_mul_ps(self.0, other.0), _mm256_mul_ps(self.1, other.1)))
+    }
+
+    #[inline(always)]
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+        let Self(low, high) = self.less(other);
+        supported!(Self(_mm256_blendv_ps(otherwise.0, then.0, low), _mm256_blendv_ps(otherwise.1, then.1, high)))
+    }
+
+    #[inline(always)]
+    fn any_less(self, other: Self) -> bool {
+        let Self(low, high) = self.less(other);
+        supported!(_mm256_movemask_ps(_mm256_or_ps(low, high))) != 0
     }
 
     #[inline(always)]

@@ -24,12 +24,12 @@ impl CpuLearner {
         Self { isa, graph: graph.clone(), moments: moments.len(), steps, results, spare: Vec::new() }
     }
 
-    fn forward(&mut self, batch: &Batch, dropout_seed: u64) {
+    fn forward(&mut self, batch: &Batch, seed: u64) {
         for (number, step) in self.steps.iter_mut().enumerate() {
             let (earlier, later) = self.results.split_at_mut(number);
             let inputs: Vec<&[f32]> = step.inputs.iter().map(|&input| &earlier[input][..]).collect();
             later[0].resize(step.shape.values(batch));
-            step.layer.prepare(batch, &inputs, dropout_seed);
+            step.layer.prepare(batch, &inputs, seed);
             step.layer.forward(batch, &inputs, &mut later[0]);
         }
     }
@@ -81,9 +81,10 @@ impl CpuLearner {
 }
 
 impl Learner for CpuLearner {
-    fn step(&mut self, batch: &Batch, dropout_seed: u64, rule: Rule, loss: &mut dyn FnMut(&[f32], &mut [f32])) {
+    fn step(&mut self, batch: &Batch, seed: u64, rule: Rule, loss: &mut dyn FnMut(&[f32], &mut [f32])) {
+        let batch = &*self.graph.thin(batch, Some(seed));
         // From inside the pool, so that no kernel has to wake it.
-        rayon::scope(|_| self.forward(batch, dropout_seed));
+        rayon::scope(|_| self.forward(batch, seed));
         let last = self.steps.len() - 1;
         let mut gradient = self.buffer_like(last);
         loss(&self.results[last], &mut gradient);

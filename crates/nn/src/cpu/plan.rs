@@ -52,7 +52,8 @@ pub fn lower(setup: &Setup) -> Vec<Step> {
             layers::plain(setup, number)
         };
         let inputs: Vec<usize> = inputs.iter().filter_map(|&input| step_of[input]).collect();
-        let learns = !node.tensors.is_empty() || inputs.iter().any(|&input| steps[input].learns);
+        let passes_gradient = !matches!(node.op, Op::Nearest(_));
+        let learns = !node.tensors.is_empty() || (passes_gradient && inputs.iter().any(|&input| steps[input].learns));
         step_of[number] = Some(steps.len());
         steps.push(Step { layer, inputs, shape: node.shape, learns });
     }

@@ -18,8 +18,7 @@ pub struct CpuPredictor {
     steps: Vec<Step>,
     /// The buffer that each step writes. One is used again once its readers have run.
     slots: Vec<usize>,
-    parameters: usize,
-    outputs: usize,
+    graph: Graph,
     workspaces: Mutex<Vec<Vec<Buffer>>>,
 }
 
@@ -35,15 +34,14 @@ impl CpuPredictor {
                 .collect();
             slots.extend((0..).find(|slot| !needed.contains(slot)));
         }
-        let outputs = graph.output().iter().product();
-        Self { steps, slots, parameters: graph.parameters(), outputs, workspaces: Mutex::default() }
+        Self { steps, slots, graph: graph.clone(), workspaces: Mutex::default() }
     }
 
     /// Few, unless the weights are so many that reading them again for each few would cost more.
     fn events_at_once(&self, batch: &Batch) -> usize {
         let largest = self.steps.iter().map(|step| step.shape.values(batch) / batch.events()).max().unwrap_or(1);
         let fair_share = batch.events().div_ceil(rayon::current_num_threads());
-        (CACHED.max(self.parameters / 2) / largest.max(1)).clamp(1, 192).min(fair_share)
+        (CACHED.max(self.graph.parameters() / 2) / largest.max(1)).clamp(1, 192).min(fair_share)
     }
 
     fn run(&self, batch: &Batch, output: &mut [f32]) {
@@ -64,10 +62,11 @@ impl CpuPredictor {
 
 impl Predictor for CpuPredictor {
     fn predict(&self, batch: &Batch) -> Vec<f32> {
-        let mut outputs = vec![0.0; batch.events() * self.outputs];
+        let (batch, len) = (&*self.graph.thin(batch, None), self.graph.output().iter().product::<usize>());
+        let mut outputs = vec![0.0; batch.events() * len];
         if batch.events() > 0 {
             let events = self.events_at_once(batch);
-            outputs.par_chunks_mut(events * self.outputs).enumerate().for_each(|(chunk, outputs)| {
+            outputs.par_chunks_mut(events * len).enumerate().for_each(|(chunk, outputs)| {
                 self.run(&batch.slice(chunk * events..batch.events().min((chunk + 1) * events)), outputs);
             });
         }

@@ -1,6 +1,6 @@
 //! Writes a graph as a chain of calls. The first fault is kept until [`Builder::finish`].
 
-use std::cell::RefCell;
+use std::{cell::RefCell, num::NonZeroUsize};
 
 use super::{Function, Graph, Op, Over, Reduce, Scope, Shape, Window};
 use crate::{Feature, Result};
@@ -27,6 +27,13 @@ impl Builder {
 
     pub fn points(&self, feature: Feature) -> Value<'_> {
         self.push(Op::Points(feature), &[])
+    }
+
+    /// Of an event with more points, the network sees only so many.
+    pub fn limit_points(&self, most: usize) {
+        if let Ok(graph) = &mut *self.0.borrow_mut() {
+            graph.most_points = NonZeroUsize::new(most);
+        }
     }
 
     pub fn concat(&self, values: &[Value]) -> Value<'_> {
@@ -86,12 +93,21 @@ impl<'a> Value<'a> {
         self.conv_with(channels, Window { size: self.size(), ..Window::POINT })
     }
 
+    /// As [`Self::dense`], without a bias.
+    pub fn linear(self, channels: usize) -> Self {
+        self.then(Op::Conv { channels, window: Window { size: self.size(), ..Window::POINT }, bias: false })
+    }
+
     pub fn norm(self) -> Self {
         self.then(Op::BatchNorm)
     }
 
     pub fn relu(self) -> Self {
         self.then(Op::Apply(Function::Relu))
+    }
+
+    pub fn leaky_relu(self, slope: f32) -> Self {
+        self.then(Op::Apply(Function::LeakyRelu(slope)))
     }
 
     pub fn sqrt(self) -> Self {
@@ -132,6 +148,30 @@ impl<'a> Value<'a> {
 
     pub fn upsample(self, factor: usize) -> Self {
         self.then(Op::Upsample(factor))
+    }
+
+    /// The first points side by side, filled up with zeros.
+    pub fn in_slots(self, slots: usize) -> Self {
+        self.then(Op::Pool { reduce: Reduce::Sum, over: Over::Slots(slots) })
+    }
+
+    pub fn spread(self) -> Self {
+        self.then(Op::Spread)
+    }
+
+    /// A linear layer on `[xⱼ − xᵢ, xᵢ]` for the `k` nearest j, a batch norm, a leaky ReLU and the maximum over j.
+    pub fn edge_conv(self, channels: usize, k: usize, slope: f32) -> Self {
+        self.builder.push(Op::EdgeMax { slope }, &[self.linear(2 * channels), self.then(Op::Nearest(k))])
+    }
+
+    /// The same linear layer, pooled to an image by point and by the neighbour's rank.
+    pub fn edge_image(self, channels: usize, k: usize, size: [usize; 2]) -> Self {
+        self.builder.push(Op::EdgeImage(size), &[self.linear(2 * channels), self.then(Op::Nearest(k))])
+    }
+
+    /// Collects `features` from the `k` points that are nearest in these coordinates.
+    pub fn gravity(self, features: Value<'a>, k: usize) -> Self {
+        self.builder.push(Op::Gravity, &[self, features, self.then(Op::Nearest(k))])
     }
 
     /// Shrinks a window that is larger than the map, so that a network also fits small grids.

@@ -3,10 +3,10 @@
 mod builder;
 mod op;
 
-use std::ops::Range;
+use std::{borrow::Cow, num::NonZeroUsize, ops::Range};
 
 pub use builder::{Builder, Value};
-pub use op::{Function, NORM_EPSILON, NORM_MOMENTUM, Op, Over, Reduce, Scope, Window};
+pub use op::{Function, GRAVITY, NORM_EPSILON, NORM_MOMENTUM, Op, Over, Reduce, Scope, Window};
 use serde::{Deserialize, Serialize};
 
 use crate::{Batch, Error, Result};
@@ -18,6 +18,7 @@ const MAX_VALUES: usize = 1 << 28;
 #[serde(try_from = "Stored", into = "Stored")]
 pub struct Graph {
     volume: [usize; 3],
+    most_points: Option<NonZeroUsize>,
     nodes: Vec<Node>,
     tensors: Vec<Tensor>,
 }
@@ -90,6 +91,17 @@ impl Graph {
         self.volume
     }
 
+    /// The batch as this graph sees it: of an event with more points than it takes, an even draw. Training draws anew
+    /// with each `seed`, and inference always the same.
+    pub fn thin<'a>(&self, batch: &'a Batch, seed: Option<u64>) -> Cow<'a, Batch> {
+        self.most_points.map_or(Cow::Borrowed(batch), |most| Cow::Owned(batch.thinned(most.get(), seed)))
+    }
+
+    /// Whether it needs its points to lie on the volume's grid.
+    pub fn needs_grid(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node.op, Op::Image | Op::Pool { over: Over::Layers, .. }))
+    }
+
     /// The last one is the output.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
@@ -111,7 +123,7 @@ impl Graph {
     }
 
     fn empty(volume: [usize; 3]) -> Self {
-        Self { volume, nodes: Vec::new(), tensors: Vec::new() }
+        Self { volume, most_points: None, nodes: Vec::new(), tensors: Vec::new() }
     }
 
     fn push(&mut self, op: Op, inputs: Vec<usize>) -> Result<usize> {
@@ -120,7 +132,10 @@ impl Graph {
         let shapes: Option<Vec<Shape>> = inputs.iter().map(|&input| Some(self.nodes.get(input)?.shape)).collect();
         let shapes = shapes.ok_or_else(|| fault("comes before its input"))?;
         let shape = op.shape(self.volume, &shapes).ok_or_else(|| fault(&format!("cannot take {shapes:?}")))?;
-        let (first, tensors) = (self.tensors.len(), op.tensors(&shapes));
+        if op.needs_neighbours() && !inputs.last().is_some_and(|&last| matches!(self.nodes[last].op, Op::Nearest(_))) {
+            return Err(fault("needs lists of neighbours as its last input"));
+        }
+        let (first, tensors) = (self.tensors.len(), op.tensors(&shapes, shape));
         let [rows, columns] = shape.map.unwrap_or([1, 1]);
         for axes in tensors.iter().map(|(_, axes)| &axes[..]).chain([&[rows, columns, shape.channels][..]]) {
             if !(1..=MAX_VALUES).contains(&axes.iter().fold(1, |values, &axis| axis.saturating_mul(values))) {
@@ -145,19 +160,24 @@ impl Graph {
 #[derive(Serialize, Deserialize)]
 struct Stored {
     volume: [usize; 3],
+    most_points: Option<NonZeroUsize>,
     nodes: Vec<(Op, Vec<usize>)>,
 }
 
 impl From<Graph> for Stored {
     fn from(graph: Graph) -> Self {
-        Self { volume: graph.volume, nodes: graph.nodes.into_iter().map(|node| (node.op, node.inputs)).collect() }
+        Self {
+            volume: graph.volume,
+            most_points: graph.most_points,
+            nodes: graph.nodes.into_iter().map(|node| (node.op, node.inputs)).collect(),
+        }
     }
 }
 
 impl TryFrom<Stored> for Graph {
     type Error = Error;
     fn try_from(stored: Stored) -> Result<Self> {
-        let mut graph = Self::empty(stored.volume);
+        let mut graph = Self { most_points: stored.most_points, ..Self::empty(stored.volume) };
         stored.nodes.into_iter().try_for_each(|(op, inputs)| graph.push(op, inputs).map(drop))?;
         graph.finished()
     }

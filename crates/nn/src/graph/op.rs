@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::{Role, Shape};
 use crate::Feature;
 
+/// The 10 in [`Op::Gravity`].
+pub const GRAVITY: f32 = caloscope_kernels::Gravity::STRENGTH;
 /// Added to a batch norm's variance.
 pub const NORM_EPSILON: f32 = 1e-5;
 /// A batch's weight in a batch norm's running statistics.
@@ -38,6 +40,20 @@ pub enum Op {
     },
     /// Repeats each pixel along rows and columns.
     Upsample(usize),
+    /// Gives each point a copy of its event's single pixel.
+    Spread,
+    /// The numbers of each point's k nearest points by their channels, itself included. Ties go to the lower number.
+    /// The three operations below take it as their last input.
+    Nearest(usize),
+    /// With channels `[p, q]`, the edge from point i to its neighbour j is pⱼ − pᵢ + qᵢ. This is each point's
+    /// maximum over its edges, after a batch norm over all edges and a leaky ReLU.
+    EdgeMax {
+        slope: f32,
+    },
+    /// Those edges as a table by point and by the neighbour's rank, max-pooled adaptively to these rows and columns.
+    EdgeImage([usize; 2]),
+    /// From coordinates and features f, the mean and the maximum over neighbours of exp(−10 d²)·f.
+    Gravity,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,9 +67,14 @@ pub struct Window {
 #[serde(rename_all = "snake_case")]
 pub enum Function {
     Relu,
+    /// With this slope below zero.
+    LeakyRelu(f32),
     Sqrt,
     Log1p,
-    Affine { scale: f32, shift: f32 },
+    Affine {
+        scale: f32,
+        shift: f32,
+    },
 }
 
 /// What dropout removes at once.
@@ -82,6 +103,8 @@ pub enum Over {
     All,
     /// The points in each layer. The result is a map of one row, with a column a layer.
     Layers,
+    /// The first points, each by itself. The result is a map of one row, with so many columns.
+    Slots(usize),
 }
 
 impl Window {
@@ -120,21 +143,32 @@ impl Op {
             (Self::Pool { over: Over::All, .. }, [x]) => (Some([1, 1]), x.channels),
             (Self::Pool { over: Over::Layers, .. }, [x]) if x.map.is_none() => (Some([1, layers]), x.channels),
             (Self::Upsample(factor), [x]) => (Some(x.map?.map(|size| size.saturating_mul(factor))), x.channels),
+            (Self::Pool { over: Over::Slots(slots), .. }, [x]) if x.map.is_none() => (Some([1, slots]), x.channels),
+            (Self::Spread, [x]) if x.map == Some([1, 1]) => (None, x.channels),
+            _ if inputs.iter().any(|input| input.map.is_some()) => return None,
+            (Self::Nearest(k), [_]) => (None, k),
+            (Self::EdgeMax { .. }, [x, _]) if x.channels % 2 == 0 => (None, x.channels / 2),
+            (Self::EdgeImage(size), [x, _]) if x.channels % 2 == 0 => (Some(size), x.channels / 2),
+            (Self::Gravity, [_, features, _]) => (None, 2 * features.channels),
             _ => return None,
         };
         Some(Shape { map, channels })
     }
 
+    pub(super) fn needs_neighbours(self) -> bool {
+        matches!(self, Self::EdgeMax { .. } | Self::EdgeImage(_) | Self::Gravity)
+    }
+
     /// The tensors that it keeps, with their axes.
-    pub(super) fn tensors(self, inputs: &[Shape]) -> Vec<(Role, Vec<usize>)> {
+    pub(super) fn tensors(self, inputs: &[Shape], output: Shape) -> Vec<(Role, Vec<usize>)> {
         match self {
             Self::Conv { channels, window: Window { size: [rows, columns], .. }, bias } => {
                 let weight = (Role::Weight, vec![rows, columns, inputs[0].channels, channels]);
                 [weight].into_iter().chain(bias.then(|| (Role::Bias, vec![channels]))).collect()
             }
-            Self::BatchNorm => [Role::Scale, Role::Shift, Role::Mean, Role::Variance]
-                .map(|role| (role, vec![inputs[0].channels]))
-                .into(),
+            Self::BatchNorm | Self::EdgeMax { .. } => {
+                [Role::Scale, Role::Shift, Role::Mean, Role::Variance].map(|role| (role, vec![output.channels])).into()
+            }
             _ => Vec::new(),
         }
     }

@@ -15,6 +15,7 @@ impl Layer for Apply {
         let (isa, input) = (self.isa, [inputs[0]]);
         match self.function {
             Function::Relu => map(isa, output, input, |_, [x]| if x < 0.0 { 0.0 } else { x }),
+            Function::LeakyRelu(slope) => map(isa, output, input, move |_, [x]| if x < 0.0 { slope * x } else { x }),
             Function::Sqrt => map(isa, output, input, |_, [x]| x.sqrt()),
             Function::Log1p => map(isa, output, input, |_, [x]| if x == 0.0 { 0.0 } else { x.ln_1p() }),
             Function::Affine { scale, shift } => map(isa, output, input, move |_, [x]| scale * x + shift),
@@ -25,6 +26,9 @@ impl Layer for Apply {
         let isa = self.isa;
         match self.function {
             Function::Relu => map(isa, gradient, [output], |dy, [y]| if y > 0.0 { dy } else { 0.0 }),
+            Function::LeakyRelu(slope) => {
+                map(isa, gradient, [inputs[0]], move |dy, [x]| if x > 0.0 { dy } else { slope * dy })
+            }
             Function::Sqrt => map(isa, gradient, [output], |dy, [y]| 0.5 * dy / y),
             Function::Log1p => map(isa, gradient, [inputs[0]], |dy, [x]| dy / (1.0 + x)),
             Function::Affine { scale, .. } => map(isa, gradient, [], move |dy, []| scale * dy),

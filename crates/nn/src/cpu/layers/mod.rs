@@ -5,6 +5,7 @@ mod dropout;
 mod function;
 mod input;
 mod join;
+mod neighbours;
 mod norm;
 mod parameter;
 mod pool;
@@ -33,7 +34,7 @@ impl Setup<'_> {
 
 pub trait Layer: Send + Sync {
     /// Comes before each forward pass in training.
-    fn prepare(&mut self, _batch: &Batch, _inputs: &[&[f32]], _dropout_seed: u64) {}
+    fn prepare(&mut self, _batch: &Batch, _inputs: &[&[f32]], _seed: u64) {}
 
     fn forward(&self, batch: &Batch, inputs: &[&[f32]], output: &mut [f32]);
 
@@ -57,6 +58,7 @@ pub struct Backward<'a> {
 /// The layer for a node that is fused with no other.
 pub fn plain(setup: &Setup, number: usize) -> Box<dyn Layer> {
     let (isa, node) = (setup.isa, &setup.graph.nodes()[number]);
+    let shapes = || neighbours::Shapes::new(setup, number);
     match node.op {
         Op::Image => Box::new(input::Image(setup.graph.volume())),
         Op::Points(feature) => Box::new(input::Points(feature)),
@@ -69,6 +71,13 @@ pub fn plain(setup: &Setup, number: usize) -> Box<dyn Layer> {
         Op::Add => Box::new(join::Add(isa)),
         Op::Concat => Box::new(join::Concat::new(setup, number)),
         Op::Pool { reduce, over } => Box::new(pool::Pool::new(setup, number, reduce, over)),
+        Op::Nearest(_) => Box::new(neighbours::Nearest(shapes())),
+        Op::EdgeMax { slope } => {
+            Box::new(neighbours::EdgeMax { shapes: shapes(), norm: norm::BatchNorm::new(setup, number), slope })
+        }
+        Op::EdgeImage(size) => Box::new(neighbours::EdgeImage(shapes(), size)),
+        Op::Gravity => Box::new(neighbours::Gravity(shapes())),
+        Op::Spread => Box::new(pool::Pool::spread(setup, number)),
         Op::Upsample(factor) => Box::new(pool::Pool::upsample(setup, number, factor)),
     }
 }

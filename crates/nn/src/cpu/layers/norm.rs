@@ -3,7 +3,7 @@
 use caloscope_kernels::norm::{self, Normalisation};
 
 use super::{Backward, Layer, Setup, parameter::Parameter};
-use crate::{Batch, Isa, NORM_EPSILON, NORM_MOMENTUM, Weights};
+use crate::{Batch, Isa, NORM_EPSILON, NORM_MOMENTUM, Rule, Weights};
 
 pub struct BatchNorm {
     isa: Isa,
@@ -11,8 +11,8 @@ pub struct BatchNorm {
     beta: Parameter,
     /// The mean and the variance.
     running: [Parameter; 2],
-    mean: Vec<f32>,
-    inverse_sigma: Vec<f32>,
+    pub mean: Vec<f32>,
+    pub inverse_sigma: Vec<f32>,
     /// All of it as y = scale·x + shift.
     pub scale: Vec<f32>,
     pub shift: Vec<f32>,
@@ -45,24 +45,35 @@ impl BatchNorm {
         let terms = self.beta.values().iter().zip(&self.scale).zip(mean);
         self.shift = terms.map(|((beta, scale), mean)| beta - scale * mean).collect();
     }
+
+    /// Takes a batch's means and then its biased variances, which are over so many rows.
+    pub fn observe(&mut self, moments: &[f32], rows: usize) {
+        let (mean, variance) = moments.split_at(self.scale.len());
+        self.normalise_by(mean, variance);
+        // One row has no variance to learn from.
+        if rows > 1 {
+            let unbiased = rows as f32 / (rows - 1) as f32;
+            for (running, (moments, factor)) in self.running.iter_mut().zip([(mean, 1.0), (variance, unbiased)]) {
+                for (running, moment) in running.copies[0].iter_mut().zip(moments) {
+                    *running += NORM_MOMENTUM * (factor * moment - *running);
+                }
+            }
+        }
+    }
+
+    /// Takes the gradients of γ and then of β.
+    pub fn learn(&mut self, gradients: &[f32], rule: Rule) {
+        let (to_gamma, to_beta) = gradients.split_at(self.scale.len());
+        self.gamma.update(rule).apply(self.isa, to_gamma);
+        self.beta.update(rule).apply(self.isa, to_beta);
+    }
 }
 
 impl Layer for BatchNorm {
     fn prepare(&mut self, _: &Batch, inputs: &[&[f32]], _: u64) {
-        let channels = self.scale.len();
-        let mut moments = vec![0.0; 2 * channels];
+        let mut moments = vec![0.0; 2 * self.scale.len()];
         norm::moments(self.isa, inputs[0], &mut moments);
-        self.normalise_by(&moments[..channels], &moments[channels..]);
-        let rows = (inputs[0].len() / channels) as f32;
-        // One row has no variance to learn from.
-        if rows > 1.0 {
-            let unbiased = [1.0, rows / (rows - 1.0)];
-            for ((running, moments), unbiased) in self.running.iter_mut().zip(moments.chunks(channels)).zip(unbiased) {
-                for (running, moment) in running.copies[0].iter_mut().zip(moments) {
-                    *running += NORM_MOMENTUM * (unbiased * moment - *running);
-                }
-            }
-        }
+        self.observe(&moments, inputs[0].len() / self.scale.len());
     }
 
     fn forward(&self, _: &Batch, inputs: &[&[f32]], output: &mut [f32]) {
@@ -72,11 +83,7 @@ impl Layer for BatchNorm {
     fn backward(&mut self, Backward { rule, inputs, gradient, to_inputs, .. }: Backward) {
         let norm = Normalisation { mean: &self.mean, inverse_sigma: &self.inverse_sigma, gamma: self.gamma.values() };
         let gradients = norm.backward(self.isa, inputs[0], gradient, to_inputs[0].as_deref_mut().unwrap_or_default());
-        for (parameter, gradient) in
-            [&mut self.gamma, &mut self.beta].into_iter().zip(gradients.chunks(self.mean.len()))
-        {
-            parameter.update(rule).apply(self.isa, gradient);
-        }
+        self.learn(&gradients, rule);
     }
 
     fn store(&self, copy: usize, weights: &mut Weights) {

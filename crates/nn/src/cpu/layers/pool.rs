@@ -18,60 +18,58 @@ pub struct Pool {
 enum Rows {
     /// For each output pixel, the same in every event.
     Pixels(Vec<Vec<usize>>),
-    AllPoints,
-    PointsInLayers,
-}
-
-impl Rows {
-    fn of_points(&self, points: &[Point], place: usize) -> Range<usize> {
-        let before = |layer: usize| points.partition_point(|point| point.place[0] < layer as f32);
-        if matches!(self, Self::PointsInLayers) { before(place)..before(place + 1) } else { 0..points.len() }
-    }
+    /// From an event's points and the place in the output.
+    Consecutive(fn(&[Point], usize) -> Range<usize>),
 }
 
 impl Pool {
     pub fn new(setup: &Setup, number: usize, reduce: Reduce, over: Over) -> Self {
+        let rows = match (over, setup.input_shape(number).map) {
+            (Over::Window(window), _) => pixels(setup, number, |axis, place| {
+                let [start, end] = [0, window.size[axis]].map(|tap| place * window.stride + tap);
+                start.saturating_sub(window.padding[axis])..end - window.padding[axis]
+            }),
+            (Over::All, Some(size)) => pixels(setup, number, |axis, _| 0..size[axis]),
+            (Over::All, None) => Rows::Consecutive(|points, _| 0..points.len()),
+            (Over::Slots(_), _) => Rows::Consecutive(|points, slot| slot..points.len().min(slot + 1)),
+            (Over::Layers, _) => Rows::Consecutive(|points, layer| {
+                let before = |layer: usize| points.partition_point(|point| point.place[0] < layer as f32);
+                before(layer)..before(layer + 1)
+            }),
+        };
+        Self::of(setup, number, reduce, rows)
+    }
+
+    pub fn upsample(setup: &Setup, number: usize, factor: usize) -> Self {
+        Self::of(setup, number, Reduce::Sum, pixels(setup, number, |_, place| place / factor..place / factor + 1))
+    }
+
+    pub fn spread(setup: &Setup, number: usize) -> Self {
+        Self::of(setup, number, Reduce::Sum, Rows::Consecutive(|_, _| 0..1))
+    }
+
+    fn of(setup: &Setup, number: usize, reduce: Reduce, rows: Rows) -> Self {
         let reduce = match reduce {
             Reduce::Sum => pool::Reduce::Sum,
             Reduce::Mean => pool::Reduce::Mean,
             Reduce::Max => pool::Reduce::Max,
         };
-        Self::spanning(setup, number, reduce, |axis, place| match over {
-            Over::Window(window) => {
-                let [start, end] = [0, window.size[axis]].map(|tap| place * window.stride + tap);
-                start.saturating_sub(window.padding[axis])..end - window.padding[axis]
-            }
-            Over::All | Over::Layers => 0..usize::MAX,
-        })
+        let (input, output) = (setup.input_shape(number), setup.graph.nodes()[number].shape);
+        Self { pooling: Pooling { isa: setup.isa, reduce, channels: input.channels }, input, output, rows }
     }
+}
 
-    pub fn upsample(setup: &Setup, number: usize, factor: usize) -> Self {
-        Self::spanning(setup, number, pool::Reduce::Sum, |_, place| place / factor..place / factor + 1)
-    }
-
-    /// For maps, `span` gives an axis's input pixels for a place in the output.
-    fn spanning(
-        setup: &Setup,
-        number: usize,
-        reduce: pool::Reduce,
-        span: impl Fn(usize, usize) -> Range<usize>,
-    ) -> Self {
-        let (input, node) = (setup.input_shape(number), &setup.graph.nodes()[number]);
-        let rows = match (input.map, node.shape.map.unwrap_or_default()) {
-            (Some(size), [rows, columns]) => {
-                let span = |axis: usize, place: usize| span(axis, place).take_while(move |&pixel| pixel < size[axis]);
-                let window = |pixel: usize| {
-                    span(0, pixel / columns)
-                        .flat_map(|row| span(1, pixel % columns).map(move |column| row * size[1] + column))
-                        .collect()
-                };
-                Rows::Pixels((0..rows * columns).map(window).collect())
-            }
-            (None, [1, 1]) => Rows::AllPoints,
-            (None, _) => Rows::PointsInLayers,
-        };
-        Self { pooling: Pooling { isa: setup.isa, reduce, channels: input.channels }, input, output: node.shape, rows }
-    }
+/// `span` gives an axis's input pixels for a place in the output.
+fn pixels(setup: &Setup, number: usize, span: impl Fn(usize, usize) -> Range<usize>) -> Rows {
+    let [size, [rows, columns]] =
+        [setup.input_shape(number), setup.graph.nodes()[number].shape].map(|shape| shape.map.unwrap_or_default());
+    let span = |axis: usize, place: usize| span(axis, place).take_while(move |&pixel| pixel < size[axis]);
+    let window = |pixel: usize| {
+        span(0, pixel / columns)
+            .flat_map(|row| span(1, pixel % columns).map(move |column| row * size[1] + column))
+            .collect()
+    };
+    Rows::Pixels((0..rows * columns).map(window).collect())
 }
 
 impl Layer for Pool {
@@ -80,7 +78,7 @@ impl Layer for Pool {
             let input = event_of(inputs[0], self.input, batch, event);
             match &self.rows {
                 Rows::Pixels(pixels) => self.pooling.forward(|place| pixels[place].iter().copied(), input, output),
-                rows => self.pooling.forward(|place| rows.of_points(batch.event(event), place), input, output),
+                Rows::Consecutive(rows) => self.pooling.forward(|place| rows(batch.event(event), place), input, output),
             }
         });
     }
@@ -94,7 +92,9 @@ impl Layer for Pool {
                 Rows::Pixels(pixels) => {
                     pooling.backward(|place| pixels[place].iter().copied(), values, gradient, to_input)
                 }
-                rows => pooling.backward(|place| rows.of_points(batch.event(event), place), values, gradient, to_input),
+                Rows::Consecutive(rows) => {
+                    pooling.backward(|place| rows(batch.event(event), place), values, gradient, to_input)
+                }
             }
         });
     }
