@@ -24,9 +24,9 @@ pub fn cluster(source: &Source, model: &Model, target: &Target, progress: &dyn P
     let finder = model.finder()?;
     let output = target.path.display().to_string();
     let mut summary = Clustered { output, events: 0, events_without_clusters: 0, clusters: 0, energy: 0.0 };
-    summary.events = Results { source, model, target, progress }.write(
+    summary.events = Results { source, showers: source.showers(Some(model.detector()))?, target, progress }.write(
         ["x", "y", "energy", "score"].map(str::to_owned).into(),
-        |events| finder.find(events),
+        |showers| finder.find(&showers.iter().map(|shower| shower.deposits.cells()).collect::<Vec<_>>()),
         |clusters, row| {
             summary.events_without_clusters += u64::from(clusters.is_empty());
             clusters.into_iter().try_for_each(|Cluster { x, y, energy, score }| {

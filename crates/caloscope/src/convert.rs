@@ -28,7 +28,7 @@ pub fn convert(source: &Source, target: &Target, progress: &dyn Progress) -> Res
     progress.start("Converting", batches.total());
     for showers in batches {
         let showers = showers?;
-        cells += showers.iter().map(|shower| shower.cells.len() as u64).sum::<u64>();
+        cells += showers.iter().map(|shower| shower.deposits.count() as u64).sum::<u64>();
         let events: Vec<Event> = showers.into_iter().map(|shower| shower.event).collect();
         writer.write(&events)?;
         converted.events += events.len() as u64;

@@ -3,15 +3,15 @@
 use std::{fmt, io::Write, path::PathBuf};
 
 use caloscope_cluster::{Cluster, Finder};
-use caloscope_core::{Cell, Context, Detector, Photon, Progress, Result, refuse};
+use caloscope_core::{Cell, Context, Deposits, Detector, Photon, Progress, Result, refuse};
 use caloscope_io::Target;
 use caloscope_pid::Classifier;
 use caloscope_report::{CrystalDisplay, Heading, Reconstruction, ShowerDisplay};
 use serde::Serialize;
 
 use crate::{
-    evaluate::showers_without_model,
-    model::{Job, Method, Model},
+    device::Device,
+    model::{Method, Model},
     reading::{Shower, Showers, Source},
 };
 
@@ -43,28 +43,19 @@ pub fn display(source: &Source, settings: &Settings, target: &Target, progress: 
         refuse!("{}: a display is an SVG file. Give -o a name that ends in .svg", target.path.display());
     }
     let mut output = target.file(&[source.paths(), settings.model.iter().cloned().collect()].concat())?;
-    let (model, showers) = match &settings.model {
-        Some(path) => {
-            let model = Model::open(path)?;
-            let showers = source.showers(Some(model.detector()))?;
-            (model, showers)
-        }
-        None => {
-            let showers = showers_without_model(source)?;
-            (Model::built_in(Job::of(showers.detector()))?, showers)
-        }
-    };
-    let detector = &showers.detector().clone();
+    let (model, showers) = Model::for_source(settings.model.as_deref(), source, &Device::default())?;
+    let geometry = showers.geometry().clone();
+    let detector = geometry.grid_for("a display")?;
     let shower = find(showers, settings.event, progress)?;
 
-    let cells = shower.cells.as_slice();
+    let cells = shower.deposits.cells();
     let energy: f64 = cells.iter().map(|cell| f64::from(cell.energy)).sum();
     let mut details = format!("{} cells with {energy:.1} MeV", cells.len());
     let mut reconstruction = None;
     // A built-in model may be for another detector, and then the event appears by itself.
-    match model.check_detector(detector).ok().map(|()| (model.name(), model.method())) {
+    match model.check_detector(&geometry).ok().map(|()| (model.name(), model.method())) {
         Some((name, Method::Classifier(classifier))) if !cells.is_empty() => {
-            details += &format!("; {name} gives {}", verdict(classifier, cells));
+            details += &format!("; {name} gives {}", verdict(classifier, &shower.deposits));
         }
         Some((name, Method::Finder(finder))) => {
             let made = reconstruction.insert(reconstruct(finder, cells));
@@ -123,8 +114,8 @@ fn counted(photons: &[Photon], noun: &str) -> String {
 }
 
 /// The three most probable classes.
-fn verdict(classifier: &Classifier, cells: &[Cell]) -> String {
-    let mut ranked: Vec<_> = classifier.classes().iter().zip(classifier.probabilities(&[cells]).concat()).collect();
+fn verdict(classifier: &Classifier, deposits: &Deposits) -> String {
+    let mut ranked: Vec<_> = classifier.classes().iter().zip(classifier.probabilities(&[deposits]).concat()).collect();
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
     ranked.iter().take(3).map(|(class, p)| format!("p({class}) = {p:.3}")).collect::<Vec<_>>().join(", ")
 }

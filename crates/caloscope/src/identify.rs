@@ -21,9 +21,9 @@ pub fn identify(source: &Source, model: &Model, target: &Target, progress: &dyn 
     let classifier = model.classifier()?;
     let scores = classifier.classes().iter().map(|class| format!("p_{class}"));
     let mut classes = BTreeMap::new();
-    let events = Results { source, model, target, progress }.write(
+    let events = Results { source, showers: source.showers(Some(model.detector()))?, target, progress }.write(
         ["class".to_owned()].into_iter().chain(scores).collect(),
-        |events| classifier.probabilities(events),
+        |showers| classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>()),
         |probabilities, row| {
             let class = classifier.verdict(&probabilities);
             *classes.entry(class.to_owned()).or_default() += 1;

@@ -60,7 +60,7 @@ pub struct BeamEnergies {
 pub fn inspect(source: &Source, progress: &dyn Progress) -> Result<Inspection> {
     let built_in = Detector::built_in_names().map(Detector::open).collect::<Result<Vec<_>>>()?;
     let (batches, mut candidates, named) = match Events::open(source, None) {
-        Ok(batches) => match batches.detector().map(|detector| detector.name().to_owned()) {
+        Ok(batches) => match batches.geometry().map(|geometry| geometry.name().to_owned()) {
             None => (batches, built_in, None),
             named => (batches, Vec::new(), named),
         },
@@ -68,7 +68,7 @@ pub fn inspect(source: &Source, progress: &dyn Progress) -> Result<Inspection> {
         Err(error) => {
             let open_with = |detector: Detector| {
                 let batches =
-                    Events::open(&Source { detector: Some(detector.clone()), ..source.clone() }, None).ok()?;
+                    Events::open(&Source { detector: Some(detector.clone().into()), ..source.clone() }, None).ok()?;
                 let is_unnamed = batches.contents().iter().all(|contents| contents.header.detector.is_none());
                 is_unnamed.then_some((batches, vec![detector], None))
             };
@@ -91,13 +91,14 @@ pub fn inspect(source: &Source, progress: &dyn Progress) -> Result<Inspection> {
     }
     if let [detector] = &candidates[..] {
         inspection.fitting_detector = Some(detector.name().to_owned());
-        inspection.warning = check_energy_scale(&sample, detector, source.units).err().map(|error| error.to_string());
+        inspection.warning =
+            check_energy_scale(&sample, &detector.clone().into(), source.units).err().map(|error| error.to_string());
     }
     Ok(inspection)
 }
 
 impl Inspection {
-    fn add(&mut self, Shower { event, cells, .. }: &Shower) {
+    fn add(&mut self, Shower { event, deposits, .. }: &Shower) {
         if self.weight.is_some() || event.weight.is_some() {
             *self.weight.get_or_insert(self.events as f64) += f64::from(event.weight.unwrap_or(1.0));
         }
@@ -105,7 +106,7 @@ impl Inspection {
         self.events_without_hits += u64::from(event.hits.is_empty());
         self.hits += event.hits.len() as u64;
         self.energy += event.hits.iter().map(|hit| f64::from(hit.energy)).sum::<f64>();
-        self.cells = self.cells.map(|count| count + cells.len() as u64);
+        self.cells = self.cells.map(|count| count + deposits.count() as u64);
         if let Some(class) = event.label() {
             *self.classes.entry(class).or_default() += 1;
         }

@@ -1,16 +1,13 @@
-//! Runs a model over a source's events, and writes rows about each to a table.
+//! Computes something of each of a source's events, and writes it as rows of a table.
 
-use caloscope_core::{Cell, Context, Progress, Result, refuse};
+use caloscope_core::{Context, Progress, Result, refuse};
 use caloscope_io::{TableWriter, Target, Value};
 
-use crate::{
-    model::Model,
-    reading::{Shower, Source},
-};
+use crate::reading::{Shower, Showers, Source};
 
 pub struct Results<'a> {
     pub source: &'a Source,
-    pub model: &'a Model,
+    pub showers: Showers,
     pub target: &'a Target,
     pub progress: &'a dyn Progress,
 }
@@ -22,26 +19,22 @@ impl Results<'_> {
     /// Puts `event` before `columns`, and after them `run` and `file` where those tell events apart.
     /// Returns the number of events.
     pub fn write<T>(
-        &self,
+        self,
         columns: Vec<String>,
-        compute: impl Fn(&[&[Cell]]) -> Vec<T>,
+        compute: impl Fn(&[Shower]) -> Vec<T>,
         mut rows: impl FnMut(T, Rows) -> Result<()>,
     ) -> Result<u64> {
-        let Self { source, model, target, progress } = *self;
-        let output = target.file(&source.paths())?;
-        let showers = source.showers(Some(model.detector()))?;
-        model.check_detector(showers.detector())?;
+        let Self { source, showers, target, progress } = self;
         let files: Vec<String> = source.files.iter().map(|input| input.path.display().to_string()).collect();
         let (has_runs, has_files) = (showers.has_runs(), files.len() > 1);
         let places = [has_runs.then_some("run"), has_files.then_some("file")].into_iter().flatten();
         let names: Vec<String> =
             ["event".to_owned()].into_iter().chain(columns).chain(places.map(str::to_owned)).collect();
-        let (mut table, mut events) = (TableWriter::create(output, &names)?, 0);
-        progress.start(&format!("Running {}", model.name()), showers.total());
+        let (mut table, mut events) = (TableWriter::create(target.file(&source.paths())?, &names)?, 0);
+        progress.start(&format!("Writing {}", target.path.display()), showers.total());
         for batch in showers {
             let batch = batch?;
-            let cells: Vec<&[Cell]> = batch.iter().map(|shower| &shower.cells[..]).collect();
-            for (Shower { event, file, .. }, result) in batch.iter().zip(compute(&cells)) {
+            for (Shower { event, file, .. }, result) in batch.iter().zip(compute(&batch)) {
                 let mut row = |values: &[Value]| {
                     if values.iter().any(|value| matches!(value, Value::Float(number) if !number.is_finite())) {
                         refuse!("its energies are so large that the network overflows. Check them, and --units");

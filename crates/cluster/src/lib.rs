@@ -10,7 +10,7 @@
 //!
 //! let autoencoder = ARCHITECTURES.iter().find(|architecture| architecture.name == "autoencoder-2").unwrap();
 //! assert_eq!(autoencoder.graph(Detector::open("bgo")?.grid())?.output(), [116, 116, 1]);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! # Ok::<(), caloscope_core::Error>(())
 //! ```
 
 mod coding;

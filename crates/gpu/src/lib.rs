@@ -7,12 +7,44 @@ mod learner;
 mod neighbours;
 mod pool;
 
+use std::{
+    panic::{self, AssertUnwindSafe},
+    sync::{Arc, Mutex},
+};
+
 use burn::{backend::Autodiff, prelude::*};
 use caloscope_nn::{Batch, Graph, Learner, Predictor, State, Weights};
 use forward::Forward;
 use learner::BurnLearner;
 
+/// Bounds the memory of inference, in which graph networks hold every edge.
+const EVENTS_AT_ONCE: usize = 128;
+
 pub struct Burn<B: Backend>(pub B::Device);
+
+#[cfg(feature = "cuda")]
+pub type Cuda = Burn<burn::backend::Cuda>;
+#[cfg(feature = "wgpu")]
+pub type Wgpu = Burn<burn::backend::Wgpu>;
+
+impl<B: Backend> Burn<B> {
+    /// The back end's default device, or why it cannot compute.
+    pub fn open() -> Result<Self, String> {
+        let device = B::Device::default();
+        // burn reports a missing device or driver only by panicking, on this thread or on one of its own.
+        let (causes, usual) = (Arc::new(Mutex::new(Vec::new())), panic::take_hook());
+        let heard = Arc::clone(&causes);
+        panic::set_hook(Box::new(move |panic| {
+            heard.lock().into_iter().for_each(|mut heard| heard.extend(panic.payload_as_str().map(str::to_owned)));
+        }));
+        let sum = panic::catch_unwind(AssertUnwindSafe(|| download(Tensor::<B, 1>::ones([2], &device).sum())));
+        panic::set_hook(usual);
+        match sum {
+            Ok(sum) if sum == [2.0] => Ok(Self(device)),
+            _ => Err(causes.lock().ok().and_then(|causes| causes.first().cloned()).unwrap_or_default()),
+        }
+    }
+}
 
 impl<B: Backend> caloscope_nn::Device for Burn<B> {
     fn predictor(&self, graph: &Graph, weights: &Weights) -> Box<dyn Predictor> {
@@ -32,12 +64,15 @@ struct BurnPredictor<B: Backend> {
 
 impl<B: Backend> Predictor for BurnPredictor<B> {
     fn predict(&self, batch: &Batch) -> Vec<f32> {
-        if batch.events() == 0 {
-            return Vec::new();
-        }
         let Self { graph, tensors, device } = self;
         let batch = &*graph.thin(batch, None);
-        download(Forward { graph, batch, device, tensors: &mut tensors.clone(), seed: None }.run())
+        let starts = (0..batch.events()).step_by(EVENTS_AT_ONCE);
+        let parts = starts.map(|start| batch.slice(start..batch.events().min(start + EVENTS_AT_ONCE)));
+        parts
+            .flat_map(|batch| {
+                download(Forward { graph, batch: &batch, device, tensors: &mut tensors.clone(), seed: None }.run())
+            })
+            .collect()
     }
 }
 

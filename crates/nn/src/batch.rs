@@ -65,7 +65,7 @@ impl Batch {
         thinned
     }
 
-    pub(crate) fn slice(&self, events: Range<usize>) -> Self {
+    pub fn slice(&self, events: Range<usize>) -> Self {
         let starts = &self.starts[events.start..=events.end];
         Self {
             points: self.points[starts[0]..self.starts[events.end]].to_vec(),

@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{Batch, Dropout, Graph, Rule, Weights};
 
-pub trait Device: Sync {
+pub trait Device: Send + Sync {
     fn predictor(&self, graph: &Graph, weights: &Weights) -> Box<dyn Predictor>;
 
     /// `batch` is the usual number of events in a step.

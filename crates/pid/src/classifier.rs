@@ -1,17 +1,23 @@
-//! A trained network that gives each class's probability.
+//! A trained model that gives each class's probability.
 
-use caloscope_core::{Cell, Grid};
+use caloscope_core::{Deposits, Geometry, Grid};
 use caloscope_nn::{Batch, Predictor};
 
+use crate::Trees;
+
 pub struct Classifier {
-    grid: Grid,
     classes: Vec<String>,
-    predictor: Box<dyn Predictor>,
+    scorer: Scorer,
+}
+
+pub enum Scorer {
+    Network(Option<Grid>, Box<dyn Predictor>),
+    Trees(Grid, Box<Trees>),
 }
 
 impl Classifier {
-    pub fn new(grid: Grid, classes: Vec<String>, predictor: Box<dyn Predictor>) -> Self {
-        Self { grid, classes, predictor }
+    pub fn new(classes: Vec<String>, scorer: Scorer) -> Self {
+        Self { classes, scorer }
     }
 
     /// In alphabetical order.
@@ -19,12 +25,18 @@ impl Classifier {
         &self.classes
     }
 
-    /// For each event, the probability of each class; none for an event without cells.
-    pub fn probabilities(&self, events: &[&[Cell]]) -> Vec<Vec<f32>> {
-        let logits =
-            self.predictor.predict(&batch(self.grid, events.iter().copied().filter(|cells| !cells.is_empty())));
+    /// For each event, the probability of each class; none for an empty event.
+    pub fn probabilities(&self, events: &[&Deposits]) -> Vec<Vec<f32>> {
+        let lit = events.iter().copied().filter(|deposits| !deposits.is_empty());
+        let logits = match &self.scorer {
+            Scorer::Network(grid, predictor) => predictor.predict(&batch(*grid, lit)),
+            Scorer::Trees(grid, trees) => trees.logits(*grid, &lit.map(Deposits::cells).collect::<Vec<_>>()),
+        };
         let mut answers = logits.chunks(self.classes.len()).map(softmax);
-        events.iter().map(|cells| cells.first().and_then(|_| answers.next()).unwrap_or_default()).collect()
+        events
+            .iter()
+            .map(|deposits| if deposits.is_empty() { Vec::new() } else { answers.next().unwrap_or_default() })
+            .collect()
     }
 
     /// The most probable class, or `empty` without probabilities.
@@ -33,9 +45,19 @@ impl Classifier {
     }
 }
 
-pub fn batch<'a>(grid: Grid, events: impl Iterator<Item = &'a [Cell]>) -> Batch {
+/// The layers, rows and columns of a network's input. Points have none.
+pub fn volume(geometry: &Geometry) -> [usize; 3] {
+    geometry.detector().map_or([0; 3], |detector| detector.grid().volume())
+}
+
+pub fn batch<'a>(grid: Option<Grid>, events: impl Iterator<Item = &'a Deposits>) -> Batch {
     let mut batch = Batch::default();
-    events.for_each(|cells| batch.push(grid.points(cells)));
+    for deposits in events {
+        match grid {
+            Some(grid) => batch.push(grid.points(deposits.cells())),
+            None => batch.push(deposits.points().iter().map(|hit| ([hit.z, hit.y, hit.x], hit.energy))),
+        }
+    }
     batch
 }
 

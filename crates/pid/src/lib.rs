@@ -1,24 +1,28 @@
 //! Which particle made a shower.
 //!
-//! - [`ARCHITECTURES`] lists the networks, each with the settings that it trains with by default.
-//! - A [`Sample`] of labelled showers is what the trainer takes, and a [`Classifier`] runs the result.
-//! - [`metrics`] measures how well it does.
+//! - [`ARCHITECTURES`] lists the networks, each with the settings that it trains with by default. A [`Sample`] of
+//!   labelled showers is what their trainer takes.
+//! - [`VARIABLES`] describe a shower in twelve numbers, on which a [`Booster`] grows [`Trees`].
+//! - A [`Classifier`] runs either, and [`metrics`] measures how well it does.
 //!
 //! ```
-//! use caloscope_core::Detector;
-//! use caloscope_pid::{ARCHITECTURES, Blueprint};
+//! use caloscope_pid::{ARCHITECTURES, Blueprint, Design};
 //!
 //! let resnet = ARCHITECTURES.iter().find(|architecture| architecture.name == "resnet").unwrap();
-//! let graph = resnet.graph(&Blueprint { detector: &Detector::open("ahcal")?, classes: 2 })?;
-//! assert_eq!(graph.parameters(), 14_066_306);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! let blueprint = Blueprint { geometry: &"ahcal".parse()?, classes: 2, design: Design::default(), showers: &[] };
+//! assert_eq!(resnet.graph(&blueprint)?.parameters(), 14_066_306);
+//! # Ok::<(), caloscope_core::Error>(())
 //! ```
 
 mod classifier;
 pub mod metrics;
 mod networks;
 mod sample;
+mod trees;
+mod variables;
 
-pub use classifier::Classifier;
-pub use networks::{ARCHITECTURES, Architecture, Blueprint};
-pub use sample::{Labelled, Sample};
+pub use classifier::{Classifier, Scorer, volume};
+pub use networks::{ARCHITECTURES, Architecture, Blueprint, Design};
+pub use sample::{Labelled, Sample, normalise_weights};
+pub use trees::{Booster, Boosting, Trees, variables_named};
+pub use variables::{Profile, VARIABLES, Variable, measure};

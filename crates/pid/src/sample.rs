@@ -1,31 +1,28 @@
 //! Labelled showers in memory, and the cross-entropy that a classifier learns by.
 
-use caloscope_core::{Cell, Grid};
+use caloscope_core::{Deposits, Grid};
 use caloscope_nn::{Batch, Examples, Loss};
 
 use crate::classifier::{batch, largest, log_sum_exp};
 
 pub struct Labelled {
-    pub cells: Box<[Cell]>,
+    pub deposits: Deposits,
     pub class: usize,
     pub weight: f32,
 }
 
-pub struct Sample {
-    grid: Grid,
-    showers: Vec<Labelled>,
+pub struct Sample<'a> {
+    pub grid: Option<Grid>,
+    pub showers: &'a [Labelled],
 }
 
-impl Sample {
-    /// Scales the weights to a mean of 1, so that their unit does not change the learning rate.
-    pub fn new(grid: Grid, mut showers: Vec<Labelled>) -> Self {
-        let mean = showers.iter().map(|shower| f64::from(shower.weight)).sum::<f64>() / showers.len() as f64;
-        showers.iter_mut().for_each(|shower| shower.weight = (f64::from(shower.weight) / mean) as f32);
-        Self { grid, showers }
-    }
+/// Scales the weights to a mean of 1, so that their unit does not change what is learned.
+pub fn normalise_weights(showers: &mut [Labelled]) {
+    let mean = showers.iter().map(|shower| f64::from(shower.weight)).sum::<f64>() / showers.len() as f64;
+    showers.iter_mut().for_each(|shower| shower.weight = (f64::from(shower.weight) / mean) as f32);
 }
 
-impl Examples for Sample {
+impl Examples for Sample<'_> {
     /// Each event's class and weight.
     type Truth = Vec<(usize, f32)>;
 
@@ -36,7 +33,7 @@ impl Examples for Sample {
     fn batch(&self, numbers: &[usize], _: usize) -> (Batch, Self::Truth) {
         let showers = || numbers.iter().map(|&number| &self.showers[number]);
         let truth = showers().map(|shower| (shower.class, shower.weight)).collect();
-        (batch(self.grid, showers().map(|shower| &shower.cells[..])), truth)
+        (batch(self.grid, showers().map(|shower| &shower.deposits)), truth)
     }
 
     fn loss(&self, outputs: &[f32], truth: &Self::Truth, gradient: &mut [f32]) -> Loss {
@@ -58,13 +55,11 @@ impl Examples for Sample {
 
 #[cfg(test)]
 mod tests {
-    use caloscope_core::Detector;
-
     use super::*;
 
     #[test]
     fn gradient_matches_finite_differences() {
-        let sample = Sample::new(Detector::open("ahcal").unwrap().grid(), Vec::new());
+        let sample = Sample { grid: None, showers: &[] };
         let (logits, truth) = ([0.5, -1.0, 2.0, 0.0, 0.25, -0.5], vec![(0, 1.5), (1, 0.5)]);
         let mut gradient = [0.0; 6];
         assert_eq!(sample.loss(&logits, &truth, &mut gradient).mistakes, Some(1));

@@ -54,7 +54,7 @@ pub fn judge(finders: &[(&str, &Finder)], unseen: &mut Unseen) -> Result<(Cluste
     let tallies = tally(finders, unseen)?;
     let named = || finders.iter().map(|&(name, _)| name).zip(&tallies);
     let results = Clustering { models: named().map(|(name, tally)| FinderResult::new(name, tally)).collect() };
-    let pitch = unseen.detector().grid().pitch.0;
+    let pitch = unseen.geometry().grid_for("clustering")?.grid().pitch.0;
     let (close, bin) = (2.0 * pitch, pitch / 4.0);
 
     let mut report = new_report("Photon clustering", &unseen.events);
@@ -80,9 +80,9 @@ pub fn judge(finders: &[(&str, &Finder)], unseen: &mut Unseen) -> Result<(Cluste
 }
 
 fn tally(finders: &[(&str, &Finder)], unseen: &mut Unseen) -> Result<Vec<Tally>> {
-    let mut tallies = vec![Tally::new(unseen.detector()); finders.len()];
+    let mut tallies = vec![Tally::new(unseen.geometry().grid_for("clustering")?); finders.len()];
     while let Some(batch) = unseen.next_batch()? {
-        let cells: Vec<&[Cell]> = batch.iter().map(|shower| shower.cells.as_slice()).collect();
+        let cells: Vec<&[Cell]> = batch.iter().map(|shower| shower.deposits.cells()).collect();
         for ((_, finder), tally) in finders.iter().zip(&mut tallies) {
             for (shower, clusters) in batch.iter().zip(finder.find(&cells)) {
                 let Some(photons) = &shower.event.photons else {

@@ -1,8 +1,8 @@
 //! The events that models are judged on: those that none of them was trained or tuned on.
 
-use std::fmt;
+use std::{fmt, path::Path};
 
-use caloscope_core::{Detector, Origin, Progress, Result, refuse};
+use caloscope_core::{Geometry, Origin, Progress, Result, refuse};
 use indicatif::HumanCount;
 use serde::Serialize;
 
@@ -29,13 +29,15 @@ pub struct File {
 
 impl Events {
     pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
-        let file = |File { path, origin }: &File| match origin {
-            Some(Origin { geant4, seed, library, request }) => {
-                let method =
-                    if library.is_some() { "fast simulation, from stored showers of" } else { "full simulation with" };
-                ("File", format!("{path}: {method} Geant4 {geant4}; {request}; seed {}", seed.number))
-            }
-            None => ("File", format!("{path}, which does not say how its events were made")),
+        let file = |File { path, origin }: &File| {
+            // Reports are passed around, so they leave the user's folders out.
+            let name = Path::new(path).file_name().unwrap_or_default().display();
+            let Some(Origin { geant4, seed, library, request }) = origin else {
+                return ("File", format!("{name}, which does not say how its events were made"));
+            };
+            let method =
+                if library.is_some() { "fast simulation, from stored showers of" } else { "full simulation with" };
+            ("File", format!("{name}: {method} Geant4 {geant4}; {request}; seed {}", seed.number))
         };
         let [evaluated, empty, left_out] = [self.evaluated, self.empty, self.left_out].map(HumanCount);
         let counts = [
@@ -75,13 +77,13 @@ impl<'a> Unseen<'a> {
         let files =
             files.map(|(path, origin)| File { path: path.display().to_string(), origin: origin.clone() }).collect();
         let events =
-            Events { detector: showers.detector().name().to_owned(), files, evaluated: 0, empty: 0, left_out: 0 };
+            Events { detector: showers.geometry().name().to_owned(), files, evaluated: 0, empty: 0, left_out: 0 };
         progress.start("Evaluating", showers.total());
         Self { events, progress, showers, models }
     }
 
-    pub fn detector(&self) -> &Detector {
-        self.showers.detector()
+    pub fn geometry(&self) -> &Geometry {
+        self.showers.geometry()
     }
 
     /// Names a shower in an error.
@@ -105,7 +107,7 @@ impl<'a> Unseen<'a> {
             !self.models.iter().any(|(_, model)| model.has_seen(shower, files[shower.file].origin.as_ref()))
         });
         *evaluated += batch.len() as u64;
-        *empty += batch.iter().filter(|shower| shower.cells.is_empty()).count() as u64;
+        *empty += batch.iter().filter(|shower| shower.deposits.is_empty()).count() as u64;
         *left_out += (read - batch.len()) as u64;
         Ok(Some(batch))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use caloscope_core::{Cell, Context, Result, choices, refuse};
+use caloscope_core::{Context, Result, choices, refuse};
 use caloscope_pid::{
     Classifier,
     metrics::{EFFICIENCIES, Sample, Scores, Separation, Truth, Weighting},
@@ -106,9 +106,9 @@ fn score(classifiers: &[(&str, &Classifier)], unseen: &mut Unseen) -> Result<(Sa
     let mut scores: Vec<_> = classifiers.iter().map(|(_, classifier)| Scores::new(classifier.classes())).collect();
     while let Some(batch) = unseen.next_batch()? {
         batch.iter().try_for_each(|shower| truth.add(&shower.event).at(unseen.place(shower)))?;
-        let cells: Vec<&[Cell]> = batch.iter().map(|shower| shower.cells.as_slice()).collect();
+        let deposits: Vec<_> = batch.iter().map(|shower| &shower.deposits).collect();
         for ((_, classifier), scores) in classifiers.iter().zip(&mut scores) {
-            for (shower, probabilities) in batch.iter().zip(classifier.probabilities(&cells)) {
+            for (shower, probabilities) in batch.iter().zip(classifier.probabilities(&deposits)) {
                 scores.add(&probabilities).at(unseen.place(shower))?;
             }
         }

@@ -15,10 +15,10 @@ pub use clustering::{Clustering, FinderResult, Matching, Spread};
 use events::Unseen;
 pub use events::{Events, File};
 pub use identification::{Against, ClassifierResult, Identification, WorkingPoint};
-pub(crate) use models::showers_without_model;
 use serde::Serialize;
 
 use crate::{
+    device::Device,
     model::{Method, Model},
     reading::Source,
 };
@@ -29,6 +29,7 @@ pub struct Settings {
     pub models: Vec<PathBuf>,
     /// The class whose efficiency is held fixed. Without one, `pion`, or else the last in the alphabet.
     pub signal: Option<String>,
+    pub device: Device,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -50,7 +51,7 @@ pub enum Results {
 
 pub fn evaluate(source: &Source, settings: &Settings, target: &Target, progress: &dyn Progress) -> Result<Evaluation> {
     let folder = target.folder(&[source.paths(), settings.models.clone()].concat())?;
-    let (models, showers) = models::open(&settings.models, source)?;
+    let (models, showers) = models::open(&settings.models, source, &settings.device)?;
     let mut unseen = Unseen::new(source, showers, &models, progress);
     let (results, mut report) = match models[0].1.method() {
         Method::Classifier(_) => {
@@ -70,13 +71,22 @@ pub fn evaluate(source: &Source, settings: &Settings, target: &Target, progress:
     Ok(Evaluation { report: target.path.join("index.html").display().to_string(), events: unseen.events, results })
 }
 
+impl Results {
+    pub(crate) fn table(&self) -> Table {
+        match self {
+            Self::Identification(results) => results.table(),
+            Self::Clustering(results) => results.table(),
+        }
+    }
+}
+
 impl fmt::Display for Evaluation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.events)?;
-        match &self.results {
-            Results::Identification(results) => writeln!(f, "{}\n\n{}", results.weighting, results.table())?,
-            Results::Clustering(results) => writeln!(f, "\n{}", results.table())?,
+        if let Results::Identification(results) = &self.results {
+            writeln!(f, "{}", results.weighting)?;
         }
+        writeln!(f, "\n{}", self.results.table())?;
         write!(f, "The report is {}", self.report)
     }
 }

@@ -4,39 +4,27 @@ use std::path::{Path, PathBuf};
 
 use caloscope_core::Result;
 use caloscope_nn::Epoch;
-use caloscope_report::{Axis, Estimate, Plot, Point, Report, Series, Shape};
+use caloscope_report::{Axis, Estimate, Plot, Point, Report, Series, Shape, Table};
 use indicatif::HumanCount;
 
 use crate::{
-    model::{Job, Model},
-    reading::{Events, Showers, Source},
+    device::Device,
+    model::Model,
+    reading::{Showers, Source},
 };
 
 /// A model, with the name that the report gives it.
 pub type Named = (String, Model);
 
 /// The models in these files, or else the built-in one, and the showers that they all fit.
-pub fn open(paths: &[PathBuf], source: &Source) -> Result<(Vec<Named>, Showers)> {
-    let mut models: Vec<Named> =
-        paths.iter().map(|path| Ok((name(path, paths), Model::open(path)?))).collect::<Result<_>>()?;
-    let showers = match models.first() {
-        Some((_, model)) => source.showers(Some(model.detector()))?,
-        None => showers_without_model(source)?,
-    };
-    if models.is_empty() {
-        let model = Model::built_in(Job::of(showers.detector()))?;
-        models.push((model.name().to_owned(), model));
+pub fn open(paths: &[PathBuf], source: &Source, device: &Device) -> Result<(Vec<Named>, Showers)> {
+    let (first, showers) = Model::for_source(paths.first().map(PathBuf::as_path), source, device)?;
+    let mut models = vec![(paths.first().map_or(first.name().to_owned(), |path| name(path, paths)), first)];
+    for path in paths.iter().skip(1) {
+        models.push((name(path, paths), Model::open(path, device)?));
     }
-    models.iter().try_for_each(|(_, model)| model.check_detector(showers.detector()))?;
+    models.iter().try_for_each(|(_, model)| model.check_detector(showers.geometry()))?;
     Ok((models, showers))
-}
-
-/// For when the events choose the model. If nothing names their detector, it is the built-in classifier's.
-pub fn showers_without_model(source: &Source) -> Result<Showers> {
-    match Events::open(source, None)?.detector() {
-        Some(_) => source.showers(None),
-        None => source.showers(Some(Model::built_in(Job::Identify)?.detector())),
-    }
 }
 
 /// The file's stem, or its whole path where another file has that stem too.
@@ -73,10 +61,21 @@ pub fn describe(models: &[Named], report: &mut Report) -> Result<()> {
             ]
             .concat(),
         };
-        let (network, parameters) = (model.name(), HumanCount(model.parameters() as u64));
-        let caption =
-            format!("The loss in each epoch of training. The network is {network}, with {parameters} parameters.");
+        let (kind, parameters) = (model.name(), HumanCount(model.parameters() as u64));
+        let caption = format!("The loss in each epoch of training. The model is {kind}, with {parameters} parameters.");
         report.plot(&format!("training-{number}"), &plot, &caption)?;
+        if let Some(importance) = model.importance() {
+            let rows =
+                importance.into_iter().map(|(variable, share)| (variable.to_owned(), vec![Estimate::exactly(share)]));
+            let (row_heading, column_heading) = ("Variable".to_owned(), name.clone());
+            let table =
+                Table { row_heading, column_heading, columns: vec!["Importance".to_owned()], rows: rows.collect() };
+            report.table(
+                &format!("importance-{number}"),
+                &table,
+                "Each variable's mean gain where the trees cut on it, as a share of all.",
+            )?;
+        }
     }
     Ok(())
 }

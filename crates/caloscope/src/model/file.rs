@@ -7,7 +7,7 @@ use caloscope_io::Output;
 use caloscope_nn::{TensorFile, TensorWriter, Weights};
 use serde::{Deserialize, Serialize};
 
-use super::{Description, Meaning};
+use super::{Body, Description};
 
 const FORMAT: u32 = 1;
 const SEEN: &str = "seen_events";
@@ -34,21 +34,19 @@ impl Stored {
             refuse!("the model has format {format}, and this caloscope reads format {FORMAT}. Update caloscope");
         }
         let Header::<Description> { rest: description, .. } = file.header().map_err(unreadable)?;
-        let (graph, grid) = (&description.graph, description.detector.grid());
-        let output = match &description.output {
-            Meaning::Classes(classes) => [1, 1, classes.len()],
-            Meaning::Clusters(coding) => coding.shape(grid),
+        let weights = match &description.body {
+            Body::Network { graph, .. } => file.weights(graph, "").map_err(unreadable)?,
+            Body::Trees { .. } => Weights::default(),
         };
-        if (graph.volume(), graph.output()) != (grid.volume(), output) {
-            refuse!("the model is damaged: its network does not fit its detector and its output. Train it again");
-        }
-        let (weights, seen) = (file.weights(graph, "").map_err(unreadable)?, file.integers(SEEN).map_err(unreadable)?);
-        Ok(Self { description, weights, seen })
+        Ok(Self { description, weights, seen: file.integers(SEEN).map_err(unreadable)? })
     }
 
     pub fn write(&self, mut output: Output) -> Result<()> {
         let mut file = TensorWriter::default();
-        file.weights(&self.description.graph, "", &self.weights).integers(SEEN, &self.seen);
+        file.integers(SEEN, &self.seen);
+        if let Body::Network { graph, .. } = &self.description.body {
+            file.weights(graph, "", &self.weights);
+        }
         let bytes = file.bytes(&Header { format: FORMAT, rest: &self.description }).map_err(from_network)?;
         output.write_all(&bytes).at(output.target().path.display())?;
         output.finish()

@@ -5,13 +5,17 @@ mod file;
 use std::path::Path;
 
 use caloscope_cluster::{Coding, Finder};
-use caloscope_core::{Context, Detector, Origin, Result, Split, fingerprint, refuse};
-use caloscope_nn::{Cpu, Device, Epoch, Graph, Training, Weights};
-use caloscope_pid::Classifier;
+use caloscope_core::{Context, Geometry, Origin, Result, Split, refuse};
+use caloscope_nn::{Epoch, Graph, Training};
+use caloscope_pid::{Boosting, Classifier, Scorer, Trees};
 pub(crate) use file::{Stored, from_network};
 use serde::{Deserialize, Serialize};
 
-use crate::reading::Shower;
+use crate::{
+    device::Device,
+    reading::{Events, Shower, Showers, Source},
+    train::model_names,
+};
 
 const COMPACT: &[u8] = include_bytes!("../../assets/compact.safetensors");
 const HEATMAP: &[u8] = include_bytes!("../../assets/heatmap.safetensors");
@@ -20,13 +24,6 @@ const HEATMAP: &[u8] = include_bytes!("../../assets/heatmap.safetensors");
 pub enum Job {
     Identify,
     Cluster,
-}
-
-impl Job {
-    /// A detector with layers identifies particles, and a wall of crystals finds photons.
-    pub fn of(detector: &Detector) -> Self {
-        if detector.grid().layers > 1 { Self::Identify } else { Self::Cluster }
-    }
 }
 
 pub enum Method {
@@ -47,14 +44,25 @@ pub struct Model {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Description {
     pub name: String,
-    pub detector: Detector,
-    pub graph: Graph,
+    pub detector: Geometry,
+    pub body: Body,
     pub output: Meaning,
-    pub training: Training,
     pub trained_on: Provenance,
     pub history: Vec<Epoch>,
-    /// Counted from 0.
-    pub best_epoch: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Body {
+    /// Its weights are the file's tensors.
+    Network {
+        graph: Graph,
+        training: Training,
+    },
+    Trees {
+        trees: Box<Trees>,
+        boosting: Boosting,
+    },
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -75,20 +83,63 @@ pub(crate) struct Provenance {
 }
 
 impl Model {
-    pub fn open(path: &Path) -> Result<Self> {
+    /// A model file; or by the names `compact` and `heatmap`, a built-in model.
+    pub fn open(path: &Path, device: &Device) -> Result<Self> {
+        match path.to_str() {
+            Some("compact") => return Self::built_in(Job::Identify, device),
+            Some("heatmap") => return Self::built_in(Job::Cluster, device),
+            Some(name) if model_names().any(|known| known == name) => {
+                refuse!("{name} is not built in. Give the file that `caloscope train --model {name}` writes")
+            }
+            _ => {}
+        }
         let place = path.display().to_string();
-        let bytes = std::fs::read(path).at(&place)?;
-        Stored::parse(&bytes).at(&place).map(|stored| Self::new(stored, place))
+        let stored = Stored::parse(&std::fs::read(path).at(&place)?).at(&place)?;
+        Self::new(stored, place, device)
     }
 
-    pub fn built_in(job: Job) -> Result<Self> {
+    pub fn built_in(job: Job, device: &Device) -> Result<Self> {
         let stored = Stored::parse(if job == Job::Identify { COMPACT } else { HEATMAP })?;
         let place = format!("the built-in {}", stored.description.name);
-        Ok(Self::new(stored, place))
+        Self::new(stored, place, device)
     }
 
-    fn new(Stored { description, weights, seen }: Stored, place: String) -> Self {
-        Self { method: description.method(&weights), description, seen, place }
+    /// The model in a file, or else the built-in one for the job that the events' detector does; and the events.
+    pub(crate) fn for_source(path: Option<&Path>, source: &Source, device: &Device) -> Result<(Self, Showers)> {
+        if let Some(path) = path {
+            let model = Self::open(path, device)?;
+            let showers = source.showers(Some(model.detector()))?;
+            return Ok((model, showers));
+        }
+        let events = Events::open(source, None)?;
+        let is_flat = events.detector().is_some_and(|detector| detector.grid().layers == 1);
+        let model = Self::built_in(if is_flat { Job::Cluster } else { Job::Identify }, device)?;
+        let showers = source.showers(events.geometry().is_none().then(|| model.detector()))?;
+        Ok((model, showers))
+    }
+
+    fn new(Stored { description, weights, seen }: Stored, place: String, device: &Device) -> Result<Self> {
+        let Description { detector, body, output, .. } = &description;
+        let (volume, grid) = (caloscope_pid::volume(detector), detector.detector().map(|detector| detector.grid()));
+        let fits = |graph: &Graph, output| (graph.volume(), graph.output()) == (volume, output);
+        let method = match (body, output, grid) {
+            (Body::Network { graph, .. }, Meaning::Classes(classes), _) if fits(graph, [1, 1, classes.len()]) => {
+                Method::Classifier(Classifier::new(
+                    classes.clone(),
+                    Scorer::Network(grid, device.predictor(graph, &weights)),
+                ))
+            }
+            (Body::Network { graph, .. }, &Meaning::Clusters(coding), Some(grid))
+                if fits(graph, coding.shape(grid)) =>
+            {
+                Method::Finder(Finder::new(grid, coding, device.predictor(graph, &weights)))
+            }
+            (Body::Trees { trees, .. }, Meaning::Classes(classes), Some(grid)) if trees.classes() == classes.len() => {
+                Method::Classifier(Classifier::new(classes.clone(), Scorer::Trees(grid, trees.clone())))
+            }
+            _ => refuse!("{place} is damaged: it does not fit its own detector and output. Train it again"),
+        };
+        Ok(Self { method, description, seen, place })
     }
 
     /// Its architecture, such as `resnet`.
@@ -96,12 +147,17 @@ impl Model {
         &self.description.name
     }
 
-    pub fn detector(&self) -> &Detector {
+    pub fn detector(&self) -> &Geometry {
         &self.description.detector
     }
 
     pub fn parameters(&self) -> usize {
-        self.description.graph.parameters()
+        self.description.body.parameters()
+    }
+
+    /// For boosted trees, each variable's share of their gain.
+    pub fn importance(&self) -> Option<Vec<(&'static str, f64)>> {
+        self.description.body.importance()
     }
 
     pub fn history(&self) -> &[Epoch] {
@@ -130,9 +186,9 @@ impl Model {
         }
     }
 
-    pub fn check_detector(&self, events: &Detector) -> Result<()> {
+    pub fn check_detector(&self, events: &Geometry) -> Result<()> {
         let (ours, theirs) = (self.detector().name(), events.name());
-        if self.detector().geometry_id() != events.geometry_id() {
+        if !self.detector().matches(events) {
             let theirs = if ours == theirs { "another geometry of that name" } else { theirs };
             refuse!(
                 "{} was made for the detector {ours}, but the events are from {theirs}. \
@@ -148,17 +204,20 @@ impl Model {
         let shares_library = origin.is_some_and(|Origin { library, .. }| {
             library.is_some() && self.description.trained_on.origins.iter().any(|known| known.library == *library)
         });
-        let stored = !shower.cells.is_empty() && self.seen.binary_search(&fingerprint(&shower.cells)).is_ok();
+        let stored = !shower.deposits.is_empty() && self.seen.binary_search(&shower.deposits.fingerprint()).is_ok();
         stored || (shares_library && shower.event.split != Some(Split::Test))
     }
 }
 
-impl Description {
-    fn method(&self, weights: &Weights) -> Method {
-        let (grid, predictor) = (self.detector.grid(), Cpu::default().predictor(&self.graph, weights));
-        match &self.output {
-            Meaning::Classes(classes) => Method::Classifier(Classifier::new(grid, classes.clone(), predictor)),
-            Meaning::Clusters(coding) => Method::Finder(Finder::new(grid, *coding, predictor)),
+impl Body {
+    pub fn parameters(&self) -> usize {
+        match self {
+            Self::Network { graph, .. } => graph.parameters(),
+            Self::Trees { trees, .. } => trees.parameters(),
         }
+    }
+
+    pub fn importance(&self) -> Option<Vec<(&'static str, f64)>> {
+        if let Self::Trees { trees, .. } = self { Some(trees.importance()) } else { None }
     }
 }

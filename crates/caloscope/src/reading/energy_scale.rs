@@ -2,12 +2,12 @@
 //!
 //! Each limit lies well outside what real events give, so that only a wrong unit crosses it.
 
-use caloscope_core::{Detector, Event, Result, Units, refuse};
+use caloscope_core::{Detector, Event, Geometry, Result, Units, refuse};
 
 /// Fewer hits than this can have any energies by chance.
 const MIN_HITS: usize = 10;
 
-pub(crate) fn check_energy_scale(events: &[Event], detector: &Detector, units: Units) -> Result<()> {
+pub(crate) fn check_energy_scale(events: &[Event], geometry: &Geometry, units: Units) -> Result<()> {
     let lit = |event: &Event| event.hits.iter().map(|hit| f64::from(hit.energy)).filter(|&e| e > 0.0).collect();
     let events: Vec<Vec<f64>> = events.iter().map(lit).collect();
     let mut hits = events.concat();
@@ -16,13 +16,16 @@ pub(crate) fn check_energy_scale(events: &[Event], detector: &Detector, units: U
     }
     let mut peaks: Vec<f64> = events.into_iter().filter_map(|hits| hits.into_iter().reduce(f64::max)).collect();
     let (hit, peak) = (quantile(&mut hits, 0.5), quantile(&mut peaks, 0.5));
-    let name = detector.name();
-    let (too_small, too_large, cause) = if let Some(mip) = detector.response().mip {
+    let (name, detector) = (geometry.name(), geometry.detector());
+    let (too_small, too_large, cause) = if let Geometry::Points { typical_hit: Some(usual) } = geometry {
+        let cause = format!("a typical hit has {hit:.2e} MeV, where the model's had {:.2e} MeV", usual.0);
+        (hit < usual.0 / 100.0, hit > 100.0 * usual.0, cause)
+    } else if let Some(mip) = detector.and_then(|detector| detector.response().mip) {
         // Most hits of any shower are within a few MIPs. Where noise or single Geant4 steps outnumber them, an
         // event's largest hit still shows the scale.
         let cause = format!("a typical hit has {hit:.2e} MeV, where a muon leaves {mip} in a cell of {name}");
         (hit < mip.0 / 30.0 && peak < 2.0 * mip.0, quantile(&mut hits, 0.25) > 300.0 * mip.0, cause)
-    } else if let Some(pileup) = detector.pileup() {
+    } else if let Some(pileup) = detector.and_then(Detector::pileup) {
         // A photon leaves most of its energy in one crystal.
         let (mean, spread) = (pileup.mean_energy, pileup.energy_spread);
         let cause =

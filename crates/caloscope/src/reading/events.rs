@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use caloscope_core::{Context, Detector, Event, Result, refuse};
+use caloscope_core::{Context, Deposits, Detector, Event, Geometry, Result, refuse};
 use caloscope_io::{Contents, EventReader, Field, Layout};
 use rayon::prelude::*;
 
@@ -16,14 +16,14 @@ pub(crate) struct Events {
     inputs: Vec<Input>,
     layout: Layout,
     contents: Vec<Contents>,
-    detector: Option<Detector>,
+    geometry: Option<Geometry>,
     truth: Option<Truth>,
     unopened: Range<usize>,
     current: Option<(usize, EventReader)>,
 }
 
 impl Events {
-    pub fn open(source: &Source, model_detector: Option<&Detector>) -> Result<Self> {
+    pub fn open(source: &Source, model_detector: Option<&Geometry>) -> Result<Self> {
         let Source { files: inputs, detector, columns, units, axes, truth } = source.clone();
         if inputs.is_empty() {
             refuse!("there is no file to read. Name one, such as showers.parquet");
@@ -32,18 +32,22 @@ impl Events {
             refuse!("--truth goes with one file. Join each file to its truth with `caloscope convert` first");
         }
         // Files are opened again when their turn comes, since there may be more than a process can hold open.
-        let layout = Layout { detector, columns, units, axes };
+        let layout = Layout { detector: detector.as_ref().and_then(Geometry::detector).cloned(), columns, units, axes };
         let contents = inputs.iter().map(|input| Ok(EventReader::open(&input.path, &layout)?.contents().clone()));
         let contents = contents.collect::<Result<Vec<_>>>()?;
-        let detector = settle_detector(source, &contents, model_detector)?;
-        let truth = truth.map(|path| Truth::read(&path, units, detector.as_ref())).transpose()?;
-        let events = Self { unopened: 0..inputs.len(), inputs, layout, contents, detector, truth, current: None };
+        let geometry = settle_detector(source, &contents, model_detector)?;
+        let truth = truth.map(|path| Truth::read(&path, units, geometry.as_ref())).transpose()?;
+        let events = Self { unopened: 0..inputs.len(), inputs, layout, contents, geometry, truth, current: None };
         events.unopened.clone().try_for_each(|file| events.check(file))?;
         Ok(events)
     }
 
+    pub fn geometry(&self) -> Option<&Geometry> {
+        self.geometry.as_ref()
+    }
+
     pub fn detector(&self) -> Option<&Detector> {
-        self.detector.as_ref()
+        self.geometry()?.detector()
     }
 
     pub fn contents(&self) -> &[Contents] {
@@ -77,20 +81,20 @@ impl Events {
         if is_empty {
             refuse!("{}: it holds no events", path.display());
         }
-        let Some(detector) = self.detector() else { return Ok(()) };
-        let scale = check_energy_scale(&sample, detector, self.layout.units).at(path.display());
+        let Some(geometry) = self.geometry() else { return Ok(()) };
+        let scale = check_energy_scale(&sample, geometry, self.layout.units).at(path.display());
         // Hits off the grid come first: with a wrong detector, the energies say nothing.
         sample.truncate(SAMPLE_EVENTS);
         self.showers(file, sample).and(scale)
     }
 
     fn showers(&self, file: usize, events: Vec<Event>) -> Result<Vec<Shower>> {
-        let (Input { path, class }, detector) = (&self.inputs[file], self.detector());
+        let (Input { path, class }, geometry) = (&self.inputs[file], self.geometry());
         let shower = |mut event: Event| {
-            let cells = detector.map(|detector| detector.cells(&event.hits)).transpose();
-            let cells = cells.at(format_args!("{}: event {}", path.display(), event.number))?.unwrap_or_default();
+            let deposits = geometry.map_or(Ok(Deposits::Cells([].into())), |geometry| geometry.deposits(&event.hits));
+            let deposits = deposits.at(format_args!("{}: event {}", path.display(), event.number))?;
             event.class = class.clone().or(event.class);
-            Ok(Shower { event, cells, file })
+            Ok(Shower { event, deposits, file })
         };
         // Collected in two steps, so that the error is always that of the first bad event.
         events.into_par_iter().with_min_len(32).map(shower).collect::<Vec<_>>().into_iter().collect()
@@ -127,33 +131,41 @@ impl Iterator for Events {
     }
 }
 
-fn settle_detector(source: &Source, contents: &[Contents], model: Option<&Detector>) -> Result<Option<Detector>> {
+fn settle_detector(source: &Source, contents: &[Contents], model: Option<&Geometry>) -> Result<Option<Geometry>> {
     let mut named = source.files.iter().zip(contents).filter_map(|(input, contents)| {
-        Some((format!("{} is from", input.path.display()), contents.header.detector.as_ref()?))
+        Some((format!("{} is from", input.path.display()), Geometry::from(contents.header.detector.clone()?)))
     });
-    let (claim, detector) = match (&source.detector, named.next()) {
-        (Some(detector), _) => ("--detector names".to_owned(), detector),
+    let (claim, geometry) = match (&source.detector, named.next()) {
+        (Some(geometry), _) => ("--detector names".to_owned(), geometry.clone()),
         (None, None) => return Ok(model.cloned()),
-        (None, Some((claim, detector))) => {
-            if let Some((other_claim, other)) = named.find(|(_, other)| other.geometry_id() != detector.geometry_id()) {
-                let other = contrast(other, detector);
-                refuse!("{claim} the detector {}, but {other_claim} {other}. Read them separately", detector.name());
+        (None, Some((claim, geometry))) => {
+            if let Some((other_claim, other)) = named.find(|(_, other)| !other.matches(&geometry)) {
+                let other = contrast(&other, &geometry);
+                refuse!("{claim} the detector {}, but {other_claim} {other}. Read them separately", geometry.name());
             }
-            (claim, detector)
+            (claim, geometry)
         }
     };
-    if let Some(model) = model.filter(|model| model.geometry_id() != detector.geometry_id()) {
-        refuse!(
-            "{claim} the detector {}, but the model is for {}. Give a --model for this detector, or train one",
-            detector.name(),
-            contrast(model, detector)
-        );
+    match model {
+        Some(model) if !model.matches(&geometry) => {
+            let fix = if model.detector().is_none() {
+                "Add --detector points"
+            } else {
+                "Give a --model for this detector, or train one"
+            };
+            refuse!(
+                "{claim} the detector {}, but the model is for {}. {fix}",
+                geometry.name(),
+                contrast(model, &geometry)
+            )
+        }
+        Some(points @ Geometry::Points { .. }) => Ok(Some(points.clone())),
+        _ => Ok(Some(geometry)),
     }
-    Ok(Some(detector.clone()))
 }
 
 /// Names a detector so that it cannot be taken for the `other`.
-fn contrast(detector: &Detector, other: &Detector) -> String {
-    let name = detector.name();
+fn contrast(geometry: &Geometry, other: &Geometry) -> String {
+    let name = geometry.name();
     if name == other.name() { format!("another {name}, with a different geometry or physics") } else { name.to_owned() }
 }

@@ -7,7 +7,7 @@ mod truth;
 
 use std::path::PathBuf;
 
-use caloscope_core::{Detector, Result, Units, refuse};
+use caloscope_core::{Detector, Geometry, Result, Units, refuse};
 pub use caloscope_io::{Axes, ColumnNames};
 pub(crate) use energy_scale::check_energy_scale;
 pub(crate) use events::Events;
@@ -18,7 +18,7 @@ pub use showers::{Shower, Showers};
 pub struct Source {
     pub files: Vec<Input>,
     /// Takes precedence over the detector that a file names.
-    pub detector: Option<Detector>,
+    pub detector: Option<Geometry>,
     pub columns: ColumnNames,
     pub units: Units,
     pub axes: Option<Axes>,
@@ -45,12 +45,14 @@ impl Source {
     }
 
     /// Opens and checks every file. The detector is this source's, else the files', else the model's.
-    pub fn showers(&self, model_detector: Option<&Detector>) -> Result<Showers> {
+    pub fn showers(&self, model_detector: Option<&Geometry>) -> Result<Showers> {
         let events = Events::open(self, model_detector)?;
-        let Some(detector) = events.detector().cloned() else {
+        let Some(detector) = events.geometry().cloned() else {
             let known = Detector::built_in_names().collect::<Vec<_>>().join(", ");
             let path = self.files[0].path.display();
-            refuse!("{path} does not say which detector it is from. Add --detector with {known} or a .toml file");
+            refuse!(
+                "{path} does not say which detector it is from. Add --detector with {known}, points or a .toml file"
+            );
         };
         Ok(Showers::new(events, detector))
     }

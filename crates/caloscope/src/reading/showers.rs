@@ -1,6 +1,6 @@
 //! Events with their cells.
 
-use caloscope_core::{Cell, Detector, Event, Origin, Result};
+use caloscope_core::{Deposits, Event, Geometry, Origin, Result};
 use caloscope_io::Field;
 
 use super::Events;
@@ -8,7 +8,7 @@ use super::Events;
 #[derive(Clone, Debug)]
 pub struct Shower {
     pub event: Event,
-    pub cells: Vec<Cell>,
+    pub deposits: Deposits,
     /// Its place in [`Source::files`](super::Source::files).
     pub file: usize,
 }
@@ -16,18 +16,18 @@ pub struct Shower {
 /// Every event of every file, in order and in batches of bounded size. Nothing follows an error.
 pub struct Showers {
     events: Events,
-    detector: Detector,
+    geometry: Geometry,
     origins: Vec<Option<Origin>>,
 }
 
 impl Showers {
-    pub(super) fn new(events: Events, detector: Detector) -> Self {
+    pub(super) fn new(events: Events, geometry: Geometry) -> Self {
         let origins = events.contents().iter().map(|contents| contents.header.origin.clone()).collect();
-        Self { events, detector, origins }
+        Self { events, geometry, origins }
     }
 
-    pub fn detector(&self) -> &Detector {
-        &self.detector
+    pub fn geometry(&self) -> &Geometry {
+        &self.geometry
     }
 
     /// How each file was simulated, where it says so.

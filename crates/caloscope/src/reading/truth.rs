@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use caloscope_core::{Context, Detector, Event, Photon, Result, Units, refuse};
+use caloscope_core::{Context, Event, Geometry, Photon, Result, Units, refuse};
 use caloscope_io::{EventReader, Field, Layout};
 
 use super::check_energy_scale;
@@ -18,7 +18,7 @@ pub(super) struct Truth {
 }
 
 impl Truth {
-    pub fn read(path: &Path, units: Units, detector: Option<&Detector>) -> Result<Self> {
+    pub fn read(path: &Path, units: Units, detector: Option<&Geometry>) -> Result<Self> {
         // A table of photons is one of hits without z.
         let reader = EventReader::open(path, &Layout { units, ..Layout::default() })?;
         if reader.contents().fields.contains_key(&Field::TrueEnergy) {

@@ -9,7 +9,7 @@ use super::{
     fit::{Job, Untrained},
     splits::{Record, Splits, digest},
 };
-use crate::model::{Meaning, Provenance, from_network};
+use crate::model::{Meaning, Provenance};
 
 const MIXED_EVENTS: usize = 20_000;
 const MAX_MIXED_EVENTS: usize = 100_000_000;
@@ -19,12 +19,19 @@ const MIXED_VALIDATION_EVENTS: usize = 2_000;
 type Events<'a> = &'a (dyn Fn(usize, usize) -> TrueEvent + Sync);
 
 pub fn train(architecture: &Architecture, job: &Job) -> Result<Trained> {
-    if let (Some(detector), []) = (&job.source.detector, &job.source.files[..]) {
-        return train_on_mixed(architecture, job, detector);
+    job.settings.refuse_design()?;
+    let architecture =
+        &job.settings.upsample.map_or(Ok(*architecture), |factor| architecture.with_upsampling(factor))?;
+    if let (Some(geometry), []) = (&job.source.detector, &job.source.files[..]) {
+        return train_on_mixed(architecture, job, geometry.grid_for(architecture.name)?);
     }
-    let Splits { detector, examples: [training, validation], record } =
-        job.read(|shower| match shower.event.photons {
-            Some(photons) => Ok((shower.cells, photons)),
+    let showers = job.source.showers(None)?;
+    let detector = showers.geometry().grid_for(architecture.name)?.clone();
+    // Built and dropped, so that a misfit is refused before the files are read.
+    architecture.graph(detector.grid())?;
+    let Splits { examples: [training, validation], record } =
+        job.read(showers, |shower| match shower.event.photons {
+            Some(photons) => Ok((shower.deposits.cells().to_vec(), photons)),
             None => refuse!("it has no true photons. Give simulated events, or their photons as --truth FILE"),
         })?;
     fit(
@@ -69,11 +76,8 @@ fn fit(
     record: Record,
 ) -> Result<Trained> {
     let (Architecture { name, init, training: defaults, coding, .. }, grid) = (*architecture, detector.grid());
-    if grid.layers > 1 {
-        refuse!("{name} is for one layer of crystals, and {} has {} layers", detector.name(), grid.layers);
-    }
     let counts = [record.provenance.training_events, record.provenance.validation_events];
     let samples = [0, 1].map(|split| Sample { grid, coding, count: counts[split], event: events[split] });
-    let (graph, output) = (architecture.graph(grid).map_err(from_network)?, Meaning::Clusters(samples[1].calibrated()));
-    job.fit(Untrained { name, detector, graph, output, init, defaults }, samples, record)
+    let (graph, output) = (architecture.graph(grid)?, Meaning::Clusters(samples[1].calibrated()));
+    job.fit(Untrained { name, detector: detector.into(), graph, output, init, defaults }, samples, record)
 }

@@ -2,13 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use caloscope_core::{Context, Detector, Progress, Result, refuse};
+use caloscope_core::{Context, Geometry, Progress, Result, refuse};
 use caloscope_io::Target;
-use caloscope_nn::{Cpu, Epoch, Error, Examples, Graph, Init, Report, Trainer, Training};
+use caloscope_nn::{Epoch, Error, Examples, Graph, Init, Report, Trainer, Training, Weights};
 
 use super::{MAX_BATCH, Settings, Trained, splits::Record};
 use crate::{
-    model::{Description, Meaning, Stored, from_network},
+    model::{Body, Description, Meaning, Stored, from_network},
     reading::Source,
 };
 
@@ -22,7 +22,7 @@ pub struct Job<'a> {
 /// A network that waits for its weights.
 pub struct Untrained {
     pub name: &'static str,
-    pub detector: Detector,
+    pub detector: Geometry,
     pub graph: Graph,
     pub output: Meaning,
     pub init: Init,
@@ -42,7 +42,7 @@ impl Job<'_> {
             refuse!("--batch is {}, and the limit is {MAX_BATCH}", settings.batch);
         }
         let trainer = Trainer {
-            device: &Cpu::default(),
+            device: &*self.settings.device,
             graph: &graph,
             init,
             settings,
@@ -63,29 +63,33 @@ impl Job<'_> {
             outcome => outcome,
         };
         let trained = trained.map_err(from_network).at(self.target.path.display())?;
-        let summary = Trained {
-            output: self.target.path.display().to_string(),
-            model: name.to_owned(),
-            parameters: graph.parameters(),
-            training_events: training.count(),
-            validation_events: validation.count(),
-            best_epoch: trained.best_epoch + 1,
-            history: trained.history.clone(),
-        };
+        let body = Body::Network { graph, training: settings };
         let description = Description {
             name: name.to_owned(),
             detector,
-            graph,
+            body,
             output,
-            training: settings,
             trained_on: record.provenance,
             history: trained.history,
-            best_epoch: trained.best_epoch,
         };
-        Stored { description, weights: trained.weights, seen: record.seen }
-            .write(self.target.file(&self.source.paths())?)?;
+        let summary = self.store(description, trained.weights, record.seen)?;
         // A short training has written none.
         let _ = std::fs::remove_file(checkpoint);
+        Ok(summary)
+    }
+
+    pub fn store(&self, description: Description, weights: Weights, seen: Vec<u64>) -> Result<Trained> {
+        let summary = Trained {
+            output: self.target.path.display().to_string(),
+            model: description.name.clone(),
+            parameters: description.body.parameters(),
+            training_events: description.trained_on.training_events,
+            validation_events: description.trained_on.validation_events,
+            best_epoch: Epoch::best(&description.history) + 1,
+            history: description.history.clone(),
+            importance: description.body.importance(),
+        };
+        Stored { description, weights, seen }.write(self.target.file(&self.source.paths())?)?;
         Ok(summary)
     }
 

@@ -11,12 +11,15 @@ use caloscope_core::{Progress, Result, Seed, SplitRatio, choices, refuse};
 use caloscope_io::Target;
 use caloscope_nn::{Epoch, Training};
 pub use caloscope_nn::{Optimiser, Schedule};
+pub use caloscope_pid::Design;
 use serde::Serialize;
 
-use crate::reading::Source;
+use crate::{device::Device, reading::Source};
 
 /// A step holds all its events' activations: several MB each for an autoencoder.
 pub(crate) const MAX_BATCH: usize = 2048;
+
+pub(crate) const BDT: &str = "bdt";
 
 /// What is left out takes the model's own default.
 #[derive(Clone, Debug)]
@@ -33,6 +36,13 @@ pub struct Settings {
     pub split: SplitRatio,
     /// Without files: how many events to mix for each epoch.
     pub events: Option<NonZeroUsize>,
+    /// For classifiers' networks.
+    pub design: Design,
+    /// For autoencoders: bins along a crystal's side.
+    pub upsample: Option<usize>,
+    /// For `bdt`; empty for all.
+    pub variables: Vec<String>,
+    pub device: Device,
 }
 
 impl Settings {
@@ -47,7 +57,28 @@ impl Settings {
             seed: Seed::from(1),
             split: SplitRatio::default(),
             events: None,
+            design: Design::default(),
+            upsample: None,
+            variables: Vec::new(),
+            device: Device::default(),
         }
+    }
+
+    /// Refuses the first of these options that was given.
+    fn refuse_any(&self, options: &[(&str, bool)]) -> Result<()> {
+        match options.iter().find(|(_, given)| *given) {
+            Some((option, _)) => refuse!("{option} does not apply to {}. Leave it out", self.model),
+            None => Ok(()),
+        }
+    }
+
+    fn refuse_design(&self) -> Result<()> {
+        let Design { hits, neighbours, shortcuts } = self.design;
+        self.refuse_any(&[
+            ("--hits", hits.is_some()),
+            ("--neighbours", neighbours.is_some()),
+            ("--no-shortcuts", shortcuts.is_some()),
+        ])
     }
 
     fn training(&self, defaults: Training) -> Training {
@@ -72,11 +103,17 @@ pub struct Trained {
     /// The epoch whose weights were kept, counted from 1.
     pub best_epoch: usize,
     pub history: Vec<Epoch>,
+    /// For boosted trees, each variable's share of their gain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub importance: Option<Vec<(&'static str, f64)>>,
 }
 
 pub fn model_names() -> impl Iterator<Item = &'static str> {
     let classifiers = caloscope_pid::ARCHITECTURES.iter().map(|architecture| architecture.name);
-    classifiers.chain(caloscope_cluster::ARCHITECTURES.iter().map(|architecture| architecture.name))
+    [BDT]
+        .into_iter()
+        .chain(classifiers)
+        .chain(caloscope_cluster::ARCHITECTURES.iter().map(|architecture| architecture.name))
 }
 
 /// A source with a detector and no files trains a cluster finder on freshly mixed events.
@@ -94,7 +131,10 @@ pub fn train(source: &Source, settings: &Settings, target: &Target, progress: &d
     target.check(&source.paths())?;
     let job = fit::Job { source, settings, target, progress };
     let is_asked = |name: &str| name.eq_ignore_ascii_case(&settings.model);
-    if let Some(architecture) = caloscope_pid::ARCHITECTURES.iter().find(|known| is_asked(known.name)) {
+    settings.refuse_any(&[("--variables", !settings.variables.is_empty() && !is_asked(BDT))])?;
+    if is_asked(BDT) {
+        classifier::grow_trees(&job)
+    } else if let Some(architecture) = caloscope_pid::ARCHITECTURES.iter().find(|known| is_asked(known.name)) {
         classifier::train(architecture, &job)
     } else if let Some(architecture) = caloscope_cluster::ARCHITECTURES.iter().find(|known| is_asked(known.name)) {
         finder::train(architecture, &job)
@@ -105,13 +145,18 @@ pub fn train(source: &Source, settings: &Settings, target: &Target, progress: &d
 
 impl fmt::Display for Trained {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { output, model, parameters, training_events, validation_events, best_epoch, history } = self;
+        let Self { output, model, parameters, training_events, validation_events, best_epoch, history, importance } =
+            self;
         writeln!(f, "Trained {model}, with {parameters} parameters, on {training_events} events an epoch.")?;
         writeln!(
             f,
             "Kept epoch {best_epoch} of {}, the best on {validation_events} validation events.",
             history.len()
         )?;
+        if let Some(importance) = importance {
+            writeln!(f, "Each variable's importance:")?;
+            importance.iter().try_for_each(|(variable, share)| writeln!(f, "  {variable:20}{share:.3}"))?;
+        }
         writeln!(f, "Wrote {output}")
     }
 }

@@ -5,10 +5,13 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
 };
 
-use caloscope_core::{Context, Detector, Result, Split, fingerprint, refuse};
+use caloscope_core::{Context, Result, Split, refuse};
 
 use super::fit::Job;
-use crate::{model::Provenance, reading::Shower};
+use crate::{
+    model::Provenance,
+    reading::{Shower, Showers},
+};
 
 /// What a model remembers of its events.
 pub struct Record {
@@ -19,7 +22,6 @@ pub struct Record {
 }
 
 pub struct Splits<T> {
-    pub detector: Detector,
     /// Training, then validation.
     pub examples: [Vec<T>; 2],
     pub record: Record,
@@ -33,17 +35,16 @@ pub fn digest(content: impl Debug) -> u64 {
 
 impl Job<'_> {
     /// `keep` makes an example of each event that has cells.
-    pub fn read<T>(&self, mut keep: impl FnMut(Shower) -> Result<T>) -> Result<Splits<T>> {
-        let mut showers = self.source.showers(None)?;
+    pub fn read<T>(&self, mut showers: Showers, mut keep: impl FnMut(Shower) -> Result<T>) -> Result<Splits<T>> {
         let (mut examples, mut seen) = ([Vec::new(), Vec::new()], Vec::new());
         let (mut id, mut events, mut empty) = (0, 0, 0);
         self.progress.start("Reading", showers.total());
         for batch in &mut showers {
             for shower in batch? {
                 events += 1;
-                let (event, content) = (&shower.event, fingerprint(&shower.cells));
+                let (event, content) = (&shower.event, shower.deposits.fingerprint());
                 let split = event.split.unwrap_or_else(|| self.settings.split.assign(content));
-                if shower.cells.is_empty() {
+                if shower.deposits.is_empty() {
                     empty += 1;
                 } else if split != Split::Test {
                     id =
@@ -70,6 +71,6 @@ impl Job<'_> {
         let files = names.map(|name| name.to_string_lossy().into_owned()).collect();
         let origins = showers.origins().iter().flatten().cloned().collect();
         let provenance = Provenance { files, origins, training_events, validation_events };
-        Ok(Splits { detector: showers.detector().clone(), examples, record: Record { provenance, seen, id } })
+        Ok(Splits { examples, record: Record { provenance, seen, id } })
     }
 }

@@ -6,9 +6,6 @@ use serde::{Deserialize, Serialize};
 use super::{Code, ENERGY_UNIT};
 use crate::{Cluster, Map, map::Bins};
 
-/// The paper merges a window of 5 × 5 bins.
-const MERGE_REACH: usize = 2;
-
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Energies {
     /// Bins along a crystal's side.
@@ -38,18 +35,16 @@ impl Code for Energies {
     /// From the highest maximum down, each takes what is left in its window. Its score is its own bin's share.
     fn clusters(&self, grid: Grid, _: &[Cell], output: &[f32]) -> Vec<Cluster> {
         let (bins, mut left) = (Bins::new(grid, self.upsample), output.to_vec());
+        // The paper merges 5 × 5 of its quarter crystals. So many whole crystals would swallow the neighbours.
+        let reach = self.upsample.div_ceil(2);
         // No lower peak can fill its window up to the cut.
-        let floor = self.cut / ENERGY_UNIT / (2 * MERGE_REACH + 1).pow(2) as f32;
+        let floor = self.cut / ENERGY_UNIT / (2 * reach + 1).pow(2) as f32;
         let merge = |peak: usize| {
-            let sum: f32 = bins.around(peak, MERGE_REACH).map(|bin| std::mem::take(&mut left[bin])).sum();
+            let sum: f32 = bins.around(peak, reach).map(|bin| std::mem::take(&mut left[bin])).sum();
             let [x, y] = bins.centre(peak);
             Cluster { x, y, energy: sum * ENERGY_UNIT, score: Some((output[peak] / sum).min(1.0)) }
         };
-        bins.peaks(output, floor, MERGE_REACH)
-            .into_iter()
-            .map(merge)
-            .filter(|cluster| cluster.energy >= self.cut)
-            .collect()
+        bins.peaks(output, floor, reach).into_iter().map(merge).filter(|cluster| cluster.energy >= self.cut).collect()
     }
 
     fn picture(&self, grid: Grid, output: &[f32]) -> Map {

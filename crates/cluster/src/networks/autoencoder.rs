@@ -1,6 +1,6 @@
-//! The clustering paper's Model 2. The paper gives its depth, dropout and upsampling; the filters are our choice.
+//! The clustering paper's Models 1 and 2. It gives their depth, dropout and upsampling; the filters are our choice.
 //!
-//! Its decoder's transposed convolutions have a stride of 1, which makes them ordinary ones with mirrored kernels.
+//! The decoder's transposed convolutions have a stride of 1, which makes them ordinary ones with mirrored kernels.
 
 use caloscope_nn::{Builder, Init, Optimiser, Schedule, Scope, Training, Value};
 
@@ -10,8 +10,8 @@ use crate::coding::{Coding, ENERGY_UNIT, Energies};
 /// Each layer's filters and kernel. The decoder mirrors them.
 const ENCODER: [(usize, usize); 5] = [(48, 5), (32, 5), (24, 3), (16, 3), (12, 3)];
 
-pub const MODEL_2: Architecture = Architecture {
-    name: "autoencoder-2",
+pub const MODEL_1: Architecture = Architecture {
+    name: "autoencoder-1",
     // The labels are so sparse that with PyTorch's start or with SGD the network learns to answer zero.
     init: Init::Xavier,
     training: Training {
@@ -23,17 +23,21 @@ pub const MODEL_2: Architecture = Architecture {
         seed: 1,
     },
     coding: Coding::Energies(Energies { upsample: 4, cut: 10.0 }),
-    network,
+    network: |net, coding| network(net, coding, &ENCODER[..4], None),
 };
 
-fn network(net: &Builder) -> Value<'_> {
+pub const MODEL_2: Architecture =
+    Architecture { name: "autoencoder-2", network: |net, coding| network(net, coding, &ENCODER, Some(0.2)), ..MODEL_1 };
+
+fn network<'a>(net: &'a Builder, coding: Coding, encoder: &[(usize, usize)], dropout: Option<f32>) -> Value<'a> {
     let mut x = net.image().times(1.0 / ENERGY_UNIT);
-    for (filters, kernel) in ENCODER {
+    for &(filters, kernel) in encoder {
         x = x.conv(filters, kernel).relu();
     }
-    for (layers_left, (filters, kernel)) in ENCODER.into_iter().enumerate().rev() {
-        x = x.conv(filters, kernel).relu().dropout(0.2, Scope::Value);
-        if layers_left < 2 {
+    for (layers_left, &(filters, kernel)) in encoder.iter().enumerate().rev() {
+        x = x.conv(filters, kernel).relu();
+        x = dropout.map_or(x, |rate| x.dropout(rate, Scope::Value));
+        if matches!(coding, Coding::Energies(Energies { upsample, .. }) if 1 << layers_left < upsample) {
             x = x.upsample(2);
         }
     }

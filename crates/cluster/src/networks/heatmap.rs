@@ -20,7 +20,7 @@ pub const HEATMAP: Architecture = Architecture {
     network,
 };
 
-fn network(net: &Builder) -> Value<'_> {
+fn network(net: &Builder, _: Coding) -> Value<'_> {
     let energy = net.image();
     let scaled = energy.times(1.0 / ENERGY_UNIT);
     // The ones tell the edge of the detector from crystals without energy.

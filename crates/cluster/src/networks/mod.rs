@@ -3,12 +3,12 @@
 mod autoencoder;
 mod heatmap;
 
-use caloscope_core::Grid;
-use caloscope_nn::{Builder, Graph, Init, Result, Training, Value};
+use caloscope_core::{Grid, Result, invalid, refuse};
+use caloscope_nn::{Builder, Graph, Init, Training, Value};
 
 use crate::Coding;
 
-pub const ARCHITECTURES: &[Architecture] = &[autoencoder::MODEL_2, heatmap::HEATMAP];
+pub const ARCHITECTURES: &[Architecture] = &[autoencoder::MODEL_1, autoencoder::MODEL_2, heatmap::HEATMAP];
 
 #[derive(Clone, Copy)]
 pub struct Architecture {
@@ -16,12 +16,26 @@ pub struct Architecture {
     pub init: Init,
     pub training: Training,
     pub coding: Coding,
-    network: for<'a> fn(&'a Builder) -> Value<'a>,
+    network: for<'a> fn(&'a Builder, Coding) -> Value<'a>,
 }
 
 impl Architecture {
+    /// An autoencoder with so many bins along a crystal's side.
+    pub fn with_upsampling(mut self, upsample: usize) -> Result<Self> {
+        match &mut self.coding {
+            Coding::Energies(energies) if [1, 2, 4].contains(&upsample) => energies.upsample = upsample,
+            Coding::Energies(_) => refuse!("--upsample must be 1, 2 or 4"),
+            Coding::Heat(_) => refuse!("--upsample does not apply to {}. Leave it out", self.name),
+        }
+        Ok(self)
+    }
+
     pub fn graph(&self, grid: Grid) -> Result<Graph> {
+        if grid.layers > 1 {
+            refuse!("{} is for one layer of crystals, and this detector has {} layers", self.name, grid.layers);
+        }
         let net = Builder::new(grid.volume());
-        net.finish((self.network)(&net))
+        net.finish((self.network)(&net, self.coding))
+            .map_err(|error| invalid!("{} does not fit this detector: {error}", self.name))
     }
 }

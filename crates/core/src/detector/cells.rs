@@ -25,8 +25,9 @@ impl Grid {
 
     /// `[layer, row, column]`
     pub fn place(&self, index: u32) -> [usize; 3] {
-        let index = index as usize;
-        [index / (self.rows * self.columns), index / self.columns % self.rows, index % self.columns]
+        // Division is faster in 32 bits, which the limit on cells allows.
+        let (rows, columns) = (self.rows as u32, self.columns as u32);
+        [index / columns / rows, index / columns % rows, index % columns].map(|at| at as usize)
     }
 
     /// Each cell's place and energy, as a network takes them.

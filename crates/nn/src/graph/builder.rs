@@ -138,6 +138,13 @@ impl<'a> Value<'a> {
         self.then(Op::Pool { reduce, over: Over::Window(self.fit(window)) })
     }
 
+    /// Pools a larger map down to at most `size × size`, so that a dense layer after it stays small on large grids.
+    pub fn at_most(self, size: usize, reduce: Reduce) -> Self {
+        let stride = self.size()[0].max(self.size()[1]).div_ceil(size);
+        let window = self.size().map(|pixels| pixels.min(stride + pixels % stride));
+        if stride > 1 { self.pool(reduce, Window { size: window, stride, padding: [0, 0] }) } else { self }
+    }
+
     pub fn pool_all(self, reduce: Reduce) -> Self {
         self.then(Op::Pool { reduce, over: Over::All })
     }

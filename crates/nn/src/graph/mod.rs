@@ -86,7 +86,7 @@ impl Tensor {
 }
 
 impl Graph {
-    /// The input's layers, rows and columns.
+    /// The input's layers, rows and columns; or zeros, for points that may lie anywhere.
     pub fn volume(&self) -> [usize; 3] {
         self.volume
     }
@@ -95,11 +95,6 @@ impl Graph {
     /// with each `seed`, and inference always the same.
     pub fn thin<'a>(&self, batch: &'a Batch, seed: Option<u64>) -> Cow<'a, Batch> {
         self.most_points.map_or(Cow::Borrowed(batch), |most| Cow::Owned(batch.thinned(most.get(), seed)))
-    }
-
-    /// Whether it needs its points to lie on the volume's grid.
-    pub fn needs_grid(&self) -> bool {
-        self.nodes.iter().any(|node| matches!(node.op, Op::Image | Op::Pool { over: Over::Layers, .. }))
     }
 
     /// The last one is the output.

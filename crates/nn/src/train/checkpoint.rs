@@ -15,7 +15,6 @@ pub struct Position {
     /// Of the epoch so far.
     pub loss: Loss,
     pub history: Vec<Epoch>,
-    pub best_epoch: usize,
 }
 
 pub struct Checkpoint<'a> {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use settings::{Optimiser, Schedule, Training};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::{Batch, Device, Error, Graph, Init, Learner, Result, State, Weights};
+use crate::{Batch, Device, Error, Graph, Init, Learner, Result, Rule, State, Weights};
 
 /// Checkpoints are this many times further apart than it takes to write one, so they cost 2% of the time.
 const CHECKPOINT_SPACING: u32 = 50;
@@ -34,6 +34,17 @@ pub trait Examples {
 
     /// The loss summed over the events. Writes its gradient by each output.
     fn loss(&self, outputs: &[f32], truth: &Self::Truth, gradient: &mut [f32]) -> Loss;
+
+    /// One step down the mean loss of these events.
+    fn teach(&self, learner: &mut dyn Learner, numbers: &[usize], epoch: usize, seed: u64, rule: Rule) -> Loss {
+        let ((batch, truth), share) = (self.batch(numbers, epoch), 1.0 / numbers.len() as f32);
+        let mut loss = Loss::default();
+        learner.step(&batch, seed, rule, &mut |outputs, gradient| {
+            loss = self.loss(outputs, &truth, gradient);
+            gradient.iter_mut().for_each(|value| *value *= share);
+        });
+        loss
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -59,6 +70,15 @@ pub struct Epoch {
     pub validation_error: Option<f64>,
 }
 
+impl Epoch {
+    /// The number, from 0, of the first with the lowest validation loss.
+    pub fn best(history: &[Self]) -> usize {
+        (0..history.len())
+            .min_by(|&a, &b| history[a].validation_loss.total_cmp(&history[b].validation_loss))
+            .unwrap_or(0)
+    }
+}
+
 pub enum Report<'a> {
     /// A checkpoint was found, from within this epoch, counted from 1.
     Resumed(usize),
@@ -71,8 +91,6 @@ pub enum Report<'a> {
 pub struct Trained {
     /// Those of the epoch with the lowest validation loss.
     pub weights: Weights,
-    /// Counted from 0.
-    pub best_epoch: usize,
     pub history: Vec<Epoch>,
 }
 
@@ -130,7 +148,7 @@ impl Trainer<'_> {
             // A wish to stop is heard again before the next step.
             let _ = watch(Report::Epochs(&run.position.history));
         }
-        Ok(Trained { weights: run.best, best_epoch: run.position.best_epoch, history: run.position.history })
+        Ok(Trained { weights: run.best, history: run.position.history })
     }
 
     fn start(&self, watch: Watch) -> Result<Run> {
@@ -153,13 +171,9 @@ impl Trainer<'_> {
 
     fn step<E: Examples>(&self, run: &mut Run, examples: &E, numbers: &[usize], steps: u64) -> Result<()> {
         let position = &mut run.position;
-        let (batch, truth) = examples.batch(numbers, position.history.len());
         let seed = xxh3_64_with_seed(&position.step.to_le_bytes(), self.settings.seed);
-        let share = 1.0 / numbers.len() as f32;
-        run.learner.step(&batch, seed, self.settings.rule(position.step, steps), &mut |outputs, gradient| {
-            position.loss += examples.loss(outputs, &truth, gradient);
-            gradient.iter_mut().for_each(|value| *value *= share);
-        });
+        let rule = self.settings.rule(position.step, steps);
+        position.loss += examples.teach(&mut *run.learner, numbers, position.history.len(), seed, rule);
         position.step += 1;
         self.check(position, position.loss)
     }
@@ -207,7 +221,7 @@ impl Trainer<'_> {
 
 impl Run {
     fn end_epoch(&mut self, weights: Weights, checked: Loss, [trained_on, checked_on]: [usize; 2]) {
-        let Position { loss, history, best_epoch, .. } = &mut self.position;
+        let Position { loss, history, .. } = &mut self.position;
         let trained = std::mem::take(loss);
         let epoch = Epoch {
             training_loss: trained.sum / trained_on as f64,
@@ -215,9 +229,9 @@ impl Run {
             training_error: trained.mistakes.map(|mistakes| mistakes as f64 / trained_on as f64),
             validation_error: checked.mistakes.map(|mistakes| mistakes as f64 / checked_on as f64),
         };
-        if history.get(*best_epoch).is_none_or(|best| epoch.validation_loss < best.validation_loss) {
-            (*best_epoch, self.best) = (history.len(), weights);
-        }
         history.push(epoch);
+        if Epoch::best(history) + 1 == history.len() {
+            self.best = weights;
+        }
     }
 }

@@ -1,35 +1,145 @@
 //! The classifiers' networks, a file each. Each gives one logit a class.
 
+mod alexnet;
 mod compact;
+mod dgcnn;
+mod dgres;
+mod gravnet;
+mod lenet;
 mod resnet;
 
-use caloscope_core::Detector;
-use caloscope_nn::{Builder, Graph, Init, Optimiser, Result, Schedule, Training, Value};
+use caloscope_core::{Deposits, Geometry, Result, invalid, refuse};
+use caloscope_nn::{Builder, Feature, Graph, Init, Optimiser, Schedule, Training, Value};
 
-pub const ARCHITECTURES: &[Architecture] = &[resnet::RESNET, compact::COMPACT];
+pub const ARCHITECTURES: &[Architecture] =
+    &[lenet::LENET, alexnet::ALEXNET, resnet::RESNET, dgcnn::DGCNN, gravnet::GRAVNET, dgres::DGRES, compact::COMPACT];
+
+/// The search for neighbours grows with the square of the hits.
+const MAX_HITS: usize = 4096;
+const MAX_NEIGHBOURS: usize = 128;
 
 #[derive(Clone, Copy)]
 pub struct Architecture {
     pub name: &'static str,
     pub init: Init,
     pub training: Training,
+    /// The default of each choice that it offers.
+    pub design: Design,
     network: for<'a> fn(&'a Builder, &Blueprint) -> Value<'a>,
 }
 
+/// The choices within an architecture.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Design {
+    /// q: of an event with more hits, a graph network sees so many.
+    pub hits: Option<usize>,
+    /// k
+    pub neighbours: Option<usize>,
+    /// Whether residual blocks add their input to their output.
+    pub shortcuts: Option<bool>,
+}
+
 /// What a network is fitted to.
+#[derive(Clone, Copy)]
 pub struct Blueprint<'a> {
-    pub detector: &'a Detector,
+    pub geometry: &'a Geometry,
     pub classes: usize,
+    pub design: Design,
+    /// Without a grid, positions are standardised by those of these events.
+    pub showers: &'a [&'a Deposits],
+}
+
+impl Design {
+    const FIXED: Self = Self { hits: None, neighbours: None, shortcuts: None };
+
+    const fn graph(hits: usize, neighbours: usize) -> Self {
+        Self { hits: Some(hits), neighbours: Some(neighbours), shortcuts: None }
+    }
+
+    fn k(self) -> usize {
+        self.neighbours.unwrap_or(1)
+    }
 }
 
 impl Architecture {
+    /// The design that was asked for, with this architecture's defaults for the rest.
+    pub fn complete(&self, asked: Design) -> Result<Design> {
+        fn choose<T>(asked: Option<T>, default: Option<T>, option: &str, model: &str) -> Result<Option<T>> {
+            if asked.is_some() && default.is_none() {
+                refuse!("{option} does not apply to {model}. Leave it out");
+            }
+            Ok(asked.or(default))
+        }
+        let design = Design {
+            hits: choose(asked.hits, self.design.hits, "--hits", self.name)?,
+            neighbours: choose(asked.neighbours, self.design.neighbours, "--neighbours", self.name)?,
+            shortcuts: choose(asked.shortcuts, self.design.shortcuts, "--no-shortcuts", self.name)?,
+        };
+        if !(1..=MAX_HITS).contains(&design.hits.unwrap_or(1)) || !(1..=MAX_NEIGHBOURS).contains(&design.k()) {
+            refuse!("--hits must be from 1 to {MAX_HITS}, and --neighbours from 1 to {MAX_NEIGHBOURS}");
+        }
+        Ok(design)
+    }
+
     pub fn graph(&self, blueprint: &Blueprint) -> Result<Graph> {
-        let net = Builder::new(blueprint.detector.grid().volume());
+        if self.design.hits.is_none() {
+            blueprint.geometry.grid_for(self.name)?;
+        }
+        let blueprint = &Blueprint { design: self.complete(blueprint.design)?, ..*blueprint };
+        let net = Builder::new(crate::volume(blueprint.geometry));
         net.finish((self.network)(&net, blueprint))
+            .map_err(|error| invalid!("{} does not fit this detector: {error}", self.name))
     }
 }
 
 /// How the identification paper trains its networks.
-const fn published(batch: usize, rate: f32) -> Training {
-    Training { optimiser: Optimiser::Sgd, rate, schedule: Schedule::Constant, batch, epochs: 200, seed: 1 }
+const fn published(batch: usize, rate: f32, schedule: Schedule) -> Training {
+    Training { optimiser: Optimiser::Sgd, rate, schedule, batch, epochs: 200, seed: 1 }
+}
+
+/// A graph network's input: x, y, z and the energy in MeV of at most q hits. On a grid, positions count cells and layers.
+fn hits<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
+    net.limit_points(blueprint.design.hits.unwrap_or(0));
+    let [x, y, z] = [(Feature::Column, 0), (Feature::Row, 1), (Feature::Layer, 2)].map(|(feature, axis)| {
+        let mut moments = caloscope_core::Moments::default();
+        let all = blueprint.showers.iter().flat_map(|shower| shower.points());
+        all.for_each(|hit| moments.add([hit.x, hit.y, hit.z][axis].into()));
+        let (mean, sigma) = (moments.mean() as f32, moments.sigma().max(1e-3) as f32);
+        if moments.count == 0 { net.points(feature) } else { net.points(feature).affine(1.0 / sigma, -mean / sigma) }
+    });
+    net.concat(&[x, y, z, net.points(Feature::Value)])
+}
+
+#[cfg(test)]
+mod tests {
+    use caloscope_core::Detector;
+
+    use super::*;
+
+    fn parameters(architecture: &Architecture, detector: Detector) -> usize {
+        let blueprint = Blueprint { geometry: &detector.into(), classes: 2, design: Design::default(), showers: &[] };
+        architecture.graph(&blueprint).unwrap().parameters()
+    }
+
+    #[test]
+    fn sizes_are_the_published_ones() {
+        let sizes: Vec<usize> =
+            ARCHITECTURES.iter().map(|model| parameters(model, Detector::open("ahcal").unwrap())).collect();
+        assert_eq!(
+            [sizes[0], sizes[1], sizes[2], sizes[3], sizes[5]],
+            [6_660_602, 57_011_842, 14_066_306, 1_799_938, 14_178_434]
+        );
+        assert_eq!((sizes[4] as f64 / 1e5).round(), 34.0);
+    }
+
+    #[test]
+    fn every_network_fits_other_grids() {
+        let ahcal = String::from(Detector::open("ahcal").unwrap());
+        for [layers, rows, columns] in [[1, 1, 1], [3, 2, 5], [30, 9, 9], [12, 40, 33]] {
+            let grid = format!("layers = {layers}\nrows = {rows}\ncolumns = {columns}");
+            let detector = Detector::from_toml(&ahcal.replace("layers = 40\nrows = 18\ncolumns = 18", &grid)).unwrap();
+            assert_eq!(detector.grid().rows, rows);
+            assert!(ARCHITECTURES.iter().all(|model| parameters(model, detector.clone()) > 10_000));
+        }
+    }
 }

@@ -1,29 +1,29 @@
 //! The identification paper's ResNet: four stages of two bottleneck blocks, on raw cell energies.
 
-use caloscope_nn::{Init, Reduce, Scope, Value, Window};
+use caloscope_nn::{Init, Reduce, Schedule, Scope, Value, Window};
 
-use super::{Architecture, published};
+use super::{Architecture, Blueprint, Design, published};
 
 pub const RESNET: Architecture = Architecture {
     name: "resnet",
     init: Init::Torch,
-    training: published(64, 1e-4),
-    network: |net, blueprint| resnet(net.image(), blueprint.classes),
+    training: published(64, 1e-4, Schedule::Constant),
+    design: Design { shortcuts: Some(true), ..Design::FIXED },
+    network: |net, blueprint| resnet(net.image(), blueprint),
 };
 
-fn resnet(image: Value, classes: usize) -> Value {
+pub fn resnet<'a>(image: Value<'a>, blueprint: &Blueprint) -> Value<'a> {
     let x = image.pool(Reduce::Mean, Window::square(2, 2, 0)).conv_norm(64, Window::square(7, 2, 3)).relu();
     let mut x = x.pool(Reduce::Max, Window::square(3, 2, 1));
-    for (width, stride) in [(64, 1), (128, 2), (256, 2), (512, 2)] {
-        x = bottleneck(bottleneck(x, width, stride), width, 1);
+    for (width, stride) in [(64, 1), (64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), (512, 1)] {
+        let y = x.conv_norm(width, Window::POINT).dropout(0.2, Scope::Channel).relu();
+        let y = y.conv_norm(width, Window::square(3, stride, 1)).dropout(0.2, Scope::Channel).relu();
+        let y = y.conv_norm(4 * width, Window::POINT);
+        x = match blueprint.design.shortcuts {
+            Some(false) => y.relu(),
+            _ if x.channels() == y.channels() => y.plus(x).relu(),
+            _ => y.plus(x.conv_norm(4 * width, Window::square(1, stride, 0))).relu(),
+        };
     }
-    x.pool_all(Reduce::Mean).dense(classes)
-}
-
-fn bottleneck(x: Value, width: usize, stride: usize) -> Value {
-    let y = x.conv_norm(width, Window::POINT).dropout(0.2, Scope::Channel).relu();
-    let y = y.conv_norm(width, Window::square(3, stride, 1)).dropout(0.2, Scope::Channel).relu();
-    let y = y.conv_norm(4 * width, Window::POINT);
-    let shortcut = if x.channels() == y.channels() { x } else { x.conv_norm(4 * width, Window::square(1, stride, 0)) };
-    y.plus(shortcut).relu()
+    x.pool_all(Reduce::Mean).dense(blueprint.classes)
 }

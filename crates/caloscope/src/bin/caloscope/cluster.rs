@@ -6,7 +6,7 @@ use caloscope::{
 };
 use caloscope_core::Result;
 
-use crate::{Terminal, reading};
+use crate::{Terminal, device, reading};
 
 /// Find the photons in events of a crystal calorimeter: their positions and energies
 #[derive(clap::Args)]
@@ -19,12 +19,16 @@ pub struct Options {
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
+    device: device::Options,
+    #[command(flatten)]
     reading: reading::Options,
 }
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        let model = self.model.map_or_else(|| Model::built_in(Job::Cluster), |path| Model::open(&path))?;
+        let device = self.device.open()?;
+        let model =
+            self.model.map_or_else(|| Model::built_in(Job::Cluster, &device), |path| Model::open(&path, &device))?;
         terminal.print(&cluster(&self.reading.source()?, &model, &terminal.target(self.output), terminal)?)
     }
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use caloscope::evaluate::{Settings, evaluate};
 use caloscope_core::Result;
 
-use crate::{Terminal, reading};
+use crate::{Terminal, device, reading};
 
 /// Judge models on events whose truth is known, and write a report
 ///
@@ -14,7 +14,7 @@ use crate::{Terminal, reading};
   caloscope evaluate showers.parquet --model resnet.safetensors --model compact.safetensors -o report
   caloscope evaluate crystals.npz --detector bgo --axes y,x --truth photons.csv -o report")]
 pub struct Options {
-    /// A model file; repeat it to compare several [default: the built-in model for the events' detector]
+    /// A model file, or the built-in compact or heatmap; repeat it to compare several [default: the built-in model for the events' detector]
     #[arg(long, value_name = "MODEL_FILE")]
     model: Vec<PathBuf>,
     /// The class whose efficiency is held fixed [default: pion, or else the last in the alphabet]
@@ -24,12 +24,14 @@ pub struct Options {
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
+    device: device::Options,
+    #[command(flatten)]
     reading: reading::Options,
 }
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        let settings = Settings { models: self.model, signal: self.signal };
+        let settings = Settings { models: self.model, signal: self.signal, device: self.device.open()? };
         terminal.print(&evaluate(&self.reading.source()?, &settings, &terminal.target(self.output), terminal)?)
     }
 }

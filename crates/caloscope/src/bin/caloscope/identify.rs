@@ -6,7 +6,7 @@ use caloscope::{
 };
 use caloscope_core::Result;
 
-use crate::{Terminal, reading};
+use crate::{Terminal, device, reading};
 
 /// Give each event a class, and the probability of each class
 #[derive(clap::Args)]
@@ -19,12 +19,16 @@ pub struct Options {
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
+    device: device::Options,
+    #[command(flatten)]
     reading: reading::Options,
 }
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        let model = self.model.map_or_else(|| Model::built_in(Job::Identify), |path| Model::open(&path))?;
+        let device = self.device.open()?;
+        let model =
+            self.model.map_or_else(|| Model::built_in(Job::Identify, &device), |path| Model::open(&path, &device))?;
         terminal.print(&identify(&self.reading.source()?, &model, &terminal.target(self.output), terminal)?)
     }
 }

@@ -3,6 +3,8 @@
 mod bench;
 mod cluster;
 mod convert;
+mod demo;
+mod device;
 mod display;
 mod evaluate;
 mod identify;
@@ -11,6 +13,7 @@ mod reading;
 mod simulate;
 mod terminal;
 mod train;
+mod variables;
 
 use std::{num::NonZeroUsize, process::ExitCode};
 
@@ -37,10 +40,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Options),
     Simulate(simulate::Options),
     Inspect(inspect::Options),
     Convert(convert::Options),
     Display(display::Options),
+    Variables(variables::Options),
     Train(train::Options),
     Identify(identify::Options),
     Cluster(cluster::Options),
@@ -51,15 +56,17 @@ enum Command {
 fn run(cli: Cli) -> Result<()> {
     let terminal = Terminal::new(&cli)?;
     match cli.command {
+        Command::Demo(options) => options.run(&terminal),
         Command::Simulate(options) => options.run(&terminal),
         Command::Inspect(options) => options.run(&terminal),
         Command::Convert(options) => options.run(&terminal),
         Command::Display(options) => options.run(&terminal),
+        Command::Variables(options) => options.run(&terminal),
         Command::Train(options) => options.run(&terminal),
         Command::Identify(options) => options.run(&terminal),
         Command::Cluster(options) => options.run(&terminal),
-        Command::Bench(options) => options.run(&terminal),
         Command::Evaluate(options) => options.run(&terminal),
+        Command::Bench(options) => options.run(&terminal),
     }
 }
 

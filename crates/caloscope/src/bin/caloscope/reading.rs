@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use caloscope::reading::{Axes, ColumnNames, Input, Source};
-use caloscope_core::{Detector, Result, Units, refuse};
+use caloscope_core::{Result, Units, refuse};
 
 const HEADING: &str = "Reading events";
 
@@ -16,7 +16,7 @@ pub struct Options {
     /// A further file, whose events are all of one class, such as pion=run7.parquet; may be repeated
     #[arg(long = "class", value_name = "CLASS=FILE", value_parser = labelled, help_heading = HEADING)]
     classes: Vec<Input>,
-    /// ahcal, bgo or a .toml file [default: the file's, else the model's]
+    /// ahcal, bgo, a .toml file, or points for no grid [default: the file's, else the model's]
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     detector: Option<String>,
     /// The file's own names for columns, such as x=posX,energy=Edep,class=label
@@ -37,7 +37,7 @@ impl Options {
     pub fn source(&self) -> Result<Source> {
         Ok(Source {
             files: [Source::of(&self.files).files, self.classes.clone()].concat(),
-            detector: self.detector.as_deref().map(Detector::open).transpose()?,
+            detector: self.detector.as_deref().map(str::parse).transpose()?,
             columns: self.columns.clone().unwrap_or_default(),
             units: self.units.unwrap_or_default(),
             axes: self.axes,

@@ -1,11 +1,12 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use caloscope::train::{Optimiser, Schedule, Settings, model_names, train};
+use caloscope::train::{Design, Optimiser, Schedule, Settings, model_names, train};
 use caloscope_core::{Result, Seed, SplitRatio};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::{Terminal, reading};
+use crate::{Terminal, device, reading};
 
+const DESIGN: &str = "Design [default: as published]";
 const HEADING: &str = "Training [default: the model's own]";
 
 /// Train a classifier or a cluster finder
@@ -35,7 +36,22 @@ pub struct Options {
     /// Mix from the library that is reserved for the built-in models
     #[arg(long)]
     reserved: bool,
-    /// Passes over the training events
+    /// Graph networks: the most hits of an event that they see (q)
+    #[arg(long, value_name = "Q", help_heading = DESIGN)]
+    hits: Option<usize>,
+    /// Graph networks: the neighbours of each hit (k)
+    #[arg(long, alias = "neighbors", value_name = "K", help_heading = DESIGN)]
+    neighbours: Option<usize>,
+    /// resnet: leave out the shortcuts around its blocks
+    #[arg(long, help_heading = DESIGN)]
+    no_shortcuts: bool,
+    /// Autoencoders: bins along a crystal's side, of 1, 2 and 4
+    #[arg(long, value_name = "N", help_heading = DESIGN)]
+    upsample: Option<usize>,
+    /// bdt: the variables to use, such as hits,z_depth
+    #[arg(long, value_delimiter = ',', value_name = "NAMES", help_heading = DESIGN)]
+    variables: Vec<String>,
+    /// Passes over the training events; for bdt, rounds of boosting
     #[arg(long, value_name = "N", help_heading = HEADING)]
     epochs: Option<NonZeroUsize>,
     /// Events in a step
@@ -51,6 +67,8 @@ pub struct Options {
     #[arg(long, help_heading = HEADING, value_parser = one_of(SCHEDULES))]
     schedule: Option<Schedule>,
     #[command(flatten)]
+    device: device::Options,
+    #[command(flatten)]
     reading: reading::Options,
 }
 
@@ -64,10 +82,25 @@ fn one_of<T: Copy + Send + Sync>(table: &'static [(&str, T)]) -> impl TypedValue
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        let Self { model, output, split, events, seed, reserved, epochs, batch, rate, optimiser, schedule, reading } =
-            self;
-        let seed = Seed { number: seed, reserved };
-        let settings = Settings { model, epochs, batch, rate, optimiser, schedule, seed, split, events };
-        terminal.print(&train(&reading.source()?, &settings, &terminal.target(output), terminal)?)
+        let settings = Settings {
+            model: self.model,
+            epochs: self.epochs,
+            batch: self.batch,
+            rate: self.rate,
+            optimiser: self.optimiser,
+            schedule: self.schedule,
+            seed: Seed { number: self.seed, reserved: self.reserved },
+            split: self.split,
+            events: self.events,
+            design: Design {
+                hits: self.hits,
+                neighbours: self.neighbours,
+                shortcuts: self.no_shortcuts.then_some(false),
+            },
+            upsample: self.upsample,
+            variables: self.variables,
+            device: self.device.open()?,
+        };
+        terminal.print(&train(&self.reading.source()?, &settings, &terminal.target(self.output), terminal)?)
     }
 }

@@ -1,0 +1,67 @@
+//! Writes each published network's weights, a batch, its outputs and its gradients into a folder, so that
+//! `scripts/peers/twins.py` can hold the PyTorch twins against them.
+
+use std::{error::Error, path::Path};
+
+use caloscope_core::{Detector, Seed};
+use caloscope_nn::{Batch, Cpu, Device, Graph, Init, Rule, State, TensorWriter, Weights};
+use caloscope_pid::{Blueprint, Design};
+use rand::Rng;
+use serde_json::{Value, json};
+
+const EVENTS: u64 = 8;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let folder = std::env::args().nth(1).ok_or("give the folder to write in")?;
+    let blueprint = Blueprint { geometry: &"ahcal".parse()?, classes: 2, design: Design::default(), showers: &[] };
+    for model in caloscope_pid::ARCHITECTURES {
+        write(&Path::new(&folder).join(model.name), &model.graph(&blueprint)?, model.init, model.design.hits)?;
+    }
+    for model in caloscope_cluster::ARCHITECTURES {
+        write(&Path::new(&folder).join(model.name), &model.graph(Detector::open("bgo")?.grid())?, model.init, None)?;
+    }
+    Ok(())
+}
+
+/// Events have exactly `hits` points off the grid, or else every cell: either way nothing is padded and nothing ties.
+fn write(path: &Path, graph: &Graph, init: Init, hits: Option<usize>) -> Result<(), Box<dyn Error>> {
+    let (graph, [layers, rows, columns]) = (&without_dropout(graph)?, graph.volume());
+    let mut random = Seed::from(1).stream("twins", 0);
+    let mut batch = Batch::default();
+    for event in 1..=EVENTS {
+        let point = |cell: usize| {
+            let on_grid = [cell / columns / rows, cell / columns % rows, cell % columns].map(|at| at as f32);
+            let place = if hits.is_some() { [(); 3].map(|()| random.random_range(0.0..event as f32)) } else { on_grid };
+            (place, random.random_range(0.1..event as f32))
+        };
+        batch.push((0..hits.unwrap_or(layers * rows * columns)).map(point));
+    }
+    let weights = Weights::random(graph, init, 1);
+    let inference = Cpu::default().predictor(graph, &weights).predict(&batch);
+    let output_gradient: Vec<f32> = inference.iter().map(|_| random.random_range(-1.0..1.0)).collect();
+    let state = State { weights: weights.clone(), moments: vec![Weights::zeros(graph)] };
+    let (mut learner, mut training) = (Cpu::default().learner(graph, state, 64), Vec::new());
+    learner.step(&batch, 0, Rule::Sgd { rate: 0.0, momentum: 0.0 }, &mut |outputs, gradient| {
+        training = outputs.to_vec();
+        gradient.copy_from_slice(&output_gradient);
+    });
+    let points: Vec<_> =
+        batch.points().iter().map(|point| [point.place[2], point.place[1], point.place[0], point.value]).collect();
+    let tensors: Vec<_> =
+        graph.tensors().iter().filter(|tensor| tensor.is_learned()).map(|tensor| &tensor.name).collect();
+    let header = json!({
+        "tensors": tensors, "points": points, "inference": inference, "training": training, "output_gradient": output_gradient,
+    });
+    let gradients = &learner.moments()[0];
+    Ok(TensorWriter::default()
+        .weights(graph, "", &weights)
+        .weights(graph, "gradient.", gradients)
+        .save(&header, path)?)
+}
+
+fn without_dropout(graph: &Graph) -> serde_json::Result<Graph> {
+    let mut stored = serde_json::to_value(graph)?;
+    let nodes = stored["nodes"].as_array_mut().into_iter().flatten();
+    nodes.filter_map(|node| node.pointer_mut("/0/dropout/rate")).for_each(|rate| *rate = Value::from(0.0));
+    serde_json::from_value(stored)
+}

@@ -1,0 +1,52 @@
+//! Holds a device against the CPU, with the same weights, events and dropout.
+
+use caloscope_core::{Result, refuse};
+use caloscope_nn::{Examples, Graph, Rule, State, Weights};
+use serde::Serialize;
+
+use crate::device::Device;
+
+const EVENTS: usize = 16;
+/// Gradients get more room, since rounding can turn a ReLU off, or swap a neighbour or a maximum.
+const LIMITS: Difference = Difference { outputs: 1e-3, gradients: 5e-2 };
+
+/// Each is the length of the difference, relative to the length of the CPU's values.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Difference {
+    pub outputs: f64,
+    pub gradients: f64,
+}
+
+impl Difference {
+    pub(super) fn of(device: &Device, graph: &Graph, weights: &Weights, sample: &impl Examples) -> Self {
+        let numbers: Vec<usize> = (0..EVENTS).map(|number| number % sample.count()).collect();
+        let [theirs, ours] = [device, &Device::default()].map(|device| {
+            let outputs = device.predictor(graph, weights).predict(&sample.batch(&numbers, 0).0);
+            let mut learner =
+                device.learner(graph, State { weights: weights.clone(), moments: vec![Weights::zeros(graph)] }, EVENTS);
+            // After one step, the velocity is the gradient.
+            sample.teach(&mut *learner, &numbers, 0, 1, Rule::Sgd { rate: 0.0, momentum: 0.0 });
+            [outputs, learner.moments()[0].0.concat()]
+        });
+        let [outputs, gradients] = [0, 1].map(|part| {
+            let squares = |(&theirs, &ours): (&f32, &f32)| [theirs - ours, ours].map(|value| f64::from(value).powi(2));
+            let sums =
+                theirs[part].iter().zip(&ours[part]).map(squares).fold([0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
+            (sums[0] / sums[1]).sqrt()
+        });
+        Self { outputs, gradients }
+    }
+
+    pub(super) fn check(self, device: &Device, model: &str) -> Result<()> {
+        let Self { outputs, gradients } = self;
+        if outputs <= LIMITS.outputs && gradients <= LIMITS.gradients {
+            return Ok(());
+        }
+        refuse!(
+            "{device} disagrees with the CPU on {model}: outputs by {outputs:.0e} and gradients by {gradients:.0e}, \
+             where {:.0e} and {:.0e} are allowed. Use --device cpu for this model",
+            LIMITS.outputs,
+            LIMITS.gradients
+        )
+    }
+}

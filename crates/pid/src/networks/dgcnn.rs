@@ -1,0 +1,31 @@
+//! DGCNN, as the identification paper uses it: four EdgeConvs, whose outputs are pooled over the hits.
+
+use caloscope_nn::{Builder, Init, Reduce, Schedule, Scope, Value};
+
+use super::{Architecture, Blueprint, Design, hits, published};
+
+const LEAK: f32 = 0.2;
+
+pub const DGCNN: Architecture = Architecture {
+    name: "dgcnn",
+    init: Init::Torch,
+    training: published(128, 0.1, Schedule::Cosine),
+    design: Design::graph(128, 20),
+    network,
+};
+
+/// The output of each EdgeConv. Each finds its own neighbours, by the features that it is given.
+pub fn edge_convs<'a>(net: &'a Builder, blueprint: &Blueprint) -> [Value<'a>; 4] {
+    let mut x = hits(net, blueprint);
+    [64, 64, 128, 256].map(|channels| {
+        x = x.edge_conv(channels, blueprint.design.k(), LEAK);
+        x
+    })
+}
+
+fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
+    let x = net.concat(&edge_convs(net, blueprint)).linear(1024).norm().leaky_relu(LEAK);
+    let x = net.concat(&[x.pool_all(Reduce::Max), x.pool_all(Reduce::Mean)]);
+    let x = x.linear(512).norm().leaky_relu(LEAK).dropout(0.5, Scope::Value);
+    x.dense(256).norm().leaky_relu(LEAK).dropout(0.5, Scope::Value).dense(blueprint.classes)
+}

@@ -1,0 +1,19 @@
+//! The identification paper's DGRes: EdgeConvs turn the hits into an image of 40 × 18 × 18 for its ResNet, whatever
+//! the detector looks like.
+
+use caloscope_nn::{Builder, Init, Schedule, Value};
+
+use super::{Architecture, Blueprint, Design, dgcnn::edge_convs, published, resnet::resnet};
+
+pub const DGRES: Architecture = Architecture {
+    name: "dgres",
+    init: Init::Torch,
+    training: published(32, 0.01, Schedule::Constant),
+    design: Design::graph(256, 10),
+    network,
+};
+
+fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
+    let [.., x] = edge_convs(net, blueprint);
+    resnet(x.edge_image(40, blueprint.design.k(), [18, 18]), blueprint)
+}

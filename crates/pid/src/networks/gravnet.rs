@@ -1,0 +1,31 @@
+//! GravNet for classification. The paper gives its size and not its layers, so these are our reading: four blocks, and
+//! a head that takes 48 features of each of the q hits side by side.
+
+use caloscope_nn::{Builder, Init, Reduce, Schedule, Value};
+
+use super::{Architecture, Blueprint, Design, hits, published};
+
+const WIDTH: usize = 64;
+const COORDINATES: usize = 4;
+
+pub const GRAVNET: Architecture = Architecture {
+    name: "gravnet",
+    init: Init::Torch,
+    training: published(32, 1e-3, Schedule::Cosine),
+    design: Design::graph(256, 10),
+    network,
+};
+
+fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
+    let mut x = hits(net, blueprint).norm();
+    let blocks = [(); 4].map(|()| {
+        let exchanged = net.concat(&[x, x.pool_all(Reduce::Mean).spread()]);
+        let y = exchanged.dense(WIDTH).relu().dense(WIDTH).relu();
+        // Only differences of coordinates count, so a bias would never learn.
+        let collected = y.linear(COORDINATES).gravity(y.dense(WIDTH), blueprint.design.k());
+        x = net.concat(&[y, collected]).dense(WIDTH).relu().norm();
+        x
+    });
+    let x = net.concat(&blocks).dense(48).relu().in_slots(blueprint.design.hits.unwrap_or(0));
+    x.dense(256).relu().dense(256).relu().dense(128).relu().dense(blueprint.classes)
+}

@@ -1,0 +1,20 @@
+//! The identification paper's LeNet: four convolutions without padding, and four dense layers.
+
+use caloscope_nn::{Builder, Init, Reduce, Schedule, Value, Window};
+
+use super::{Architecture, Blueprint, Design, published};
+
+pub const LENET: Architecture = Architecture {
+    name: "lenet",
+    init: Init::Torch,
+    training: published(256, 1e-5, Schedule::Constant),
+    design: Design::FIXED,
+    network,
+};
+
+fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
+    let conv = |x: Value<'a>, channels| x.conv_with(channels, Window::square(3, 1, 0)).norm().relu();
+    let x = conv(conv(net.image(), 80), 160).pool(Reduce::Max, Window::square(2, 2, 0));
+    let x = conv(conv(x, 320), 480).at_most(3, Reduce::Max);
+    x.dense(960).norm().relu().dense(480).norm().relu().dense(120).relu().dense(blueprint.classes)
+}

@@ -1,0 +1,171 @@
+//! Gradient-boosted trees on shower variables: the identification paper's BDT.
+
+use std::ops::ControlFlow;
+
+use caloscope_core::{Cell, Error, Grid, Progress, Result, choices, invalid, refuse};
+use caloscope_nn::Epoch;
+use hessboost::{
+    model::ImportanceType,
+    objective::{Multiclass, RegLoss},
+    prelude::*,
+};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Labelled,
+    variables::{VARIABLES, Variable, measure},
+};
+
+/// How trees are grown. Each is at most 6 deep, and sees 80% of the events and of the variables.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Boosting {
+    pub rounds: usize,
+    pub rate: f32,
+    pub seed: u64,
+}
+
+impl Default for Boosting {
+    fn default() -> Self {
+        Self { rounds: 200, rate: 0.05, seed: 1 }
+    }
+}
+
+/// They are stored as XGBoost's JSON, beside their variables' names.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "Stored", into = "Stored")]
+pub struct Trees {
+    variables: Vec<Variable>,
+    model: BoostedModel,
+    xgboost: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    variables: Vec<String>,
+    xgboost: String,
+}
+
+fn failed(error: HessboostError) -> Error {
+    invalid!("the boosted trees failed: {error}")
+}
+
+/// The variables with these names, in the usual order; all of them for no names.
+pub fn variables_named(names: &[String]) -> Result<Vec<Variable>> {
+    let known = || VARIABLES.iter().map(|variable| variable.name);
+    if let Some(unknown) = names.iter().find(|name| !known().any(|known| name.eq_ignore_ascii_case(known))) {
+        refuse!("unknown variable {unknown:?}. {}", choices(unknown, known()));
+    }
+    let is_asked =
+        |variable: &&Variable| names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(variable.name));
+    Ok(VARIABLES.iter().filter(is_asked).copied().collect())
+}
+
+pub struct Booster {
+    pub grid: Grid,
+    pub variables: Vec<Variable>,
+    pub classes: usize,
+    pub settings: Boosting,
+}
+
+impl Booster {
+    /// Keeps the trees up to the round that does best on the validation showers. Returns each round's losses too.
+    pub fn grow(
+        &self,
+        training: &[Labelled],
+        validation: &[Labelled],
+        progress: &dyn Progress,
+    ) -> Result<(Trees, Vec<Epoch>)> {
+        let objective = match self.classes {
+            2 => Objective::BinaryLogistic(RegLoss::default()),
+            classes => Objective::Softprob(Multiclass::new(classes).map_err(failed)?),
+        };
+        let Boosting { rounds, rate, seed } = self.settings;
+        let settings = TrainingParams::builder().objective(objective).eta(rate.into()).seed(seed);
+        let settings = settings.max_depth(6).subsample(0.8).colsample_bytree(0.8).build().map_err(failed)?;
+        let (events, training, validation) = (training.len() as u64, self.table(training)?, self.table(validation)?);
+        progress.start("Training bdt", Some(events.saturating_mul(rounds as u64)));
+        let mut history = Vec::new();
+        let trainer =
+            Trainer::new(&settings, &training, rounds).eval(&training, "training").eval(&validation, "validation");
+        let grown = trainer.on_round(|round| {
+            if let [training_loss, validation_loss] = *round.values() {
+                history.push(Epoch { training_loss, validation_loss, training_error: None, validation_error: None });
+            }
+            progress.reach(history.len() as u64 * events).map_or(ControlFlow::Break(()), ControlFlow::Continue)
+        });
+        let model = grown.train().map_err(failed)?.model;
+        progress.reach(history.len() as u64 * events)?;
+        let model = model.slice(..=Epoch::best(&history), 1).map_err(failed)?;
+        let xgboost = String::from_utf8_lossy(&model.encode(ModelFormat::XgboostJson).map_err(failed)?).into_owned();
+        Ok((Trees { variables: self.variables.clone(), model, xgboost }, history))
+    }
+
+    fn table(&self, showers: &[Labelled]) -> Result<DMatrix> {
+        let values: Vec<f32> = showers
+            .par_iter()
+            .flat_map_iter(|shower| measure(&self.variables, self.grid, shower.deposits.cells()))
+            .collect();
+        let (labels, weights): (Vec<f32>, Vec<f32>) =
+            showers.iter().map(|shower| (shower.class as f32, shower.weight)).unzip();
+        let table = DMatrix::from_dense(&values, showers.len(), self.variables.len());
+        table.and_then(|table| table.with_labels(&labels)?.with_weights(&weights)).map_err(failed)
+    }
+}
+
+impl Trees {
+    pub fn classes(&self) -> usize {
+        self.model.n_outputs().max(2)
+    }
+
+    /// Their nodes, each of which holds one cut or one answer.
+    pub fn parameters(&self) -> usize {
+        self.model.trees().iter().map(|tree| tree.nodes().len()).sum()
+    }
+
+    /// Each variable's mean gain where it is cut on, as a share of all; the largest first.
+    pub fn importance(&self) -> Vec<(&'static str, f64)> {
+        let gains = self.model.feature_importance(ImportanceType::Gain);
+        let total = gains.values().sum::<f64>();
+        let share = |(number, variable): (usize, &Variable)| {
+            (variable.name, gains.get(&number).map_or(0.0, |gain| gain / total))
+        };
+        let mut shares: Vec<_> = self.variables.iter().enumerate().map(share).collect();
+        shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+        shares
+    }
+
+    /// `[event, class]`, for events with cells.
+    pub(crate) fn logits(&self, grid: Grid, events: &[&[Cell]]) -> Vec<f32> {
+        let values: Vec<f32> = events.par_iter().flat_map_iter(|cells| measure(&self.variables, grid, cells)).collect();
+        let Ok(margins) = self.model.predict_margin_rows(&values, Iterations::Best) else {
+            return vec![f32::NAN; events.len() * self.classes()];
+        };
+        // Of two classes, the trees give only the second one's lead.
+        let first = (self.classes() == 2).then_some(0.0);
+        margins
+            .as_slice()
+            .chunks(margins.width())
+            .flat_map(|row| first.into_iter().chain(row.iter().copied()))
+            .collect()
+    }
+}
+
+impl TryFrom<Stored> for Trees {
+    type Error = Error;
+    fn try_from(Stored { variables, xgboost }: Stored) -> Result<Self> {
+        let variables =
+            variables.into_iter().map(|name| variables_named(&[name])).collect::<Result<Vec<_>>>()?.concat();
+        let model = BoostedModel::decode(&xgboost, ModelFormat::XgboostJson).map_err(failed)?;
+        if model.n_features() != variables.len() {
+            refuse!("the trees take {} variables, but name {}", model.n_features(), variables.len());
+        }
+        Ok(Self { variables, model, xgboost })
+    }
+}
+
+impl From<Trees> for Stored {
+    fn from(Trees { variables, xgboost, .. }: Trees) -> Self {
+        Self { variables: variables.iter().map(|variable| variable.name.to_owned()).collect(), xgboost }
+    }
+}

@@ -1,0 +1,139 @@
+//! The twelve shower variables of the identification paper's appendix. None is weighted by energy.
+//!
+//! Positions are in cells from the detector's axis, and depths in layers from 0.
+
+mod profile;
+
+use caloscope_core::{Cell, Grid};
+pub use profile::Profile;
+
+#[derive(Clone, Copy)]
+pub struct Variable {
+    pub name: &'static str,
+    /// Whether its values are whole numbers.
+    pub counts: bool,
+    pub of: fn(&Profile) -> f64,
+}
+
+pub const VARIABLES: &[Variable] = &[
+    // The mean number of hits in the 3 × 3 cells around a hit, itself included.
+    Variable { name: "shower_density", counts: false, of: |p| 1.0 + 2.0 * p.touching_pairs as f64 / p.hits as f64 },
+    Variable { name: "shower_start", counts: true, of: |p| start(p).unwrap_or(no_shower(p)) as f64 },
+    Variable { name: "shower_end", counts: true, of: |p| start(p).map_or(no_shower(p), |start| end(p, start)) as f64 },
+    Variable {
+        name: "shower_length",
+        counts: true,
+        of: |p| start(p).map_or(no_shower(p), |start| length(p, start)) as f64,
+    },
+    Variable { name: "hits", counts: true, of: |p| p.hits as f64 },
+    Variable { name: "shower_radius", counts: false, of: |p| rms(p, |_, layer| layer.squares[0] + layer.squares[1]) },
+    Variable { name: "fd_1", counts: false, of: |p| fractal_dimension(p, 1, &[2, 3, 6, 9, 18]) },
+    Variable { name: "fd_6", counts: false, of: |p| fractal_dimension(p, 6, &[9, 18]) },
+    Variable { name: "fired_layers", counts: true, of: fired_layers },
+    Variable { name: "shower_layers", counts: true, of: wide_layers },
+    Variable { name: "shower_layer_ratio", counts: false, of: |p| wide_layers(p) / fired_layers(p) },
+    Variable { name: "z_depth", counts: false, of: |p| rms(p, |depth, layer| (depth * depth * layer.hits) as f64) },
+];
+
+/// The RMS that makes a layer wide, in cells: the paper's 40 mm at a pitch of 40.3 mm.
+const WIDE: f64 = 40.0 / 40.3;
+
+/// These variables of an event; none for one without cells.
+pub fn measure(variables: &[Variable], grid: Grid, cells: &[Cell]) -> Vec<f32> {
+    let profile = (!cells.is_empty()).then(|| Profile::new(grid, cells));
+    profile.map(|profile| variables.iter().map(|variable| (variable.of)(&profile) as f32).collect()).unwrap_or_default()
+}
+
+fn no_shower(profile: &Profile) -> usize {
+    profile.layers.len() + 2
+}
+
+/// The first of three layers in a row with at least five hits.
+fn start(profile: &Profile) -> Option<usize> {
+    profile.layers.windows(3).position(|layers| layers.iter().all(|layer| layer.hits >= 5))
+}
+
+/// After the start, the first of two layers in a row with at most two hits; or the end of the detector.
+fn end(profile: &Profile, start: usize) -> usize {
+    let quiet = profile.layers[start..].windows(2).position(|layers| layers.iter().all(|layer| layer.hits <= 2));
+    quiet.map_or(profile.layers.len(), |after| start + after)
+}
+
+/// From the start to the first of the widest layers.
+fn length(profile: &Profile, start: usize) -> usize {
+    let widths = profile.layers[start..].iter().map(|layer| layer.mean_squares().iter().sum::<f64>());
+    widths.enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(after, _)| after)
+}
+
+fn rms(profile: &Profile, squares: fn(usize, &profile::Layer) -> f64) -> f64 {
+    (profile.layers.iter().enumerate().map(|(depth, layer)| squares(depth, layer)).sum::<f64>() / profile.hits as f64)
+        .sqrt()
+}
+
+/// FDᵦ = 1 + ⟨ln(Nᵦ/Nₐ) / ln α⟩, where Nₐ counts the boxes of α × α cells with a hit.
+fn fractal_dimension(profile: &Profile, beta: usize, alphas: &[usize]) -> f64 {
+    let term = |&alpha: &usize| (profile.boxes(beta) as f64 / profile.boxes(alpha) as f64).ln() / (alpha as f64).ln();
+    1.0 + alphas.iter().map(term).sum::<f64>() / alphas.len() as f64
+}
+
+fn fired_layers(profile: &Profile) -> f64 {
+    profile.layers.iter().filter(|layer| layer.hits > 0).count() as f64
+}
+
+/// Those that are wide along both x and y.
+fn wide_layers(profile: &Profile) -> f64 {
+    profile.layers.iter().filter(|layer| layer.mean_squares().iter().all(|&square| square > WIDE * WIDE)).count() as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use caloscope_core::Length;
+
+    use super::*;
+
+    fn variables(volume: [usize; 3], places: impl Iterator<Item = [usize; 3]>) -> Vec<f32> {
+        let grid = Grid { layers: volume[0], rows: volume[1], columns: volume[2], pitch: Length(10.0) };
+        measure(
+            VARIABLES,
+            grid,
+            &places.map(|place| Cell { index: grid.index(place), energy: 1.0 }).collect::<Vec<_>>(),
+        )
+    }
+
+    #[test]
+    fn a_straight_track_has_no_shower() {
+        let depth = (513.5_f32).sqrt();
+        let expected = [1.0, 42.0, 42.0, 42.0, 40.0, 0.5_f32.sqrt(), 1.0, 1.0, 40.0, 0.0, 0.0, depth];
+        assert_eq!(variables([40, 18, 18], (0..40).map(|layer| [layer, 8, 9])), expected);
+    }
+
+    #[test]
+    fn a_block_in_the_corner_of_an_uneven_grid() {
+        // Layers 1 to 3, rows 2 to 4 and columns 4 to 6, so the boxes at the edge are partial.
+        let found = variables([7, 5, 7], (0..27).map(|cell| [1 + cell / 9, 2 + cell / 3 % 3, 4 + cell % 3]));
+        let ratio = |boxes: f32, alpha: f32| (27.0 / boxes).ln() / alpha.ln();
+        let fd_1 =
+            1.0 + (ratio(12.0, 2.0) + ratio(12.0, 3.0) + ratio(6.0, 6.0) + ratio(3.0, 9.0) + ratio(3.0, 18.0)) / 5.0;
+        let fd_6 = 1.0 + 2_f32.ln() * (1.0 / 9_f32.ln() + 1.0 / 18_f32.ln()) / 2.0;
+        let expected = [
+            49.0 / 9.0,
+            1.0,
+            4.0,
+            0.0,
+            27.0,
+            (19.0_f32 / 3.0).sqrt(),
+            fd_1,
+            fd_6,
+            3.0,
+            3.0,
+            1.0,
+            (14.0_f32 / 3.0).sqrt(),
+        ];
+        assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-5), "{found:?}");
+    }
+
+    #[test]
+    fn hits_do_not_touch_across_an_edge_or_between_layers() {
+        assert_eq!(variables([2, 4, 4], [[0, 0, 3], [0, 1, 0], [0, 3, 2], [1, 0, 2]].into_iter())[0], 1.0);
+    }
+}
