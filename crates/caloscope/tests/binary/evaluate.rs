@@ -1,6 +1,6 @@
 //! `evaluate` and `display`, on toy showers.
 
-use std::{collections::BTreeMap, fmt::Write, fs};
+use std::{fmt::Write, fs};
 
 use caloscope_core::Seed;
 use rand::Rng;
@@ -53,10 +53,6 @@ fn with_trained_model(classes: [&str; 2]) -> Sandbox {
     sandbox
 }
 
-fn rows(sandbox: &Sandbox, name: &str) -> Vec<BTreeMap<String, String>> {
-    csv::Reader::from_path(sandbox.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
-}
-
 fn assert_near(estimate: &Value, due: f64) {
     assert!((estimate["value"].as_f64().unwrap() - due).abs() < 1e-5 * due.abs(), "{estimate} is not {due}");
 }
@@ -67,7 +63,7 @@ fn figures_follow_from_the_scores_that_identify_writes() {
     sandbox.run("identify test.csv --model toy.safetensors -o scores.csv");
     // Each of the four groups of a class and an energy holds a quarter of the weight.
     let weight = |event: usize| if event.is_multiple_of(3) { 0.25 / 50.0 } else { 0.25 / 100.0 };
-    let scores = rows(&sandbox, "scores.csv");
+    let scores = sandbox.rows("scores.csv");
     let share = |keep: &dyn Fn(usize) -> bool| (0..300).filter(|&event| keep(event)).map(weight).sum::<f64>();
     let p_pion = |event: usize| scores[event]["p_pion"].parse().unwrap_or(0.0);
 
@@ -94,7 +90,7 @@ fn events_that_any_model_has_seen_are_left_out_for_all() {
     assert!((5..40).contains(&evaluated) && evaluated + left_out == 500, "{evaluated} {left_out}");
     assert!([0, 1].iter().all(|&model| result["models"][model]["accuracy"]["total"] == evaluated));
     assert!(sandbox.read("report/index.html").contains(&format!("{left_out} events that a model was trained")));
-    assert_eq!(rows(&sandbox, "report/training-1.csv").len(), 2 * 2);
+    assert_eq!(sandbox.rows("report/training-1.csv").len(), 2 * 2);
 }
 
 #[test]
@@ -122,13 +118,13 @@ fn the_report_stands_alone_and_names_stay_text() {
 fn lone_photons_are_found_and_closure_follows_from_the_clusters() {
     let sandbox = crystals();
     sandbox.run("cluster hits.csv --detector bgo -o clusters.csv");
-    let energies = rows(&sandbox, "clusters.csv").into_iter().map(|row| row["energy"].parse::<f64>().unwrap());
+    let energies = sandbox.rows("clusters.csv").into_iter().map(|row| row["energy"].parse::<f64>().unwrap());
     let result = sandbox.json("evaluate hits.csv --detector bgo --truth truth.csv -o report");
     let model = &result["models"][0];
     assert_near(&model["energy_closure"], energies.filter(|&energy| energy >= 10.0).sum::<f64>() / 9000.0);
     assert_near(&model["one_to_one"]["efficiency"], 1.0);
     assert!(model["close_pair_efficiency"]["value"].is_null());
-    let shares = rows(&sandbox, "report/residuals-r.csv").into_iter().map(|row| row["value"].parse::<f64>().unwrap());
+    let shares = sandbox.rows("report/residuals-r.csv").into_iter().map(|row| row["value"].parse::<f64>().unwrap());
     assert!((shares.sum::<f64>() - 1.0).abs() < 1e-9);
 }
 

@@ -138,8 +138,9 @@ fn a_wrong_detector_is_refused() {
     sandbox.run("convert hits.csv --detector lead.toml -o lead.parquet");
     sandbox.refuses("inspect iron.parquet lead.parquet", &["lead.parquet", "different geometry"]);
 
-    let for_model = |name: &str| Source::of([sandbox.path(name)]).showers(Some(&ahcal)).map_err(|e| e.to_string());
-    assert_eq!(for_model("hits.csv").unwrap().detector().name(), "ahcal");
+    let for_model =
+        |name: &str| Source::of([sandbox.path(name)]).showers(Some(&ahcal.clone().into())).map_err(|e| e.to_string());
+    assert_eq!(for_model("hits.csv").unwrap().geometry().name(), "ahcal");
     assert!(for_model("lead.parquet").is_err_and(|error| error.contains("the model is for another ahcal")));
     assert!(for_model("images_x_y_layer.npz").is_err_and(|error| error.contains("do not say which detector")));
 }

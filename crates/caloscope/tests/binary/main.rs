@@ -1,6 +1,11 @@
 //! Tests that drive the real binary, a module for each subject.
 
+mod cluster;
+mod demo;
 mod evaluate;
 mod files;
+mod identify;
+mod job;
 mod sandbox;
 mod simulate;
+mod train;

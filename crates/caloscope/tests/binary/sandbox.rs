@@ -1,12 +1,15 @@
 //! A temporary folder to run the binary in.
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
     process::{Command, Output},
 };
 
 use tempfile::TempDir;
+
+pub type Row = BTreeMap<String, String>;
 
 pub struct Sandbox(TempDir);
 
@@ -26,6 +29,11 @@ impl Sandbox {
 
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// A CSV file's rows.
+    pub fn rows(&self, name: &str) -> Vec<Row> {
+        csv::Reader::from_path(self.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {

@@ -1,17 +1,13 @@
 //! `simulate`. The tests that need Geant4 use small detectors and soft particles, to be quick.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    os::unix::process::CommandExt,
-    process::{Child, Command, Stdio},
-    thread,
-    time::Duration,
-};
+use std::{collections::BTreeMap, fs, thread, time::Duration};
 
 use caloscope_core::Detector;
 
-use crate::sandbox::Sandbox;
+use crate::{
+    job::{Job, wait_until},
+    sandbox::Sandbox,
+};
 
 const BEAM: &str = "simulate --detector ahcal --particle e-,pi- --energy 1GeV..3GeV";
 
@@ -49,44 +45,6 @@ fn mean_sum(events: &[Vec<[f64; 4]>], term: impl Fn([f64; 4]) -> f64) -> (f64, f
     let count = sums.len() as f64;
     let mean = sums.iter().sum::<f64>() / count;
     (mean, sums.iter().map(|sum| (sum - mean).powi(2)).sum::<f64>().sqrt() / count)
-}
-
-/// A run in a process group of its own, as a shell starts it.
-struct Job(Child);
-
-impl Job {
-    fn start(sandbox: &Sandbox, arguments: &str) -> Self {
-        Self(sandbox.command(arguments).process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
-    }
-
-    /// The names of its living processes.
-    fn processes(&self) -> Vec<String> {
-        let table = Command::new("ps").args(["-A", "-o", "pgid=,stat=,comm="]).output().unwrap().stdout;
-        let group = format!("{} ", self.0.id());
-        let table = String::from_utf8_lossy(&table);
-        let ours = table.lines().filter_map(|line| line.trim_start().strip_prefix(&group));
-        ours.filter(|line| !line.trim_start().starts_with('Z')).map(str::to_owned).collect()
-    }
-
-    fn press_ctrl_c(&self) {
-        assert!(Command::new("sh").args(["-c", &format!("kill -INT -{}", self.0.id())]).status().unwrap().success());
-    }
-}
-
-impl Drop for Job {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
-fn wait_until(what: &str, condition: impl Fn() -> bool) {
-    for _ in 0..6000 {
-        if condition() {
-            return;
-        }
-        thread::sleep(Duration::from_millis(20));
-    }
-    panic!("it never happened that {what}");
 }
 
 #[test]

@@ -1,0 +1,56 @@
+//! `cluster`, and the training of finders, on Geant4 events.
+
+use serde_json::Value;
+
+use crate::sandbox::Sandbox;
+
+fn figure(evaluation: &Value, name: &str) -> f64 {
+    let figure = evaluation.pointer(&format!("/models/0/{name}/value"));
+    figure.and_then(Value::as_f64).unwrap_or_else(|| panic!("no {name} in {evaluation}"))
+}
+
+#[test]
+fn the_built_in_finder_finds_most_photons_and_keeps_their_energy() {
+    let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
+    let evaluation = sandbox.json("evaluate crystals.parquet -o report");
+    assert!(
+        figure(&evaluation, "one_to_one/efficiency") > 0.88 && figure(&evaluation, "fake_fraction") < 0.02,
+        "{evaluation}"
+    );
+    assert!((figure(&evaluation, "energy_closure") - 1.0).abs() < 0.015, "{evaluation}");
+}
+
+#[test]
+fn an_empty_event_has_no_cluster_and_two_equal_neighbours_have_one() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("hits.csv", "event,x,y,energy\n0,0,0,0\n1,40,-100,90\n1,60,-100,90\n2,-280,280,120\n2,-260,280,-3\n");
+    assert_eq!(sandbox.json("cluster hits.csv -o clusters.csv")["events_without_clusters"], 1);
+    let rows = sandbox.rows("clusters.csv");
+    assert_eq!(rows.len(), 2, "{rows:?}");
+    for (row, expected) in rows.iter().zip([[1.0, 50.0, -100.0, 180.0], [2.0, -280.0, 280.0, 120.0]]) {
+        let found = ["event", "x", "y", "energy"].map(|name| row[name].parse::<f64>().unwrap());
+        assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 10.0), "{found:?}");
+    }
+}
+
+#[test]
+fn every_finder_learns_from_a_file() {
+    let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
+    for model in ["heatmap --batch 2", "autoencoder-1 --upsample 1", "autoencoder-2 --batch 2"] {
+        sandbox.run(&format!("train crystals.parquet --model {model} --epochs 4 -o finder.safetensors --force"));
+        let evaluation = sandbox.json("evaluate crystals.parquet --model finder.safetensors -o report --force");
+        assert!(figure(&evaluation, "one_to_one/efficiency") > 0.5, "{model}: {evaluation}");
+    }
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn a_finder_of_mixed_events_is_judged_only_on_showers_that_it_never_saw() {
+    let sandbox = Sandbox::with(&[]);
+    let bgo = String::from(caloscope_core::Detector::open("bgo").unwrap());
+    sandbox.write("soft.toml", bgo.replace("29", "5").replace("200 MeV", "2 MeV"));
+    sandbox.run("train --detector soft.toml --model heatmap --events 100 --epochs 1 -o finder.safetensors");
+    sandbox.run("simulate --detector soft.toml --fast --events 1000 --seed 2 -o mixed.parquet");
+    let events = &sandbox.json("evaluate mixed.parquet --model finder.safetensors -o report")["events"];
+    assert!((60..140).contains(&events["evaluated"].as_u64().unwrap()), "{events}");
+}

@@ -1,0 +1,123 @@
+//! `train`, on Geant4 showers.
+
+use std::fs;
+
+use crate::{
+    identify::{showers, write_first},
+    job::{Job, wait_until},
+    sandbox::Sandbox,
+};
+
+#[test]
+fn a_killed_training_resumes_to_the_model_of_an_unbroken_one() {
+    let sandbox = Sandbox::with(&["assets/showers.parquet"]);
+    // So small a batch that it takes many seconds, and dropout and thinning to restore.
+    let train = "train showers.parquet --model dgcnn --hits 8 --neighbours 3 --batch 4 --rate 1e-3 --epochs 6";
+    let (arguments, checkpoint) =
+        (format!("{train} --threads 1 -o out.safetensors"), sandbox.path("out.safetensors.checkpoint"));
+
+    let job = Job::start(&sandbox, &arguments);
+    wait_until("a checkpoint was written", || checkpoint.exists());
+    drop(job);
+    sandbox.refuses(
+        &format!("{arguments} --seed 2"),
+        &["out.safetensors.checkpoint", "other events or settings", "--force"],
+    );
+
+    let (before, mut job) = (fs::read(&checkpoint).unwrap(), Job::start(&sandbox, &arguments));
+    wait_until("another was written", || fs::read(&checkpoint).unwrap() != before);
+    job.press_ctrl_c();
+    assert_eq!(job.0.wait().unwrap().code(), Some(130));
+    assert!(!sandbox.path("out.safetensors").exists());
+
+    let resumed = sandbox.command(&arguments).output().unwrap();
+    assert!(String::from_utf8_lossy(&resumed.stderr).contains("Resuming"));
+    sandbox.run(&format!("{train} --threads 2 -o unbroken.safetensors"));
+    assert!(
+        fs::read(sandbox.path("out.safetensors")).unwrap() == fs::read(sandbox.path("unbroken.safetensors")).unwrap()
+    );
+    assert!(!checkpoint.exists());
+}
+
+#[test]
+fn a_batch_of_one_event_trains() {
+    let (sandbox, lines) = showers();
+    write_first(&sandbox, "few.csv", &lines, 40);
+    let train = |batch| {
+        sandbox.json(&format!(
+            "train few.csv --detector ahcal --model resnet --epochs 1 --batch {batch} -o m.safetensors --force"
+        ))
+    };
+    let events = train(1)["training_events"].as_u64().unwrap();
+    assert!(train(events - 1)["history"][0]["validation_loss"].as_f64().unwrap() < 10.0);
+}
+
+#[test]
+fn the_best_epoch_is_kept_and_not_the_last() {
+    let sandbox = Sandbox::with(&["assets/showers.parquet"]);
+    // With a constant rate, a shorter training is the start of a longer one. So few events overfit.
+    let train = |epochs: u64| {
+        let options = format!("--model compact --split 1:3:16 --batch 8 --schedule constant --epochs {epochs}");
+        let trained = sandbox.json(&format!("train showers.parquet {options} -o m.safetensors --force"));
+        sandbox.run("identify showers.parquet --model m.safetensors -o scores.csv --force");
+        (trained["best_epoch"].as_u64().unwrap(), sandbox.read("scores.csv"))
+    };
+    let (best, scores) = train(30);
+    assert!(best < 30);
+    assert!(train(best) == (best, scores));
+}
+
+#[test]
+fn any_number_of_classes_and_a_subset_of_variables() {
+    let (sandbox, lines) = showers();
+    let labelled = lines.iter().map(|line| {
+        let cells: Vec<&str> = line.split(',').collect();
+        format!("{line},{}{}\n", if cells[1] == "11" { "e" } else { "pi" }, cells[2].parse::<f64>().unwrap() / 1000.0)
+    });
+    sandbox.write("four.csv", format!("event,pdg,beam_energy,x,y,z,energy,class\n{}", labelled.collect::<String>()));
+    for model in ["compact --epochs 4", "bdt --variables z_depth,HITS,shower_radius"] {
+        let trained =
+            sandbox.json(&format!("train four.csv --detector ahcal --model {model} -o m.safetensors --force"));
+        let evaluation = sandbox.json("evaluate four.csv --model m.safetensors -o report --force");
+        assert_eq!(evaluation["models"][0]["confusion"].as_object().unwrap().len(), 4);
+        assert!(evaluation["models"][0]["accuracy"]["value"].as_f64().unwrap() > 0.85, "{evaluation}");
+        assert_eq!(trained["importance"].as_array().map(Vec::len), model.starts_with("bdt").then_some(3));
+    }
+    assert_eq!(sandbox.rows("report/importance-1.csv").len(), 3);
+}
+
+#[test]
+fn a_loss_that_is_not_finite_stops_it_with_the_cause() {
+    let sandbox = Sandbox::with(&["assets/showers.parquet"]);
+    sandbox.refuses(
+        "train showers.parquet --model compact --optimiser sgd --rate 1e30 -o m.safetensors",
+        &["not finite", "rate", "too high"],
+    );
+}
+
+#[test]
+fn what_cannot_train_is_refused() {
+    let (sandbox, lines) = showers();
+    write_first(&sandbox, "one.csv", &lines, 1);
+    sandbox.write("taken.safetensors", "");
+    sandbox.write("bare.csv", "event,x,y,z,energy\n1,20.15,20.15,0,1\n2,20.15,20.15,30,1\n");
+    for (arguments, words) in [
+        ("showers.parquet --model resnat", &["resnet"][..]),
+        ("showers.parquet --model resnet --hits 64", &["--hits does not apply to resnet"]),
+        ("showers.parquet --model bdt --batch 64", &["--batch does not apply to bdt"]),
+        ("showers.parquet --model bdt --variables zdepth", &["Did you mean \"z_depth\""]),
+        ("showers.parquet --model dgcnn --neighbours 0", &["--neighbours from 1"]),
+        ("showers.parquet --model compact --rate 0", &["--rate"]),
+        ("showers.parquet --model compact --batch 100000", &["limit"]),
+        ("showers.parquet --model heatmap", &["one layer"]),
+        ("--detector bgo --model autoencoder-1 --upsample 3", &["1, 2 or 4"]),
+        ("--class pion=showers.parquet --model compact", &["all events are of the class \"pion\""]),
+        ("one.csv --detector ahcal --model compact", &["give more events"]),
+        ("bare.csv --detector ahcal --model compact", &["bare.csv: event", "no class", "--class"]),
+        ("--model compact", &["no file"]),
+    ] {
+        sandbox.refuses(&format!("train {arguments} -o m.safetensors"), words);
+    }
+    sandbox.refuses("train showers.parquet --model compact -o taken.safetensors", &["already exists"]);
+    sandbox.refuses("train showers.parquet --model compact -o model.pt", &[".safetensors"]);
+}
