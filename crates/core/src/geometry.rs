@@ -4,17 +4,41 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cell, Detector, Energy, Error, Hit, Result, invalid, split::fingerprint};
+use crate::{
+    Cell, Detector, Error, Hit, Moments, Result,
+    fingerprint::{Mark, fingerprint},
+    invalid,
+};
 
 /// What `--detector` names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Geometry {
     Grid(Box<Detector>),
-    /// No grid. A model knows the median energy of its training hits, which shows up a wrong unit.
-    Points {
-        typical_hit: Option<Energy>,
-    },
+    /// No grid. A model knows the scale of its training hits, which shows up a wrong unit.
+    Points(Option<Scale>),
+}
+
+/// How large hits and showers are.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Scale {
+    /// The median energy of a hit, in MeV.
+    pub energy: f32,
+    /// The hits' RMS distance from their common centre, in mm.
+    pub spread: f32,
+}
+
+impl Scale {
+    pub fn of<'a>(hits: impl Iterator<Item = &'a Hit>) -> Option<Self> {
+        let (mut energies, mut axes) = (Vec::new(), [Moments::default(); 3]);
+        for hit in hits.filter(|hit| hit.energy > 0.0) {
+            energies.push(hit.energy);
+            axes.iter_mut().zip([hit.x, hit.y, hit.z]).for_each(|(axis, at)| axis.add(at.into()));
+        }
+        let middle = energies.len().checked_sub(1)? / 2;
+        let spread = axes.iter().map(|axis| axis.sigma().powi(2)).sum::<f64>().sqrt() as f32;
+        Some(Self { energy: *energies.select_nth_unstable_by(middle, f32::total_cmp).1, spread })
+    }
 }
 
 /// An event's energies, in one order for any order of its hits.
@@ -33,7 +57,7 @@ impl Geometry {
     pub fn detector(&self) -> Option<&Detector> {
         match self {
             Self::Grid(detector) => Some(detector),
-            Self::Points { .. } => None,
+            Self::Points(_) => None,
         }
     }
 
@@ -46,6 +70,28 @@ impl Geometry {
     /// Whether a model for one suits the other.
     pub fn matches(&self, other: &Self) -> bool {
         self.detector().map(Detector::geometry_id) == other.detector().map(Detector::geometry_id)
+    }
+
+    /// Recognises the event with these deposits, which this geometry made.
+    pub fn fingerprint(&self, deposits: &Deposits) -> u64 {
+        let marks: Vec<Mark> = match self {
+            Self::Grid(detector) => {
+                let mark = |([layer, row, column], energy): ([f32; 3], f32)| Mark {
+                    depth: layer as i32,
+                    column: [row as i32, column as i32],
+                    energy,
+                };
+                detector.grid().points(deposits.cells()).map(mark).collect()
+            }
+            Self::Points(_) => {
+                // Whole mm, counted from where no round number lies, so that another unit rounds them the same way.
+                let whole = |mm: f32| (mm + 0.371).floor() as i32;
+                let mark =
+                    |hit: &Hit| Mark { depth: whole(hit.z), column: [whole(hit.y), whole(hit.x)], energy: hit.energy };
+                deposits.points().iter().map(mark).collect()
+            }
+        };
+        fingerprint(&marks)
     }
 
     /// Without a grid, hits at exactly the same place add up.
@@ -73,11 +119,7 @@ impl From<Detector> for Geometry {
 impl FromStr for Geometry {
     type Err = Error;
     fn from_str(name: &str) -> Result<Self> {
-        if name.eq_ignore_ascii_case("points") {
-            Ok(Self::Points { typical_hit: None })
-        } else {
-            Detector::open(name).map(Self::from)
-        }
+        if name.eq_ignore_ascii_case("points") { Ok(Self::Points(None)) } else { Detector::open(name).map(Self::from) }
     }
 }
 
@@ -98,15 +140,6 @@ impl Deposits {
     /// None on a grid.
     pub fn points(&self) -> &[Hit] {
         if let Self::Points(hits) = self { hits } else { &[] }
-    }
-
-    /// Identifies the event by its content.
-    pub fn fingerprint(&self) -> u64 {
-        match self {
-            Self::Cells(cells) => fingerprint(cells.iter().map(|cell| (cell.index, cell.energy))),
-            // Positions are left out, since another unit rounds them differently.
-            Self::Points(hits) => fingerprint(hits.iter().map(|hit| (0, hit.energy))),
-        }
     }
 }
 

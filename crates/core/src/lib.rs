@@ -16,6 +16,7 @@
 mod detector;
 mod error;
 mod event;
+mod fingerprint;
 mod geometry;
 mod histogram;
 mod interval;
@@ -29,7 +30,7 @@ mod units;
 pub use detector::{Beam, Cell, Detector, Grid, Material, Physics, Pileup, Response, Slab};
 pub use error::{Context, Error, Result};
 pub use event::{Event, Hit, Origin, Photon};
-pub use geometry::{Deposits, Geometry};
+pub use geometry::{Deposits, Geometry, Scale};
 pub use histogram::Histogram;
 pub use interval::{Fraction, Moments, Rejection};
 pub use particle::{Particle, class_of};

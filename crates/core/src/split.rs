@@ -3,7 +3,6 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, Result, invalid, refuse};
 
@@ -34,19 +33,6 @@ impl fmt::Display for Split {
             Self::Test => "test",
         })
     }
-}
-
-/// Identifies an event by its content: its cells, and four sums of their energies to a part in a thousand. That is too
-/// coarse for the rounding of another format or unit to make a new event, and tells straight tracks through the same
-/// cells apart. Model files store it, so it is fixed.
-pub fn fingerprint(cells: impl Iterator<Item = (u32, f32)>) -> u64 {
-    let (mut bytes, mut sums) = (Vec::with_capacity(4 * cells.size_hint().0 + 16), [0.0; 4]);
-    for (rank, (index, energy)) in cells.enumerate() {
-        bytes.extend(index.to_le_bytes());
-        sums[rank % 4] += f64::from(energy);
-    }
-    bytes.extend(sums.into_iter().flat_map(|sum| ((sum.ln() * 1000.0).round() as i32).to_le_bytes()));
-    xxh3_64(&bytes)
 }
 
 /// The shares of training, validation and test events, typed as `8:1:1`.
@@ -93,24 +79,9 @@ mod tests {
     fn events_fall_into_splits_in_proportion() {
         let ratio: SplitRatio = "2:1:7".parse().unwrap();
         let mut counts = [0_i32; 3];
-        for index in 0..10_000 {
-            counts[ratio.assign(fingerprint([(index, 1.0)].into_iter())) as usize] += 1;
+        for index in 0..10_000_u32 {
+            counts[ratio.assign(xxhash_rust::xxh3::xxh3_64(&index.to_le_bytes())) as usize] += 1;
         }
         assert!(counts.iter().zip([2000, 1000, 7000]).all(|(got, due)| (got - due).abs() < 150), "{counts:?}");
-    }
-
-    #[test]
-    fn tracks_through_the_same_cells_differ() {
-        use rand::Rng;
-        let mut random = crate::Seed::from(1).stream("tracks", 0);
-        let mut track = || fingerprint((0..40).map(|index| (index, random.random_range(0.3..0.8))));
-        assert_eq!((0..2000).map(|_| track()).collect::<std::collections::HashSet<_>>().len(), 2000);
-    }
-
-    #[test]
-    fn rounding_does_not_make_a_new_event() {
-        let event = |energy| fingerprint([(7, energy), (9, 2.0)].into_iter());
-        assert_eq!(event(0.461), event(0.461_000_1));
-        assert_ne!(event(0.461), event(0.561));
     }
 }

@@ -97,7 +97,7 @@ impl<B: Backend> Forward<'_, B> {
         self.floats(image, layers)
     }
 
-    fn spread(&self, events: Rows<B>) -> Rows<B> {
+    pub fn spread(&self, events: Rows<B>) -> Rows<B> {
         events.select(0, self.indices(self.each_point().map(|(event, _)| event)))
     }
 

@@ -1,7 +1,7 @@
 //! The operations of graph networks. Unlike our kernels, these store every edge.
 
 use burn::{prelude::*, tensor::activation};
-use caloscope_nn::{GRAVITY, Node, Reduce};
+use caloscope_nn::{GRAVITY, Node, Over, Reduce, Shape};
 
 use crate::forward::{Forward, Rows};
 
@@ -26,7 +26,10 @@ impl<B: Backend> Forward<'_, B> {
         let (events, [count, channels]) = (self.batch.events(), points.dims());
         let longest = (0..events).map(|event| self.batch.range(event).len()).max().unwrap_or(0);
         let slots = || (0..events).flat_map(|event| (0..longest).map(move |slot| self.batch.range(event).nth(slot)));
-        let padded = points.detach().select(0, self.indices(slots().map(|point| point.unwrap_or(0))));
+        // From each event's mean, so that the squares below cancel fewer digits.
+        let points = points.detach();
+        let means = self.pool(Reduce::Mean, Over::All, Shape { map: None, channels }, points.clone());
+        let padded = (points - self.spread(means)).select(0, self.indices(slots().map(|point| point.unwrap_or(0))));
         let padded = padded.reshape([events, longest, channels]);
         let absent =
             self.floats(slots().map(|point| if point.is_some() { 0.0 } else { f32::MAX / 4.0 }).collect(), longest);

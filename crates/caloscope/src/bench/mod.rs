@@ -68,6 +68,9 @@ pub fn bench(settings: &Settings, progress: &dyn Progress) -> Result<Benchmark> 
     if let Some(batch) = settings.batches.iter().find(|batch| batch.get() > MAX_BATCH) {
         refuse!("--batch is {batch}, and the limit is {MAX_BATCH}");
     }
+    if !settings.device.is_default() && settings.models.iter().any(|asked| asked.eq_ignore_ascii_case(BDT)) {
+        refuse!("--device does not apply to bdt. Leave out one or the other");
+    }
     let bench = Bench { settings, clock: Clock { duration: settings.duration, progress } };
     let rows = bench.classifiers()?.into_iter().chain(bench.finders()?).collect();
     Ok(Benchmark { device: settings.device.to_string(), threads: rayon::current_num_threads(), rows })

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use caloscope_cluster::{Coding, Finder};
 use caloscope_core::{Context, Geometry, Origin, Result, Split, refuse};
+use caloscope_io::Field;
 use caloscope_nn::{Epoch, Graph, Training};
 use caloscope_pid::{Boosting, Classifier, Scorer, Trees};
 pub(crate) use file::{Stored, from_network};
@@ -112,7 +113,11 @@ impl Model {
             return Ok((model, showers));
         }
         let events = Events::open(source, None)?;
-        let is_flat = events.detector().is_some_and(|detector| detector.grid().layers == 1);
+        let is_flat = events
+            .detector()
+            .map_or(events.fields().contains(&Field::TrueEnergy) || source.truth.is_some(), |detector| {
+                detector.grid().layers == 1
+            });
         let model = Self::built_in(if is_flat { Job::Cluster } else { Job::Identify }, device)?;
         let showers = source.showers(events.geometry().is_none().then(|| model.detector()))?;
         Ok((model, showers))
@@ -201,10 +206,16 @@ impl Model {
 
     /// Whether it was trained or tuned on this event, or on mixed events that share its library showers.
     pub fn has_seen(&self, shower: &Shower, origin: Option<&Origin>) -> bool {
-        let shares_library = origin.is_some_and(|Origin { library, .. }| {
-            library.is_some() && self.description.trained_on.origins.iter().any(|known| known.library == *library)
-        });
-        let stored = !shower.deposits.is_empty() && self.seen.binary_search(&shower.deposits.fingerprint()).is_ok();
+        let Description { detector, trained_on, .. } = &self.description;
+        let shares_library =
+            trained_on.origins.iter().filter(|known| known.library.is_some()).any(|known| match origin {
+                Some(origin) => origin.library == known.library,
+                // A copy in another format has lost its library's name, but not its split.
+                None => shower.event.split.is_some() && !known.seed.reserved,
+            });
+        // With the model's own threshold, whatever the events are read with now.
+        let deposits = detector.deposits(&shower.event.hits).ok().filter(|deposits| !deposits.is_empty());
+        let stored = deposits.is_some_and(|deposits| self.seen.binary_search(&detector.fingerprint(&deposits)).is_ok());
         stored || (shares_library && shower.event.split != Some(Split::Test))
     }
 }

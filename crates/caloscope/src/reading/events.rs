@@ -6,10 +6,17 @@ use caloscope_core::{Context, Deposits, Detector, Event, Geometry, Result, refus
 use caloscope_io::{Contents, EventReader, Field, Layout};
 use rayon::prelude::*;
 
-use super::{Input, Shower, Source, check_energy_scale, truth::Truth};
+use super::{
+    Input, Shower, Source,
+    scale::{check_energy_scale, check_length_scale, check_true_energies},
+    truth::Truth,
+};
 
 /// At least this many events with hits of each file are checked before any is used.
 const SAMPLE_EVENTS: usize = 200;
+
+/// In MeV. More than any cell ever sees, so it is a marker or a fault.
+const MAX_HIT_ENERGY: f32 = 1e8;
 
 /// Like [`Showers`](super::Showers), but it may have no detector, and then its showers have no cells.
 pub(crate) struct Events {
@@ -82,7 +89,10 @@ impl Events {
             refuse!("{}: it holds no events", path.display());
         }
         let Some(geometry) = self.geometry() else { return Ok(()) };
-        let scale = check_energy_scale(&sample, geometry, self.layout.units).at(path.display());
+        let scale = check_energy_scale(&sample, geometry, self.layout.units)
+            .and(check_length_scale(&sample, geometry))
+            .and(check_true_energies(&sample))
+            .at(path.display());
         // Hits off the grid come first: with a wrong detector, the energies say nothing.
         sample.truncate(SAMPLE_EVENTS);
         self.showers(file, sample).and(scale)
@@ -91,6 +101,12 @@ impl Events {
     fn showers(&self, file: usize, events: Vec<Event>) -> Result<Vec<Shower>> {
         let (Input { path, class }, geometry) = (&self.inputs[file], self.geometry());
         let shower = |mut event: Event| {
+            if let Some(hit) = event.hits.iter().find(|hit| hit.energy.abs() > MAX_HIT_ENERGY) {
+                let (path, number, energy) = (path.display(), event.number, hit.energy);
+                refuse!(
+                    "{path}: event {number}: a hit has {energy:e} MeV, and the limit is {MAX_HIT_ENERGY:e}. Remove it, or check --units"
+                );
+            }
             let deposits = geometry.map_or(Ok(Deposits::Cells([].into())), |geometry| geometry.deposits(&event.hits));
             let deposits = deposits.at(format_args!("{}: event {}", path.display(), event.number))?;
             event.class = class.clone().or(event.class);
@@ -159,7 +175,7 @@ fn settle_detector(source: &Source, contents: &[Contents], model: Option<&Geomet
                 contrast(model, &geometry)
             )
         }
-        Some(points @ Geometry::Points { .. }) => Ok(Some(points.clone())),
+        Some(points @ Geometry::Points(_)) => Ok(Some(points.clone())),
         _ => Ok(Some(geometry)),
     }
 }

@@ -1,7 +1,7 @@
 //! The way from users' files to checked showers, which every command shares.
 
-mod energy_scale;
 mod events;
+mod scale;
 mod showers;
 mod truth;
 
@@ -9,8 +9,8 @@ use std::path::PathBuf;
 
 use caloscope_core::{Detector, Geometry, Result, Units, refuse};
 pub use caloscope_io::{Axes, ColumnNames};
-pub(crate) use energy_scale::check_energy_scale;
 pub(crate) use events::Events;
+pub(crate) use scale::check_energy_scale;
 pub use showers::{Shower, Showers};
 
 /// Files of events, and what they do not say themselves.

@@ -1,6 +1,6 @@
 //! Trains a classifier on labelled files.
 
-use caloscope_core::{Energy, Geometry, Result, refuse};
+use caloscope_core::{Geometry, Result, Scale, refuse};
 use caloscope_nn::Weights;
 use caloscope_pid::{Architecture, Blueprint, Booster, Boosting, Labelled, Sample, normalise_weights, variables_named};
 
@@ -28,10 +28,8 @@ pub fn train(architecture: &Architecture, job: &Job) -> Result<Trained> {
     let showers: Vec<_> = examples[0].iter().map(|shower| &shower.deposits).collect();
     let graph =
         architecture.graph(&Blueprint { geometry: &detector, classes: classes.len(), design, showers: &showers })?;
-    if let Geometry::Points { typical_hit } = &mut detector {
-        let mut energies: Vec<f32> = showers.iter().flat_map(|shower| shower.points()).map(|hit| hit.energy).collect();
-        let middle = energies.len() / 2;
-        *typical_hit = Some(Energy((*energies.select_nth_unstable_by(middle, f32::total_cmp).1).into()));
+    if let Geometry::Points(scale) = &mut detector {
+        *scale = Scale::of(showers.iter().flat_map(|shower| shower.points()));
     }
     let grid = detector.detector().map(|detector| detector.grid());
     let samples = examples.each_ref().map(|showers| Sample { grid, showers });

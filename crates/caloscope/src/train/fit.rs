@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use caloscope_core::{Context, Geometry, Progress, Result, refuse};
 use caloscope_io::Target;
-use caloscope_nn::{Epoch, Error, Examples, Graph, Init, Report, Trainer, Training, Weights};
+use caloscope_nn::{Epoch, Error, Examples, Graph, Init, Op, Report, Trainer, Training, Weights};
 
 use super::{MAX_BATCH, Settings, Trained, splits::Record};
 use crate::{
@@ -41,6 +41,13 @@ impl Job<'_> {
         if settings.batch > MAX_BATCH {
             refuse!("--batch is {}, and the limit is {MAX_BATCH}", settings.batch);
         }
+        if settings.batch == 1
+            && graph.nodes().iter().any(|node| node.op == Op::BatchNorm && node.shape.map == Some([1, 1]))
+        {
+            refuse!(
+                "{name} normalises over the events of a batch, so it learns nothing from one. Give --batch 2 or more"
+            );
+        }
         let trainer = Trainer {
             device: &*self.settings.device,
             graph: &graph,
@@ -59,6 +66,11 @@ impl Job<'_> {
             }
             Err(error @ (Error::OtherTraining | Error::File(_))) => {
                 refuse!("{}: {error}. Add --force to start anew, or give -o another name", checkpoint.display())
+            }
+            Err(error @ (Error::Stopped | Error::Diverged { .. })) if checkpoint.exists() => {
+                let hint = "With --epochs 1, the same command writes the best of the finished epochs as the model";
+                self.progress.note(&format!("The training so far is in {}. {hint}.", checkpoint.display()));
+                Err(error)
             }
             outcome => outcome,
         };

@@ -34,6 +34,18 @@ fn an_empty_event_has_no_cluster_and_two_equal_neighbours_have_one() {
 }
 
 #[test]
+fn true_photons_in_another_unit_than_the_hits_are_refused() {
+    use caloscope_core::{Event, Hit, Photon};
+    let sandbox = Sandbox::with(&[]);
+    let target = caloscope::Target { path: sandbox.path("mixed-up.parquet"), force: false };
+    let mut file = caloscope_io::EventWriter::create(target.file(&[]).unwrap(), &Default::default()).unwrap();
+    let (hits, photons) =
+        (vec![Hit { x: 0.0, y: 0.0, z: 0.0, energy: 190.0 }], Some(vec![Photon { x: 0.0, y: 0.0, energy: 0.2 }]));
+    file.write(&[Event { hits, photons, ..Event::default() }]).and_then(|()| file.finish()).unwrap();
+    sandbox.refuses("evaluate mixed-up.parquet -o report", &["true photons", "same units"]);
+}
+
+#[test]
 fn every_finder_learns_from_a_file() {
     let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
     for model in ["heatmap --batch 2", "autoencoder-1 --upsample 1", "autoencoder-2 --batch 2"] {
@@ -52,5 +64,9 @@ fn a_finder_of_mixed_events_is_judged_only_on_showers_that_it_never_saw() {
     sandbox.run("train --detector soft.toml --model heatmap --events 100 --epochs 1 -o finder.safetensors");
     sandbox.run("simulate --detector soft.toml --fast --events 1000 --seed 2 -o mixed.parquet");
     let events = &sandbox.json("evaluate mixed.parquet --model finder.safetensors -o report")["events"];
+    sandbox.run("convert mixed.parquet -o mixed.csv");
+    sandbox.write("truth.csv", "event,x,y,energy\n0,0,0,2\n");
+    let copied = sandbox.json("evaluate mixed.csv --truth truth.csv --model finder.safetensors -o copied");
+    assert_eq!(copied["events"]["evaluated"], events["evaluated"]);
     assert!((60..140).contains(&events["evaluated"].as_u64().unwrap()), "{events}");
 }

@@ -124,6 +124,8 @@ fn graph_networks_learn_on_tiles_of_two_sizes() {
     assert!((90..150).contains(&evaluation["events"]["evaluated"].as_u64().unwrap()), "{evaluation}");
     assert!(evaluation["models"][0]["accuracy"]["value"].as_f64().unwrap() > 0.9, "{evaluation}");
     sandbox.refuses("identify tiles.csv --units GeV --model m.safetensors -o scores.csv", &["another unit"]);
+    sandbox
+        .refuses("identify tiles.csv --units cm --model m.safetensors -o scores.csv", &["positions", "another unit"]);
     sandbox.refuses("identify showers.parquet --model m.safetensors -o scores.csv", &["--detector points"]);
 }
 

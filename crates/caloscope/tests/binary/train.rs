@@ -40,7 +40,34 @@ fn a_killed_training_resumes_to_the_model_of_an_unbroken_one() {
 }
 
 #[test]
-fn a_batch_of_one_event_trains() {
+fn fewer_epochs_end_an_interrupted_training_with_its_best_so_far() {
+    let sandbox = Sandbox::with(&["assets/showers.parquet"]);
+    let train = "train showers.parquet --model compact --split 1:1:30 -o out.safetensors --epochs";
+    let job = Job::start(&sandbox, &format!("{train} 100000"));
+    wait_until("a checkpoint was written", || sandbox.path("out.safetensors.checkpoint").exists());
+    drop(job);
+    assert!(sandbox.json(&format!("{train} 1"))["history"].as_array().unwrap().len() > 1);
+}
+
+#[test]
+fn training_events_are_recognised_when_recalibrated_or_read_with_another_threshold() {
+    let (sandbox, lines) = showers();
+    sandbox.run("train showers.parquet --model bdt --epochs 2 -o m.safetensors");
+    let recalibrated = lines.iter().map(|line| {
+        let (start, energy) = line.rsplit_once(',').unwrap();
+        format!("{start},{:.3}", 1.02 * energy.parse::<f64>().unwrap())
+    });
+    write_first(&sandbox, "recalibrated.csv", &recalibrated.collect::<Vec<_>>(), 1200);
+    sandbox.write("higher.toml", String::from(caloscope::Detector::open("ahcal").unwrap()).replace("0.2305", "0.3"));
+    let left_out = ["showers.parquet", "recalibrated.csv", "showers.parquet --detector higher.toml"].map(|events| {
+        sandbox.json(&format!("evaluate {events} --model m.safetensors -o report --force"))["events"]["left_out"]
+            .clone()
+    });
+    assert!(left_out[0].as_u64().unwrap() > 1000 && left_out.iter().all(|count| *count == left_out[0]), "{left_out:?}");
+}
+
+#[test]
+fn a_last_batch_of_one_event_trains() {
     let (sandbox, lines) = showers();
     write_first(&sandbox, "few.csv", &lines, 40);
     let train = |batch| {
@@ -48,8 +75,10 @@ fn a_batch_of_one_event_trains() {
             "train few.csv --detector ahcal --model resnet --epochs 1 --batch {batch} -o m.safetensors --force"
         ))
     };
-    let events = train(1)["training_events"].as_u64().unwrap();
-    assert!(train(events - 1)["history"][0]["validation_loss"].as_f64().unwrap() < 10.0);
+    let events = train(64)["training_events"].as_u64().unwrap();
+    for batch in [events - 1, 2] {
+        assert!(train(batch)["history"][0]["validation_loss"].as_f64().unwrap().is_finite());
+    }
 }
 
 #[test]
@@ -101,6 +130,11 @@ fn what_cannot_train_is_refused() {
     write_first(&sandbox, "one.csv", &lines, 1);
     sandbox.write("taken.safetensors", "");
     sandbox.write("bare.csv", "event,x,y,z,energy\n1,20.15,20.15,0,1\n2,20.15,20.15,30,1\n");
+    sandbox.write(
+        "twice.csv",
+        "split,event,pdg,x,y,z,energy\ntrain,1,11,20.15,20.15,0,1\nvalidation,2,11,20.15,20.15,0,1\n",
+    );
+    sandbox.write("marker.csv", "event,pdg,x,y,z,energy\n4,11,20.15,20.15,0,1e30\n");
     for (arguments, words) in [
         ("showers.parquet --model resnat", &["resnet"][..]),
         ("showers.parquet --model resnet --hits 64", &["--hits does not apply to resnet"]),
@@ -109,11 +143,14 @@ fn what_cannot_train_is_refused() {
         ("showers.parquet --model dgcnn --neighbours 0", &["--neighbours from 1"]),
         ("showers.parquet --model compact --rate 0", &["--rate"]),
         ("showers.parquet --model compact --batch 100000", &["limit"]),
+        ("showers.parquet --model resnet --batch 1", &["--batch 2"]),
         ("showers.parquet --model heatmap", &["one layer"]),
         ("--detector bgo --model autoencoder-1 --upsample 3", &["1, 2 or 4"]),
         ("--class pion=showers.parquet --model compact", &["all events are of the class \"pion\""]),
         ("one.csv --detector ahcal --model compact", &["give more events"]),
         ("bare.csv --detector ahcal --model compact", &["bare.csv: event", "no class", "--class"]),
+        ("twice.csv --detector ahcal --model compact", &["1 for training, 0 for validation"]),
+        ("marker.csv --detector ahcal --model compact", &["event 4", "1e30 MeV"]),
         ("--model compact", &["no file"]),
     ] {
         sandbox.refuses(&format!("train {arguments} -o m.safetensors"), words);

@@ -1,6 +1,6 @@
 //! Lowers a graph to the steps that run it, fusing into each convolution what costs nothing there.
 
-use super::layers::{self, Conv, Fused, Layer, Setup};
+use super::layers::{self, Fused, Layer, Setup};
 use crate::{Function, Op, Shape};
 
 pub struct Step {
@@ -36,26 +36,23 @@ pub fn lower(setup: &Setup) -> Vec<Step> {
             continue;
         }
         let mut inputs: Vec<usize> = node.inputs.iter().map(|&input| source(input)).collect();
-        let layer: Box<dyn Layer> = if let Op::Conv { window, .. } = node.op {
-            let (mut fused, mut last) = (Fused { upsample: 1, norm: None, relu: false }, number);
+        let mut fused = Fused { upsample: 1, norm: None, relu: false };
+        if matches!(node.op, Op::Conv { .. }) {
             if let (Op::Upsample(factor), None) = (nodes[inputs[0]].op, step_of[inputs[0]]) {
                 (fused.upsample, inputs[0]) = (factor, source(nodes[inputs[0]].inputs[0]));
             }
-            if let (Some((norm, Op::BatchNorm)), None) = (only_reader(last), setup.batch) {
-                (fused.norm, last, step_of[norm]) = (Some(norm), norm, Some(steps.len()));
+            if let (Some((norm, Op::BatchNorm)), None) = (only_reader(number), setup.batch) {
+                (fused.norm, step_of[norm]) = (Some(norm), Some(steps.len()));
             }
-            if let Some((relu, Op::Apply(Function::Relu))) = only_reader(last) {
+            if let Some((relu, Op::Apply(Function::Relu))) = only_reader(fused.norm.unwrap_or(number)) {
                 (fused.relu, step_of[relu]) = (true, Some(steps.len()));
             }
-            Box::new(Conv::new(setup, number, window, fused))
-        } else {
-            layers::plain(setup, number)
-        };
+        }
         let inputs: Vec<usize> = inputs.iter().filter_map(|&input| step_of[input]).collect();
         let passes_gradient = !matches!(node.op, Op::Nearest(_));
         let learns = !node.tensors.is_empty() || (passes_gradient && inputs.iter().any(|&input| steps[input].learns));
         step_of[number] = Some(steps.len());
-        steps.push(Step { layer, inputs, shape: node.shape, learns });
+        steps.push(Step { layer: layers::layer(setup, number, fused), inputs, shape: node.shape, learns });
     }
     steps
 }

@@ -9,8 +9,10 @@ use crate::{Error, Graph, Result, State, TensorFile, TensorWriter, Weights};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Position {
-    /// Stands for the network, the settings and the events.
+    /// Stands for the network, the other settings and the events.
     pub training: u64,
+    /// How many are planned. It is apart from the rest, since it may change.
+    pub epochs: usize,
     pub step: u64,
     /// Of the epoch so far.
     pub loss: Loss,

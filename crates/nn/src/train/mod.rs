@@ -153,17 +153,21 @@ impl Trainer<'_> {
 
     fn start(&self, watch: Watch) -> Result<Run> {
         let Self { graph, init, settings, events_id, .. } = *self;
-        let training = xxh3_64(format!("{graph:?} {init:?} {settings:?} {events_id}").as_bytes());
+        let training =
+            xxh3_64(format!("{graph:?} {init:?} {:?} {events_id}", Training { epochs: 0, ..settings }).as_bytes());
         let moments = settings.rule(0, 1).moments();
         let (position, state, best) = match (Checkpoint { path: self.checkpoint, graph }).load(training, moments)? {
-            Some(saved) => {
+            // Fewer epochs than are finished end it there.
+            Some(saved) if settings.epochs <= saved.0.history.len() => saved,
+            Some(saved) if settings.epochs == saved.0.epochs || settings.schedule == Schedule::Constant => {
                 let _ = watch(Report::Resumed(saved.0.history.len() + 1));
                 saved
             }
+            Some(_) => return Err(Error::OtherTraining),
             None => {
                 let weights = Weights::random(graph, init, settings.seed);
                 let state = State { weights, moments: vec![Weights::zeros(graph); moments] };
-                (Position { training, ..Position::default() }, state, Weights::default())
+                (Position { training, epochs: settings.epochs, ..Position::default() }, state, Weights::default())
             }
         };
         Ok(Run { position, learner: self.device.learner(graph, state, settings.batch), best })
@@ -200,8 +204,10 @@ impl Trainer<'_> {
         if loss.sum.is_finite() {
             return Ok(());
         }
-        // There is nothing to resume, and it would stand in the way of the next try.
-        let _ = std::fs::remove_file(self.checkpoint);
+        if position.history.is_empty() {
+            // It holds nothing to keep, and would stand in the way of the next try.
+            let _ = std::fs::remove_file(self.checkpoint);
+        }
         let rate = self.settings.rate;
         let cause = match position.step {
             1 => "No weight had moved yet, so the likely cause is an event with an enormous energy".to_owned(),

@@ -12,7 +12,7 @@ pub struct Training {
     /// The highest learning rate.
     pub rate: f32,
     pub schedule: Schedule,
-    /// The most events in a step. An epoch is cut into equal batches, so that none is left with a single event.
+    /// The most events in a step. An epoch is cut into equal batches, so that the last is not a small rest.
     pub batch: usize,
     pub epochs: usize,
     pub seed: u64,

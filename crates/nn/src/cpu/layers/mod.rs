@@ -11,7 +11,7 @@ mod parameter;
 mod pool;
 
 use caloscope_kernels::Buffer;
-pub use conv::{Conv, Fused};
+pub use conv::Fused;
 use rayon::prelude::*;
 
 use crate::{Batch, Graph, Isa, Op, Rule, Shape, Weights};
@@ -55,16 +55,13 @@ pub struct Backward<'a> {
     pub to_inputs: &'a mut [Option<Buffer>],
 }
 
-/// The layer for a node that is fused with no other.
-pub fn plain(setup: &Setup, number: usize) -> Box<dyn Layer> {
+pub fn layer(setup: &Setup, number: usize, fused: Fused) -> Box<dyn Layer> {
     let (isa, node) = (setup.isa, &setup.graph.nodes()[number]);
     let shapes = || neighbours::Shapes::new(setup, number);
     match node.op {
         Op::Image => Box::new(input::Image(setup.graph.volume())),
         Op::Points(feature) => Box::new(input::Points(feature)),
-        Op::Conv { window, .. } => {
-            Box::new(Conv::new(setup, number, window, Fused { upsample: 1, norm: None, relu: false }))
-        }
+        Op::Conv { window, .. } => Box::new(conv::Conv::new(setup, number, window, fused)),
         Op::BatchNorm => Box::new(norm::BatchNorm::new(setup, number)),
         Op::Apply(function) => Box::new(function::Apply { isa, function }),
         Op::Dropout { rate, scope } => Box::new(dropout::Drop::new(setup, number, rate, scope)),

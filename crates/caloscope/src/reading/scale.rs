@@ -1,8 +1,8 @@
-//! Tells when energies are a thousand times too small or too large for a detector, as in a file in GeV or keV.
+//! Tells when numbers are in another unit than was said, such as energies in GeV or keV.
 //!
 //! Each limit lies well outside what real events give, so that only a wrong unit crosses it.
 
-use caloscope_core::{Detector, Event, Geometry, Result, Units, refuse};
+use caloscope_core::{Detector, Event, Geometry, Result, Scale, Units, refuse};
 
 /// Fewer hits than this can have any energies by chance.
 const MIN_HITS: usize = 10;
@@ -17,9 +17,9 @@ pub(crate) fn check_energy_scale(events: &[Event], geometry: &Geometry, units: U
     let mut peaks: Vec<f64> = events.into_iter().filter_map(|hits| hits.into_iter().reduce(f64::max)).collect();
     let (hit, peak) = (quantile(&mut hits, 0.5), quantile(&mut peaks, 0.5));
     let (name, detector) = (geometry.name(), geometry.detector());
-    let (too_small, too_large, cause) = if let Geometry::Points { typical_hit: Some(usual) } = geometry {
-        let cause = format!("a typical hit has {hit:.2e} MeV, where the model's had {:.2e} MeV", usual.0);
-        (hit < usual.0 / 100.0, hit > 100.0 * usual.0, cause)
+    let (too_small, too_large, cause) = if let Geometry::Points(Some(Scale { energy, .. })) = *geometry {
+        let cause = format!("a typical hit has {hit:.2e} MeV, where the model's had {energy:.2e} MeV");
+        (hit < f64::from(energy) / 100.0, hit > 100.0 * f64::from(energy), cause)
     } else if let Some(mip) = detector.and_then(|detector| detector.response().mip) {
         // Most hits of any shower are within a few MIPs. Where noise or single Geant4 steps outnumber them, an
         // event's largest hit still shows the scale.
@@ -40,6 +40,39 @@ pub(crate) fn check_energy_scale(events: &[Event], geometry: &Geometry, units: U
         let likely = names.iter().find(|(below, _)| likely < *below).map_or("TeV", |(_, name)| name);
         let length = if units.length == Units::default().length { "" } else { " with the same unit of length" };
         refuse!("the energies seem to be in another unit: {cause}. For {likely}, give --units {likely}{length}");
+    }
+    Ok(())
+}
+
+/// Without a grid to be off, positions can only be held against those that the model learned from.
+pub(crate) fn check_length_scale(events: &[Event], geometry: &Geometry) -> Result<()> {
+    // The size of a few showers says little.
+    const MIN_EVENTS: usize = 20;
+    if let (Geometry::Points(Some(usual)), Some(found)) =
+        (geometry, Scale::of(events.iter().flat_map(|event| &event.hits)))
+        && events.len() >= MIN_EVENTS
+        && !(usual.spread / 5.0..=usual.spread * 5.0).contains(&found.spread)
+    {
+        refuse!(
+            "the positions seem to be in another unit: the hits spread over {:.1} mm, where the model's spread over {:.1} mm. \
+             Give the file's --units, such as MeV,cm",
+            found.spread,
+            usual.spread
+        );
+    }
+    Ok(())
+}
+
+pub(crate) fn check_true_energies(events: &[Event]) -> Result<()> {
+    let (mut deposited, mut incident) = (0.0, 0.0);
+    for (event, photons) in events.iter().filter_map(|event| Some((event, event.photons.as_ref()?))) {
+        deposited += event.hits.iter().map(|hit| f64::from(hit.energy)).sum::<f64>();
+        incident += photons.iter().map(|photon| f64::from(photon.energy)).sum::<f64>();
+    }
+    if incident > 0.0 && deposited > 0.0 && !(1.0 / 300.0..100.0).contains(&(deposited / incident)) {
+        refuse!(
+            "the hits have {deposited:.2e} MeV, but their true photons {incident:.2e} MeV. Save both in the same units"
+        );
     }
     Ok(())
 }
