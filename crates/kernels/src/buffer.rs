@@ -1,39 +1,48 @@
-//! Memory that starts on a cache line, so that no vector straddles two.
+//! Memory that starts on a cache line, so that no vector straddles two. A large buffer starts on a huge page.
 
 use std::{
     cell::RefCell,
     ops::{Deref, DerefMut},
 };
 
-use crate::vector::LANES;
+const LINE: usize = 64 / size_of::<f32>();
+const HUGE_PAGE: usize = (2 << 20) / size_of::<f32>();
 
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Line([f32; LANES]);
-
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Buffer {
-    lines: Vec<Line>,
+    memory: Vec<f32>,
+    start: usize,
     len: usize,
 }
 
 impl Buffer {
     pub fn zeros(len: usize) -> Self {
-        let mut buffer = Self::default();
-        buffer.resize(len);
-        buffer
+        let unit = if len >= HUGE_PAGE / 4 { HUGE_PAGE } else { LINE };
+        // Zeros are not touched until they are used, so the room to spare costs no memory.
+        let mut memory = vec![0.0_f32; len.next_multiple_of(unit) + unit];
+        let start = memory.as_ptr().align_offset(unit * size_of::<f32>());
+        if unit == HUGE_PAGE {
+            ask_for_huge_pages(&mut memory[start..][..len.next_multiple_of(unit)]);
+        }
+        Self { memory, start, len }
     }
 
-    /// Leaves whatever values were there, and never gives memory back.
+    /// Leaves arbitrary values, and never gives memory back.
     pub fn resize(&mut self, len: usize) {
-        if self.capacity() < len {
-            self.lines = vec![Line([0.0; LANES]); len.div_ceil(LANES)];
+        if self.start + len > self.memory.len() {
+            // With room for the next batch, which may have a few more points.
+            *self = Self::zeros(len + len / 4);
         }
         self.len = len;
     }
+}
 
-    pub fn capacity(&self) -> usize {
-        self.lines.len() * LANES
+/// With small pages, looking up addresses takes a large share of a kernel's time, and most in a virtual machine.
+fn ask_for_huge_pages(_pages: &mut [f32]) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: it is advice about memory that we own, and changes no value.
+    unsafe {
+        libc::madvise(_pages.as_mut_ptr().cast(), size_of_val(_pages), libc::MADV_HUGEPAGE);
     }
 }
 
@@ -45,18 +54,25 @@ impl From<&[f32]> for Buffer {
     }
 }
 
+impl Clone for Buffer {
+    fn clone(&self) -> Self {
+        self[..].into()
+    }
+}
+
 impl Deref for Buffer {
     type Target = [f32];
+
+    #[inline(always)]
     fn deref(&self) -> &[f32] {
-        // SAFETY: lines are floats without padding, and `len` never exceeds them.
-        unsafe { std::slice::from_raw_parts(self.lines.as_ptr().cast(), self.len) }
+        &self.memory[self.start..][..self.len]
     }
 }
 
 impl DerefMut for Buffer {
+    #[inline(always)]
     fn deref_mut(&mut self) -> &mut [f32] {
-        // SAFETY: as in `deref`.
-        unsafe { std::slice::from_raw_parts_mut(self.lines.as_mut_ptr().cast(), self.len) }
+        &mut self.memory[self.start..][..self.len]
     }
 }
 

@@ -55,10 +55,14 @@ impl Batch {
         let mut thinned = Self::default();
         for event in 0..self.events() {
             let points = self.event(event);
+            if points.len() <= most {
+                thinned.push(points.iter().map(|point| (point.place, point.value)));
+                continue;
+            }
             let salt = seed.map_or(points.len() as u64, |seed| seed.wrapping_add(event as u64));
             let lot = |rank: usize| xxh3_64_with_seed(&(rank as u64).to_le_bytes(), salt);
             let mut lots: Vec<u64> = (0..points.len()).map(lot).collect();
-            let limit = if points.len() > most { *lots.select_nth_unstable(most - 1).1 } else { u64::MAX };
+            let limit = *lots.select_nth_unstable(most - 1).1;
             let kept = points.iter().enumerate().filter(|&(rank, _)| lot(rank) <= limit);
             thinned.push(kept.map(|(_, point)| (point.place, point.value)));
         }

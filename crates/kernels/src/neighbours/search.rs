@@ -1,4 +1,4 @@
-//! The k nearest neighbours, for sixteen points at once. No matrix of distances is kept.
+//! The k nearest neighbours, for sixteen points at once.
 
 use crate::{
     Isa,
@@ -7,42 +7,73 @@ use crate::{
     vector::{LANES, Vector},
 };
 
-/// Distances that are summed side by side, to hide the latency of each sum.
-const CANDIDATES: usize = 4;
+/// The distances from sixteen points, in the lanes, to sixteen others.
+type Square = [[f32; LANES]; LANES];
 
 /// For each row of `points`, lists the numbers of its `k` nearest, from itself outwards. Of equal distances the lower
 /// number comes first. With fewer than `k` points, the rest of each list is zeros.
 pub fn find_nearest(isa: Isa, points: &[f32], channels: usize, lists: &mut [f32]) {
     let count = points.len() / channels;
     let Some(k) = lists.len().checked_div(count) else { return };
-    let mut scratch = Scratch::new((channels + 2 * k) * LANES);
-    let (queries, best) = scratch.as_chunks_mut::<LANES>().0.split_at_mut(channels);
-    let best = best.as_chunks_mut::<2>().0;
-    for (block, lists) in points.chunks(LANES * channels).zip(lists.chunks_mut(LANES * k)) {
-        for (lane, point) in block.chunks(channels).cycle().take(LANES).enumerate() {
-            queries.iter_mut().zip(point).for_each(|(query, &value)| query[lane] = value);
+    let blocks = count.div_ceil(LANES);
+    let mut scratch = Scratch::new((blocks * channels + 2 * k + blocks * blocks * LANES) * LANES);
+    let (columns, rest) = scratch.as_chunks_mut::<LANES>().0.split_at_mut(blocks * channels);
+    let (best, squares) = rest.split_at_mut(2 * k);
+    let (best, squares) = (best.as_chunks_mut::<2>().0, squares.as_chunks_mut::<LANES>().0);
+    vectorised!(isa, V => {
+        for (block, columns) in points.chunks(LANES * channels).zip(columns.chunks_mut(channels)) {
+            to_columns::<V>(block, columns);
         }
-        best.fill([[f32::INFINITY; LANES], [0.0; LANES]]);
-        vectorised!(isa, V => {
-            for first in (0..count).step_by(CANDIDATES) {
-                let rows: [&[f32]; CANDIDATES] = std::array::from_fn(|i| &points[(first + i).min(count - 1) * channels..][..channels]);
-                // Differences, since |a|² − 2a·b + |b|² would let rounding choose between near neighbours.
-                let mut distances = [V::splat(0.0); CANDIDATES];
-                for (channel, query) in queries[..channels].iter().enumerate() {
-                    for (distance, row) in distances.iter_mut().zip(rows) {
-                        let difference = V::load(query).sub(V::splat(row[channel]));
-                        *distance = difference.mul_add(difference, *distance);
-                    }
-                }
-                for (candidate, distance) in (first..count).zip(distances) {
-                    insert(best, distance, V::splat(candidate as f32));
-                }
+        for (ours, lists) in lists.chunks_mut(LANES * k).enumerate() {
+            // Distances are mutual, so those to earlier blocks are known.
+            for theirs in ours..blocks {
+                let square = distances::<V>(&columns[ours * channels..][..channels], &columns[theirs * channels..]);
+                V::transpose(&square, &mut squares[theirs * blocks + ours]);
+                squares[ours * blocks + theirs] = square;
             }
-        });
-        for (lane, list) in lists.chunks_mut(k).enumerate() {
-            list.iter_mut().zip(&*best).for_each(|(entry, [_, numbers])| *entry = numbers[lane]);
+            best.fill([[f32::INFINITY; LANES], [0.0; LANES]]);
+            for (candidate, distance) in squares[ours * blocks..].as_flattened()[..count].iter().enumerate() {
+                insert(best, V::load(distance), V::splat(candidate as u32 as f32));
+            }
+            for (lane, list) in lists.chunks_mut(k).enumerate() {
+                list.iter_mut().zip(&*best).for_each(|(entry, [_, numbers])| *entry = numbers[lane]);
+            }
+        }
+    });
+}
+
+/// Turns up to sixteen points into a vector for each channel.
+#[inline(always)]
+fn to_columns<V: Vector>(points: &[f32], columns: &mut [[f32; LANES]]) {
+    let channels = columns.len();
+    for (number, columns) in columns.chunks_mut(LANES).enumerate() {
+        let (mut rows, mut turned): (Square, Square) = Default::default();
+        for (row, point) in rows.iter_mut().zip(points.chunks(channels)) {
+            V::read(&point[number * LANES..]).store(row);
+        }
+        V::transpose(&rows, &mut turned);
+        columns.copy_from_slice(&turned[..columns.len()]);
+    }
+}
+
+/// By differences, since |a|² − 2a·b + |b|² would let rounding choose between near neighbours.
+#[inline(always)]
+fn distances<V: Vector>(ours: &[[f32; LANES]], theirs: &[[f32; LANES]]) -> Square {
+    const AT_ONCE: usize = 4;
+    let mut square = Square::default();
+    for (part, rows) in square.chunks_mut(AT_ONCE).enumerate() {
+        let mut sums = [V::splat(0.0); AT_ONCE];
+        for (ours, theirs) in ours.iter().zip(theirs) {
+            for (sum, &theirs) in sums.iter_mut().zip(&theirs.as_chunks::<AT_ONCE>().0[part]) {
+                let difference = V::load(ours).sub(V::splat(theirs));
+                *sum = difference.mul_add(difference, *sum);
+            }
+        }
+        for (row, sum) in rows.iter_mut().zip(sums) {
+            sum.store(row);
         }
     }
+    square
 }
 
 /// One step of an insertion sort in each lane. `best` holds distances and their points' numbers.

@@ -1,13 +1,14 @@
 //! Lowers a graph to the steps that run it, fusing into each convolution what costs nothing there.
 
 use super::layers::{self, Fused, Layer, Setup};
-use crate::{Function, Op, Shape};
+use crate::{Function, Op, Shape, Tensor};
 
 pub struct Step {
     pub layer: Box<dyn Layer>,
     /// Earlier steps.
     pub inputs: Vec<usize>,
     pub shape: Shape,
+    pub weights: usize,
     /// Whether it, or any step that it depends on, has weights.
     pub learns: bool,
 }
@@ -50,9 +51,10 @@ pub fn lower(setup: &Setup) -> Vec<Step> {
         }
         let inputs: Vec<usize> = inputs.iter().filter_map(|&input| step_of[input]).collect();
         let passes_gradient = !matches!(node.op, Op::Nearest(_));
-        let learns = !node.tensors.is_empty() || (passes_gradient && inputs.iter().any(|&input| steps[input].learns));
+        let weights: usize = setup.graph.tensors()[node.tensors.clone()].iter().map(Tensor::values).sum();
+        let learns = weights > 0 || (passes_gradient && inputs.iter().any(|&input| steps[input].learns));
         step_of[number] = Some(steps.len());
-        steps.push(Step { layer: layers::layer(setup, number, fused), inputs, shape: node.shape, learns });
+        steps.push(Step { layer: layers::layer(setup, number, fused), inputs, shape: node.shape, weights, learns });
     }
     steps
 }
