@@ -4,7 +4,7 @@
 use std::{error::Error, path::Path};
 
 use caloscope_core::{Detector, Seed};
-use caloscope_nn::{Batch, Cpu, Device, Graph, Init, Rule, State, TensorWriter, Weights};
+use caloscope_nn::{Batch, Cpu, Device, Graph, Init, Role, Rule, State, TensorWriter, Weights};
 use caloscope_pid::{Blueprint, Design};
 use rand::Rng;
 use serde_json::{Value, json};
@@ -12,45 +12,61 @@ use serde_json::{Value, json};
 const EVENTS: u64 = 8;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let folder = std::env::args().nth(1).ok_or("give the folder to write in")?;
+    let [_, folder, seed] = &std::env::args().collect::<Vec<_>>()[..] else {
+        return Err("give a folder and a seed".into());
+    };
+    let seed = seed.parse()?;
     let blueprint = Blueprint { geometry: &"ahcal".parse()?, classes: 2, design: Design::default(), showers: &[] };
     for model in caloscope_pid::ARCHITECTURES {
-        write(&Path::new(&folder).join(model.name), &model.graph(&blueprint)?, model.init, model.design.hits)?;
+        write(&Path::new(folder).join(model.name), &model.graph(&blueprint)?, (model.init, seed), model.design.hits)?;
     }
     for model in caloscope_cluster::ARCHITECTURES {
-        write(&Path::new(&folder).join(model.name), &model.graph(Detector::open("bgo")?.grid())?, model.init, None)?;
+        write(
+            &Path::new(folder).join(model.name),
+            &model.graph(Detector::open("bgo")?.grid())?,
+            (model.init, seed),
+            None,
+        )?;
     }
     Ok(())
 }
 
 /// Events have exactly `hits` points off the grid, or else every cell: either way nothing is padded and nothing ties.
-fn write(path: &Path, graph: &Graph, init: Init, hits: Option<usize>) -> Result<(), Box<dyn Error>> {
+fn write(path: &Path, graph: &Graph, (init, seed): (Init, u64), hits: Option<usize>) -> Result<(), Box<dyn Error>> {
     let (graph, [layers, rows, columns]) = (&without_dropout(graph)?, graph.volume());
-    let mut random = Seed::from(1).stream("twins", 0);
+    let mut random = Seed::from(seed).stream("twins", 0);
     let mut batch = Batch::default();
-    for event in 1..=EVENTS {
+    for size in (0..EVENTS).map(|event| 4.0 + event as f32 / 4.0) {
         let point = |cell: usize| {
             let on_grid = [cell / columns / rows, cell / columns % rows, cell % columns].map(|at| at as f32);
-            let place = if hits.is_some() { [(); 3].map(|()| random.random_range(0.0..event as f32)) } else { on_grid };
-            (place, random.random_range(0.1..event as f32))
+            let place = if hits.is_some() { [(); 3].map(|()| random.random_range(0.0..size)) } else { on_grid };
+            (place, random.random_range(0.1..size))
         };
         batch.push((0..hits.unwrap_or(layers * rows * columns)).map(point));
     }
-    let weights = Weights::random(graph, init, 1);
+    let mut weights = Weights::random(graph, init, seed);
+    for (values, tensor) in weights.0.iter_mut().zip(graph.tensors()) {
+        match tensor.role {
+            Role::Scale => values.fill_with(|| random.random_range(0.5..1.0)),
+            // Far from zero, so that rounding seldom decides whether the ReLU after a batch norm opens.
+            Role::Shift => values.fill_with(|| if random.random_bool(0.8) { 3.0 } else { -3.0 }),
+            _ => {}
+        }
+    }
     let inference = Cpu::default().predictor(graph, &weights).predict(&batch);
-    let output_gradient: Vec<f32> = inference.iter().map(|_| random.random_range(-1.0..1.0)).collect();
     let state = State { weights: weights.clone(), moments: vec![Weights::zeros(graph)] };
     let (mut learner, mut training) = (Cpu::default().learner(graph, state, 64), Vec::new());
     learner.step(&batch, 0, Rule::Sgd { rate: 0.0, momentum: 0.0 }, &mut |outputs, gradient| {
         training = outputs.to_vec();
-        gradient.copy_from_slice(&output_gradient);
+        // That of half the squared distance from 1.
+        gradient.iter_mut().zip(outputs).for_each(|(gradient, output)| *gradient = output - 1.0);
     });
     let points: Vec<_> =
         batch.points().iter().map(|point| [point.place[2], point.place[1], point.place[0], point.value]).collect();
     let tensors: Vec<_> =
         graph.tensors().iter().filter(|tensor| tensor.is_learned()).map(|tensor| &tensor.name).collect();
     let header = json!({
-        "tensors": tensors, "points": points, "inference": inference, "training": training, "output_gradient": output_gradient,
+        "tensors": tensors, "points": points, "inference": inference, "training": training,
     });
     let gradients = &learner.moments()[0];
     Ok(TensorWriter::default()
