@@ -9,6 +9,8 @@ use caloscope_nn::{
     dropout_at,
 };
 
+const MOST_PIXELS: usize = 1 << 15;
+
 pub type Rows<B> = Tensor<B, 2>;
 
 pub struct Forward<'a, B: Backend> {
@@ -132,8 +134,16 @@ impl<B: Backend> Forward<'_, B> {
             input.reshape([-1, depth as i32]).matmul(tensors[0].clone().reshape([depth, channels]))
         } else {
             let weight = tensors[0].clone().reshape([rows, columns, from.channels, channels]).permute([3, 2, 0, 1]);
-            let options = ConvOptions::new([window.stride; 2], window.padding, [1, 1], 1);
-            Self::rows(module::conv2d(self.planes(from, input), weight, None, options))
+            let options = ConvOptions::new([1, 1], window.padding, [1, 1], 1);
+            // A weight's gradient is one loop over all pixels, and Mesa's software driver ends a loop after 65,535 turns.
+            let parts = self.planes(from, input).split((MOST_PIXELS / from.rows_before(self.batch, 1)).max(1), 0);
+            let parts = parts.into_iter().map(|part| module::conv2d(part, weight.clone(), None, options.clone()));
+            // On wgpu, burn's own stride gives a wrong gradient to the input of some small maps.
+            let stride = |planes: Tensor<B, 4>, axis: usize| {
+                let kept = self.indices((0..planes.dims()[axis]).step_by(window.stride));
+                if window.stride > 1 { planes.select(axis, kept) } else { planes }
+            };
+            Self::rows([2, 3].into_iter().fold(Tensor::cat(parts.collect(), 0), stride))
         };
         tensors.get(1).into_iter().fold(output, |output, bias| output + bias.clone().unsqueeze())
     }
