@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from typing import Any
 
@@ -27,24 +27,33 @@ from torch.utils.flop_counter import FlopCounterMode
 from torch_nets import CRYSTAL_MAP, IMAGE, NETS
 
 ROOT = Path(__file__).parents[2]
+CRYSTALS = ROOT / "crates/caloscope/assets/crystals.parquet"
 INFERENCE_BATCH = 256
-SECONDS = 2
+SECONDS = 1
+ROUNDS = 3
+
+Rate = Callable[[], float]
 
 
-def median_seconds(step: Callable[[], object]) -> float:
-    """As `caloscope bench` does it: after a first call, at least three, and for at least two seconds."""
+def rate_of(step: Callable[[], object], events: int) -> Rate:
+    """After a first call, each measurement repeats the step for a second and takes the median, as `bench` does."""
     step()
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < SECONDS:
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+
+    def measure() -> float:
+        times: list[float] = []
+        while sum(times) < SECONDS:
+            start = time.perf_counter()
+            step()
+            times.append(time.perf_counter() - start)
+        return events / statistics.median(times)
+
+    return measure
 
 
-def peak_flops() -> float:
-    a = torch.rand(2048, 2048)
-    return 2 * 2048**3 / median_seconds(lambda: a @ a)
+def race(contenders: dict[str, Rate]) -> dict[str, float]:
+    """They take turns, and each keeps its best: on a shared host, others' load can only slow a measurement."""
+    rounds = [{name: measure() for name, measure in contenders.items()} for _ in range(ROUNDS)]
+    return {name: max(rates[name] for rates in rounds) for name in contenders}
 
 
 def inputs(path: Path, shape: tuple[int, ...]) -> Tensor:
@@ -64,7 +73,7 @@ def inputs(path: Path, shape: tuple[int, ...]) -> Tensor:
     return torch.from_numpy(events)
 
 
-def torch_rate(name: str, events: Tensor, training: bool, compiled: bool, bf16: bool) -> float:
+def torch_rate(name: str, events: Tensor, training: bool, compiled: bool, bf16: bool) -> Rate:
     build, _, training_batch = NETS[name]
     net, batch = build().to(memory_format=torch.channels_last).train(training), INFERENCE_BATCH
     if training:
@@ -76,7 +85,6 @@ def torch_rate(name: str, events: Tensor, training: bool, compiled: bool, bf16: 
         optimiser = torch.optim.AdamW(net.parameters(), 1e-4, fused=True)
     else:
         optimiser = torch.optim.SGD(net.parameters(), 1e-5, momentum=0.9, fused=True)
-    torch.compiler.reset()
     run, turns = torch.compile(net, options={"freezing": not training}) if compiled else net, count()
 
     def step() -> None:
@@ -87,7 +95,7 @@ def torch_rate(name: str, events: Tensor, training: bool, compiled: bool, bf16: 
             output.float().square().mean().backward()
             optimiser.step()
 
-    return batch / median_seconds(step)
+    return rate_of(step, batch)
 
 
 def forward_flops(name: str) -> int:
@@ -105,62 +113,78 @@ class Caloscope:
         command = [str(word) for word in (self.binary, *arguments, "--json")]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
-    def rates(self, name: str, *options: object) -> list[float]:
-        row = self.run("bench", name, "--showers", self.showers, "--seconds", SECONDS, *options)["rows"][0]
-        return [row[mode]["events_per_second"] for mode in ("training", "inference")]
+    def rate(self, name: str, mode: str, *options: object) -> Rate:
+        command = ("bench", name, "--showers", self.showers, "--seconds", SECONDS, *options)
+        return lambda: self.run(*command)["rows"][0][mode]["events_per_second"]
 
 
 def compare_networks(ours: Caloscope, names: list[str]) -> None:
-    peak, threads = peak_flops(), torch.get_num_threads()
-    capability = torch.backends.cpu.get_cpu_capability()
-    print(f"PyTorch {torch.__version__}, {capability}, {threads} threads, a peak of {peak / 1e9:.0f} GFLOP/s.\n")
-    print("| Model | | Events/s | PyTorch, eager | compiled | Ratio | Share of peak | Threads' gain |")
+    square = torch.rand(2048, 2048)
+    print(
+        f"PyTorch {torch.__version__}, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads\n"
+    )
+    print("| Model | | Events/s | PyTorch, eager | compiled | Ratio | Share of peak | Gain over one thread |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     image_ratios: dict[str, list[float]] = {"training": [], "inference": []}
-    for name in names:
-        shape = NETS[name][1]
-        events = inputs(
-            ROOT / "crates/caloscope/assets/crystals.parquet" if shape == CRYSTAL_MAP else ours.showers, shape
-        )
-        for mode, rate, alone in zip(image_ratios, ours.rates(name), ours.rates(name, "--threads", 1), strict=True):
-            training = mode == "training"
-            eager, compiled = (torch_rate(name, events, training, compiled, False) for compiled in (False, True))
-            ratio, share = rate / max(eager, compiled), rate * forward_flops(name) * (3 if training else 1) / peak
-            figures = f"{rate:,.0f} | {eager:,.0f} | {compiled:,.0f} | {ratio:.2f} | {share:.0%} | {rate / alone:.2f}"
-            print(f"| `{name}` | {mode} | {figures} |", flush=True)
-            if training and torch.cpu._is_avx512_bf16_supported():
-                eager, compiled = (torch_rate(name, events, True, compiled, True) for compiled in (False, True))
-                print(
-                    f"| | PyTorch in bf16 | | {eager:,.0f} | {compiled:,.0f} | {rate / max(eager, compiled):.2f} | | |"
-                )
-            image_ratios[mode] += [ratio] * (len(shape) == 3)
+    for name, mode in product(names, image_ratios):
+        shape, training = NETS[name][1], mode == "training"
+        events = inputs(CRYSTALS if shape == CRYSTAL_MAP else ours.showers, shape)
+        torch.compiler.reset()
+        contenders = {
+            "ours": ours.rate(name, mode),
+            "alone": ours.rate(name, mode, "--threads", 1),
+            "eager": torch_rate(name, events, training, compiled=False, bf16=False),
+            "compiled": torch_rate(name, events, training, compiled=True, bf16=False),
+            "peak": rate_of(lambda: square @ square, 2 * len(square) ** 3),
+        }
+        if training and torch.cpu._is_avx512_bf16_supported():
+            contenders["eager bf16"] = torch_rate(name, events, training, compiled=False, bf16=True)
+            contenders["compiled bf16"] = torch_rate(name, events, training, compiled=True, bf16=True)
+        rates = race(contenders)
+        share = rates["ours"] * forward_flops(name) * (3 if training else 1) / rates["peak"]
+        for suffix in ["", " bf16"][: 1 + ("eager bf16" in rates)]:
+            rate, eager, compiled = rates["ours"], rates["eager" + suffix], rates["compiled" + suffix]
+            figures = f"{rate:,.0f} | {eager:,.0f} | {compiled:,.0f} | {rate / max(eager, compiled):.1f} | {share:.0%}"
+            print(f"| `{name}` | {mode}{suffix} | {figures} | {rate / rates['alone']:.2f} |", flush=True)
+        if len(shape) == 3:
+            image_ratios[mode].append(rates["ours"] / max(rates["eager"], rates["compiled"]))
     for mode, ratios in image_ratios.items():
         if ratios:
-            print(f"\nGeometric mean of the image networks in {mode}: {statistics.geometric_mean(ratios):.2f}")
+            print(f"\nGeometric mean of the image networks in {mode}: {statistics.geometric_mean(ratios):.1f}")
 
 
 def compare_trees(ours: Caloscope) -> None:
-    """Ours go from file to file, and theirs from the file to memory. For the trees, theirs have the variables ready."""
-    start = time.perf_counter()
+    """Our variables go from file to file, and theirs from file to memory. Only our trees compute their variables."""
     names, values, is_pion = shower_variables.load(str(ours.showers))
-    in_numpy = time.perf_counter() - start
+    trees, events, batch = shower_variables.boost(values, is_pion), len(values), values[:INFERENCE_BATCH]
+    print("\n| | Events/s | NumPy or XGBoost | Ratio |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "variables.csv"
-        in_rust = median_seconds(
-            lambda: ours.run("variables", ours.showers, "--detector", "ahcal", "-o", path, "--force")
-        )
+        command = ("variables", ours.showers, "--detector", "ahcal", "-o", path, "--force")
+        for name, contender, peer_step, peer_events in [
+            (
+                "variables",
+                rate_of(lambda: ours.run(*command), events),
+                lambda: shower_variables.load(str(ours.showers)),
+                events,
+            ),
+            (
+                "`bdt`, training",
+                ours.rate("bdt", "training"),
+                lambda: shower_variables.boost(values, is_pion),
+                200 * events,
+            ),
+            (
+                "`bdt`, inference",
+                ours.rate("bdt", "inference"),
+                lambda: trees.predict(xgboost.DMatrix(batch)),
+                len(batch),
+            ),
+        ]:
+            rate, peer = race({"ours": contender, "peer": rate_of(peer_step, peer_events)}).values()
+            print(f"| {name} | {rate:,.0f} | {peer:,.0f} | {rate / peer:.1f} |", flush=True)
         table = np.genfromtxt(path, delimiter=",", names=True)
     np.testing.assert_allclose(np.column_stack([table[name] for name in names]), values, rtol=1e-6)
-    trees, events = shower_variables.boost(values, is_pion), len(values)
-    training, inference = ours.rates("bdt")
-    batch = values[:INFERENCE_BATCH]
-    print("\n| | Events/s | NumPy or XGBoost | Ratio |\n|---|--:|--:|--:|")
-    for name, rate, peer in [
-        ("variables", events / in_rust, events / in_numpy),
-        ("`bdt`, training", training, 200 * events / median_seconds(lambda: shower_variables.boost(values, is_pion))),
-        ("`bdt`, inference", inference, len(batch) / median_seconds(lambda: trees.predict(xgboost.DMatrix(batch)))),
-    ]:
-        print(f"| {name} | {rate:,.0f} | {peer:,.0f} | {rate / peer:.2f} |")
 
 
 def main() -> None:

@@ -48,8 +48,8 @@ pub(crate) fn check_energy_scale(events: &[Event], geometry: &Geometry, units: U
 pub(crate) fn check_length_scale(events: &[Event], geometry: &Geometry) -> Result<()> {
     // The size of a few showers says little.
     const MIN_EVENTS: usize = 20;
-    if let (Geometry::Points(Some(usual)), Some(found)) =
-        (geometry, Scale::of(events.iter().flat_map(|event| &event.hits)))
+    if let Geometry::Points(Some(usual)) = geometry
+        && let Some(found) = Scale::of(events.iter().flat_map(|event| &event.hits))
         && events.len() >= MIN_EVENTS
         && !(usual.spread / 5.0..=usual.spread * 5.0).contains(&found.spread)
     {

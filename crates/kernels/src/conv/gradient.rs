@@ -114,6 +114,8 @@ impl Pass<'_> {
         let mut tile = Tile::<V, ROWS, BLOCKS>::zeros();
         assert!(block + BLOCKS <= self.blocks);
         for (offset, vectors) in self.offsets.iter().zip(self.packed.chunks_exact(self.blocks * LANES)) {
+            // The rows are far apart, so the CPU cannot guess what the next tiles will read.
+            V::prefetch(first.wrapping_add(offset[0] + 2 * LANES));
             // SAFETY: the inputs lie within the run, and the stencil's runs within an event of the source.
             unsafe { tile.add(&inputs, offset[0], vectors.as_ptr().add(block * LANES), LANES) };
         }
