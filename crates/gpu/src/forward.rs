@@ -9,7 +9,7 @@ use caloscope_nn::{
     dropout_at,
 };
 
-const MOST_PIXELS: usize = 1 << 15;
+use crate::storage::{Pieces, whole};
 
 pub type Rows<B> = Tensor<B, 2>;
 
@@ -17,8 +17,8 @@ pub struct Forward<'a, B: Backend> {
     pub graph: &'a Graph,
     pub batch: &'a Batch,
     pub device: &'a B::Device,
-    /// Flat. Training moves the running statistics among them.
-    pub tensors: &'a mut [Tensor<B, 1>],
+    /// Training moves the running statistics among them.
+    pub tensors: &'a mut [Pieces<B>],
     /// `None` for inference.
     pub seed: Option<u64>,
 }
@@ -130,27 +130,27 @@ impl<B: Backend> Forward<'_, B> {
         let (tensors, channels) = (&self.tensors[node.tensors.clone()], node.shape.channels);
         let [rows, columns] = window.size;
         let output = if window == Window::POINT || (Some(window.size), window.padding) == (from.map, [0, 0]) {
-            let depth = rows * columns * from.channels;
-            input.reshape([-1, depth as i32]).matmul(tensors[0].clone().reshape([depth, channels]))
+            let input = input.reshape([-1, (rows * columns * from.channels) as i32]);
+            let depths = tensors[0].iter().map(|piece| piece.dims()[0] / channels).collect();
+            let pairs = input.split_with_sizes(depths, 1).into_iter().zip(&tensors[0]);
+            let products = pairs.map(|(input, piece)| input.matmul(piece.clone().reshape([-1, channels as i32])));
+            products.reduce(|sum, product| sum + product).expect("a tensor has a piece")
         } else {
-            let weight = tensors[0].clone().reshape([rows, columns, from.channels, channels]).permute([3, 2, 0, 1]);
+            let weight = whole(&tensors[0]).reshape([rows, columns, from.channels, channels]).permute([3, 2, 0, 1]);
             let options = ConvOptions::new([1, 1], window.padding, [1, 1], 1);
-            // A weight's gradient is one loop over all pixels, and Mesa's software driver ends a loop after 65,535 turns.
-            let parts = self.planes(from, input).split((MOST_PIXELS / from.rows_before(self.batch, 1)).max(1), 0);
-            let parts = parts.into_iter().map(|part| module::conv2d(part, weight.clone(), None, options.clone()));
             // On wgpu, burn's own stride gives a wrong gradient to the input of some small maps.
             let stride = |planes: Tensor<B, 4>, axis: usize| {
                 let kept = self.indices((0..planes.dims()[axis]).step_by(window.stride));
                 if window.stride > 1 { planes.select(axis, kept) } else { planes }
             };
-            Self::rows([2, 3].into_iter().fold(Tensor::cat(parts.collect(), 0), stride))
+            Self::rows([2, 3].into_iter().fold(module::conv2d(self.planes(from, input), weight, None, options), stride))
         };
-        tensors.get(1).into_iter().fold(output, |output, bias| output + bias.clone().unsqueeze())
+        tensors.get(1).into_iter().fold(output, |output, bias| output + whole(bias).unsqueeze())
     }
 
     pub fn batch_norm(&mut self, node: &Node, input: Rows<B>) -> Rows<B> {
         let tensors = &mut self.tensors[node.tensors.clone()];
-        let [gamma, beta, mut mean, mut variance] = [0, 1, 2, 3].map(|tensor| tensors[tensor].clone().unsqueeze());
+        let [gamma, beta, mut mean, mut variance] = [0, 1, 2, 3].map(|tensor| whole(&tensors[tensor]).unsqueeze());
         if self.seed.is_some() {
             mean = input.clone().mean_dim(0);
             variance = (input.clone() - mean.clone()).square().mean_dim(0);
@@ -159,7 +159,8 @@ impl<B: Backend> Forward<'_, B> {
                 for (running, moment) in
                     tensors[2..].iter_mut().zip([mean.clone(), variance.clone() * (rows / (rows - 1.0))])
                 {
-                    *running = running.clone() * (1.0 - NORM_MOMENTUM) + moment.detach().flatten(0, 1) * NORM_MOMENTUM;
+                    *running =
+                        vec![whole(running) * (1.0 - NORM_MOMENTUM) + moment.detach().flatten(0, 1) * NORM_MOMENTUM];
                 }
             }
         }

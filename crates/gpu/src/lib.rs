@@ -6,19 +6,21 @@ mod forward;
 mod learner;
 mod neighbours;
 mod pool;
+mod storage;
 
 use std::{
     panic::{self, AssertUnwindSafe},
     sync::{Arc, Mutex},
 };
 
-use burn::{backend::Autodiff, prelude::*};
+use burn::{backend::Autodiff, prelude::*, tensor::IndexingUpdateOp};
 use caloscope_nn::{Batch, Graph, Learner, Predictor, State, Weights};
 use forward::Forward;
 use learner::BurnLearner;
+use storage::{Pieces, upload, values};
 
 /// Bounds the memory of inference, in which graph networks hold every edge.
-const EVENTS_AT_ONCE: usize = 128;
+const EVENTS_AT_ONCE: usize = 32;
 
 pub struct Burn<B: Backend>(pub B::Device);
 
@@ -37,7 +39,7 @@ impl<B: Backend> Burn<B> {
         panic::set_hook(Box::new(move |panic| {
             heard.lock().into_iter().for_each(|mut heard| heard.extend(panic.payload_as_str().map(str::to_owned)));
         }));
-        let sum = panic::catch_unwind(AssertUnwindSafe(|| download(Tensor::<B, 1>::ones([2], &device).sum())));
+        let sum = panic::catch_unwind(AssertUnwindSafe(|| values(Tensor::<B, 1>::ones([2], &device).sum())));
         panic::set_hook(usual);
         match sum {
             Ok(sum) if sum == [2.0] => Ok(Self(device)),
@@ -48,7 +50,19 @@ impl<B: Backend> Burn<B> {
 
 impl<B: Backend> caloscope_nn::Device for Burn<B> {
     fn predictor(&self, graph: &Graph, weights: &Weights) -> Box<dyn Predictor> {
-        Box::new(BurnPredictor::<B> { graph: graph.clone(), tensors: upload(weights, &self.0), device: self.0.clone() })
+        Box::new(BurnPredictor::<B> {
+            graph: graph.clone(),
+            tensors: upload(graph, weights, &self.0),
+            device: self.0.clone(),
+        })
+    }
+
+    /// Mesa's software driver ends every loop after 65,535 turns.
+    fn cuts_long_sums(&self) -> bool {
+        const TERMS: usize = 70_000;
+        let (places, ones) = (Tensor::zeros([TERMS], &self.0), Tensor::ones([TERMS], &self.0));
+        values(Tensor::<B, 1>::zeros([1], &self.0).select_assign(0, places, ones, IndexingUpdateOp::Add))
+            != [TERMS as f32]
     }
 
     fn learner(&self, graph: &Graph, state: State, _: usize) -> Box<dyn Learner> {
@@ -58,7 +72,7 @@ impl<B: Backend> caloscope_nn::Device for Burn<B> {
 
 struct BurnPredictor<B: Backend> {
     graph: Graph,
-    tensors: Vec<Tensor<B, 1>>,
+    tensors: Vec<Pieces<B>>,
     device: B::Device,
 }
 
@@ -70,16 +84,8 @@ impl<B: Backend> Predictor for BurnPredictor<B> {
         let parts = starts.map(|start| batch.slice(start..batch.events().min(start + EVENTS_AT_ONCE)));
         parts
             .flat_map(|batch| {
-                download(Forward { graph, batch: &batch, device, tensors: &mut tensors.clone(), seed: None }.run())
+                values(Forward { graph, batch: &batch, device, tensors: &mut tensors.clone(), seed: None }.run())
             })
             .collect()
     }
-}
-
-fn upload<B: Backend>(weights: &Weights, device: &B::Device) -> Vec<Tensor<B, 1>> {
-    weights.0.iter().map(|values| Tensor::from_floats(&values[..], device)).collect()
-}
-
-fn download<B: Backend, const AXES: usize>(tensor: Tensor<B, AXES>) -> Vec<f32> {
-    tensor.into_data().iter().collect()
 }

@@ -9,6 +9,11 @@ pub trait Device: Send + Sync {
 
     /// `batch` is the usual number of events in a step.
     fn learner(&self, graph: &Graph, state: State, batch: usize) -> Box<dyn Learner>;
+
+    /// Whether its driver silently drops terms of long sums, so that large batches get wrong gradients.
+    fn cuts_long_sums(&self) -> bool {
+        false
+    }
 }
 
 /// A network with fixed weights: no dropout, and batch norms use their running statistics.

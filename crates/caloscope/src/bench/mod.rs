@@ -1,11 +1,9 @@
 //! How large each model is, how fast it trains and runs here, and whether a device agrees with the CPU.
 
-mod agreement;
 mod clock;
 
 use std::{fmt, num::NonZeroUsize, path::PathBuf, time::Duration};
 
-pub use agreement::Difference;
 use caloscope_core::{Geometry, Progress, Result, Silent, choices, refuse};
 use caloscope_nn::{Examples, Graph, Init, State, Training, Weights};
 use caloscope_pid::{Blueprint, Booster, Boosting, Classifier, Design, Labelled, Scorer, VARIABLES};
@@ -15,13 +13,15 @@ use serde::Serialize;
 
 use crate::{
     bundled::{self, Bundled},
-    device::Device,
+    device::{Device, Difference},
     reading::{Shower, Source},
     train::{BDT, MAX_BATCH, model_names},
 };
 
 /// As in the identification paper.
 const INFERENCE_BATCH: usize = 256;
+/// The events on which another device is held against the CPU.
+const CHECKED_EVENTS: usize = 4;
 /// The most events that are taken from a file.
 const MAX_EVENTS: usize = 20_000;
 
@@ -151,8 +151,9 @@ impl Bench<'_> {
         let (Network { name, graph, init, training }, device) = (network, &self.settings.device);
         let weights = Weights::random(&graph, init, 1);
         self.clock.progress.start(&format!("Timing {name}"), None);
-        let difference = (!device.is_default()).then(|| Difference::of(device, &graph, &weights, sample));
-        difference.iter().try_for_each(|difference| difference.check(device, name))?;
+        let difference = (!device.is_default())
+            .then(|| Difference::checked(device, (name, &graph), sample, CHECKED_EVENTS))
+            .transpose()?;
         let mut batches: Vec<[usize; 2]> = self.settings.batches.iter().map(|batch| [batch.get(); 2]).collect();
         batches.extend(batches.is_empty().then_some([training.batch, INFERENCE_BATCH]));
         let timing = |[training_batch, inference_batch]: [usize; 2]| {

@@ -8,6 +8,7 @@ use caloscope_nn::{Epoch, Error, Examples, Graph, Init, Op, Report, Trainer, Tra
 
 use super::{MAX_BATCH, Settings, Trained, splits::Record};
 use crate::{
+    device::Difference,
     model::{Body, Description, Meaning, Stored, from_network},
     reading::Source,
 };
@@ -47,6 +48,14 @@ impl Job<'_> {
             refuse!(
                 "{name} normalises over the events of a batch, so it learns nothing from one. Give --batch 2 or more"
             );
+        }
+        if self.settings.device.cuts_long_sums() {
+            Difference::checked(
+                &self.settings.device,
+                (name, &graph),
+                &training,
+                settings.batch.min(training.count()),
+            )?;
         }
         let trainer = Trainer {
             device: &*self.settings.device,

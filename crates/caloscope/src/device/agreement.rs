@@ -1,12 +1,11 @@
 //! Holds a device against the CPU, with the same weights, events and dropout.
 
 use caloscope_core::{Result, refuse};
-use caloscope_nn::{Examples, Graph, Rule, State, Weights};
+use caloscope_nn::{Examples, Graph, Init, Rule, State, Weights};
 use serde::Serialize;
 
-use crate::device::Device;
+use super::Device;
 
-const EVENTS: usize = 16;
 /// Gradients get more room, since rounding can turn a ReLU off, or swap a neighbour or a maximum.
 const LIMITS: Difference = Difference { outputs: 1e-3, gradients: 5e-2 };
 
@@ -18,12 +17,19 @@ pub struct Difference {
 }
 
 impl Difference {
-    pub(super) fn of(device: &Device, graph: &Graph, weights: &Weights, sample: &impl Examples) -> Self {
-        let numbers: Vec<usize> = (0..EVENTS).map(|number| number % sample.count()).collect();
+    /// On the first so many events. It is an error if it is beyond the limits.
+    pub(crate) fn checked(
+        device: &Device,
+        (model, graph): (&str, &Graph),
+        sample: &impl Examples,
+        events: usize,
+    ) -> Result<Self> {
+        let numbers: Vec<usize> = (0..events).map(|number| number % sample.count()).collect();
+        let weights = &Weights::random(graph, Init::Torch, 1);
         let [theirs, ours] = [device, &Device::default()].map(|device| {
             let outputs = device.predictor(graph, weights).predict(&sample.batch(&numbers, 0).0);
             let mut learner =
-                device.learner(graph, State { weights: weights.clone(), moments: vec![Weights::zeros(graph)] }, EVENTS);
+                device.learner(graph, State { weights: weights.clone(), moments: vec![Weights::zeros(graph)] }, events);
             // After one step, the velocity is the gradient.
             sample.teach(&mut *learner, &numbers, 0, 1, Rule::Sgd { rate: 0.0, momentum: 0.0 });
             [outputs, learner.moments()[0].0.concat()]
@@ -34,17 +40,12 @@ impl Difference {
                 theirs[part].iter().zip(&ours[part]).map(squares).fold([0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
             (sums[0] / sums[1]).sqrt()
         });
-        Self { outputs, gradients }
-    }
-
-    pub(super) fn check(self, device: &Device, model: &str) -> Result<()> {
-        let Self { outputs, gradients } = self;
         if outputs <= LIMITS.outputs && gradients <= LIMITS.gradients {
-            return Ok(());
+            return Ok(Self { outputs, gradients });
         }
         refuse!(
-            "{device} disagrees with the CPU on {model}: outputs by {outputs:.0e} and gradients by {gradients:.0e}, \
-             where {:.0e} and {:.0e} are allowed. Use --device cpu for this model",
+            "{device} disagrees with the CPU on {model}, for a batch of {events}: outputs by {outputs:.0e} and gradients by {gradients:.0e}, \
+             where {:.0e} and {:.0e} are allowed. Use a smaller --batch, or --device cpu",
             LIMITS.outputs,
             LIMITS.gradients
         )

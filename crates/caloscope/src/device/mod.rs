@@ -1,7 +1,10 @@
 //! Where networks run. A model that was trained on one device runs on any.
 
+mod agreement;
+
 use std::{fmt, ops::Deref, str::FromStr, sync::Arc};
 
+pub use agreement::Difference;
 use caloscope_core::{Error, Result, choices, refuse};
 use caloscope_nn::{Cpu, Isa};
 
