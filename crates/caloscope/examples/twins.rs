@@ -4,7 +4,7 @@
 use std::{error::Error, path::Path};
 
 use caloscope_core::{Detector, Seed};
-use caloscope_nn::{Batch, Cpu, Device, Graph, Init, Role, Rule, State, TensorWriter, Weights};
+use caloscope_nn::{Batch, Cpu, Device, Graph, Rule, State, TensorWriter, Weights};
 use caloscope_pid::{Blueprint, Design};
 use rand::Rng;
 use serde_json::{Value, json};
@@ -18,21 +18,16 @@ fn main() -> Result<(), Box<dyn Error>> {
     let seed = seed.parse()?;
     let blueprint = Blueprint { geometry: &"ahcal".parse()?, classes: 2, design: Design::default(), showers: &[] };
     for model in caloscope_pid::ARCHITECTURES {
-        write(&Path::new(folder).join(model.name), &model.graph(&blueprint)?, (model.init, seed), model.design.hits)?;
+        write(&Path::new(folder).join(model.name), &model.graph(&blueprint)?, seed, model.design.hits)?;
     }
     for model in caloscope_cluster::ARCHITECTURES {
-        write(
-            &Path::new(folder).join(model.name),
-            &model.graph(Detector::open("bgo")?.grid())?,
-            (model.init, seed),
-            None,
-        )?;
+        write(&Path::new(folder).join(model.name), &model.graph(Detector::open("bgo")?.grid())?, seed, None)?;
     }
     Ok(())
 }
 
 /// Events have exactly `hits` points off the grid, or else every cell: either way nothing is padded and nothing ties.
-fn write(path: &Path, graph: &Graph, (init, seed): (Init, u64), hits: Option<usize>) -> Result<(), Box<dyn Error>> {
+fn write(path: &Path, graph: &Graph, seed: u64, hits: Option<usize>) -> Result<(), Box<dyn Error>> {
     let (graph, [layers, rows, columns]) = (&without_dropout(graph)?, graph.volume());
     let mut random = Seed::from(seed).stream("twins", 0);
     let mut batch = Batch::default();
@@ -44,15 +39,7 @@ fn write(path: &Path, graph: &Graph, (init, seed): (Init, u64), hits: Option<usi
         };
         batch.push((0..hits.unwrap_or(layers * rows * columns)).map(point));
     }
-    let mut weights = Weights::random(graph, init, seed);
-    for (values, tensor) in weights.0.iter_mut().zip(graph.tensors()) {
-        match tensor.role {
-            Role::Scale => values.fill_with(|| random.random_range(0.5..1.0)),
-            // Far from zero, so that rounding seldom decides whether the ReLU after a batch norm opens.
-            Role::Shift => values.fill_with(|| if random.random_bool(0.8) { 3.0 } else { -3.0 }),
-            _ => {}
-        }
-    }
+    let weights = Weights::for_comparison(graph, seed);
     let inference = Cpu::default().predictor(graph, &weights).predict(&batch);
     let state = State { weights: weights.clone(), moments: vec![Weights::zeros(graph)] };
     let (mut learner, mut training) = (Cpu::default().learner(graph, state, 64), Vec::new());

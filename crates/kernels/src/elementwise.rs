@@ -39,9 +39,9 @@ pub fn map<const N: usize>(
         |chunk, values| {
             let (len, function) = (values.len(), function);
             let others: [&[f32]; N] = std::array::from_fn(|n| &others[n][chunk * GRAIN..][..len]);
-            for i in 0..len {
+            for (i, value) in values.iter_mut().enumerate() {
                 // SAFETY: each slice was cut to `len` above. A check here would keep the loop scalar.
-                values[i] = function(values[i], std::array::from_fn(|n| unsafe { *others[n].get_unchecked(i) }));
+                *value = function(*value, std::array::from_fn(|n| unsafe { *others[n].get_unchecked(i) }));
             }
         },
     );

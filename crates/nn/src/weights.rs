@@ -40,6 +40,20 @@ impl Weights {
         Self(graph.tensors().iter().map(values).collect())
     }
 
+    /// Random weights for comparing two implementations. Batch norms shift far from zero, so that rounding seldom
+    /// decides whether the ReLU after one opens, which would make the gradient jump.
+    pub fn for_comparison(graph: &Graph, seed: u64) -> Self {
+        let (mut weights, mut random) = (Self::random(graph, Init::Torch, seed), Pcg64Mcg::seed_from_u64(!seed));
+        for (values, tensor) in weights.0.iter_mut().zip(graph.tensors()) {
+            match tensor.role {
+                Role::Scale => values.fill_with(|| random.random_range(0.5..1.0)),
+                Role::Shift => values.fill_with(|| if random.random_bool(0.8) { 3.0 } else { -3.0 }),
+                _ => {}
+            }
+        }
+        weights
+    }
+
     pub fn zeros(graph: &Graph) -> Self {
         Self(graph.tensors().iter().map(|tensor| vec![0.0; tensor.values()]).collect())
     }

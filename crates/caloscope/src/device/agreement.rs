@@ -1,7 +1,7 @@
 //! Holds a device against the CPU, with the same weights, events and dropout.
 
 use caloscope_core::{Result, refuse};
-use caloscope_nn::{Examples, Graph, Init, Rule, State, Weights};
+use caloscope_nn::{Examples, Graph, Rule, State, Weights};
 use serde::Serialize;
 
 use super::Device;
@@ -25,7 +25,7 @@ impl Difference {
         events: usize,
     ) -> Result<Self> {
         let numbers: Vec<usize> = (0..events).map(|number| number % sample.count()).collect();
-        let weights = &Weights::random(graph, Init::Torch, 1);
+        let weights = &Weights::for_comparison(graph, 1);
         let [theirs, ours] = [device, &Device::default()].map(|device| {
             let outputs = device.predictor(graph, weights).predict(&sample.batch(&numbers, 0).0);
             let mut learner =

@@ -112,11 +112,10 @@ impl Transform {
                         _ => V::splat(0.0),
                     },
                     #[inline(always)]
-                    // SAFETY: the position and its channels lie within the tiles, whose length `cut` checked.
                     |i, j, value| {
-                        value.write(unsafe {
-                            stretch_mut(tiles, position + (i * points + j) * channels + channel, lanes)
-                        })
+                        let start = position + (i * points + j) * channels + channel;
+                        // SAFETY: the position and its channels lie within the tiles, whose length `cut` checked.
+                        value.write(unsafe { stretch_mut(tiles, start, lanes) });
                     },
                 );
             },
