@@ -2,7 +2,7 @@
 
     python scripts/peers/benchmark.py SHOWERS.parquet [MODEL...]
 
-SHOWERS are ahcal electrons and pions. Build with `cargo build --release` first, and leave the machine idle.
+SHOWERS are ahcal electrons and pions. Run `cargo build --release --bin caloscope` first, and leave the machine idle.
 PyTorch runs channels last with a fused optimiser, and counts with the faster of eager and `torch.compile`.
 """
 

@@ -149,12 +149,18 @@ fn dense_layers() {
 }
 
 #[test]
+fn products_over_many_rows() {
+    check(4, |case, net| case.map(net).upsample(5).times(1.0).conv(case.pick(&[65, 130]), 1));
+}
+
+#[test]
 fn fused_activations() {
     check(20, |case, net| case.map(net).conv(case.pick(CHANNELS), 3).relu());
 }
 
 #[test]
 fn batch_norms_alone_and_folded() {
+    check(5, |case, net| case.map(net).conv(case.pick(CHANNELS), 3).norm().leaky_relu(0.2));
     check(20, |case, net| case.map(net).conv(case.pick(CHANNELS), 3).norm().relu());
     check(10, |case, net| case.map(net).conv_norm(case.pick(CHANNELS), Window::square(3, 2, 1)));
     check(5, |case, net| net.image().norm().conv(case.pick(CHANNELS), 1));

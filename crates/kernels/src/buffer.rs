@@ -27,9 +27,13 @@ impl Buffer {
         Self { memory, start, len }
     }
 
+    pub fn capacity(&self) -> usize {
+        self.memory.len() - self.start
+    }
+
     /// Leaves arbitrary values, and never gives memory back.
     pub fn resize(&mut self, len: usize) {
-        if self.start + len > self.memory.len() {
+        if len > self.capacity() {
             // With room for the next batch, which may have a few more points.
             *self = Self::zeros(len + len / 4);
         }

@@ -28,16 +28,17 @@ pub fn moments(isa: Isa, input: &[f32], moments: &mut [f32]) {
     }
 }
 
-/// y = scale·x + shift, with both given for each channel.
-pub fn scale_and_shift(isa: Isa, [scale, shift]: [&[f32]; 2], input: &[f32], output: &mut [f32]) {
+/// y = scale·x + shift, with both given for each channel, and times `slope` where that is negative.
+pub fn scale_and_shift(isa: Isa, [scale, shift]: [&[f32]; 2], slope: f32, input: &[f32], output: &mut [f32]) {
     for_rows(
         isa,
         output,
         scale.len(),
         #[inline(always)]
-        |row, output| {
+        move |row, output| {
             for (((y, x), scale), shift) in output.iter_mut().zip(&input[row * scale.len()..]).zip(scale).zip(shift) {
-                *y = scale * x + shift;
+                let z = scale * x + shift;
+                *y = if z < 0.0 { slope * z } else { z };
             }
         },
     );

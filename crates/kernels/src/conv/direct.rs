@@ -5,12 +5,20 @@ use rayon::prelude::*;
 
 use super::{
     ConvShape, Finish, Method,
-    filters::{Layout, Mixing},
+    filters::{Layout, Mixing, PANEL},
     gradient::Gradient,
     product::Product,
     stencil::{Link, Stencil},
 };
-use crate::{Buffer, Isa, Update, buffer::Scratch, reduction::sum_of_parts, vector::LANES};
+use crate::{
+    Buffer, Isa, Update,
+    buffer::Scratch,
+    reduction::{share, sum_of_parts},
+    vector::LANES,
+};
+
+const SLAB_ROWS: usize = 384;
+const SLAB_PARTS: usize = 4;
 
 pub struct Direct {
     isa: Isa,
@@ -49,6 +57,26 @@ impl Direct {
         }
     }
 
+    /// The values in a slab of the input and of the output. All panels work on one slab while it is in cache.
+    fn slab(&self) -> [usize; 2] {
+        let [sources, targets] = self.forward.pixels();
+        // A region may be one pixel, so it takes many events to fill its tiles.
+        let events = SLAB_ROWS.div_ceil(targets).max(if self.forward.regions().len() > 1 { 64 } else { 1 });
+        [events * sources * self.layout.depth, events * targets * self.layout.width]
+    }
+
+    /// For so many rows that reading them again for each panel would cost more than several copies of the sums.
+    fn learn_by_slabs(&self, source: &[f32], target_gradient: &[f32], mut update: Update) {
+        let (isa, layout, [inputs, outputs]) = (self.isa, self.layout, self.slab());
+        let slabs: Vec<_> = source.chunks(inputs).zip(target_gradient.chunks(outputs)).collect();
+        let sums = sum_of_parts(isa, SLAB_PARTS, layout.len(), |part, sums| {
+            for &(source, target_gradient) in &slabs[share(slabs.len(), part, SLAB_PARTS)] {
+                Gradient { isa, stencil: &self.forward, layout, source, target_gradient }.add_all(sums);
+            }
+        });
+        update.apply(isa, &sums[..layout.len()]);
+    }
+
     /// Vector multiplications an event.
     pub fn cost(&self) -> usize {
         self.forward.links() * self.layout.depth * self.layout.blocks()
@@ -64,17 +92,27 @@ impl Method for Direct {
     }
 
     fn forward(&self, filters: &[f32], source: &[f32], finish: Finish, output: &mut [f32]) {
-        Product { isa: self.isa, stencil: &self.forward, layout: self.layout, source, finish }.run(filters, output);
+        let [inputs, outputs] = self.slab();
+        output.par_chunks_mut(outputs).zip(source.par_chunks(inputs)).for_each(|(output, source)| {
+            Product { isa: self.isa, stencil: &self.forward, layout: self.layout, source, finish }.run(filters, output);
+        });
     }
 
     fn input_gradient(&self, filters: &[f32], source: &[f32], input_gradient: &mut [f32]) {
         let (layout, finish) = (self.layout.transposed(), Finish::default());
-        let product = Product { isa: self.isa, stencil: &self.backward, layout, source, finish };
-        product.run_transposed(filters, self.forward.used(), input_gradient);
+        // Larger slabs, since each transposes the filters anew.
+        let [inputs, outputs] = self.slab().map(|values| 2 * values);
+        input_gradient.par_chunks_mut(inputs).zip(source.par_chunks(outputs)).for_each(|(input_gradient, source)| {
+            let product = Product { isa: self.isa, stencil: &self.backward, layout, source, finish };
+            product.run_transposed(filters, self.forward.used(), input_gradient);
+        });
     }
 
     fn learn(&self, source: &[f32], target_gradient: &[f32], mut update: Update) {
         let Self { isa, layout, .. } = *self;
+        if self.mixing.is_none() && layout.blocks() > PANEL && source.len() >= 2 * SLAB_PARTS * self.slab()[0] {
+            return self.learn_by_slabs(source, target_gradient, update);
+        }
         let gradient = Gradient { isa, stencil: &self.forward, layout, source, target_gradient };
         let (parts, width) = (gradient.parts(), layout.panel_blocks());
         let block_weights = update.weights.len() / layout.blocks();

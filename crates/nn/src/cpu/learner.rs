@@ -67,8 +67,12 @@ impl CpuLearner {
     }
 
     fn buffer_like(&mut self, step: usize) -> Buffer {
-        let mut buffer = self.spare.pop().unwrap_or_default();
-        buffer.resize(self.results[step].len());
+        let len = self.results[step].len();
+        // The smallest that fits, or else every spare buffer would grow to the size of the largest result.
+        let fitting = (0..self.spare.len()).rev().filter(|&spare| self.spare[spare].capacity() >= len);
+        let smallest = fitting.min_by_key(|&spare| self.spare[spare].capacity());
+        let mut buffer = smallest.map(|spare| self.spare.remove(spare)).unwrap_or_default();
+        buffer.resize(len);
         buffer
     }
 

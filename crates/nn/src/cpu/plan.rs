@@ -1,4 +1,4 @@
-//! Lowers a graph to the steps that run it, fusing into each convolution what costs nothing there.
+//! Lowers a graph to the steps that run it, fusing into each convolution and batch norm what costs nothing there.
 
 use super::layers::{self, Fused, Layer, Setup};
 use crate::{Function, Op, Shape, Tensor};
@@ -37,7 +37,7 @@ pub fn lower(setup: &Setup) -> Vec<Step> {
             continue;
         }
         let mut inputs: Vec<usize> = node.inputs.iter().map(|&input| source(input)).collect();
-        let mut fused = Fused { upsample: 1, norm: None, relu: false };
+        let mut fused = Fused { upsample: 1, norm: None, slope: 1.0 };
         if matches!(node.op, Op::Conv { .. }) {
             if let (Op::Upsample(factor), None) = (nodes[inputs[0]].op, step_of[inputs[0]]) {
                 (fused.upsample, inputs[0]) = (factor, source(nodes[inputs[0]].inputs[0]));
@@ -45,9 +45,14 @@ pub fn lower(setup: &Setup) -> Vec<Step> {
             if let (Some((norm, Op::BatchNorm)), None) = (only_reader(number), setup.batch) {
                 (fused.norm, step_of[norm]) = (Some(norm), Some(steps.len()));
             }
-            if let Some((relu, Op::Apply(Function::Relu))) = only_reader(fused.norm.unwrap_or(number)) {
-                (fused.relu, step_of[relu]) = (true, Some(steps.len()));
+        }
+        if let Some((activation, Op::Apply(function))) = only_reader(fused.norm.unwrap_or(number)) {
+            match (node.op, function) {
+                (Op::Conv { .. } | Op::BatchNorm, Function::Relu) => fused.slope = 0.0,
+                (Op::BatchNorm, Function::LeakyRelu(slope)) if slope > 0.0 => fused.slope = slope,
+                _ => {}
             }
+            step_of[activation] = (fused.slope != 1.0).then_some(steps.len());
         }
         let inputs: Vec<usize> = inputs.iter().filter_map(|&input| step_of[input]).collect();
         let passes_gradient = !matches!(node.op, Op::Nearest(_));

@@ -2,17 +2,8 @@
 
 use caloscope_kernels::{Buffer, ConvShape, Convolution, Finish, column_sums, elementwise};
 
-use super::{Backward, Layer, Setup, norm::BatchNorm, parameter::Parameter};
+use super::{Backward, Fused, Layer, Setup, norm::BatchNorm, parameter::Parameter};
 use crate::{Batch, Isa, Weights, Window};
-
-/// The neighbours that a convolution takes over.
-#[derive(Clone, Copy)]
-pub struct Fused {
-    pub upsample: usize,
-    /// The node of a batch norm, for inference only.
-    pub norm: Option<usize>,
-    pub relu: bool,
-}
 
 pub struct Conv {
     isa: Isa,
@@ -57,7 +48,7 @@ impl Conv {
         if setup.batch.is_none() && !derived.is_empty() {
             weight.copies[0] = Buffer::default();
         }
-        Self { isa: setup.isa, kernel, outputs, weight, bias, derived, relu: fused.relu }
+        Self { isa: setup.isa, kernel, outputs, weight, bias, derived, relu: fused.slope == 0.0 }
     }
 
     fn filters(&self) -> &[f32] {

@@ -11,7 +11,6 @@ mod parameter;
 mod pool;
 
 use caloscope_kernels::Buffer;
-pub use conv::Fused;
 use rayon::prelude::*;
 
 use crate::{Batch, Graph, Isa, Op, Rule, Shape, Weights};
@@ -30,6 +29,16 @@ impl Setup<'_> {
     fn input_shape(&self, node: usize) -> Shape {
         self.graph.nodes()[self.graph.nodes()[node].inputs[0]].shape
     }
+}
+
+/// The neighbours that a convolution or a batch norm takes over.
+#[derive(Clone, Copy)]
+pub struct Fused {
+    pub upsample: usize,
+    /// The node of a batch norm, for inference only.
+    pub norm: Option<usize>,
+    /// Of the activation below zero: 0 for a ReLU, and 1 for none.
+    pub slope: f32,
 }
 
 pub trait Layer: Send + Sync {
@@ -62,7 +71,7 @@ pub fn layer(setup: &Setup, number: usize, fused: Fused) -> Box<dyn Layer> {
         Op::Image => Box::new(input::Image(setup.graph.volume())),
         Op::Points(feature) => Box::new(input::Points(feature)),
         Op::Conv { window, .. } => Box::new(conv::Conv::new(setup, number, window, fused)),
-        Op::BatchNorm => Box::new(norm::BatchNorm::new(setup, number)),
+        Op::BatchNorm => Box::new(norm::BatchNorm::new(setup, number).with_slope(fused.slope)),
         Op::Apply(function) => Box::new(function::Apply { isa, function }),
         Op::Dropout { rate, scope } => Box::new(dropout::Drop::new(setup, number, rate, scope)),
         Op::Add => Box::new(join::Add(isa)),

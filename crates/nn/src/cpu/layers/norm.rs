@@ -1,6 +1,9 @@
 //! Batch normalisation, by the batch's statistics in training and by their running means otherwise.
 
-use caloscope_kernels::norm::{self, Normalisation};
+use caloscope_kernels::{
+    elementwise,
+    norm::{self, Normalisation},
+};
 
 use super::{Backward, Layer, Setup, parameter::Parameter};
 use crate::{Batch, Isa, NORM_EPSILON, NORM_MOMENTUM, Rule, Weights};
@@ -16,6 +19,8 @@ pub struct BatchNorm {
     /// All of it as y = scale·x + shift.
     pub scale: Vec<f32>,
     pub shift: Vec<f32>,
+    /// Of the leaky ReLU that it takes over; 1 for none.
+    slope: f32,
 }
 
 impl BatchNorm {
@@ -32,9 +37,14 @@ impl BatchNorm {
             inverse_sigma,
             scale,
             shift,
+            slope: 1.0,
         };
         layer.normalise_by(&setup.weights.0[first + 2], &setup.weights.0[first + 3]);
         layer
+    }
+
+    pub fn with_slope(self, slope: f32) -> Self {
+        Self { slope, ..self }
     }
 
     fn normalise_by(&mut self, mean: &[f32], variance: &[f32]) {
@@ -77,10 +87,14 @@ impl Layer for BatchNorm {
     }
 
     fn forward(&self, _: &Batch, inputs: &[&[f32]], output: &mut [f32]) {
-        norm::scale_and_shift(self.isa, [&self.scale, &self.shift], inputs[0], output);
+        norm::scale_and_shift(self.isa, [&self.scale, &self.shift], self.slope, inputs[0], output);
     }
 
-    fn backward(&mut self, Backward { rule, inputs, gradient, to_inputs, .. }: Backward) {
+    fn backward(&mut self, Backward { rule, inputs, output, gradient, to_inputs, .. }: Backward) {
+        let slope = self.slope;
+        if slope != 1.0 {
+            elementwise::map(self.isa, gradient, [output], move |dy, [y]| if y > 0.0 { dy } else { slope * dy });
+        }
         let norm = Normalisation { mean: &self.mean, inverse_sigma: &self.inverse_sigma, gamma: self.gamma.values() };
         let gradients = norm.backward(self.isa, inputs[0], gradient, to_inputs[0].as_deref_mut().unwrap_or_default());
         self.learn(&gradients, rule);
