@@ -33,7 +33,11 @@ pub fn train(architecture: &Architecture, job: &Job) -> Result<Trained> {
     }
     let grid = detector.detector().map(|detector| detector.grid());
     let samples = examples.each_ref().map(|showers| Sample { grid, showers });
-    job.fit(Untrained { name, detector, graph, output: Meaning::Classes(classes), init, defaults }, samples, record)
+    job.fit(
+        Untrained { name, detector, graph, output: Meaning::Classes(classes), init, defaults, accept: &|_, _| Ok(()) },
+        samples,
+        record,
+    )
 }
 
 pub fn grow_trees(job: &Job) -> Result<Trained> {

@@ -1,7 +1,8 @@
 //! Trains a cluster finder on files with true photons, or on freshly mixed events.
 
-use caloscope_cluster::{Architecture, Sample, TrueEvent};
+use caloscope_cluster::{Architecture, Coding, Finder, Sample, TrueEvent};
 use caloscope_core::{Detector, Result, Split, refuse};
+use caloscope_nn::{Graph, Weights};
 use caloscope_sim::Mixer;
 
 use super::{
@@ -79,5 +80,17 @@ fn fit(
     let counts = [record.provenance.training_events, record.provenance.validation_events];
     let samples = [0, 1].map(|split| Sample { grid, coding, count: counts[split], event: events[split] });
     let (graph, output) = (architecture.graph(grid)?, Meaning::Clusters(samples[1].calibrated()));
-    job.fit(Untrained { name, detector: detector.into(), graph, output, init, defaults }, samples, record)
+    // An autoencoder's labels are so sparse that too large a step can leave it answering zero for good.
+    let accept = &|graph: &Graph, weights: &Weights| {
+        let events: Vec<TrueEvent> = (0..counts[0].min(64)).map(|number| events[0](number, 0)).collect();
+        let cells: Vec<_> = events.iter().map(|(cells, _)| &cells[..]).collect();
+        let finder = Finder::new(grid, coding, job.settings.device.predictor(graph, weights));
+        if matches!(coding, Coding::Energies(_)) && finder.find(&cells).iter().all(Vec::is_empty) {
+            refuse!(
+                "{name} has learned to answer zero, and finds no cluster. Train it with a lower --rate, or on more events"
+            );
+        }
+        Ok(())
+    };
+    job.fit(Untrained { name, detector: detector.into(), graph, output, init, defaults, accept }, samples, record)
 }

@@ -20,14 +20,18 @@ pub struct Job<'a> {
     pub progress: &'a dyn Progress,
 }
 
+pub type Accept<'a> = &'a dyn Fn(&Graph, &Weights) -> Result<()>;
+
 /// A network that waits for its weights.
-pub struct Untrained {
+pub struct Untrained<'a> {
     pub name: &'static str,
     pub detector: Geometry,
     pub graph: Graph,
     pub output: Meaning,
     pub init: Init,
     pub defaults: Training,
+    /// Refuses trained weights that are of no use.
+    pub accept: Accept<'a>,
 }
 
 impl Job<'_> {
@@ -37,7 +41,7 @@ impl Job<'_> {
         [training, validation]: [E; 2],
         record: Record,
     ) -> Result<Trained> {
-        let Untrained { name, detector, graph, output, init, defaults } = network;
+        let Untrained { name, detector, graph, output, init, defaults, accept } = network;
         let (settings, checkpoint) = (self.settings.training(defaults), self.target.companion("checkpoint"));
         if settings.batch > MAX_BATCH {
             refuse!("--batch is {}, and the limit is {MAX_BATCH}", settings.batch);
@@ -84,6 +88,10 @@ impl Job<'_> {
             outcome => outcome,
         };
         let trained = trained.map_err(from_network).at(self.target.path.display())?;
+        if let Err(error) = accept(&graph, &trained.weights) {
+            let _ = std::fs::remove_file(checkpoint);
+            return Err(error);
+        }
         let body = Body::Network { graph, training: settings };
         let description = Description {
             name: name.to_owned(),

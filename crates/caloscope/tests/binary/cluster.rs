@@ -56,6 +56,12 @@ fn every_finder_learns_from_a_file() {
 }
 
 #[test]
+fn an_autoencoder_that_answers_zero_is_not_written() {
+    let train = "train crystals.parquet --model autoencoder-2 --epochs 2 --rate 0.03 -o finder.safetensors";
+    Sandbox::with(&["assets/crystals.parquet"]).refuses(train, &["answer zero", "--rate"]);
+}
+
+#[test]
 #[ignore = "needs Geant4"]
 fn a_finder_of_mixed_events_is_judged_only_on_showers_that_it_never_saw() {
     let sandbox = Sandbox::with(&[]);

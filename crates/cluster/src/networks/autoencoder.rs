@@ -12,11 +12,11 @@ const ENCODER: [(usize, usize); 5] = [(48, 5), (32, 5), (24, 3), (16, 3), (12, 3
 
 pub const MODEL_1: Architecture = Architecture {
     name: "autoencoder-1",
-    // The labels are so sparse that with PyTorch's start or with SGD the network learns to answer zero.
+    // The labels are so sparse that with PyTorch's start, SGD or a higher rate the network learns to answer zero.
     init: Init::Xavier,
     training: Training {
         optimiser: Optimiser::AdamW,
-        rate: 2e-3,
+        rate: 1e-3,
         schedule: Schedule::OneCycle,
         batch: 8,
         epochs: 10,
