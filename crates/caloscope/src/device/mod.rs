@@ -25,7 +25,7 @@ impl Device {
         match opened {
             Ok(executor) => Ok(Self { name: name.to_owned(), executor: Arc::new(executor) }),
             Err(cause) => {
-                let cause = cause.split(['\n', '{']).next().unwrap_or_default().trim();
+                let cause = cause.split(['\n', '{', '[']).next().unwrap_or_default().trim();
                 refuse!("there is no working {name} device ({cause}). Install its driver, or use --device cpu")
             }
         }
