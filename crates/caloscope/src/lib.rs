@@ -17,6 +17,7 @@
 pub mod bench;
 mod bundled;
 pub mod cluster;
+pub mod compare;
 pub mod convert;
 pub mod demo;
 pub mod device;

@@ -4,6 +4,7 @@
 //!   labelled showers is what their trainer takes.
 //! - [`VARIABLES`] describe a shower in twelve numbers, on which a [`Booster`] grows [`Trees`].
 //! - A [`Classifier`] runs either, and [`metrics`] measures how well it does.
+//! - [`comparison`] measures whether two samples of showers differ.
 //!
 //! ```
 //! use caloscope_pid::{ARCHITECTURES, Blueprint, Design};
@@ -14,13 +15,16 @@
 //! # Ok::<(), caloscope_core::Error>(())
 //! ```
 
+mod bins;
 mod classifier;
+pub mod comparison;
 pub mod metrics;
 mod networks;
 mod sample;
 mod trees;
 mod variables;
 
+pub use bins::{Bins, Scale};
 pub use classifier::{Classifier, Scorer, volume};
 pub use networks::{ARCHITECTURES, Architecture, Blueprint, Design};
 pub use sample::{Labelled, Sample, normalise_weights};

@@ -46,7 +46,7 @@ struct Stored {
     xgboost: String,
 }
 
-fn failed(error: HessboostError) -> Error {
+pub(crate) fn failed(error: HessboostError) -> Error {
     invalid!("the boosted trees failed: {error}")
 }
 

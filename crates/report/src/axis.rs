@@ -103,6 +103,16 @@ impl Ruler {
         ((along - self.low) / (self.high - self.low)).clamp(-1.0, 2.0)
     }
 
+    /// On a log scale, the step counts decades.
+    pub fn shifted(&self, value: f64, step: f64) -> f64 {
+        if self.scale == Scale::Log { value * 10_f64.powf(step) } else { value + step }
+    }
+
+    /// For a frame that shares its axis with another below it.
+    pub fn unlabelled(&self) -> Self {
+        Self { label: String::new(), ..*self }
+    }
+
     /// Raises the high end, until this share of the axis lies above the old one.
     pub fn with_headroom(self, share: f64) -> Self {
         Self { high: self.low + (self.high - self.low) / (1.0 - share), ..self }

@@ -76,10 +76,10 @@ impl Estimate {
                     if up == down { vec![format!("± {up}")] } else { vec![format!("+{up}"), format!("−{down}")] };
                 (decimal(value, decimals), errors)
             }
-            (Some(value), ..) => (decimal(value, 3), Vec::new()),
+            (Some(value), ..) => (decimal(value, 3).trim_end_matches('0').trim_end_matches('.').to_owned(), Vec::new()),
             // Rounded down, so that it stays a limit.
             (None, Some(limit), _) => (format!("> {}", limit.floor()), Vec::new()),
-            (None, None, _) => ("n/a".to_owned(), Vec::new()),
+            (None, None, _) => ("–".to_owned(), Vec::new()),
         }
     }
 
@@ -120,8 +120,8 @@ mod tests {
             (Estimate::between(560.4, 420.0, 760.0), "560 +200 −140"),
             (Estimate::between(100.0, 99.39, 100.0), "100.00 +0.00 −0.61"),
             (Estimate::at_least(774.9), "> 774"),
-            (Estimate::share(&Fraction::default()), "n/a"),
-            (Estimate::rejection(&Fraction::default()), "n/a"),
+            (Estimate::share(&Fraction::default()), "–"),
+            (Estimate::rejection(&Fraction::default()), "–"),
         ] {
             assert_eq!(estimate.to_string(), text);
         }

@@ -36,9 +36,10 @@ impl Frame {
             let (x, length) = (left + tick.at * width, if tick.label.is_some() { major } else { major / 2.0 });
             svg.line(&[[x, bottom], [x, bottom - length]], RULE);
             svg.line(&[[x, top], [x, top + length]], RULE);
-            tick.label.inspect(|label| label.draw(svg, [x, bottom + 15.0], Font::MIDDLE));
+            let label = tick.label.filter(|_| !self.x.label.is_empty());
+            label.inspect(|label| label.draw(svg, [x, bottom + 15.0], Font::MIDDLE));
         }
-        for tick in self.y.ticks(height / LABEL_SPACING[1]) {
+        for tick in self.y.ticks((height / LABEL_SPACING[1]).max(4.0)) {
             let (y, length) = (bottom - tick.at * height, if tick.label.is_some() { major } else { major / 2.0 });
             svg.line(&[[left, y], [left + length, y]], RULE);
             svg.line(&[[right, y], [right - length, y]], RULE);

@@ -46,6 +46,12 @@ impl Report {
         Ok(())
     }
 
+    /// With a panel below, of each series over the first. They have their points at the same places.
+    pub fn plot_with_ratio(&mut self, name: &str, plot: &Plot, caption: &str) -> Result<()> {
+        self.figure(name, (plot.svg_with_ratio(), plot.csv()?), caption);
+        Ok(())
+    }
+
     /// A table of percentages, drawn as shaded tiles under a title.
     pub fn matrix(&mut self, name: &str, title: &str, table: &Table, caption: &str) -> Result<()> {
         self.figure(name, (matrix::svg(title, table), table.csv()?), caption);

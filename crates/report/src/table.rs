@@ -19,6 +19,17 @@ pub struct Table {
 }
 
 impl Table {
+    /// The headings are what tells the rows apart, and what the columns.
+    pub fn new(
+        headings: [&str; 2],
+        columns: impl IntoIterator<Item = impl Into<String>>,
+        rows: impl IntoIterator<Item = (String, Vec<Estimate>)>,
+    ) -> Self {
+        let [row_heading, column_heading] = headings.map(str::to_owned);
+        let columns = columns.into_iter().map(Into::into).collect();
+        Self { row_heading, column_heading, columns, rows: rows.into_iter().collect() }
+    }
+
     pub(crate) fn html(&self) -> String {
         let columns: String =
             self.columns.iter().map(|name| format!("<th colspan=\"2\">{}</th>", escaped(name))).collect();
@@ -57,7 +68,9 @@ impl fmt::Display for Table {
             let estimates = self.rows.iter().map(|(_, estimates)| estimates[at]);
             let counts = estimates.clone().map(|e| e.counts().map(|counts| format!("({counts})")).unwrap_or_default());
             columns.push([name.clone()].into_iter().chain(estimates.map(|e| e.to_string())).collect());
-            columns.push([String::new()].into_iter().chain(counts).collect());
+            if counts.clone().any(|counts| !counts.is_empty()) {
+                columns.push([String::new()].into_iter().chain(counts).collect());
+            }
         }
         for line in 0..=self.rows.len() {
             let padded = |column: &Vec<String>| {

@@ -27,25 +27,31 @@ pub struct File {
     pub origin: Option<Origin>,
 }
 
+impl File {
+    /// Reports are passed around, so they leave the user's folders out.
+    pub(crate) fn name(&self) -> String {
+        Path::new(&self.path).file_name().unwrap_or_default().display().to_string()
+    }
+
+    pub(crate) fn in_words(&self) -> String {
+        let name = self.name();
+        let Some(Origin { geant4, seed, library, request }) = &self.origin else {
+            return format!("{name}, which does not say how its events were made");
+        };
+        let method = if library.is_some() { "fast simulation, from stored showers of" } else { "full simulation with" };
+        format!("{name}: {method} Geant4 {geant4}; {request}; seed {}", seed.number)
+    }
+}
+
 impl Events {
     pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
-        let file = |File { path, origin }: &File| {
-            // Reports are passed around, so they leave the user's folders out.
-            let name = Path::new(path).file_name().unwrap_or_default().display();
-            let Some(Origin { geant4, seed, library, request }) = origin else {
-                return ("File", format!("{name}, which does not say how its events were made"));
-            };
-            let method =
-                if library.is_some() { "fast simulation, from stored showers of" } else { "full simulation with" };
-            ("File", format!("{name}: {method} Geant4 {geant4}; {request}; seed {}", seed.number))
-        };
         let [evaluated, empty, left_out] = [self.evaluated, self.empty, self.left_out].map(HumanCount);
         let counts = [
             ("Events", format!("{evaluated} evaluated, {empty} of them without hits")),
             ("Left out", format!("{left_out} events that a model was trained or tuned on")),
             ("Made by", format!("caloscope {}", env!("CARGO_PKG_VERSION"))),
         ];
-        self.files.iter().map(file).chain(counts).collect()
+        self.files.iter().map(|file| ("File", file.in_words())).chain(counts).collect()
     }
 }
 

@@ -13,6 +13,7 @@ use caloscope_nn::{Epoch, Training};
 pub use caloscope_nn::{Optimiser, Schedule};
 pub use caloscope_pid::Design;
 use serde::Serialize;
+pub(crate) use splits::digest;
 
 use crate::{device::Device, reading::Source};
 

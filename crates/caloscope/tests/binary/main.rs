@@ -1,6 +1,7 @@
 //! Tests that drive the real binary, a module for each subject.
 
 mod cluster;
+mod compare;
 mod demo;
 mod evaluate;
 mod files;

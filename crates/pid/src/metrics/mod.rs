@@ -3,10 +3,12 @@
 //! A [`Truth`] gathers what the events are, and a [`Scores`] what one classifier makes of them. Cuts at a given
 //! efficiency need every score, so both keep a few numbers for each event.
 
+mod energies;
 mod separation;
 mod truth;
 
 use caloscope_core::{Fraction, Result, refuse};
+pub use energies::EnergyBins;
 pub use separation::{Separation, WorkingPoint};
 pub use truth::{Sample, Truth, Weighting};
 

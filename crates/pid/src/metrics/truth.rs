@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use caloscope_core::{Event, Result, refuse};
 
+use super::energies::fixed_energies;
+
 const MAX_CLASSES: usize = 64;
-/// More beam energies than this are a spectrum.
-const MAX_BEAM_ENERGIES: usize = 100;
 
 /// Gathers events one by one.
 #[derive(Default)]
@@ -57,7 +57,8 @@ impl Truth {
     }
 
     pub fn weigh(mut self) -> Sample {
-        let Some(energies) = self.discrete_energies() else {
+        let energies: Option<_> = self.events.iter().map(|event| event.beam_energy).collect();
+        let Some(energies) = energies.and_then(fixed_energies) else {
             return Sample { truth: self, weighting: Weighting::AsGiven };
         };
         let group = |event: &Labelled| (event.class, event.beam_energy.map(f32::to_bits));
@@ -67,15 +68,6 @@ impl Truth {
             event.weight /= totals[&group(event)];
         }
         Sample { truth: self, weighting: Weighting::EqualGroups(energies) }
-    }
-
-    /// The beam energies, if they are few and most of them recur. A small sample from a spectrum has few too.
-    fn discrete_energies(&self) -> Option<Vec<f32>> {
-        let mut energies: Vec<f32> = self.events.iter().map(|event| event.beam_energy).collect::<Option<_>>()?;
-        energies.sort_by(f32::total_cmp);
-        let recurring = energies.chunk_by(f32::eq).filter(|same| same.len() > 1).count();
-        energies.dedup();
-        (energies.len() <= MAX_BEAM_ENERGIES && 2 * recurring > energies.len()).then_some(energies)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Series of estimates in a frame, with a legend that hides none of them.
 
 mod legend;
+mod ratio;
 mod series;
 mod style;
 
@@ -27,16 +28,23 @@ pub struct Plot {
 
 impl Plot {
     pub fn svg(&self) -> String {
+        let (mut svg, frame) = self.canvas(0.0);
+        frame.draw(&mut svg, &self.short_title());
+        svg.finish()
+    }
+
+    /// The series and their legend, with so much room below, and the frame that is yet to be drawn over them.
+    fn canvas(&self, room: f64) -> (Svg, Frame) {
         let legend = Legend::of(&self.series);
         let (frame, corner) = self.lay_out(&legend);
-        let mut svg = Svg::new(frame.area.right() + 24.0, frame.area.bottom() + 58.0);
-        svg.clipped(frame.area, |svg| {
-            self.series.iter().for_each(|series| series.draw_band(svg, &frame));
-            self.series.iter().for_each(|series| series.draw(svg, &frame));
-        });
+        let mut svg = Svg::new(frame.area.right() + 24.0, frame.area.bottom() + room + 58.0);
+        Series::draw_all(&self.series, &mut svg, &frame);
         legend.draw(&mut svg, corner);
-        frame.draw(&mut svg, &shortened(&self.title, 60));
-        svg.finish()
+        (svg, frame)
+    }
+
+    fn short_title(&self) -> String {
+        shortened(&self.title, 60)
     }
 
     /// The frame, and a corner of it that is free for the legend. The y axis grows until there is one.

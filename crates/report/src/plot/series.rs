@@ -25,7 +25,8 @@ pub enum Shape {
     Curve,
     /// Markers with error bars. A lower limit has an arrow.
     Markers,
-    /// A histogram's outline with error bars. Each point is the centre of a bin of this width.
+    /// A histogram's outline with error bars. Each point is the centre of a bin of this width, which on a
+    /// log axis counts decades.
     Steps(f64),
 }
 
@@ -72,13 +73,23 @@ impl Series {
             Shape::Markers => return Vec::new(),
         };
         let pixels = |point: &Point| -> Vec<Pixel> {
-            offsets.iter().filter_map(|offset| Some(frame.pixel(point.x + offset, point.y.value?))).collect()
+            offsets
+                .iter()
+                .filter_map(|offset| Some(frame.pixel(frame.x.shifted(point.x, *offset), point.y.value?)))
+                .collect()
         };
         let stretches = self.points.split(|point| point.y.value.is_none()).filter(|stretch| !stretch.is_empty());
         stretches.map(|stretch| stretch.iter().flat_map(pixels).collect()).collect()
     }
 
-    pub(super) fn draw_band(&self, svg: &mut Svg, frame: &Frame) {
+    pub(super) fn draw_all(all: &[Self], svg: &mut Svg, frame: &Frame) {
+        svg.clipped(frame.area, |svg| {
+            all.iter().for_each(|series| series.draw_band(svg, frame));
+            all.iter().for_each(|series| series.draw(svg, frame));
+        });
+    }
+
+    fn draw_band(&self, svg: &mut Svg, frame: &Frame) {
         if self.shape != Shape::Curve {
             return;
         }
@@ -90,7 +101,7 @@ impl Series {
         }
     }
 
-    pub(super) fn draw(&self, svg: &mut Svg, frame: &Frame) {
+    fn draw(&self, svg: &mut Svg, frame: &Frame) {
         let style = Style(self.style);
         self.lines(frame).iter().for_each(|line| svg.line(line, &style.line()));
         if self.shape != Shape::Curve {

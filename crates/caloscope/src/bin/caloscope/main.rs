@@ -2,6 +2,7 @@
 
 mod bench;
 mod cluster;
+mod compare;
 mod convert;
 mod demo;
 mod device;
@@ -46,6 +47,7 @@ enum Command {
     Convert(convert::Options),
     Display(display::Options),
     Variables(variables::Options),
+    Compare(compare::Options),
     Train(train::Options),
     Identify(identify::Options),
     Cluster(cluster::Options),
@@ -62,6 +64,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Convert(options) => options.run(&terminal),
         Command::Display(options) => options.run(&terminal),
         Command::Variables(options) => options.run(&terminal),
+        Command::Compare(options) => options.run(&terminal),
         Command::Train(options) => options.run(&terminal),
         Command::Identify(options) => options.run(&terminal),
         Command::Cluster(options) => options.run(&terminal),

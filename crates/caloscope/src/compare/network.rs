@@ -1,0 +1,93 @@
+//! A classifier's network that tells two samples apart.
+
+use std::{cell::Cell, ops::ControlFlow};
+
+use caloscope_core::{Geometry, Grid, Progress, Result, choices, refuse};
+use caloscope_nn::{Examples, Graph, Optimiser, Schedule, Trainer, Training};
+use caloscope_pid::{
+    ARCHITECTURES, Architecture, Blueprint, Design, Labelled, Sample,
+    comparison::{Discriminator, Specimen},
+};
+
+use super::Settings;
+use crate::{model::from_network, train::BDT};
+
+const EPOCHS: usize = 10;
+/// One in so many of a fold's training events picks its best epoch.
+const VALIDATION_SHARE: usize = 8;
+
+pub struct Network<'a> {
+    architecture: &'static Architecture,
+    graph: Graph,
+    grid: Option<Grid>,
+    settings: &'a Settings,
+    progress: &'a dyn Progress,
+    /// The events that it has scored.
+    done: Cell<u64>,
+}
+
+impl<'a> Network<'a> {
+    pub fn all(settings: &'a Settings, geometry: &Geometry, progress: &'a dyn Progress) -> Result<Vec<Self>> {
+        let network = |name: &String| {
+            let Some(architecture) = ARCHITECTURES.iter().find(|known| known.name.eq_ignore_ascii_case(name)) else {
+                refuse!("unknown network {name:?}. {}", choices(name, ARCHITECTURES.iter().map(|known| known.name)));
+            };
+            let graph =
+                architecture.graph(&Blueprint { geometry, classes: 2, design: Design::default(), showers: &[] })?;
+            let grid = geometry.detector().map(|detector| detector.grid());
+            Ok(Self { architecture, graph, grid, settings, progress, done: Cell::new(0) })
+        };
+        let names: Vec<_> = settings.models.iter().filter(|name| !name.eq_ignore_ascii_case(BDT)).collect();
+        if names.is_empty() && settings.epochs.is_some() {
+            refuse!("--epochs is for a network. Add one, such as --model compact");
+        }
+        names.into_iter().map(network).collect()
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.architecture.name
+    }
+
+    /// The published settings are made for hundreds of epochs, and would learn nothing in a few.
+    fn training(&self) -> Training {
+        let own = self.architecture.training;
+        Training {
+            optimiser: Optimiser::AdamW,
+            rate: if own.optimiser == Optimiser::AdamW { own.rate } else { 1e-3 },
+            schedule: Schedule::OneCycle,
+            batch: 32,
+            epochs: self.settings.epochs.map_or(EPOCHS, usize::from),
+            seed: 1,
+        }
+    }
+}
+
+impl Discriminator for Network<'_> {
+    fn score(&self, training: &[(&Specimen, f32)], held_out: &[&Specimen]) -> Result<Vec<f32>> {
+        let labelled =
+            |event: &Specimen, weight| Labelled { deposits: event.deposits.clone(), class: event.side, weight };
+        let showers: Vec<_> = training.iter().map(|&(event, weight)| labelled(event, weight)).collect();
+        // They come in the order of their families, which is as good as shuffled.
+        let (validation, training) = showers.split_at(showers.len().div_ceil(VALIDATION_SHARE));
+        let [training, validation] = [training, validation].map(|showers| Sample { grid: self.grid, showers });
+        let (device, graph, folder) = (&*self.settings.device, &self.graph, tempfile::tempdir()?);
+        let checkpoint = &folder.path().join("checkpoint");
+        let trainer = Trainer {
+            device,
+            graph,
+            init: self.architecture.init,
+            settings: self.training(),
+            checkpoint,
+            events_id: 0,
+        };
+        let mut watch = |_: caloscope_nn::Report| {
+            self.progress.reach(self.done.get()).map_or(ControlFlow::Break(()), ControlFlow::Continue)
+        };
+        let trained = trainer.train(&training, &validation, &mut watch).map_err(from_network)?;
+        self.done.update(|done| done + held_out.len() as u64);
+
+        let showers: Vec<_> = held_out.iter().map(|event| labelled(event, 1.0)).collect();
+        let (batch, _) = Sample { grid: self.grid, showers: &showers }.batch(&Vec::from_iter(0..showers.len()), 0);
+        Ok(device.predictor(graph, &trained.weights).predict(&batch).chunks(2).map(|two| two[1] - two[0]).collect())
+    }
+}

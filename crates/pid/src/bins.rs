@@ -1,0 +1,65 @@
+//! Bins that suit a quantity's values.
+
+use crate::Variable;
+
+/// The share of the values that may lie beyond each end, so that one stray event does not squeeze the rest.
+const TAIL: f64 = 0.001;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scale {
+    Linear,
+    /// Every bin holds equally many whole numbers.
+    Whole,
+    Log,
+}
+
+impl Scale {
+    pub fn of(variable: &Variable) -> Self {
+        if variable.counts { Self::Whole } else { Self::Linear }
+    }
+
+    fn along(self, value: f64) -> f64 {
+        if self == Self::Log { value.log10() } else { value }
+    }
+}
+
+/// On a log scale, `low` and `width` count decades.
+#[derive(Clone, Copy, Debug)]
+pub struct Bins {
+    pub scale: Scale,
+    pub low: f64,
+    pub width: f64,
+    pub count: usize,
+}
+
+impl Bins {
+    /// There are more of them, the more `events` are to fill them.
+    pub fn covering(mut values: Vec<f32>, scale: Scale, events: usize) -> Self {
+        let last = values.len().saturating_sub(1);
+        let tail = (TAIL * last as f64) as usize;
+        let [low, high] = [tail, last - tail].map(|rank| match values.is_empty() {
+            true => 0.0,
+            false => scale.along((*values.select_nth_unstable_by(rank, f32::total_cmp).1).into()),
+        });
+        let most = (events as f64).sqrt().clamp(8.0, 45.0).floor();
+        if scale == Scale::Whole {
+            let width = ((high - low + 1.0) / most).ceil();
+            return Self { scale, low: low - 0.5, width, count: ((high - low + 1.0) / width).ceil() as usize };
+        }
+        match high > low {
+            true => Self { scale, low, width: (high - low) / most * (1.0 + 1e-9), count: most as usize },
+            false => Self { scale, low: low - 0.5, width: 1.0, count: 1 },
+        }
+    }
+
+    pub fn find(&self, value: f64) -> Option<usize> {
+        let place = (self.scale.along(value) - self.low) / self.width;
+        (0.0..self.count as f64).contains(&place).then_some(place as usize)
+    }
+
+    /// The value so many bins from the low end.
+    pub fn at(&self, bins: f64) -> f64 {
+        let along = self.low + bins * self.width;
+        if self.scale == Scale::Log { 10_f64.powf(along) } else { along }
+    }
+}
