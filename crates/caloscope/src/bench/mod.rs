@@ -4,11 +4,12 @@ mod clock;
 
 use std::{fmt, num::NonZeroUsize, path::PathBuf, time::Duration};
 
-use caloscope_core::{Geometry, Progress, Result, Silent, choices, refuse};
+use caloscope_core::{Geometry, Progress, Result, Seed, Silent, choices, refuse};
 use caloscope_nn::{Examples, Graph, Init, State, Training, Weights};
 use caloscope_pid::{Blueprint, Booster, Boosting, Classifier, Design, Labelled, Scorer, VARIABLES};
 use clock::Clock;
 pub use clock::Rate;
+use rand::seq::SliceRandom;
 use serde::Serialize;
 
 use crate::{
@@ -86,6 +87,8 @@ fn read(path: Option<PathBuf>, bundled: &Bundled) -> Result<(Geometry, Vec<Showe
     if showers.is_empty() {
         refuse!("--showers has no event with hits");
     }
+    // A short timing sees only the first events, and a file may be sorted by energy.
+    showers.shuffle(&mut Seed::default().stream("bench", 0));
     Ok((batches.geometry().clone(), showers))
 }
 
