@@ -64,8 +64,8 @@ pub fn simulate(request: &Request, target: &Target, progress: &dyn Progress) -> 
 impl fmt::Display for Simulated {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { output, detector, events, hits, energy, origin } = self;
-        let method = if origin.library.is_some() { "mixed from showers of" } else { "from" };
-        writeln!(f, "{} in {detector}, {method} Geant4 {}", origin.request, origin.geant4)?;
+        let method = if origin.library.is_some() { "fast simulation" } else { "full simulation" };
+        writeln!(f, "{} in {detector}, by {method} with Geant4 {}", origin.request, origin.geant4)?;
         writeln!(f, "Wrote {events} events with {hits} hits and {energy:.1} MeV to {output}")
     }
 }

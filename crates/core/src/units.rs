@@ -1,6 +1,6 @@
 //! Quantities that users type with a unit, such as `5 GeV`. A bare number is refused.
 
-use std::{fmt, str::FromStr};
+use std::{f64::consts::PI, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,8 +25,15 @@ fn parse(text: &str, table: UnitTable) -> Result<f64> {
     if text.parse::<f64>().is_ok_and(f64::is_finite) {
         refuse!("{text:?} has no unit. Add one of {}", unit_names(table));
     }
+    if let Some((whole, rest)) = text.split_once(',')
+        && rest.bytes().take_while(u8::is_ascii_digit).count() == 3
+        && !whole.trim_start_matches(['-', '0']).is_empty()
+    {
+        refuse!("the comma in {text:?} could mark decimals or thousands. Use a point, or leave it out");
+    }
+    let number = |digits: &str| digits.trim().replace(',', ".").parse::<f64>().ok();
     text.char_indices()
-        .filter_map(|(at, _)| Some(text[..at].trim().parse::<f64>().ok()? * unit_size(&text[at..], table)?))
+        .filter_map(|(at, _)| Some(unit_size(&text[at..], table)? * number(&text[..at])?))
         .find(|value| value.is_finite())
         .ok_or_else(|| invalid!("{text:?} is not a number followed by one of {}", unit_names(table)))
 }
@@ -96,6 +103,14 @@ quantity!(
 quantity!(
     /// The constant kB of Birks' law, in mm/MeV.
     Birks, &[("mm/MeV", 1.0), ("cm/MeV", 10.0)]
+);
+quantity!(
+    /// In degrees.
+    Angle, &[("deg", 1.0), ("°", 1.0), ("rad", 180.0 / PI), ("mrad", 0.18 / PI)]
+);
+quantity!(
+    /// In per cent.
+    Share, &[("%", 1.0)]
 );
 
 /// The units of a file's numbers, typed as `GeV,cm`, `cm,GeV` or only one of them.

@@ -1,4 +1,4 @@
-//! Geant4's deposits on disk, shot by shot, so that work resumes after a kill.
+//! Geant4's records on disk, shot by shot, so that work resumes after a kill.
 //!
 //! The file is a heading that says what is being simulated, and then each shot's record with its checksum.
 
@@ -11,10 +11,10 @@ use std::{
 use caloscope_core::{Context, Result, refuse};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::geant4::Deposit;
+use crate::geant4::Record;
 
 /// Raise it when the records, or the showers that a seed gives, change.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 pub struct Journal {
     file: File,
@@ -51,16 +51,16 @@ impl Journal {
         self.shots
     }
 
-    pub fn append(&mut self, deposits: &[Deposit]) -> Result<()> {
-        let mut record = Deposit::record(deposits);
-        record.extend(xxh3_64(&record).to_le_bytes());
-        self.file.write_all(&record).at(self.path.display())?;
+    pub fn append(&mut self, record: &Record) -> Result<()> {
+        let mut bytes = record.bytes();
+        bytes.extend(xxh3_64(&bytes).to_le_bytes());
+        self.file.write_all(&bytes).at(self.path.display())?;
         self.shots += 1;
         Ok(())
     }
 
-    /// The deposits of each shot, from the first.
-    pub fn replay(&mut self) -> Result<impl Iterator<Item = Result<Vec<Deposit>>>> {
+    /// The record of each shot, from the first.
+    pub fn replay(&mut self) -> Result<impl Iterator<Item = Result<Record>>> {
         self.file.seek(SeekFrom::Start(self.heading.len() as u64)).at(self.path.display())?;
         let (mut reader, path) = (BufReader::new(&self.file), &self.path);
         Ok((0..self.shots).map(move |_| read_checked(&mut reader).at(path.display())))
@@ -80,14 +80,14 @@ impl Drop for Journal {
     }
 }
 
-fn read_checked(reader: &mut impl Read) -> io::Result<Vec<Deposit>> {
-    let deposits = Deposit::read_record(reader)?;
+fn read_checked(reader: &mut impl Read) -> io::Result<Record> {
+    let record = Record::read(reader)?;
     let mut checksum = [0; 8];
     reader.read_exact(&mut checksum)?;
-    if checksum != xxh3_64(&Deposit::record(&deposits)).to_le_bytes() {
+    if checksum != xxh3_64(&record.bytes()).to_le_bytes() {
         return Err(ErrorKind::InvalidData.into());
     }
-    Ok(deposits)
+    Ok(record)
 }
 
 /// Counts the sound records from the file's position, and cuts it off after them.
@@ -112,8 +112,9 @@ mod tests {
 
     use super::*;
 
-    fn shot(size: u32) -> Vec<Deposit> {
-        (0..size).map(|index| Deposit { cell: Cell { index, energy: 0.5 }, detour: [1, 2, 3, 4] }).collect()
+    fn shot(size: u32) -> Record {
+        let cells: Vec<_> = (0..size).map(|index| Cell { index, energy: 0.5 }).collect();
+        Record { spot_counts: vec![size], ..Record::of_cells(&cells) }
     }
 
     fn open(path: &Path) -> Journal {

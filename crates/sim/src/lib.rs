@@ -1,4 +1,4 @@
-//! Showers from Geant4: transported one by one, or mixed from a library.
+//! Showers from Geant4: transported in full, or put together from stored ones.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -6,7 +6,9 @@
 //! | `plan`, `spectrum`, `pileup` | the particles of each event |
 //! | `geant4` | the C++ driver, its compilation and its processes |
 //! | `journal`, `cache` | deposits on disk, so that no work is done twice |
-//! | `mixer`, `library`, `shower` | fast simulation of crystals |
+//! | `frozen` | fast simulation of sampling calorimeters |
+//! | `mixing` | fast simulation of crystals |
+//! | `response` | light, gain, noise and dead cells |
 //!
 //! ```no_run
 //! use caloscope_core::{Detector, Seed, Silent, Split};
@@ -19,17 +21,18 @@
 //! ```
 
 mod cache;
+mod frozen;
 mod geant4;
 mod journal;
-mod library;
-mod mixer;
+mod mixing;
 mod pileup;
 mod plan;
-mod shower;
+mod response;
 mod simulation;
 mod spectrum;
 
-pub use mixer::Mixer;
+pub use mixing::Mixer;
 pub use plan::{Method, Request};
+pub use response::Readout;
 pub use simulation::Simulation;
 pub use spectrum::Spectrum;

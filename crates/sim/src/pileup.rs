@@ -2,14 +2,18 @@
 
 use std::fmt;
 
-use caloscope_core::{Context, Detector, Energy, Photon, Pileup, Result, Stream, invalid};
+use caloscope_core::{Context, Detector, Energy, Pileup, Result, Stream, invalid};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
-use crate::spectrum::check_energy;
+use crate::{geant4::Track, spectrum::check_energy};
 
 #[derive(Clone, Copy)]
-pub struct PhotonSource(pub Pileup);
+pub struct PhotonSource {
+    pub pileup: Pileup,
+    pitch: f64,
+    entrance: f32,
+}
 
 impl PhotonSource {
     pub fn of(detector: &Detector) -> Result<Self> {
@@ -17,30 +21,52 @@ impl PhotonSource {
         let pileup =
             detector.pileup().ok_or_else(|| invalid!("{name} has no [pileup], so it has no photons to mix"))?;
         check_energy(Energy(pileup.mean_energy.0 + pileup.energy_spread.0)).at(format!("the [pileup] of {name}"))?;
-        Ok(Self(pileup))
+        Ok(Self { pileup, pitch: detector.grid().pitch.0, entrance: Track::entrance(detector) })
     }
 
     /// How many photons an event has.
     pub fn count(self, random: &mut Stream) -> u32 {
-        random.random_range(0..=self.0.max_photons)
+        random.random_range(0..=self.pileup.max_photons)
     }
 
-    /// A photon anywhere within `half_size` of the axis.
-    pub fn photon(self, half_size: [f64; 2], random: &mut Stream) -> Photon {
-        let [x, y] = half_size.map(|half| (half * random.random_range(-1.0..1.0)) as f32);
+    /// A photon anywhere on a cell that exists.
+    pub fn photon(self, detector: &Detector, random: &mut Stream) -> Track {
+        let (grid, face) = (detector.grid(), detector.face());
         loop {
-            let energy =
-                (self.0.mean_energy.0 + self.0.energy_spread.0 * random.sample::<f64, _>(StandardNormal)) as f32;
-            if energy > 0.0 {
-                return Photon { x, y, energy };
+            let cell = random.random_range(0..face.len());
+            if face[cell] {
+                return self.photon_in(grid.centre(cell / grid.columns, cell % grid.columns), random);
             }
         }
+    }
+
+    /// A photon anywhere on a cell that lies on the axis.
+    pub fn photon_in_middle(self, random: &mut Stream) -> Track {
+        self.photon_in([0.0; 2], random)
+    }
+
+    fn photon_in(self, centre: [f64; 2], random: &mut Stream) -> Track {
+        let Pileup { mean_energy, energy_spread, target_distance, .. } = self.pileup;
+        let [x, y] = centre.map(|centre| (centre + self.pitch * random.random_range(-0.5..0.5)) as f32);
+        let direction = target_distance.map_or([0.0, 0.0, 1.0], |distance| [x, y, distance.0 as f32]);
+        loop {
+            let energy = (mean_energy.0 + energy_spread.0 * random.sample::<f64, _>(StandardNormal)) as f32;
+            if energy > 0.0 {
+                return Track { pdg: 22, energy, position: [x, y, self.entrance], direction };
+            }
+        }
+    }
+
+    /// All that one photon depends on, in words.
+    pub fn spectrum(self) -> String {
+        let Pileup { mean_energy, energy_spread, target_distance, .. } = self.pileup;
+        let target = target_distance.map(|distance| format!(" from {distance} away")).unwrap_or_default();
+        format!("photons of {} ± {energy_spread}{target}", mean_energy.0)
     }
 }
 
 impl fmt::Display for PhotonSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Pileup { max_photons, mean_energy, energy_spread } = self.0;
-        write!(f, "0 to {max_photons} photons of {} ± {energy_spread}", mean_energy.0)
+        write!(f, "0 to {} {}", self.pileup.max_photons, self.spectrum())
     }
 }

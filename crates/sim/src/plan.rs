@@ -2,12 +2,15 @@
 
 use std::fmt::{self, Display};
 
-use caloscope_core::{Cell, Detector, Event, Particle, Photon, Result, Seed, refuse};
+use caloscope_core::{Beam, Cell, Detector, Event, Particle, Result, Seed, Stream, refuse};
 use rand::Rng;
+use rand_distr::StandardNormal;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     Spectrum,
-    geant4::{Primary, Shot},
+    frozen::soft_limit,
+    geant4::{Shot, Track},
     pileup::PhotonSource,
 };
 
@@ -20,6 +23,8 @@ pub struct Request {
     pub particles: Vec<Particle>,
     /// Empty likewise.
     pub energies: Vec<Spectrum>,
+    /// The detector's own, unless the run moves it.
+    pub beam: Beam,
     /// For each particle at each energy.
     pub events: u64,
     pub seed: Seed,
@@ -31,7 +36,7 @@ pub enum Method {
     /// Geant4 transports every particle.
     #[default]
     Full,
-    /// Events are mixed from Geant4's stored showers.
+    /// Geant4's stored showers replace a beam's soft particles, or whole photons of pile-up.
     Fast,
 }
 
@@ -40,6 +45,8 @@ pub struct Plan<'a> {
     pub request: &'a Request,
     pub events: u64,
     source: Source,
+    /// Names its random streams. Runs that differ in it share no shower, so one can test a model that the other trained.
+    conditions: u64,
 }
 
 enum Source {
@@ -50,42 +57,60 @@ enum Source {
 
 impl<'a> Plan<'a> {
     pub fn new(request: &'a Request) -> Result<Self> {
-        let Request { detector, particles, energies, .. } = request;
+        let Request { detector, particles, energies, beam, method, .. } = request;
         let (source, turns) = if detector.pileup().is_none() {
             let beams = beams(request)?;
             let turns = beams.len() as u64;
             (Source::Beams(beams), turns)
-        } else if particles.is_empty() && energies.is_empty() {
+        } else if particles.is_empty() && energies.is_empty() && *beam == detector.beam() {
             (Source::Pileup(PhotonSource::of(detector)?), 1)
         } else {
-            refuse!("{} has its own photons, from its [pileup]. Leave out --particle and --energy", detector.name());
+            refuse!(
+                "{} has its own photons, from its [pileup]. Leave out --particle, --energy and --beam",
+                detector.name()
+            );
         };
         let events = request.events.saturating_mul(turns);
         if !(1..=MAX_EVENTS).contains(&events) {
             refuse!("--events {} makes {events} events, and a run has from 1 to {MAX_EVENTS}", request.events);
         }
-        Ok(Self { request, events, source })
+        let conditions = xxh3_64(format!("{method:?} {beam} {:?}", detector.response()).as_bytes());
+        Ok(Self { request, events, source, conditions })
+    }
+
+    /// An event's own random stream for one purpose.
+    pub fn stream(&self, purpose: &str, index: u64) -> Stream {
+        let (seed, conditions) = (self.request.seed, self.conditions);
+        match &self.source {
+            Source::Beams(beams) => {
+                // Named after the beam, so that other beams in the run neither move nor share its events.
+                let (Particle { pdg, .. }, spectrum) = beams[index as usize % beams.len()];
+                seed.stream(&format!("{purpose} {conditions} {pdg} {spectrum}"), index / beams.len() as u64)
+            }
+            Source::Pileup(_) => seed.stream(&format!("{purpose} {conditions}"), index),
+        }
     }
 
     pub fn shot(&self, index: u64) -> Shot {
-        let Request { detector, seed, .. } = self.request;
+        let Request { detector, beam, method, .. } = self.request;
+        let random = &mut self.stream("shot", index);
         match &self.source {
             Source::Beams(beams) => {
-                let turns = beams.len() as u64;
-                let (Particle { pdg, .. }, spectrum) = beams[(index % turns) as usize];
-                // Named after the beam, so that other beams in the run neither move nor share its events.
-                let mut random = seed.stream(&format!("beam {pdg} {spectrum}"), index / turns);
-                let energy = spectrum.draw(&mut random);
-                let [x, y] =
-                    [detector.beam().half_width.0; 2].map(|half| (half * random.random_range(-1.0..1.0)) as f32);
-                Shot::new(vec![Primary { pdg, x, y, energy }], &mut random)
+                let (Particle { pdg, .. }, spectrum) = beams[index as usize % beams.len()];
+                let energy = spectrum.draw(random);
+                let [x, y] = [beam.x, beam.y].map(|centre| {
+                    let even = beam.half_width.0 * random.random_range(-1.0..1.0);
+                    centre.0 + even + beam.sigma.0 * random.sample::<f64, _>(StandardNormal)
+                });
+                // A Gaussian's tail misses the face, and leaves an empty event.
+                let hits_face = [x, y].iter().zip(detector.grid().half_size()).all(|(at, half)| at.abs() <= half);
+                let position = [x as f32, y as f32, Track::entrance(detector)];
+                let track = Track { pdg, energy, position, direction: beam.direction().map(|part| part as f32) };
+                let shot = Shot::new(hits_face.then_some(track).into_iter().collect(), random);
+                if *method == Method::Fast { shot.soft_below(soft_limit(energy)) } else { shot }
             }
             Source::Pileup(source) => {
-                let mut random = seed.stream("pileup", index);
-                let photons = (0..source.count(&mut random))
-                    .map(|_| source.photon(detector.grid().half_size(), &mut random).into())
-                    .collect();
-                Shot::new(photons, &mut random)
+                Shot::new((0..source.count(random)).map(|_| source.photon(detector, random)).collect(), random)
             }
         }
     }
@@ -93,11 +118,13 @@ impl<'a> Plan<'a> {
     /// Joins the cells that a shot lit to its truth.
     pub fn event(&self, index: u64, cells: &[Cell]) -> Event {
         let event = Event { number: index as i64, hits: self.request.detector.hits(cells), ..Event::default() };
-        match (&self.source, self.shot(index).primaries.as_slice()) {
-            (Source::Beams(_), [beam]) => Event { pdg: Some(beam.pdg), beam_energy: Some(beam.energy), ..event },
-            (_, photons) => {
-                let photons = photons.iter().map(|&Primary { x, y, energy, .. }| Photon { x, y, energy });
-                Event { photons: Some(photons.collect()), ..event }
+        match &self.source {
+            Source::Beams(beams) => {
+                let (Particle { pdg, .. }, spectrum) = beams[index as usize % beams.len()];
+                Event { pdg: Some(pdg), beam_energy: Some(spectrum.draw(&mut self.stream("shot", index))), ..event }
+            }
+            Source::Pileup(_) => {
+                Event { photons: Some(self.shot(index).primaries.iter().map(Track::photon).collect()), ..event }
             }
         }
     }
@@ -105,27 +132,27 @@ impl<'a> Plan<'a> {
 
 impl Display for Plan<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Request { particles, energies, events, .. } = self.request;
+        let Request { detector, particles, energies, beam, events, .. } = self.request;
         match self.source {
-            Source::Beams(_) => write!(f, "{events} events each of {} at {}", list(particles), list(energies)),
+            Source::Beams(_) => {
+                write!(f, "{events} events each of {} at {}", list(particles), list(energies))?;
+                if *beam == detector.beam() { Ok(()) } else { write!(f, " ({beam})") }
+            }
             Source::Pileup(source) => write!(f, "{events} events of {source}"),
         }
     }
 }
 
-fn beams(Request { detector, particles, energies, method, .. }: &Request) -> Result<Vec<(Particle, Spectrum)>> {
+fn beams(Request { detector, particles, energies, beam, .. }: &Request) -> Result<Vec<(Particle, Spectrum)>> {
     let name = detector.name();
-    if *method == Method::Fast {
-        refuse!("--fast mixes photons for a detector with [pileup], such as bgo, and {name} has none. Leave it out");
-    }
     if particles.is_empty() || energies.is_empty() {
         refuse!("{name} needs a beam. Give --particle and --energy, such as --particle e-,pi- --energy 5GeV");
     }
     if let Some(twice) = repeated(particles).or_else(|| repeated(energies)) {
         refuse!("{twice} is given twice, which would make the same events twice. Give it once");
     }
-    if detector.grid().half_size().iter().any(|&half| half < detector.beam().half_width.0) {
-        refuse!("the beam is wider than the face of {name}. Lower `half_width` under [beam]");
+    if let Some((_, fault)) = beam.fault(detector.grid().half_size()) {
+        refuse!("--beam does not suit {name}: {fault}");
     }
     Ok(energies.iter().flat_map(|&energy| particles.iter().map(move |&particle| (particle, energy))).collect())
 }
@@ -147,6 +174,7 @@ mod tests {
             detector: Detector::open("ahcal").unwrap(),
             particles: particles.split(',').map(|name| name.parse().unwrap()).collect(),
             energies: energies.split(',').map(|name| name.parse().unwrap()).collect(),
+            beam: Detector::open("ahcal").unwrap().beam(),
             events: 10,
             seed,
             method: Method::Full,
@@ -162,7 +190,7 @@ mod tests {
         assert_eq!(last, shots("pion", "2000MeV..9GeV", 1.into()));
 
         let reserved = shots("e-,pi-", "5GeV,2GeV..9GeV", Seed { number: 1, reserved: true });
-        let places: Vec<_> = all.iter().chain(&reserved).map(|shot| shot.primaries[0].x).collect();
+        let places: Vec<_> = all.iter().chain(&reserved).map(|shot| shot.primaries[0].position[0]).collect();
         assert_eq!(repeated(&places), None);
     }
 }

@@ -6,8 +6,9 @@ use caloscope_core::{Event, Origin, Progress, Result, SplitRatio, invalid};
 use rand::Rng;
 
 use crate::{
-    Method, Mixer, Request,
-    geant4::{Geant4, Stack},
+    Method, Mixer, Readout, Request,
+    frozen::{FrozenShowers, Thaw},
+    geant4::{Geant4, Record, Stack, Task},
     journal::Journal,
     plan::Plan,
 };
@@ -20,27 +21,21 @@ pub struct Simulation<'a> {
 }
 
 enum Showers {
-    Full(Journal),
-    Fast(Box<Mixer>),
+    Transported(Journal),
+    Mixed(Box<Mixer>),
 }
 
 impl<'a> Simulation<'a> {
-    /// Has Geant4 make the showers. Those of a full simulation go to the file `journal`, from which the same request
+    /// Has Geant4 make the showers. Unless they are mixed, they go to the file `journal`, from which the same request
     /// resumes if this one does not reach [`Self::finish`].
     pub fn run(request: &'a Request, journal: &Path, progress: &dyn Progress) -> Result<Self> {
         let plan = Plan::new(request)?;
-        let (origin, showers) = match request.method {
-            Method::Full => {
-                let geant4 = Geant4::find()?;
-                let journal = transport(&plan, &geant4, journal, progress)?;
-                let origin =
-                    Origin { geant4: geant4.version, seed: request.seed, library: None, request: plan.to_string() };
-                (origin, Showers::Full(journal))
-            }
-            Method::Fast => {
-                let mixer = Mixer::open(&request.detector, request.seed, progress)?;
-                (Origin { request: plan.to_string(), ..mixer.origin() }, Showers::Fast(Box::new(mixer)))
-            }
+        let (origin, showers) = if request.method == Method::Fast && request.detector.pileup().is_some() {
+            let mixer = Mixer::open(&request.detector, request.seed, progress)?;
+            (Origin { request: plan.to_string(), ..mixer.origin() }, Showers::Mixed(Box::new(mixer)))
+        } else {
+            let (origin, journal) = transport(&plan, journal, progress)?;
+            (origin, Showers::Transported(journal))
         };
         Ok(Self { plan, origin, showers })
     }
@@ -58,11 +53,10 @@ impl<'a> Simulation<'a> {
         let Request { detector, seed, .. } = plan.request;
         let indices = 0..plan.events;
         Ok(match &mut self.showers {
-            Showers::Full(journal) => Box::new(indices.zip(journal.replay()?).map(|(index, deposits)| {
-                let cells = detector.read_out(deposits?.iter().map(|deposit| deposit.cell).collect());
-                Ok(plan.event(index, &cells))
-            })),
-            Showers::Fast(mixer) => Box::new(indices.map(|index| {
+            Showers::Transported(journal) => {
+                Box::new(indices.zip(journal.replay()?).map(|(index, record)| Ok(plan.event(index, &record?.cells()))))
+            }
+            Showers::Mixed(mixer) => Box::new(indices.map(|index| {
                 let split = SplitRatio::default().assign(seed.stream("split", index).random());
                 let (cells, photons) = mixer.event(split, index);
                 let (number, hits) = (index as i64, detector.hits(&cells));
@@ -73,28 +67,39 @@ impl<'a> Simulation<'a> {
 
     /// Deletes the journal. Call it once the events are safely stored.
     pub fn finish(self) {
-        if let Showers::Full(journal) = self.showers {
+        if let Showers::Transported(journal) = self.showers {
             journal.discard();
         }
     }
 }
 
-/// Fills the journal with the shots that it lacks.
-fn transport(plan: &Plan, geant4: &Geant4, path: &Path, progress: &dyn Progress) -> Result<Journal> {
-    let Request { detector, seed, .. } = plan.request;
+/// Fills the journal with the events that it lacks, as the detector reads them.
+fn transport(plan: &Plan, path: &Path, progress: &dyn Progress) -> Result<(Origin, Journal)> {
+    let Request { detector, seed, method, .. } = plan.request;
     let stack = Stack::of(detector)?;
-    let subject = format!("{plan}\n{seed:?}\nGeant4 {}\n{}", geant4.version, String::from(detector.clone()));
+    let geant4 = Geant4::find()?;
+    let subject =
+        format!("{plan}\n{method:?}, {seed:?}\nGeant4 {}\n{}", geant4.version, String::from(detector.clone()));
     let mut journal = Journal::open(path, &subject)?
         .ok_or_else(|| invalid!("another process is writing {}. Give -o another name", path.display()))?;
     let missing = journal.shots().min(plan.events)..plan.events;
     if missing.start > 0 {
         progress.note(&format!("Resuming after the {} events in {}", missing.start, path.display()));
     }
+    let frozen = (*method == Method::Fast).then(|| FrozenShowers::open(detector, &geant4, progress)).transpose()?;
+    let stack = frozen.as_ref().map_or(stack, |frozen| Stack { task: Task::HandOver(&frozen.species), ..stack });
+    let (mut thaw, readout) = (frozen.as_ref().map(|frozen| Thaw::new(frozen, detector)), Readout::new(detector));
+    let store = |index, record: Record| {
+        let random = &mut plan.stream("readout", index);
+        let cells = thaw.as_mut().map_or_else(|| record.cells(), |thaw| thaw.cells(&record, random));
+        journal.append(&Record::of_cells(&readout.apply(cells, random)))
+    };
     let pool = geant4.start(stack, missing.end - missing.start, progress)?;
     progress.start("Simulating", Some(plan.events));
-    let outcome = pool.transport(missing, |index| plan.shot(index), |deposits| journal.append(deposits), progress);
+    let outcome = pool.transport(missing, |index| plan.shot(index), store, progress);
     if outcome.is_err() && journal.shots() > 0 {
         progress.note(&format!("{} events are kept in {}. The same command resumes", journal.shots(), path.display()));
     }
-    outcome.map(|()| journal)
+    let library = frozen.map(|frozen| frozen.name);
+    outcome.map(|()| (Origin { geant4: geant4.version, seed: *seed, library, request: plan.to_string() }, journal))
 }

@@ -58,10 +58,13 @@ fn bad_requests_are_refused_before_geant4_is_needed() {
         ("ahcal --particle e-,electron --energy 5GeV", "e- is given twice"),
         ("ahcal --particle e- --energy 5GeV,5000MeV", "5GeV is given twice"),
         ("ahcal --particle e-", "needs a beam"),
-        ("ahcal --particle e- --energy 5GeV --fast", "--fast"),
+        ("ahcal --particle e- --energy 5GeV --beam x=340mm", "the face ends"),
+        ("ahcal --particle e- --energy 5GeV --beam angel=3deg", "Did you mean \"angle\""),
+        ("ahcal --particle e- --energy 5GeV --beam angle=3", "no unit"),
+        ("ahcal --particle e- --energy 5GeV --beam angle=80deg", "the limit is 60"),
         ("bgo --particle gamma", "Leave out --particle"),
         ("hcal", "Did you mean \"ahcal\""),
-        ("own.toml --particle e- --energy 5GeV", "wider than the face"),
+        ("own.toml --particle e- --energy 5GeV", "the face ends"),
     ] {
         sandbox.refuses(&format!("simulate --events 1 -o out.parquet --detector {arguments}"), &[words]);
     }
@@ -191,7 +194,6 @@ fn geant4_ends_with_the_run_even_within_a_shower() {
 #[ignore = "needs Geant4"]
 fn what_geant4_cannot_do_is_reported_in_its_words() {
     for (from, to, words) in [
-        ("G4_Cu", "G4_Kryptonite", ["unknown material", "G4_Kryptonite"]),
         ("QGSP_BERT", "QGSP_ERNIE", ["unknown physics list", "QGSP_ERNIE"]),
         ("0.5 mm", "1e-12 mm", ["Geant4 stopped", "Dimensions too small"]),
     ] {

@@ -56,7 +56,13 @@ impl Detector {
     pub fn cells(&self, hits: &[Hit]) -> Result<Vec<Cell>> {
         let (grid, spacing) = (self.grid(), self.layer_spacing());
         let deposits = hits.iter().map(|hit| match locate(&grid, spacing, hit) {
-            Some(index) => Ok(Cell { index, energy: hit.energy }),
+            Some(index) if self.has_cell(index) || hit.energy <= 0.0 => Ok(Cell { index, energy: hit.energy }),
+            Some(_) => Err(invalid!(
+                "the hit at x = {}, y = {} mm is where {} has no cell. Give the right --detector",
+                hit.x,
+                hit.y,
+                self.name()
+            )),
             None => Err(invalid!(
                 "the hit at x = {}, y = {}, z = {} mm is off the grid of {}. \
                  Give the right --detector, or the file's --units, such as MeV,cm",
@@ -69,7 +75,7 @@ impl Detector {
         Ok(self.read_out(deposits.collect::<Result<_>>()?))
     }
 
-    /// Adds up the deposits in each cell, and drops the cells below the threshold or without energy.
+    /// Adds up the deposits in each cell, and drops the cells that are dead, below the threshold or without energy.
     pub fn read_out(&self, mut deposits: Vec<Cell>) -> Vec<Cell> {
         // Sorted by energy too, so that sums round the same way for any hit order.
         deposits.sort_unstable_by(|a, b| a.index.cmp(&b.index).then(a.energy.total_cmp(&b.energy)));
@@ -80,7 +86,9 @@ impl Detector {
                 index: same[0].index,
                 energy: same.iter().map(|deposit| f64::from(deposit.energy)).sum::<f64>() as f32,
             })
-            .filter(|cell| cell.energy >= threshold && cell.energy > 0.0)
+            .filter(|cell| {
+                cell.energy >= threshold && cell.energy > 0.0 && self.dead.binary_search(&cell.index).is_err()
+            })
             .collect()
     }
 
@@ -121,7 +129,7 @@ mod tests {
             let mut random = Seed::from(1).stream(name, 0);
             let count = detector.grid().cell_count() as u32;
             let deposits = (0..2000).map(|_| Cell { index: random.random_range(0..count), energy: random.random() });
-            let cells = detector.read_out(deposits.collect());
+            let cells = detector.read_out(deposits.filter(|cell| detector.has_cell(cell.index)).collect());
             let mut hits = detector.hits(&cells);
             hits.shuffle(&mut random);
             for position in hits.iter_mut().flat_map(|hit| [&mut hit.x, &mut hit.y, &mut hit.z]) {
@@ -129,6 +137,23 @@ mod tests {
             }
             assert_eq!(detector.cells(&hits).unwrap(), cells);
         }
+    }
+
+    #[test]
+    fn padme_has_616_crystals_and_refuses_a_hit_in_its_hole() {
+        let padme = Detector::open("padme").unwrap();
+        assert_eq!(padme.face().iter().filter(|&&exists| exists).count(), 616);
+        let at = |crystals: f32| padme.cells(&[Hit { x: crystals * 21.45, y: 0.0, z: 0.0, energy: 5.0 }]);
+        assert!(at(2.0).is_err() && at(3.0).is_ok());
+    }
+
+    #[test]
+    fn hits_in_listed_dead_cells_are_dropped() {
+        let ahcal = Detector::open("ahcal").unwrap();
+        let masked = Detector::from_toml(&format!("{}dead = [[2, 0, 17]]", String::from(ahcal.clone()))).unwrap();
+        let cells = [[2, 0, 17], [2, 17, 0]].map(|place| Cell { index: ahcal.grid().index(place), energy: 1.0 });
+        assert_eq!(masked.cells(&ahcal.hits(&cells)).unwrap(), cells[1..]);
+        assert_eq!(masked.geometry_id(), ahcal.geometry_id());
     }
 
     #[test]

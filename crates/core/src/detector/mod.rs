@@ -1,27 +1,41 @@
 //! A detector, as its TOML file describes it. One that exists is valid.
 
+mod beam;
 mod cells;
+mod check;
 mod description;
+mod outline;
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use beam::Beam;
 pub use cells::Cell;
+use check::Check;
 use description::Description;
-pub use description::{Beam, Grid, Material, Physics, Pileup, Response, Slab};
+pub use description::{Grid, Material, Physics, Pileup, Response, Slab};
+use outline::Outline;
 
-use crate::{Context, Error, Result, choices, invalid};
+use crate::{Context, Error, Length, Result, choices, fault_in_toml, invalid, parse_toml};
 
-const BUILT_IN: &[(&str, &str)] =
-    &[("ahcal", include_str!("../../detectors/ahcal.toml")), ("bgo", include_str!("../../detectors/bgo.toml"))];
+const BUILT_IN: &[(&str, &str)] = &[
+    ("ahcal", include_str!("../../detectors/ahcal.toml")),
+    ("ahcal-beam", include_str!("../../detectors/ahcal-beam.toml")),
+    ("bgo", include_str!("../../detectors/bgo.toml")),
+    ("padme", include_str!("../../detectors/padme.toml")),
+];
 
 /// It is stored as its TOML text, so that event files and models carry all of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Detector {
     description: Description,
+    /// Whether each cell of a layer exists.
+    face: Arc<[bool]>,
+    /// The indices of the cells that are listed as dead, sorted.
+    dead: Arc<[u32]>,
     toml: String,
 }
 
@@ -39,7 +53,15 @@ impl Detector {
     }
 
     pub fn from_toml(toml: &str) -> Result<Self> {
-        Ok(Self { description: Description::parse(toml)?, toml: toml.to_owned() })
+        let mut description: Description = parse_toml(toml)?;
+        Check(toml).all(&mut description)?;
+        let face = description.cells.face(description.grid);
+        if !face.contains(&true) {
+            return Err(fault_in_toml(toml, &["cells"], "every cell is left out"));
+        }
+        let mut dead: Vec<u32> = description.response.dead.iter().map(|&cell| description.grid.index(cell)).collect();
+        dead.sort_unstable();
+        Ok(Self { description, face: face.into(), dead: dead.into(), toml: toml.to_owned() })
     }
 
     pub fn built_in_names() -> impl Iterator<Item = &'static str> {
@@ -52,6 +74,21 @@ impl Detector {
 
     pub fn grid(&self) -> Grid {
         self.description.grid
+    }
+
+    /// Whether each cell of a layer exists, along columns and then rows.
+    pub fn face(&self) -> &[bool] {
+        &self.face
+    }
+
+    /// Whether a cell of the grid exists, and is not left out by the outline or a hole.
+    pub fn has_cell(&self, index: u32) -> bool {
+        self.face[(index % self.face.len() as u32) as usize]
+    }
+
+    /// The empty space between neighbouring cells.
+    pub fn gap(&self) -> Length {
+        self.description.cells.gap
     }
 
     /// The slabs in front of the first layer.
@@ -77,8 +114,8 @@ impl Detector {
         self.description.beam
     }
 
-    pub fn response(&self) -> Response {
-        self.description.response
+    pub fn response(&self) -> &Response {
+        &self.description.response
     }
 
     /// The photons of an event, for a detector that sees many at once.
@@ -94,7 +131,10 @@ impl Detector {
     /// Equal for detectors that differ at most in name, beam and response: those share models and shower libraries.
     pub fn geometry_id(&self) -> u64 {
         let Description { grid, cover, layer, materials, physics, .. } = &self.description;
-        xxh3_64(format!("{grid:?} {cover:?} {layer:?} {materials:?} {physics:?}").as_bytes())
+        let mut identity =
+            format!("{grid:?} {} {cover:?} {layer:?} {materials:?} {physics:?}", self.gap()).into_bytes();
+        identity.extend(self.face.iter().map(|&exists| u8::from(exists)));
+        xxh3_64(&identity)
     }
 }
 

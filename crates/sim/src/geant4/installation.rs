@@ -13,7 +13,16 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{last_messages, unless_interrupted};
 use crate::cache;
 
-const DRIVER: &str = include_str!("driver.cc");
+/// The driver's files. The first includes the others.
+const SOURCES: [(&str, &str); 7] = [
+    ("main.cc", include_str!("driver/main.cc")),
+    ("geometry.hh", include_str!("driver/geometry.hh")),
+    ("handover.hh", include_str!("driver/handover.hh")),
+    ("record.hh", include_str!("driver/record.hh")),
+    ("setup.hh", include_str!("driver/setup.hh")),
+    ("tally.hh", include_str!("driver/tally.hh")),
+    ("territory.hh", include_str!("driver/territory.hh")),
+];
 
 const NOT_INSTALLED: &str = "new showers need Geant4, and geant4-config is not on the PATH. Install it with
     conda create -n geant4 -c conda-forge 'geant4=11.4.2=noqt*' cxx-compiler
@@ -33,7 +42,7 @@ impl Geant4 {
     pub(super) fn driver(&self, progress: &dyn Progress) -> Result<PathBuf> {
         let flags = format!("{} {}", config("--cflags")?, config("--libs")?);
         let cache = cache::folder()?;
-        let identity = xxh3_64(format!("{flags} {DRIVER}").as_bytes());
+        let identity = xxh3_64(format!("{flags} {SOURCES:?}").as_bytes());
         let program = cache.join(format!("driver-{}-{identity:016x}", self.version));
         if !program.exists() {
             progress.note(&format!("Compiling the driver for Geant4 {}, once", self.version));
@@ -47,8 +56,8 @@ impl Geant4 {
     }
 
     fn compile(&self, flags: &str, folder: &Path) -> Result<PathBuf> {
-        let (source, program) = (folder.join("driver.cc"), folder.join("driver"));
-        fs::write(&source, DRIVER).at(source.display())?;
+        let (source, program) = (folder.join(SOURCES[0].0), folder.join("driver"));
+        SOURCES.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text)).at(folder.display())?;
         // conda's Geant4 needs conda's compiler, which lies beside it.
         let beside = Some(self.prefix.join("bin/c++")).filter(|compiler| compiler.exists());
         let compiler = env::var_os("CXX").map(PathBuf::from).or(beside).unwrap_or("c++".into());

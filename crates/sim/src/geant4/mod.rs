@@ -1,8 +1,8 @@
 //! Geant4, as child processes that take shots and give deposits.
 
-mod deposit;
 mod installation;
 mod pool;
+mod record;
 mod shot;
 mod stack;
 
@@ -10,10 +10,10 @@ use std::{thread, time::Duration};
 
 use caloscope_core::{Error, Progress};
 
-pub use deposit::Deposit;
 pub use installation::Geant4;
-pub use shot::{Primary, Shot};
-pub use stack::Stack;
+pub use record::{Deposit, Record, Spot};
+pub use shot::{Shot, Track};
+pub use stack::{Segmentation, Stack, Task};
 
 /// How long to wait for other processes before looking whether the user wants to stop.
 pub const PATIENCE: Duration = Duration::from_millis(100);

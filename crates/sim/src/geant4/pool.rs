@@ -1,4 +1,4 @@
-//! Deals shots out to a driver process for each thread, and puts their deposits back in order.
+//! Deals shots out to a driver process for each thread, and puts their records back in order.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -12,7 +12,7 @@ use std::{
 
 use caloscope_core::{Context, Error, Progress, Result, invalid};
 
-use super::{Deposit, Geant4, PATIENCE, Shot, Stack, last_messages, unless_interrupted};
+use super::{Geant4, PATIENCE, Record, Shot, Stack, last_messages, unless_interrupted};
 
 /// Shots in a process's hands: with one to spare it never waits for us, and more would make the end ragged.
 const QUEUE_LENGTH: usize = 2;
@@ -22,7 +22,7 @@ const MAX_LEAD: u64 = 256;
 const REFUSED: i32 = 2;
 
 /// The place of a worker in the pool, and its next record.
-type Report = (usize, io::Result<Vec<Deposit>>);
+type Report = (usize, io::Result<Record>);
 
 pub struct Pool {
     workers: Vec<Worker>,
@@ -48,12 +48,12 @@ impl Geant4 {
 }
 
 impl Pool {
-    /// Gives `deliver` the deposits of each shot in `indices`, in that order.
+    /// Gives `deliver` each of `indices` with the record of its shot, in order.
     pub fn transport(
         mut self,
         indices: Range<u64>,
         shot: impl Fn(u64) -> Shot,
-        mut deliver: impl FnMut(&[Deposit]) -> Result<()>,
+        mut deliver: impl FnMut(u64, Record) -> Result<()>,
         progress: &dyn Progress,
     ) -> Result<()> {
         let lead = MAX_LEAD * self.workers.len() as u64;
@@ -71,12 +71,12 @@ impl Pool {
             progress.reach(delivered)?;
             let Ok((place, record)) = self.reports.recv_timeout(PATIENCE) else { continue };
             let worker = &mut self.workers[place];
-            let (Some(index), Ok(deposits)) = (worker.queue.pop_front(), record) else {
+            let (Some(index), Ok(record)) = (worker.queue.pop_front(), record) else {
                 return Err(unless_interrupted(worker.cause_of_death(&self.detector)?, progress, delivered));
             };
-            finished.insert(index, deposits);
-            while let Some(deposits) = finished.remove(&delivered) {
-                deliver(&deposits)?;
+            finished.insert(index, record);
+            while let Some(record) = finished.remove(&delivered) {
+                deliver(delivered, record)?;
                 delivered += 1;
             }
         }
@@ -101,7 +101,7 @@ impl Worker {
         thread::Builder::new().spawn(move || {
             let mut output = BufReader::new(output);
             loop {
-                let record = Deposit::read_record(&mut output);
+                let record = Record::read(&mut output);
                 let ended = record.is_err();
                 if reports.send((place, record)).is_err() || ended {
                     break;

@@ -2,35 +2,51 @@
 
 use std::fmt;
 
-use caloscope_core::{Photon, Stream};
+use bytemuck::{Pod, Zeroable};
+use caloscope_core::{Detector, Photon, Stream};
 use rand::Rng;
 
-/// A particle that meets the front face at right angles.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Primary {
+/// A particle on its way.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Track {
     pub pdg: i32,
-    pub x: f32,
-    pub y: f32,
     /// Kinetic.
     pub energy: f32,
+    /// z is from the front face of the first layer, behind the cover.
+    pub position: [f32; 3],
+    /// Of any length.
+    pub direction: [f32; 3],
 }
 
-impl From<Photon> for Primary {
-    fn from(Photon { x, y, energy }: Photon) -> Self {
-        Self { pdg: 22, x, y, energy }
+impl Track {
+    /// The z just before a detector's front face.
+    pub fn entrance(detector: &Detector) -> f32 {
+        (-detector.cover().iter().map(|slab| slab.thickness.0).sum::<f64>() - 1e-3) as f32
+    }
+
+    /// The truth of a photon at the front face.
+    pub fn photon(&self) -> Photon {
+        Photon { x: self.position[0], y: self.position[1], energy: self.energy }
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shot {
-    pub primaries: Vec<Primary>,
+    pub primaries: Vec<Track>,
+    soft_below: f32,
     /// Geant4's generator starts afresh from these, so that a shower does not depend on those before it.
     seeds: [u32; 4],
 }
 
 impl Shot {
-    pub fn new(primaries: Vec<Primary>, random: &mut Stream) -> Self {
-        Self { primaries, seeds: std::array::from_fn(|_| random.random()) }
+    pub fn new(primaries: Vec<Track>, random: &mut Stream) -> Self {
+        Self { primaries, soft_below: 0.0, seeds: std::array::from_fn(|_| random.random()) }
+    }
+
+    /// Lets the driver hand over particles with less kinetic energy than this.
+    pub fn soft_below(self, energy: f32) -> Self {
+        Self { soft_below: energy, ..self }
     }
 }
 
@@ -38,7 +54,9 @@ impl Shot {
 impl fmt::Display for Shot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [a, b, c, d] = self.seeds;
-        writeln!(f, "{a} {b} {c} {d} {}", self.primaries.len())?;
-        self.primaries.iter().try_for_each(|Primary { pdg, x, y, energy }| writeln!(f, "{pdg} {x} {y} {energy}"))
+        writeln!(f, "{a} {b} {c} {d} {} {}", self.soft_below, self.primaries.len())?;
+        self.primaries.iter().try_for_each(|Track { pdg, energy, position: [x, y, z], direction: [u, v, w] }| {
+            writeln!(f, "{pdg} {energy} {x} {y} {z} {u} {v} {w}")
+        })
     }
 }

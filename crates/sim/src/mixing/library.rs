@@ -1,76 +1,98 @@
-//! Geant4's showers of single photons, built on first use. The cached file is the journal of that simulation.
+//! Geant4's showers of single photons, built on first use.
 
-use std::{path::Path, thread};
+use caloscope_core::{Detector, Grid, Photon, Pileup, Progress, Result, Seed, Split, Stream, refuse};
+use rand::{Rng, seq::IndexedRandom};
 
-use caloscope_core::{Detector, Grid, Photon, Pileup, Progress, Result, Seed, Split, refuse};
-use xxhash_rust::xxh3::xxh3_64;
-
+use super::{
+    fixed::FixedShower,
+    movable::MovableShower,
+    symmetry::{SYMMETRIES, Symmetry},
+};
 use crate::{
-    cache,
-    geant4::{Geant4, PATIENCE, Shot, Stack},
-    journal::{FORMAT, Journal},
+    cache::Cached,
+    geant4::{Geant4, Segmentation, Shot, Stack, Task},
     pileup::PhotonSource,
-    shower::Shower,
 };
 
 /// Geant4's time goes with the energy, so a library has photons worth about this many MeV, within `SIZES`.
 const ENERGY_BUDGET: f64 = 2e7;
 const SIZES: [f64; 2] = [1e4, 1e5];
-/// The most rows or columns of a detector.
+/// The most rows or columns of a detector whose showers are moved.
 const MAX_SIDE: usize = 256;
 
 pub struct Library {
     pub name: String,
     /// The version that made it.
     pub geant4: String,
-    showers: Vec<Shower>,
+    showers: Showers,
+}
+
+enum Showers {
+    /// Where every crystal is like every other, and sees its photons from the same direction.
+    Movable(Vec<MovableShower>),
+    /// With the symmetries that the detector has.
+    Fixed(Vec<FixedShower>, Vec<Symmetry>),
 }
 
 impl Library {
     pub fn open(detector: &Detector, seed: Seed, progress: &dyn Progress) -> Result<Self> {
-        let source = PhotonSource::of(detector)?;
-        let stack = Stack { grid: wall(detector)?, traces_detours: true, ..Stack::of(detector)? };
-        let Pileup { mean_energy, energy_spread, .. } = source.0;
-        let size = (ENERGY_BUDGET / mean_energy.0.max(energy_spread.0)).clamp(SIZES[0], SIZES[1]) as u64;
-        let photon = |index| -> (Photon, _) {
+        let (source, own) = (PhotonSource::of(detector)?, Stack::of(detector)?);
+        let Pileup { mean_energy, energy_spread, target_distance, .. } = source.pileup;
+        let movable = own.segmentation != Segmentation::Towers && target_distance.is_none();
+        let stack = if movable { Stack { grid: wall(detector)?, task: Task::Detours, ..own } } else { own };
+        let shot = |index| {
             let mut random = seed.stream("library", index);
-            (source.photon([stack.grid.pitch.0 / 2.0; 2], &mut random), random)
+            let photon =
+                if movable { source.photon_in_middle(&mut random) } else { source.photon(detector, &mut random) };
+            Shot::new(vec![photon], &mut random)
         };
-
         let geant4 = Geant4::find()?;
-        let subject = format!(
-            "{size} photons of {mean_energy} ± {energy_spread}, geometry {:016x}, Geant4 {}, {seed:?}, format {FORMAT}",
-            detector.geometry_id(),
-            geant4.version
-        );
-        let name = format!("photons-{:016x}", xxh3_64(subject.as_bytes()));
-        let mut journal = await_journal(&cache::folder()?.join(&name), &subject, progress)?;
-        if journal.shots() < size {
-            let shot = |index| {
-                let (photon, mut random) = photon(index);
-                Shot::new(vec![photon.into()], &mut random)
-            };
-            let missing = journal.shots()..size;
-            let pool = geant4.start(stack, size - missing.start, progress)?;
-            progress.start("Building the photon library, once", Some(size));
-            pool.transport(missing, shot, |deposits| journal.append(deposits), progress)?;
-        }
-        let showers = (0..size)
-            .zip(journal.replay()?)
-            .map(|(index, deposits)| Ok(Shower::new(photon(index).0, &deposits?, stack.grid)))
-            .collect::<Result<_>>()?;
-        Ok(Self { name, geant4: geant4.version, showers })
+        let cached = Cached {
+            kind: "photons",
+            subject: &format!("{}, {seed:?}", source.spectrum()),
+            task: "Building the photon library, once",
+            geant4: &geant4,
+            stack,
+            shots: (ENERGY_BUDGET / mean_energy.0.max(energy_spread.0)).clamp(SIZES[0], SIZES[1]) as u64,
+        };
+        let mut journal = cached.open(shot, progress)?;
+        let records =
+            (0..).zip(journal.replay()?).map(|(index, record)| Ok((shot(index).primaries[0].photon(), record?)));
+        let showers = if movable {
+            let shower =
+                |entry: Result<_>| entry.map(|(photon, record)| MovableShower::new(photon, &record, stack.grid));
+            Showers::Movable(records.map(shower).collect::<Result<_>>()?)
+        } else {
+            let shower = |entry: Result<_>| entry.map(|(photon, record)| FixedShower::new(photon, &record));
+            let symmetries = SYMMETRIES.into_iter().filter(|symmetry| symmetry.keeps(detector)).collect();
+            Showers::Fixed(records.map(shower).collect::<Result<_>>()?, symmetries)
+        };
+        Ok(Self { name: cached.name(), geant4: geant4.version.clone(), showers })
     }
 
-    /// A split's own part, in the ratio 8:1:1.
-    pub fn showers(&self, split: Split) -> &[Shower] {
-        let tenth = self.showers.len() / 10;
-        match split {
-            Split::Train => &self.showers[2 * tenth..],
-            Split::Validation => &self.showers[tenth..2 * tenth],
-            Split::Test => &self.showers[..tenth],
+    /// Adds a random shower of a split's own to the `energies` of a grid's cells, and gives its photon.
+    pub fn add_one(&self, split: Split, energies: &mut [f32], grid: Grid, random: &mut Stream) -> Photon {
+        let turn = |symmetries: &[Symmetry], random: &mut Stream| *symmetries.choose(random).unwrap_or(&SYMMETRIES[0]);
+        match &self.showers {
+            Showers::Movable(showers) => {
+                let crystal = [grid.columns, grid.rows].map(|cells| random.random_range(0..cells));
+                pick(showers, split, random).add_to(energies, grid, crystal, turn(&SYMMETRIES, random))
+            }
+            Showers::Fixed(showers, symmetries) => {
+                pick(showers, split, random).add_to(energies, grid, turn(symmetries, random))
+            }
         }
     }
+}
+
+/// The splits share the showers in the ratio 8:1:1.
+fn pick<'a, T>(showers: &'a [T], split: Split, random: &mut Stream) -> &'a T {
+    let tenth = showers.len() / 10;
+    &showers[random.random_range(match split {
+        Split::Train => 2 * tenth..showers.len(),
+        Split::Validation => tenth..2 * tenth,
+        Split::Test => 0..tenth,
+    })]
 }
 
 /// A square wall that covers the detector wherever its middle crystal is put, and however it is turned.
@@ -81,19 +103,4 @@ fn wall(detector: &Detector) -> Result<Grid> {
         refuse!("{} is {side} crystals across, and mixing takes at most {MAX_SIDE}. Leave out --fast", detector.name());
     }
     Ok(Grid { rows: 2 * side - 1, columns: 2 * side - 1, ..grid })
-}
-
-/// Waits while another process builds or reads the library.
-fn await_journal(path: &Path, subject: &str, progress: &dyn Progress) -> Result<Journal> {
-    if let Some(journal) = Journal::open(path, subject)? {
-        return Ok(journal);
-    }
-    progress.start("Waiting for another process to finish the photon library", None);
-    loop {
-        progress.reach(0)?;
-        thread::sleep(PATIENCE);
-        if let Some(journal) = Journal::open(path, subject)? {
-            return Ok(journal);
-        }
-    }
 }

@@ -1,15 +1,21 @@
 //! Fast simulation of crystals: events summed from a library of Geant4's single photons.
 
-use caloscope_core::{Cell, Detector, Origin, Photon, Progress, Result, Seed, Split};
-use rand::Rng;
+mod fixed;
+mod library;
+mod movable;
+mod symmetry;
 
-use crate::{library::Library, pileup::PhotonSource};
+use caloscope_core::{Cell, Detector, Origin, Photon, Progress, Result, Seed, Split};
+use library::Library;
+
+use crate::{Readout, pileup::PhotonSource};
 
 /// Makes any number of events for a detector with pile-up.
 pub struct Mixer {
     detector: Detector,
     source: PhotonSource,
     library: Library,
+    readout: Readout,
     seed: Seed,
 }
 
@@ -18,7 +24,7 @@ impl Mixer {
     pub fn open(detector: &Detector, seed: Seed, progress: &dyn Progress) -> Result<Self> {
         let source = PhotonSource::of(detector)?;
         let library = Library::open(detector, Seed { number: 0, ..seed }, progress)?;
-        Ok(Self { detector: detector.clone(), source, library, seed })
+        Ok(Self { detector: detector.clone(), source, library, readout: Readout::new(detector), seed })
     }
 
     pub fn origin(&self) -> Origin {
@@ -33,16 +39,11 @@ impl Mixer {
     /// The cells and the true photons of an event. No shower is in the events of two splits.
     pub fn event(&self, split: Split, index: u64) -> (Vec<Cell>, Vec<Photon>) {
         let grid = self.detector.grid();
-        let showers = self.library.showers(split);
         let mut random = self.seed.stream(&format!("mixed {split}"), index);
         let mut energies = vec![0.0; grid.cell_count()];
-        let photons = (0..self.source.count(&mut random)).map(|_| {
-            let shower = &showers[random.random_range(0..showers.len())];
-            let crystal = [grid.columns, grid.rows].map(|cells| random.random_range(0..cells));
-            shower.add_to(&mut energies, grid, crystal, random.random())
-        });
-        let photons = photons.collect();
+        let count = self.source.count(&mut random);
+        let photons = (0..count).map(|_| self.library.add_one(split, &mut energies, grid, &mut random)).collect();
         let lit = (0..).zip(energies).filter(|&(_, energy)| energy > 0.0).map(|(index, energy)| Cell { index, energy });
-        (self.detector.read_out(lit.collect()), photons)
+        (self.readout.apply(lit.collect(), &mut random), photons)
     }
 }

@@ -5,14 +5,11 @@
 //! lies within the detector. This leaves exactly the deposits that the detector by itself would have seen.
 
 use caloscope_core::{Grid, Photon};
-use rand::{
-    Rng,
-    distr::{Distribution, StandardUniform},
-};
 
-use crate::geant4::Deposit;
+use super::symmetry::Symmetry;
+use crate::geant4::{Deposit, Record};
 
-pub struct Shower {
+pub struct MovableShower {
     /// From the centre of the crystal that it hit.
     photon: Photon,
     parts: Box<[Part]>,
@@ -26,38 +23,16 @@ struct Part {
     energy: f32,
 }
 
-/// One of the eight ways to lay a square onto itself: the mirrors, and then the exchange of x and y.
-#[derive(Clone, Copy)]
-pub struct Symmetry {
-    signs: [isize; 2],
-    transposed: bool,
-}
-
-impl Distribution<Symmetry> for StandardUniform {
-    fn sample<R: Rng + ?Sized>(&self, random: &mut R) -> Symmetry {
-        Symmetry {
-            signs: random.random::<[bool; 2]>().map(|flip| if flip { -1 } else { 1 }),
-            transposed: random.random(),
-        }
-    }
-}
-
-impl Symmetry {
-    fn exchange<T>(self, [x, y]: [T; 2]) -> [T; 2] {
-        if self.transposed { [y, x] } else { [x, y] }
-    }
-}
-
-impl Shower {
+impl MovableShower {
     /// From the deposits of a photon in the middle crystal of `wall`.
-    pub fn new(photon: Photon, deposits: &[Deposit], wall: Grid) -> Self {
-        let part = |&Deposit { cell, detour }: &Deposit| {
-            let [_, row, column] = wall.place(cell.index);
+    pub fn new(photon: Photon, record: &Record, wall: Grid) -> Self {
+        let part = |&Deposit { index, detour, energy }: &Deposit| {
+            let [_, row, column] = wall.place(index);
             let [x, y] = [column as i16 - wall.columns as i16 / 2, row as i16 - wall.rows as i16 / 2];
             let [left, right, down, up] = detour.map(i16::from);
-            Part { place: [x, y], reach: [left - x, right + x, down - y, up + y], energy: cell.energy }
+            Part { place: [x, y], reach: [left - x, right + x, down - y, up + y], energy }
         };
-        Self { photon, parts: deposits.iter().map(part).collect() }
+        Self { photon, parts: record.deposits.iter().map(part).collect() }
     }
 
     /// Adds it to the `energies` of a grid's cells, at the crystal `[column, row]`, and gives the photon's truth there.
@@ -77,30 +52,33 @@ impl Shower {
                 energies[hit.wrapping_add_signed(shift)] += energy;
             }
         }
-        let [x, y] = symmetry.exchange([self.photon.x * signs[0] as f32, self.photon.y * signs[1] as f32]);
+        let Photon { x, y, energy } = symmetry.photon(self.photon);
         let centre = grid.centre(row, column);
-        Photon { x: centre[0] as f32 + x, y: centre[1] as f32 + y, energy: self.photon.energy }
+        Photon { x: centre[0] as f32 + x, y: centre[1] as f32 + y, energy }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use caloscope_core::{Cell, Length, Seed};
+    use caloscope_core::{Length, Seed};
+    use rand::Rng;
 
     use super::*;
+    use crate::mixing::symmetry::SYMMETRIES;
 
     #[test]
     fn deposits_turn_with_their_photon_and_count_only_if_their_path_stayed_inside() {
         let wall = Grid { layers: 1, rows: 9, columns: 9, pitch: Length(10.0) };
         let grid = Grid { rows: 4, columns: 5, ..wall };
         // The photon's offset, times ten, leads to the deposit. On its way the energy went one crystal further along x.
-        let deposit = Deposit { cell: Cell { index: wall.index([0, 6, 5]), energy: 7.0 }, detour: [1, 1, 2, 0] };
-        let shower = Shower::new(Photon { x: 1.0, y: 2.0, energy: 9.0 }, &[deposit], wall);
+        let deposit = Deposit { index: wall.index([0, 6, 5]), energy: 7.0, detour: [1, 1, 2, 0] };
+        let record = Record { deposits: vec![deposit], ..Record::default() };
+        let shower = MovableShower::new(Photon { x: 1.0, y: 2.0, energy: 9.0 }, &record, wall);
         let mut random = Seed::from(1).stream("test", 0);
         for _ in 0..1000 {
             let (column, row) = (random.random_range(0..5), random.random_range(0..4));
             let mut energies = [0.0; 20];
-            let photon = shower.add_to(&mut energies, grid, [column, row], random.random());
+            let photon = shower.add_to(&mut energies, grid, [column, row], SYMMETRIES[random.random_range(0..8)]);
             let [x, y] = grid.centre(row, column);
             let [dx, dy] = [f64::from(photon.x) - x, f64::from(photon.y) - y];
             let furthest = [x + 20.0 * dx.signum(), y + 20.0 * dy.signum()];

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use caloscope::simulate::{Method, Request, Spectrum, simulate};
-use caloscope_core::{Detector, Particle, Result, Seed};
+use caloscope_core::{Context, Detector, Particle, Result, Seed};
 
 use crate::Terminal;
 
@@ -11,9 +11,10 @@ use crate::Terminal;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   caloscope simulate --detector ahcal --particle e-,pi- --energy 5GeV,10GeV --events 1000 -o showers.parquet
+  caloscope simulate --detector ahcal-beam --particle pi- --energy 2GeV..130GeV --beam x=200mm --events 9000 --fast -o pions.parquet
   caloscope simulate --detector bgo --fast --events 100000 -o crystals.parquet")]
 pub struct Options {
-    /// A built-in detector (ahcal, bgo) or a TOML file
+    /// A built-in detector (ahcal, ahcal-beam, bgo, padme) or a TOML file
     #[arg(long, value_name = "NAME|FILE.toml")]
     detector: String,
     /// The beam's particles, such as e-,pi-,mu-. A detector with pile-up has its own photons
@@ -22,6 +23,9 @@ pub struct Options {
     /// The beam's kinetic energies, from 1keV to 10TeV: 5GeV,10GeV, or 2GeV..130GeV for a log-uniform spectrum
     #[arg(long, value_delimiter = ',', value_name = "ENERGIES")]
     energy: Vec<Spectrum>,
+    /// Changes to the detector's beam: x, y, half_width, sigma, angle and azimuth, as in x=200mm,angle=10deg
+    #[arg(long, value_name = "KEY=VALUE,...")]
+    beam: Option<String>,
     /// How many events of each particle at each energy
     #[arg(long, value_name = "N")]
     events: u64,
@@ -31,7 +35,7 @@ pub struct Options {
     /// Use the random streams that are reserved for training the built-in models
     #[arg(long)]
     reserved: bool,
-    /// Mix events from a library of Geant4's photons, for a detector with pile-up
+    /// Reuse Geant4's stored showers, from a library that builds itself on first use
     #[arg(long)]
     fast: bool,
     /// The event file to write
@@ -41,8 +45,10 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let detector = Detector::open(&self.detector)?;
         let request = Request {
-            detector: Detector::open(&self.detector)?,
+            beam: self.beam.map_or(Ok(detector.beam()), |changes| detector.beam().with(&changes)).at("--beam")?,
+            detector,
             particles: self.particle,
             energies: self.energy,
             events: self.events,

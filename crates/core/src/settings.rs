@@ -1,0 +1,56 @@
+//! TOML files as people type them, and errors that name their line.
+
+use serde::de::DeserializeOwned;
+use toml::de::{DeTable, DeValue};
+
+use crate::{Error, Result, choices, invalid};
+
+/// Each key in another letter case costs a new parse.
+const MAX_RESPELLED_KEYS: usize = 1000;
+
+/// Keys may be in any letter case. An error gives its line, and for an unknown key the nearest known one.
+pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
+    let mut text = text.to_owned();
+    let mut respelled = 0;
+    loop {
+        let error = match toml::from_str(&text) {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+        let span = error.span().unwrap_or_default();
+        let line = line_at(&text, span.start);
+        // serde quotes the unknown key first, and then each known one.
+        let mut quoted = error.message().split('`').skip(1).step_by(2);
+        let Some(key) = quoted.next().filter(|_| error.message().starts_with("unknown field")) else {
+            return Err(invalid!("line {line}: {}", error.message()));
+        };
+        match quoted.clone().find(|known| known.eq_ignore_ascii_case(key)) {
+            Some(known) if text.get(span.clone()) == Some(key) && respelled < MAX_RESPELLED_KEYS => {
+                text.replace_range(span, known);
+                respelled += 1;
+            }
+            _ => return Err(invalid!("line {line}: unknown key {key:?}. {}", choices(key, quoted))),
+        }
+    }
+}
+
+/// An error about a value in a TOML text. `path` is its keys and its places in arrays, such as `["layer", "2"]`.
+pub fn fault_in_toml(text: &str, path: &[&str], message: &str) -> Error {
+    let Ok(root) = DeTable::parse(text) else { return invalid!("{message}") };
+    let (mut start, mut value) = (0, &DeValue::Table(root.into_inner()));
+    for step in path {
+        let inner = match value {
+            DeValue::Table(table) => {
+                table.iter().find(|(key, _)| key.get_ref().eq_ignore_ascii_case(step)).map(|(_, inner)| inner)
+            }
+            _ => step.parse::<usize>().ok().and_then(|place| value.get(place)),
+        };
+        let Some(inner) = inner else { break };
+        (start, value) = (inner.span().start, inner.get_ref());
+    }
+    invalid!("line {}: {message}", line_at(text, start))
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
