@@ -207,8 +207,10 @@ impl Model {
     /// Whether it was trained or tuned on this event, or on mixed events that share its library showers.
     pub fn has_seen(&self, shower: &Shower, origin: Option<&Origin>) -> bool {
         let Description { detector, trained_on, .. } = &self.description;
-        let shares_library =
-            trained_on.origins.iter().filter(|known| known.library.is_some()).any(|known| match origin {
+        // Frozen showers are only small parts of an event, so events that share them are as good as independent.
+        let is_mixed = detector.detector().is_some_and(|detector| detector.pileup().is_some());
+        let shares_library = is_mixed
+            && trained_on.origins.iter().filter(|known| known.library.is_some()).any(|known| match origin {
                 Some(origin) => origin.library == known.library,
                 // A copy in another format has lost its library's name, but not its split.
                 None => shower.event.split.is_some() && !known.seed.reserved,
