@@ -25,10 +25,12 @@ pub mod display;
 pub mod evaluate;
 pub mod identify;
 pub mod inspect;
+pub mod keep;
 pub mod model;
 pub mod reading;
 mod results;
 pub mod simulate;
+pub mod study;
 pub mod train;
 pub mod variables;
 

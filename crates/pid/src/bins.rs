@@ -37,10 +37,12 @@ impl Bins {
     pub fn covering(mut values: Vec<f32>, scale: Scale, events: usize) -> Self {
         let last = values.len().saturating_sub(1);
         let tail = (TAIL * last as f64) as usize;
-        let [low, high] = [tail, last - tail].map(|rank| match values.is_empty() {
-            true => 0.0,
-            false => scale.along((*values.select_nth_unstable_by(rank, f32::total_cmp).1).into()),
-        });
+        // A log scale has room for the highest, which show saturation.
+        let [low, high] =
+            [tail, if scale == Scale::Log { last } else { last - tail }].map(|rank| match values.is_empty() {
+                true => 0.0,
+                false => scale.along((*values.select_nth_unstable_by(rank, f32::total_cmp).1).into()),
+            });
         let most = (events as f64).sqrt().clamp(8.0, 45.0).floor();
         if scale == Scale::Whole {
             let width = ((high - low + 1.0) / most).ceil();

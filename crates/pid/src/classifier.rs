@@ -3,11 +3,12 @@
 use caloscope_core::{Deposits, Geometry, Grid};
 use caloscope_nn::{Batch, Predictor};
 
-use crate::Trees;
+use crate::{Cut, Trees};
 
 pub struct Classifier {
     classes: Vec<String>,
     scorer: Scorer,
+    cuts: Vec<Cut>,
 }
 
 pub enum Scorer {
@@ -17,7 +18,16 @@ pub enum Scorer {
 
 impl Classifier {
     pub fn new(classes: Vec<String>, scorer: Scorer) -> Self {
-        Self { classes, scorer }
+        Self { classes, scorer, cuts: Vec::new() }
+    }
+
+    /// Cuts on a class that it lacks are dropped.
+    pub fn with_cuts(self, cuts: &[Cut]) -> Self {
+        Self { cuts: cuts.iter().filter(|cut| cut.class < self.classes.len()).cloned().collect(), ..self }
+    }
+
+    pub fn cuts(&self) -> &[Cut] {
+        &self.cuts
     }
 
     /// In alphabetical order.

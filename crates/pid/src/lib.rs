@@ -4,6 +4,7 @@
 //!   labelled showers is what their trainer takes.
 //! - [`VARIABLES`] describe a shower in twelve numbers, on which a [`Booster`] grows [`Trees`].
 //! - A [`Classifier`] runs either, and [`metrics`] measures how well it does.
+//! - A [`Cut`] keeps a given share of a class. A [`Distortion`] shows events as a faulty detector would.
 //! - [`comparison`] measures whether two samples of showers differ.
 //!
 //! ```
@@ -18,6 +19,8 @@
 mod bins;
 mod classifier;
 pub mod comparison;
+mod cut;
+mod distortion;
 pub mod metrics;
 mod networks;
 mod sample;
@@ -26,6 +29,8 @@ mod variables;
 
 pub use bins::{Bins, Scale};
 pub use classifier::{Classifier, Scorer, volume};
+pub use cut::Cut;
+pub use distortion::{Distortion, Varied};
 pub use networks::{ARCHITECTURES, Architecture, Blueprint, Design};
 pub use sample::{Labelled, Sample, normalise_weights};
 pub use trees::{Booster, Boosting, Trees, variables_named};

@@ -22,6 +22,12 @@ pub fn normalise_weights(showers: &mut [Labelled]) {
     showers.iter_mut().for_each(|shower| shower.weight = (f64::from(shower.weight) / mean) as f32);
 }
 
+impl Sample<'_> {
+    pub(crate) fn truth(&self, numbers: &[usize]) -> Vec<(usize, f32)> {
+        numbers.iter().map(|&number| (self.showers[number].class, self.showers[number].weight)).collect()
+    }
+}
+
 impl Examples for Sample<'_> {
     /// Each event's class and weight.
     type Truth = Vec<(usize, f32)>;
@@ -31,9 +37,7 @@ impl Examples for Sample<'_> {
     }
 
     fn batch(&self, numbers: &[usize], _: usize) -> (Batch, Self::Truth) {
-        let showers = || numbers.iter().map(|&number| &self.showers[number]);
-        let truth = showers().map(|shower| (shower.class, shower.weight)).collect();
-        (batch(self.grid, showers().map(|shower| &shower.deposits)), truth)
+        (batch(self.grid, numbers.iter().map(|&number| &self.showers[number].deposits)), self.truth(numbers))
     }
 
     fn loss(&self, outputs: &[f32], truth: &Self::Truth, gradient: &mut [f32]) -> Loss {

@@ -17,6 +17,7 @@ pub struct Axis {
 enum Scale {
     Linear,
     Whole,
+    Percent,
     Log,
 }
 
@@ -29,6 +30,11 @@ impl Axis {
     /// A linear axis with ticks at whole numbers only.
     pub fn whole(label: &str) -> Self {
         Self { scale: Scale::Whole, ..Self::linear(label) }
+    }
+
+    /// A linear axis without ticks above 100, where only the legend may be.
+    pub fn percent(label: &str) -> Self {
+        Self { scale: Scale::Percent, ..Self::linear(label) }
     }
 
     pub fn log(label: &str) -> Self {
@@ -123,9 +129,10 @@ impl Ruler {
         let ticks = match self.scale {
             Scale::Log if self.high - self.low >= 0.8 => self.decades(labels),
             Scale::Log => self.steps(10_f64.powf(self.low), 10_f64.powf(self.high), labels),
-            Scale::Linear | Scale::Whole => self.steps(self.low, self.high, labels),
+            Scale::Linear | Scale::Whole | Scale::Percent => self.steps(self.low, self.high, labels),
         };
-        ticks.into_iter().filter(|tick| (-1e-6..=1.0 + 1e-6).contains(&tick.at)).collect()
+        let top = if self.scale == Scale::Percent { self.place(100.0).min(1.0) } else { 1.0 };
+        ticks.into_iter().filter(|tick| (-1e-6..=top + 1e-6).contains(&tick.at)).collect()
     }
 
     /// Labels at multiples of 1, 2 or 5 times a power of ten.

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use caloscope_core::{Fraction, Rejection};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::text::{decimal, grouped, inert};
 
 /// A value with its interval. A lower limit has only `low`, and what could not be measured has none of the three.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
     pub value: Option<f64>,
     pub low: Option<f64>,
@@ -76,6 +76,7 @@ impl Estimate {
                     if up == down { vec![format!("± {up}")] } else { vec![format!("+{up}"), format!("−{down}")] };
                 (decimal(value, decimals), errors)
             }
+            (Some(value), ..) if value >= 1e3 => (grouped(value.round() as u64), Vec::new()),
             (Some(value), ..) => (decimal(value, 3).trim_end_matches('0').trim_end_matches('.').to_owned(), Vec::new()),
             // Rounded down, so that it stays a limit.
             (None, Some(limit), _) => (format!("> {}", limit.floor()), Vec::new()),

@@ -23,6 +23,7 @@
 //! ```
 
 mod axis;
+mod correlations;
 mod display;
 mod estimate;
 mod frame;

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use caloscope_core::{Context, Result};
 
-use crate::{Plot, Table, matrix, text::escaped};
+use crate::{Plot, Table, correlations, matrix, text::escaped};
 
 /// Tables and figures are numbered in the order of their adding. Each has a `name` for its files, which must not come
 /// from a user.
@@ -58,9 +58,24 @@ impl Report {
         Ok(())
     }
 
+    /// A square table of values from −1 to 1.
+    pub fn correlations(&mut self, name: &str, table: &Table, caption: &str) -> Result<()> {
+        self.figure(name, (correlations::svg(table), table.csv()?), caption);
+        Ok(())
+    }
+
+    /// A drawing without numbers, such as an event display.
+    pub fn picture(&mut self, name: &str, svg: String, caption: &str) {
+        self.embed(name, svg, caption, "");
+    }
+
     fn figure(&mut self, name: &str, (svg, csv): (String, Vec<u8>), caption: &str) {
-        let links = [self.attach(name, "svg", svg.clone().into()), self.attach(name, "csv", csv)].join(" ");
-        let caption = escaped(caption);
+        let link = self.attach(name, "csv", csv);
+        self.embed(name, svg, caption, &link);
+    }
+
+    fn embed(&mut self, name: &str, svg: String, caption: &str, link: &str) {
+        let (caption, links) = (escaped(caption), [&self.attach(name, "svg", svg.clone().into()), link].join(" "));
         self.body += &format!("<figure class=\"plot\">\n{svg}<figcaption>{caption} {links}</figcaption>\n</figure>\n");
     }
 

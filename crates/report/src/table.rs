@@ -7,6 +7,9 @@ use crate::{
     text::{escaped, inert},
 };
 
+/// In a terminal, more columns than this have their counts below their figures, and not beside them.
+const NARROW: usize = 3;
+
 #[derive(Clone, Debug)]
 pub struct Table {
     /// What tells the rows apart, such as `Quantity`.
@@ -31,8 +34,7 @@ impl Table {
     }
 
     pub(crate) fn html(&self) -> String {
-        let columns: String =
-            self.columns.iter().map(|name| format!("<th colspan=\"2\">{}</th>", escaped(name))).collect();
+        let columns: String = self.columns.iter().map(|name| format!("<th>{}</th>", escaped(name))).collect();
         let row = |(name, estimates): &(String, Vec<Estimate>)| {
             format!("<tr><th>{}</th>{}</tr>\n", escaped(name), estimates.iter().map(html_cell).collect::<String>())
         };
@@ -55,29 +57,34 @@ fn html_cell(estimate: &Estimate) -> String {
         [up, down] => format!("<span class=\"errors\">{up}<br>{down}</span>"),
         symmetric => symmetric.concat(),
     };
-    let counts = estimate.counts().unwrap_or_default();
-    format!("<td>{} {errors}</td><td class=\"counts\">{counts}</td>", escaped(&value))
+    let counts = estimate.counts().map(|counts| format!("<div class=\"counts\">{counts}</div>")).unwrap_or_default();
+    format!("<td>{} {errors}{counts}</td>", escaped(&value))
 }
 
 /// Aligned columns, for a terminal.
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = self.rows.iter().map(|(name, _)| name.clone());
-        let mut columns: Vec<Vec<String>> = vec![[String::new()].into_iter().chain(names).collect()];
-        for (at, name) in self.columns.iter().enumerate() {
-            let estimates = self.rows.iter().map(|(_, estimates)| estimates[at]);
-            let counts = estimates.clone().map(|e| e.counts().map(|counts| format!("({counts})")).unwrap_or_default());
-            columns.push([name.clone()].into_iter().chain(estimates.map(|e| e.to_string())).collect());
-            if counts.clone().any(|counts| !counts.is_empty()) {
-                columns.push([String::new()].into_iter().chain(counts).collect());
+        let counts = |estimate: &Estimate| estimate.counts().map(|counts| format!("({counts})")).unwrap_or_default();
+        let is_narrow = self.columns.len() <= NARROW;
+        let mut lines: Vec<Vec<String>> = Vec::new();
+        let mut add = |name: &str, cells: Vec<[String; 2]>| {
+            let line = |name: &str, cells: Vec<String>| [name.to_owned()].into_iter().chain(cells).collect();
+            if is_narrow {
+                return lines.push(line(name, cells.concat()));
             }
+            let (figures, counts): (_, Vec<String>) = cells.into_iter().map(<(_, _)>::from).unzip();
+            lines.push(line(name, figures));
+            lines.extend(counts.iter().any(|counts| !counts.is_empty()).then(|| line("", counts)));
+        };
+        add("", self.columns.iter().map(|name| [name.clone(), String::new()]).collect());
+        for (name, estimates) in &self.rows {
+            add(name, estimates.iter().map(|estimate| [estimate.to_string(), counts(estimate)]).collect());
         }
-        for line in 0..=self.rows.len() {
-            let padded = |column: &Vec<String>| {
-                let width = column.iter().map(|text| text.chars().count()).max().unwrap_or(0);
-                format!("{:width$}  ", column[line])
-            };
-            writeln!(f, "{}", columns.iter().map(padded).collect::<String>().trim_end())?;
+        let width = |column: usize| lines.iter().filter_map(|line| Some(line.get(column)?.chars().count())).max();
+        let widths: Vec<usize> = (0..).map_while(width).collect();
+        for line in &lines {
+            let cells = line.iter().zip(&widths).filter(|(_, width)| **width > 0);
+            writeln!(f, "{}", cells.map(|(cell, &width)| format!("{cell:width$}  ")).collect::<String>().trim_end())?;
         }
         Ok(())
     }

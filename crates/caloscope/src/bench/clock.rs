@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use caloscope_core::{Progress, Result};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const LEAST_REPEATS: usize = 3;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Rate {
     pub batch: usize,
     pub events_per_second: f64,

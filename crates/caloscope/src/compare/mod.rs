@@ -14,6 +14,7 @@ use caloscope_pid::comparison::{
 use caloscope_report::{Estimate, Table};
 use indicatif::HumanCount;
 use network::Network;
+pub(crate) use page::axis;
 use serde::Serialize;
 
 use crate::{device::Device, evaluate::File, reading::Source, train::BDT};

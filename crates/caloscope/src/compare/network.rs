@@ -76,6 +76,7 @@ impl Discriminator for Network<'_> {
             device,
             graph,
             init: self.architecture.init,
+            start: None,
             settings: self.training(),
             checkpoint,
             events_id: 0,

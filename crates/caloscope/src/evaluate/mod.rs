@@ -2,7 +2,7 @@
 
 mod clustering;
 mod events;
-mod identification;
+pub(crate) mod identification;
 mod models;
 
 use std::{fmt, path::PathBuf};
@@ -14,7 +14,7 @@ use caloscope_report::{Report, Table};
 pub use clustering::{Clustering, FinderResult, Matching, Spread};
 use events::Unseen;
 pub use events::{Events, File};
-pub use identification::{Against, ClassifierResult, Identification, WorkingPoint};
+pub use identification::{Against, AtEnergy, ClassifierResult, Identification, Paired, WorkingPoint};
 use serde::Serialize;
 
 use crate::{

@@ -8,7 +8,7 @@ use caloscope_cluster::{Coding, Finder};
 use caloscope_core::{Context, Geometry, Origin, Result, Split, refuse};
 use caloscope_io::Field;
 use caloscope_nn::{Epoch, Graph, Training};
-use caloscope_pid::{Boosting, Classifier, Scorer, Trees};
+use caloscope_pid::{Boosting, Classifier, Cut, Scorer, Trees};
 pub(crate) use file::{Stored, from_network};
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +50,9 @@ pub(crate) struct Description {
     pub output: Meaning,
     pub trained_on: Provenance,
     pub history: Vec<Epoch>,
+    /// A classifier's, from its validation events.
+    #[serde(default)]
+    pub working_points: Vec<Cut>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,26 +86,33 @@ pub(crate) struct Provenance {
     pub validation_events: usize,
 }
 
-impl Model {
-    /// A model file; or by the names `compact` and `heatmap`, a built-in model.
-    pub fn open(path: &Path, device: &Device) -> Result<Self> {
+impl Stored {
+    /// As [`Model::open`], and with its name for messages.
+    pub fn open(path: &Path) -> Result<(Self, String)> {
+        let built_in = |bytes| Ok((Self::parse(bytes)?, format!("the built-in {}", path.display())));
         match path.to_str() {
-            Some("compact") => return Self::built_in(Job::Identify, device),
-            Some("heatmap") => return Self::built_in(Job::Cluster, device),
+            Some("compact") => built_in(COMPACT),
+            Some("heatmap") => built_in(HEATMAP),
             Some(name) if model_names().any(|known| known == name) => {
                 refuse!("{name} is not built in. Give the file that `caloscope train --model {name}` writes")
             }
-            _ => {}
+            _ => {
+                let place = path.display().to_string();
+                Ok((Self::parse(&std::fs::read(path).at(&place)?).at(&place)?, place))
+            }
         }
-        let place = path.display().to_string();
-        let stored = Stored::parse(&std::fs::read(path).at(&place)?).at(&place)?;
+    }
+}
+
+impl Model {
+    /// A model file; or by the names `compact` and `heatmap`, a built-in model.
+    pub fn open(path: &Path, device: &Device) -> Result<Self> {
+        let (stored, place) = Stored::open(path)?;
         Self::new(stored, place, device)
     }
 
     pub fn built_in(job: Job, device: &Device) -> Result<Self> {
-        let stored = Stored::parse(if job == Job::Identify { COMPACT } else { HEATMAP })?;
-        let place = format!("the built-in {}", stored.description.name);
-        Self::new(stored, place, device)
+        Self::open(Path::new(if job == Job::Identify { "compact" } else { "heatmap" }), device)
     }
 
     /// The model in a file, or else the built-in one for the job that the events' detector does; and the events.
@@ -124,15 +134,15 @@ impl Model {
     }
 
     fn new(Stored { description, weights, seen }: Stored, place: String, device: &Device) -> Result<Self> {
-        let Description { detector, body, output, .. } = &description;
+        let Description { detector, body, output, working_points, .. } = &description;
         let (volume, grid) = (caloscope_pid::volume(detector), detector.detector().map(|detector| detector.grid()));
         let fits = |graph: &Graph, output| (graph.volume(), graph.output()) == (volume, output);
+        let classifier = |classes: &[String], scorer| {
+            Method::Classifier(Classifier::new(classes.to_vec(), scorer).with_cuts(working_points))
+        };
         let method = match (body, output, grid) {
             (Body::Network { graph, .. }, Meaning::Classes(classes), _) if fits(graph, [1, 1, classes.len()]) => {
-                Method::Classifier(Classifier::new(
-                    classes.clone(),
-                    Scorer::Network(grid, device.predictor(graph, &weights)),
-                ))
+                classifier(classes, Scorer::Network(grid, device.predictor(graph, &weights)))
             }
             (Body::Network { graph, .. }, &Meaning::Clusters(coding), Some(grid))
                 if fits(graph, coding.shape(grid)) =>
@@ -140,7 +150,7 @@ impl Model {
                 Method::Finder(Finder::new(grid, coding, device.predictor(graph, &weights)))
             }
             (Body::Trees { trees, .. }, Meaning::Classes(classes), Some(grid)) if trees.classes() == classes.len() => {
-                Method::Classifier(Classifier::new(classes.clone(), Scorer::Trees(grid, trees.clone())))
+                classifier(classes, Scorer::Trees(grid, trees.clone()))
             }
             _ => refuse!("{place} is damaged: it does not fit its own detector and output. Train it again"),
         };

@@ -1,12 +1,16 @@
 //! What training is for every network: checkpoints, progress, and the model file at the end.
 
-use std::ops::ControlFlow;
+use std::{cell::Cell, ops::ControlFlow};
 
 use caloscope_core::{Context, Geometry, Progress, Result, refuse};
 use caloscope_io::Target;
 use caloscope_nn::{Epoch, Error, Examples, Graph, Init, Op, Report, Trainer, Training, Weights};
 
-use super::{MAX_BATCH, Settings, Trained, splits::Record};
+use super::{
+    Settings, Trained,
+    splits::Record,
+    start::{RATE_SHARE, Start},
+};
 use crate::{
     device::Difference,
     model::{Body, Description, Meaning, Stored, from_network},
@@ -18,6 +22,8 @@ pub struct Job<'a> {
     pub settings: &'a Settings,
     pub target: &'a Target,
     pub progress: &'a dyn Progress,
+    pub start: Option<Start>,
+    pub has_diverged: Cell<bool>,
 }
 
 pub type Accept<'a> = &'a dyn Fn(&Graph, &Weights) -> Result<()>;
@@ -34,25 +40,35 @@ pub struct Untrained<'a> {
     pub accept: Accept<'a>,
 }
 
+pub fn check_batch(name: &str, graph: &Graph, batch: usize) -> Result<()> {
+    if batch == 1 && graph.nodes().iter().any(|node| node.op == Op::BatchNorm && node.shape.map == Some([1, 1])) {
+        refuse!("{name} normalises over the events of a batch, so it learns nothing from one. Give --batch 2 or more");
+    }
+    Ok(())
+}
+
 impl Job<'_> {
-    pub fn fit<E: Examples>(
+    pub fn fit<E: Examples>(&self, network: Untrained, samples: [E; 2], record: Record) -> Result<Trained> {
+        self.store(self.learn(network, samples, record)?)
+    }
+
+    pub fn learn<E: Examples>(
         &self,
         network: Untrained,
         [training, validation]: [E; 2],
-        record: Record,
-    ) -> Result<Trained> {
-        let Untrained { name, detector, graph, output, init, defaults, accept } = network;
+        mut record: Record,
+    ) -> Result<Stored> {
+        let Untrained { name, mut detector, mut graph, output, init, mut defaults, accept } = network;
+        if let Some(start) = &self.start {
+            start.check(&detector, &graph)?;
+            start.bequeath(&mut record);
+            (graph, defaults.rate) = (start.graph.clone(), RATE_SHARE * defaults.rate);
+            // Without a grid, its graph standardises positions by its first events.
+            detector = if detector.detector().is_none() { start.detector.clone() } else { detector };
+        }
+        record.id = super::digest((record.id, self.settings.vary));
         let (settings, checkpoint) = (self.settings.training(defaults), self.target.companion("checkpoint"));
-        if settings.batch > MAX_BATCH {
-            refuse!("--batch is {}, and the limit is {MAX_BATCH}", settings.batch);
-        }
-        if settings.batch == 1
-            && graph.nodes().iter().any(|node| node.op == Op::BatchNorm && node.shape.map == Some([1, 1]))
-        {
-            refuse!(
-                "{name} normalises over the events of a batch, so it learns nothing from one. Give --batch 2 or more"
-            );
-        }
+        check_batch(name, &graph, settings.batch)?;
         if self.settings.device.cuts_long_sums() {
             Difference::checked(
                 &self.settings.device,
@@ -65,6 +81,7 @@ impl Job<'_> {
             device: &*self.settings.device,
             graph: &graph,
             init,
+            start: self.start.as_ref().map(|start| &start.weights),
             settings,
             checkpoint: &checkpoint,
             events_id: record.id,
@@ -87,6 +104,7 @@ impl Job<'_> {
             }
             outcome => outcome,
         };
+        self.has_diverged.set(matches!(trained, Err(Error::Diverged { .. })));
         let trained = trained.map_err(from_network).at(self.target.path.display())?;
         if let Err(error) = accept(&graph, &trained.weights) {
             let _ = std::fs::remove_file(checkpoint);
@@ -100,14 +118,13 @@ impl Job<'_> {
             output,
             trained_on: record.provenance,
             history: trained.history,
+            working_points: Vec::new(),
         };
-        let summary = self.store(description, trained.weights, record.seen)?;
-        // A short training has written none.
-        let _ = std::fs::remove_file(checkpoint);
-        Ok(summary)
+        Ok(Stored { description, weights: trained.weights, seen: record.seen })
     }
 
-    pub fn store(&self, description: Description, weights: Weights, seen: Vec<u64>) -> Result<Trained> {
+    pub fn store(&self, stored: Stored) -> Result<Trained> {
+        let description = &stored.description;
         let summary = Trained {
             output: self.target.path.display().to_string(),
             model: description.name.clone(),
@@ -118,7 +135,9 @@ impl Job<'_> {
             history: description.history.clone(),
             importance: description.body.importance(),
         };
-        Stored { description, weights, seen }.write(self.target.file(&self.source.paths())?)?;
+        stored.write(self.target.file(&self.source.paths())?)?;
+        // A short training has written none.
+        let _ = std::fs::remove_file(self.target.companion("checkpoint"));
         Ok(summary)
     }
 

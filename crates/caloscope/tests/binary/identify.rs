@@ -156,3 +156,17 @@ fn a_model_that_does_not_fit_is_refused() {
     sandbox.refuses("identify showers.parquet -o crystals.parquet", &["already exists", "--force"]);
     sandbox.refuses("identify showers.parquet -o showers.parquet --force", &["is an input"]);
 }
+
+#[test]
+fn a_working_point_keeps_its_share_of_new_events() {
+    let sandbox = Sandbox::with(&["assets/showers.parquet"]);
+    sandbox.run("train showers.parquet --model bdt --split 1:2:0 -o m.safetensors");
+    let keep = "identify showers.parquet --model m.safetensors -o kept.csv --force --keep";
+    let kept = sandbox.json(&format!("{keep} pion --efficiency 70%"));
+    let events: BTreeMap<_, _> = sandbox.rows("kept.csv").into_iter().map(|row| (row["event"].clone(), row)).collect();
+    assert_eq!(kept["kept"], events.len());
+    assert!((400..460).contains(&events.len()) && events.values().all(|row| row["pdg"] == "-211"), "{kept}");
+    sandbox.refuses(&format!("{keep} pion --efficiency 99.9%"), &["no working point", "99.5%"]);
+    sandbox.refuses(&format!("{keep} poin --efficiency 99%"), &["\"poin\"", "pion"]);
+    sandbox.refuses(&format!("{keep} pion --efficiency 0.99"), &["percent sign"]);
+}

@@ -9,4 +9,5 @@ mod identify;
 mod job;
 mod sandbox;
 mod simulate;
+mod study;
 mod train;

@@ -158,3 +158,23 @@ fn what_cannot_train_is_refused() {
     sandbox.refuses("train showers.parquet --model compact -o taken.safetensors", &["already exists"]);
     sandbox.refuses("train showers.parquet --model compact -o model.pt", &[".safetensors"]);
 }
+
+#[test]
+fn a_fine_tuning_starts_from_its_parent_and_remembers_its_events() {
+    let (sandbox, lines) = showers();
+    write_first(&sandbox, "few.csv", &lines, 100);
+    let parent = sandbox.json("train showers.parquet --model compact --epochs 3 -o parent.safetensors");
+    let short = "few.csv --detector ahcal --epochs 1 --force -o child.safetensors";
+    let loss = |start| sandbox.json(&format!("train {short} {start}"))["history"][0]["training_loss"].as_f64().unwrap();
+    let fresh = loss("--model compact");
+    assert!(loss("--from compact") < fresh / 2.0 && loss("--from parent.safetensors") < fresh / 2.0);
+    let seen = parent["training_events"].as_u64().unwrap() + parent["validation_events"].as_u64().unwrap();
+    assert_eq!(
+        sandbox.json("evaluate showers.parquet --model child.safetensors -o report")["events"]["left_out"],
+        seen
+    );
+
+    sandbox.refuses(&format!("train {short} --from compact --model resnet"), &["is a compact"]);
+    sandbox.refuses(&format!("train {short} --from compact --class kaon=few.csv"), &["no class \"kaon\""]);
+    sandbox.refuses("train few.csv --from parent.safetensors -o parent.safetensors --force", &["is an input"]);
+}

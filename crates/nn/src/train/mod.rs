@@ -98,6 +98,8 @@ pub struct Trainer<'a> {
     pub device: &'a dyn Device,
     pub graph: &'a Graph,
     pub init: Init,
+    /// The first weights, in place of random ones.
+    pub start: Option<&'a Weights>,
     pub settings: Training,
     /// Where to keep a checkpoint. The caller removes it once the result is safe.
     pub checkpoint: &'a Path,
@@ -165,7 +167,7 @@ impl Trainer<'_> {
             }
             Some(_) => return Err(Error::OtherTraining),
             None => {
-                let weights = Weights::random(graph, init, settings.seed);
+                let weights = self.start.cloned().unwrap_or_else(|| Weights::random(graph, init, settings.seed));
                 let state = State { weights, moments: vec![Weights::zeros(graph); moments] };
                 (Position { training, epochs: settings.epochs, ..Position::default() }, state, Weights::default())
             }

@@ -4,13 +4,17 @@
 //! efficiency need every score, so both keep a few numbers for each event.
 
 mod energies;
+mod paired;
 mod separation;
 mod truth;
 
 use caloscope_core::{Fraction, Result, refuse};
 pub use energies::EnergyBins;
+pub use paired::Lead;
 pub use separation::{Separation, WorkingPoint};
 pub use truth::{Sample, Truth, Weighting};
+
+use crate::Cut;
 
 /// The signal efficiencies at which rejection is quoted.
 pub const EFFICIENCIES: [f64; 4] = [0.97, 0.98, 0.99, 0.995];
@@ -47,6 +51,26 @@ impl Scores {
         Ok(())
     }
 
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// An event's probabilities; none past the last.
+    pub fn event(&self, number: usize) -> &[f32] {
+        self.events().nth(number).unwrap_or_default()
+    }
+
+    /// Those of the events with these numbers.
+    pub fn only(&self, numbers: &[usize]) -> Self {
+        let probabilities = numbers.iter().flat_map(|&number| self.event(number)).copied().collect();
+        Self { classes: self.classes.clone(), probabilities }
+    }
+
+    /// Whether each event passes.
+    pub fn passing(&self, cut: &Cut) -> Vec<bool> {
+        self.events().map(|event| cut.passes(event)).collect()
+    }
+
     fn events(&self) -> impl Iterator<Item = &[f32]> {
         self.probabilities.chunks_exact(self.classes.len())
     }
@@ -59,12 +83,15 @@ impl Scores {
         })
     }
 
+    /// Whether each event's most probable class is its true one.
+    fn verdicts(&self, sample: &Sample) -> impl Iterator<Item = bool> {
+        sample.events().zip(self.calls()).map(|((class, _), call)| call.is_some_and(|call| self.classes[call] == class))
+    }
+
     /// The share of events whose most probable class is their true one.
     pub fn accuracy(&self, sample: &Sample) -> Fraction {
         let mut right = Fraction::default();
-        for ((class, weight), call) in sample.events().zip(self.calls()) {
-            right.add(call.is_some_and(|call| self.classes[call] == class), weight);
-        }
+        sample.events().zip(self.verdicts(sample)).for_each(|((_, weight), verdict)| right.add(verdict, weight));
         right
     }
 
@@ -124,6 +151,15 @@ mod tests {
         assert_eq!(scores.separation(&sample, "pion", "electron").accuracy().value(), 1.0);
         let confusion = scores.confusion(&sample);
         assert_eq!(confusion.shares[1].iter().map(Fraction::value).collect::<Vec<_>>(), [0.0, 1.0, 0.0]);
+    }
+
+    #[test]
+    fn only_disagreements_count_in_a_paired_test() {
+        let (right, wrong) = ((211, Some([0.0, 0.0, 1.0])), (211, Some([1.0, 0.0, 0.0])));
+        let (sample, first) = scored(&[[right; 9].as_slice(), &[wrong; 4], &[right; 7]].concat());
+        let (_, second) = scored(&[[wrong; 10].as_slice(), &[right; 10]].concat());
+        let lead = first.lead_over(&second, &sample);
+        assert_eq!((lead.only, lead.accuracy, lead.error), ([9, 3], 0.3, 12_f64.sqrt() / 20.0));
     }
 
     #[test]

@@ -17,7 +17,7 @@ pub struct WorkingPoint {
 }
 
 impl Separation {
-    pub(super) fn new(mut signal: Vec<(f64, f64)>, background: Vec<(f64, f64)>) -> Self {
+    pub(crate) fn new(mut signal: Vec<(f64, f64)>, background: Vec<(f64, f64)>) -> Self {
         signal.sort_by(|a, b| a.0.total_cmp(&b.0));
         Self { signal, background }
     }
@@ -39,9 +39,30 @@ impl Separation {
             to_lose < 0.0
         });
         let cut = first_kept.map_or(0.0, |&(score, _)| score);
-        let mut survivors = Fraction::default();
-        self.background.iter().for_each(|&(score, weight)| survivors.add(score >= cut, weight));
-        WorkingPoint { cut, survivors }
+        WorkingPoint { cut, survivors: self.survivors(cut) }
+    }
+
+    /// The share of the signal with at least this score.
+    pub fn efficiency(&self, cut: f64) -> Fraction {
+        passing(&self.signal, cut)
+    }
+
+    /// The same of the background.
+    pub fn survivors(&self, cut: f64) -> Fraction {
+        passing(&self.background, cut)
+    }
+
+    /// For each bin of the score that has events: their mean score, and the share of them that is signal.
+    pub fn calibration(&self, bins: usize) -> Vec<(f64, Fraction)> {
+        let mut sums = vec![(0.0, 0.0, Fraction::default()); bins];
+        for (events, is_signal) in [(&self.signal, true), (&self.background, false)] {
+            for &(score, weight) in events {
+                let (scores, weights, share) = &mut sums[((score * bins as f64) as usize).min(bins - 1)];
+                (*scores, *weights) = (*scores + weight * score, *weights + weight);
+                share.add(is_signal, weight);
+            }
+        }
+        sums.into_iter().filter(|sums| sums.1 > 0.0).map(|(scores, weights, share)| (scores / weights, share)).collect()
     }
 
     /// The scores of the signal, and those of the background.
@@ -52,6 +73,12 @@ impl Separation {
             histogram
         })
     }
+}
+
+fn passing(events: &[(f64, f64)], cut: f64) -> Fraction {
+    let mut share = Fraction::default();
+    events.iter().for_each(|&(score, weight)| share.add(score >= cut, weight));
+    share
 }
 
 #[cfg(test)]
@@ -74,6 +101,15 @@ mod tests {
             assert!(kept(cut) / kept(0.0) >= efficiency && kept(cut + 1e-6) / kept(0.0) < efficiency);
             assert!((survivors.value() - kept(cut) / kept(0.0)).abs() < 1e-12);
         }
+    }
+
+    #[test]
+    fn scores_that_are_probabilities_lie_on_the_diagonal() {
+        let mut random = Seed::from(1).stream("scores", 0);
+        let events: Vec<(f64, f64)> = (0..50_000).map(|_| (random.random(), random.random())).collect();
+        let (signal, background) = events.into_iter().partition(|&(score, _)| random.random_bool(score));
+        let bins = Separation::new(signal, background).calibration(10);
+        assert!(bins.len() == 10 && bins.iter().all(|(score, share)| (score - share.value()).abs() < 0.03));
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use caloscope_core::{Event, Result, refuse};
 
-use super::energies::fixed_energies;
+use super::energies::{EnergyBins, fixed_energies};
 
 const MAX_CLASSES: usize = 64;
 
@@ -16,6 +16,7 @@ pub struct Truth {
     events: Vec<Labelled>,
 }
 
+#[derive(Clone, Copy)]
 struct Labelled {
     class: usize,
     beam_energy: Option<f32>,
@@ -77,6 +78,26 @@ impl Sample {
         let mut classes = self.truth.classes.clone();
         classes.sort();
         classes
+    }
+
+    pub fn beam_energy(&self, event: usize) -> Option<f32> {
+        self.truth.events[event].beam_energy
+    }
+
+    /// The bins of the known beam energies, and the numbers of the events in each.
+    pub fn energy_bins(&self) -> Option<(EnergyBins, Vec<Vec<usize>>)> {
+        let known = || self.truth.events.iter().enumerate().filter_map(|(at, event)| Some((at, event.beam_energy?)));
+        known().next()?;
+        let bins = EnergyBins::of(known().map(|(_, energy)| energy).collect());
+        let mut members = vec![Vec::new(); bins.centres().len()];
+        known().for_each(|(event, energy)| members[bins.find(energy)].push(event));
+        Some((bins, members))
+    }
+
+    /// The events with these numbers, with the weights that they have here.
+    pub fn only(&self, numbers: &[usize]) -> Self {
+        let events = numbers.iter().map(|&number| self.truth.events[number]).collect();
+        Self { truth: Truth { classes: self.truth.classes.clone(), events }, weighting: self.weighting.clone() }
     }
 
     /// Each event's true class and weight.

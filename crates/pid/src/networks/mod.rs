@@ -10,6 +10,7 @@ mod resnet;
 
 use caloscope_core::{Deposits, Geometry, Result, invalid, refuse};
 use caloscope_nn::{Builder, Feature, Graph, Init, Optimiser, Schedule, Training, Value};
+use serde::{Deserialize, Serialize};
 
 pub const ARCHITECTURES: &[Architecture] =
     &[lenet::LENET, alexnet::ALEXNET, resnet::RESNET, dgcnn::DGCNN, gravnet::GRAVNET, dgres::DGRES, compact::COMPACT];
@@ -29,7 +30,7 @@ pub struct Architecture {
 }
 
 /// The choices within an architecture.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Design {
     /// q: of an event with more hits, a graph network sees so many.
     pub hits: Option<usize>,

@@ -66,11 +66,11 @@ impl Plot {
     }
 
     pub(crate) fn csv(&self) -> std::io::Result<Vec<u8>> {
-        let mut rows = Vec::new();
+        let mut rows: Vec<(&str, f64, _)> = Vec::new();
         for series in &self.series {
-            // Markers that lie on a curve repeat its points.
-            let fresh = series.points.iter().map(|point| (series.name.as_str(), point.x, point.y));
-            rows.extend(fresh.filter(|row| !rows.contains(row)).collect::<Vec<_>>());
+            // Markers on a curve repeat its points, and may add their errors.
+            rows.retain(|&(name, x, _)| name != series.name || series.points.iter().all(|point| point.x != x));
+            rows.extend(series.points.iter().map(|point| (series.name.as_str(), point.x, point.y)));
         }
         estimate::csv(["series", &self.x.label], rows.into_iter())
     }

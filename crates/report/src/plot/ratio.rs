@@ -23,9 +23,13 @@ impl Plot {
         };
         let ratios: Vec<Series> = self.series.iter().enumerate().map(over_first).collect();
         let points = ratios.iter().skip(1).flat_map(|series| &series.points);
-        let distances: Vec<f64> = points.filter_map(|p| Some((p.y.high? - 1.0).max(1.0 - p.y.low?))).collect();
-        let holds_most = |&reach: &f64| 4 * distances.iter().filter(|&&far| far < reach).count() >= 3 * distances.len();
-        let reach = REACHES.into_iter().find(holds_most).unwrap_or(0.95);
+        let bars: Vec<[f64; 2]> = points.filter_map(|point| Some([1.0 - point.y.low?, point.y.high? - 1.0])).collect();
+        // Most error bars fit, and none lies wholly outside.
+        let is_enough = |&reach: &f64| {
+            4 * bars.iter().filter(|[down, up]| down.max(*up) < reach).count() >= 3 * bars.len()
+                && bars.iter().all(|[down, up]| down.min(*up) > -0.8 * reach)
+        };
+        let reach = REACHES.into_iter().find(is_enough).unwrap_or(0.95);
 
         let (mut svg, frame) = self.canvas(GAP + HEIGHT);
         let area = Area { top: frame.area.bottom() + GAP, height: HEIGHT, ..frame.area };

@@ -65,6 +65,17 @@ impl Series {
         Self { name: name.to_owned(), style, shape: Shape::Steps(histogram.bin_width()), points }
     }
 
+    /// Markers with their error bars, and a plain line through them.
+    pub fn joined(name: &str, style: usize, points: Vec<Point>) -> [Self; 2] {
+        let plain = |point: &Point| Point { y: Estimate { value: point.y.value, ..Estimate::default() }, ..*point };
+        [(Shape::Curve, points.iter().map(plain).collect()), (Shape::Markers, points)].map(|(shape, points)| Self {
+            name: name.to_owned(),
+            style,
+            shape,
+            points,
+        })
+    }
+
     /// The stretches of the line.
     fn lines(&self, frame: &Frame) -> Vec<Vec<Pixel>> {
         let offsets = match self.shape {

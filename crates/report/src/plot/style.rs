@@ -2,8 +2,8 @@
 
 use crate::svg::{Pixel, Svg};
 
-/// Black, then colours from Okabe and Ito's set for colour-blind readers.
-const COLOURS: [&str; 6] = ["#000000", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00"];
+/// Black, then colours from Okabe and Ito's set for colour-blind readers, and a violet in place of its pale yellow.
+const COLOURS: [&str; 8] = ["#000000", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5d2a9a"];
 const DASHES: [&str; 5] = ["none", "8 4", "2 3", "10 3 2 3", "14 4"];
 /// A regular polygon's number of corners, its radius, and the angle of its first corner from the top in degrees.
 const MARKERS: [(u32, f64, f64); 5] = [(16, 4.4, 0.0), (4, 5.6, 45.0), (3, 6.0, 0.0), (4, 5.8, 0.0), (3, 6.0, 180.0)];

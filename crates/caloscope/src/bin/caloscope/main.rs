@@ -10,8 +10,10 @@ mod display;
 mod evaluate;
 mod identify;
 mod inspect;
+mod job;
 mod reading;
 mod simulate;
+mod study;
 mod terminal;
 mod train;
 mod variables;
@@ -52,6 +54,8 @@ enum Command {
     Identify(identify::Options),
     Cluster(cluster::Options),
     Evaluate(evaluate::Options),
+    Study(study::Options),
+    Job(job::Options),
     Bench(bench::Options),
 }
 
@@ -69,6 +73,8 @@ fn run(cli: Cli) -> Result<()> {
         Command::Identify(options) => options.run(&terminal),
         Command::Cluster(options) => options.run(&terminal),
         Command::Evaluate(options) => options.run(&terminal),
+        Command::Study(options) => options.run(&terminal),
+        Command::Job(options) => options.run(&terminal),
         Command::Bench(options) => options.run(&terminal),
     }
 }

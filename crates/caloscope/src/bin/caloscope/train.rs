@@ -16,11 +16,15 @@ const HEADING: &str = "Training [default: the model's own]";
 #[command(after_help = "Examples:
   caloscope train showers.parquet --model compact -o compact.safetensors
   caloscope train --class pion=run7.csv --class electron=run9.csv --detector ahcal --model resnet -o resnet.safetensors
+  caloscope train labelled.parquet --from compact --epochs 5 -o tuned.safetensors
   caloscope train --detector bgo --model heatmap -o heatmap.safetensors")]
 pub struct Options {
     /// The architecture
-    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = PossibleValuesParser::new(model_names()))]
-    model: String,
+    #[arg(long, required_unless_present = "from", value_name = "NAME", ignore_case = true, value_parser = PossibleValuesParser::new(model_names()))]
+    model: Option<String>,
+    /// Fine-tune this model, or the built-in compact or heatmap, at a tenth of the usual rate
+    #[arg(long, value_name = "MODEL_FILE")]
+    from: Option<PathBuf>,
     /// The model file to write, ending in .safetensors
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -66,6 +70,9 @@ pub struct Options {
     /// How the rate changes
     #[arg(long, help_heading = HEADING, value_parser = one_of(SCHEDULES))]
     schedule: Option<Schedule>,
+    /// Classifiers' networks: give each event another energy scale and other dead channels in each epoch
+    #[arg(long, help_heading = HEADING)]
+    vary: bool,
     #[command(flatten)]
     device: device::Options,
     #[command(flatten)]
@@ -83,7 +90,8 @@ fn one_of<T: Copy + Send + Sync>(table: &'static [(&str, T)]) -> impl TypedValue
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let settings = Settings {
-            model: self.model,
+            model: self.model.unwrap_or_default(),
+            from: self.from,
             epochs: self.epochs,
             batch: self.batch,
             rate: self.rate,
@@ -99,6 +107,7 @@ impl Options {
             },
             upsample: self.upsample,
             variables: self.variables,
+            vary: self.vary,
             device: self.device.open()?,
         };
         terminal.print(&train(&self.reading.source()?, &settings, &terminal.target(self.output), terminal)?)

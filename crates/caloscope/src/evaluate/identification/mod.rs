@@ -1,18 +1,28 @@
 //! Judges classifiers.
 
+mod bias;
+mod curves;
+mod energies;
+mod mistakes;
+mod paired;
+mod trial;
+
 use std::collections::BTreeMap;
 
 use caloscope_core::{Context, Result, choices, refuse};
 use caloscope_pid::{
     Classifier,
-    metrics::{EFFICIENCIES, Sample, Scores, Separation, Truth, Weighting},
+    metrics::{EFFICIENCIES, Sample, Scores, Separation, Weighting},
 };
-use caloscope_report::{Axis, Estimate, Plot, Point, Report, Series, Shape, Table};
+use caloscope_report::{Estimate, Report, Table};
+pub use curves::Curves;
+pub use energies::AtEnergy;
+pub use mistakes::{Mistakes, picture};
+pub use paired::Paired;
 use serde::Serialize;
+pub use trial::{Entrant, Tally, Trial};
 
 use super::{events::Unseen, new_report, side_by_side};
-
-const SCORE_BINS: usize = 20;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Identification {
@@ -20,6 +30,8 @@ pub struct Identification {
     pub weighting: String,
     pub signal: String,
     pub models: Vec<ClassifierResult>,
+    /// Each model against each later one.
+    pub paired: Vec<Paired>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -39,6 +51,7 @@ pub struct Against {
     /// The share of signal and this background that is right when only those two classes may be chosen.
     pub two_class_accuracy: Estimate,
     pub working_points: Vec<WorkingPoint>,
+    pub by_energy: Vec<AtEnergy>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -47,14 +60,6 @@ pub struct WorkingPoint {
     /// The least score that passes.
     pub cut: f64,
     pub rejection: Estimate,
-}
-
-/// What one classifier made of the sample.
-struct Judged<'a> {
-    name: &'a str,
-    confusion: Table,
-    /// One for each background.
-    separations: Vec<Separation>,
 }
 
 pub fn judge(
@@ -67,53 +72,47 @@ pub fn judge(
             refuse!("{name} has no class {signal:?} for --signal. {}", choices(signal, classifier.classes()));
         }
     }
-    let (sample, scores) = score(classifiers, unseen)?;
-    let signal = choose_signal(signal, &sample, classifiers)?;
-    let backgrounds: Vec<String> = sample.classes().into_iter().filter(|class| *class != signal).collect();
-    let (mut judged, mut models) = (Vec::new(), Vec::new());
-    for (&(name, classifier), scores) in classifiers.iter().zip(&scores) {
-        for class in backgrounds.iter().filter(|class| !classifier.classes().contains(class)) {
+    let (trial, mistakes) = score(classifiers, unseen, signal)?;
+    for (name, classifier) in classifiers {
+        for class in trial.backgrounds().iter().filter(|class| !classifier.classes().contains(class)) {
             unseen.progress.note(&format!("{name} has no class {class:?}, so it calls all those events wrongly."));
         }
-        let separations =
-            backgrounds.iter().map(|background| scores.separation(&sample, &signal, background)).collect();
-        let model = Judged { name, confusion: confusion(&sample, scores), separations };
-        let called = |shares: &[Estimate]| model.confusion.columns.iter().cloned().zip(shares.to_vec()).collect();
-        models.push(ClassifierResult {
-            name: name.to_owned(),
-            accuracy: Estimate::share(&scores.accuracy(&sample)),
-            confusion: model.confusion.rows.iter().map(|(class, shares)| (class.clone(), called(shares))).collect(),
-            against: backgrounds
-                .iter()
-                .zip(&model.separations)
-                .map(|(class, apart)| Against::new(class, apart))
-                .collect(),
-        });
-        judged.push(model);
     }
-    let results = Identification { weighting: in_words(&sample.weighting), signal, models };
-    let mut report = new_report("Particle identification", &unseen.events);
+    let (results, mut report) = (trial.results(), new_report("Particle identification", &unseen.events));
     results.add_table(&mut report)?;
-    for (background, class) in backgrounds.iter().enumerate() {
-        add_separation(&mut report, [&results.signal, class], &judged, background)?;
+    trial.add_pairs(&mut report, "paired")?;
+    for (background, number) in trial.backgrounds().iter().zip(1..) {
+        report.heading(&format!("Separating {} from {background}", trial.signal));
+        let curves = Curves::new(&trial, background, number);
+        curves.add_rejection(&mut report)?;
+        curves.add_scores(&mut report)?;
+        trial.add_energies(&mut report, background, number)?;
     }
-    add_confusion(&mut report, judged)?;
+    trial.add_confusion(&mut report)?;
+    trial.add_bias(&mut report)?;
+    mistakes.show(&mut report, classifiers[0].0, unseen.geometry().detector());
     Ok((results, report))
 }
 
-fn score(classifiers: &[(&str, &Classifier)], unseen: &mut Unseen) -> Result<(Sample, Vec<Scores>)> {
-    let mut truth = Truth::default();
-    let mut scores: Vec<_> = classifiers.iter().map(|(_, classifier)| Scores::new(classifier.classes())).collect();
+/// The mistakes are the first classifier's.
+fn score(classifiers: &[(&str, &Classifier)], unseen: &mut Unseen, signal: Option<&str>) -> Result<(Trial, Mistakes)> {
+    let (mut tally, mut mistakes) = (Tally::new(unseen.geometry()), Mistakes::default());
+    let entrants =
+        classifiers.iter().enumerate().map(|(style, (name, classifier))| Entrant::new(name, style, classifier));
+    let mut entrants: Vec<_> = entrants.collect();
     while let Some(batch) = unseen.next_batch()? {
-        batch.iter().try_for_each(|shower| truth.add(&shower.event).at(unseen.place(shower)))?;
+        batch.iter().try_for_each(|shower| tally.add(shower).at(unseen.place(shower)))?;
         let deposits: Vec<_> = batch.iter().map(|shower| &shower.deposits).collect();
-        for ((_, classifier), scores) in classifiers.iter().zip(&mut scores) {
+        for ((_, classifier), entrant) in classifiers.iter().zip(&mut entrants) {
             for (shower, probabilities) in batch.iter().zip(classifier.probabilities(&deposits)) {
-                scores.add(&probabilities).at(unseen.place(shower))?;
+                entrant.scores.add(&probabilities).at(unseen.place(shower))?;
+                if entrant.style == 0 {
+                    mistakes.add(shower, classifier.classes(), &probabilities);
+                }
             }
         }
     }
-    Ok((truth.weigh(), scores))
+    Ok((tally.finish(|sample| choose_signal(signal, sample, classifiers), entrants)?, mistakes))
 }
 
 /// The signal is a class of the events and of every model.
@@ -157,13 +156,45 @@ fn in_words(weighting: &Weighting) -> String {
     }
 }
 
-impl Against {
-    fn new(background: &str, separation: &Separation) -> Self {
-        Self {
-            background: background.to_owned(),
-            two_class_accuracy: Estimate::share(&separation.accuracy()),
-            working_points: EFFICIENCIES.map(|efficiency| WorkingPoint::new(separation, efficiency)).into(),
+impl Trial {
+    pub fn results(&self) -> Identification {
+        let result = |entrant: &Entrant| {
+            let Table { columns, rows, .. } = confusion(&self.sample, &entrant.scores);
+            let called = |(class, shares): (String, Vec<_>)| (class, columns.iter().cloned().zip(shares).collect());
+            ClassifierResult {
+                name: entrant.name.clone(),
+                accuracy: Estimate::share(&entrant.scores.accuracy(&self.sample)),
+                confusion: rows.into_iter().map(called).collect(),
+                against: self.backgrounds().into_iter().map(|background| self.against(entrant, background)).collect(),
+            }
+        };
+        Identification {
+            weighting: in_words(&self.sample.weighting),
+            signal: self.signal.clone(),
+            models: self.entrants.iter().map(result).collect(),
+            paired: self.pairs(),
         }
+    }
+
+    fn against(&self, entrant: &Entrant, background: String) -> Against {
+        let separation = self.separation(entrant, &background);
+        Against {
+            two_class_accuracy: Estimate::share(&separation.accuracy()),
+            working_points: EFFICIENCIES.map(|efficiency| WorkingPoint::new(&separation, efficiency)).into(),
+            by_energy: self.by_energy(entrant, &background),
+            background,
+        }
+    }
+
+    pub fn add_confusion(&self, report: &mut Report) -> Result<()> {
+        report.heading("Confusion");
+        for (Entrant { name, scores, .. }, number) in self.entrants.iter().zip(1..) {
+            let mut confusion = confusion(&self.sample, scores);
+            confusion.rows.iter_mut().flat_map(|(_, shares)| shares).for_each(|share| *share = share.in_percent());
+            let caption = "The weighted share of each true class that is called each class, and its number of events.";
+            report.matrix(&format!("confusion-{number}"), name, &confusion, caption)?;
+        }
+        Ok(())
     }
 }
 
@@ -179,7 +210,7 @@ impl Identification {
         let signal = &self.signal;
         side_by_side(self.models.iter().map(|model| {
             let mut quantities = vec![("Accuracy, among all classes [%]".to_owned(), model.accuracy.in_percent())];
-            for Against { background, two_class_accuracy, working_points } in &model.against {
+            for Against { background, two_class_accuracy, working_points, .. } in &model.against {
                 quantities
                     .push((format!("Accuracy, {signal} or {background} only [%]"), two_class_accuracy.in_percent()));
                 quantities.extend(working_points.iter().map(|WorkingPoint { efficiency, rejection, .. }| {
@@ -198,52 +229,4 @@ impl Identification {
             Beside each figure stand the events that are right, or that pass, without their weights.";
         report.table("results", &self.table(), caption)
     }
-}
-
-/// Adds the rejection curves and score distributions against the background with this index.
-fn add_separation(report: &mut Report, classes: [&str; 2], judged: &[Judged], index: usize) -> Result<()> {
-    let [signal, background] = classes;
-    report.heading(&format!("Separating {signal} from {background}"));
-    let curves = judged.iter().enumerate().flat_map(|(style, model)| {
-        let series = |shape, percents: Vec<f64>| {
-            let point = |x: f64| Point { x, y: WorkingPoint::new(&model.separations[index], x / 100.0).rejection };
-            Series { name: model.name.to_owned(), style, shape, points: percents.into_iter().map(point).collect() }
-        };
-        let steps = (1900..1999).map(|step| f64::from(step) / 20.0).collect();
-        [series(Shape::Curve, steps), series(Shape::Markers, EFFICIENCIES.map(|share| 100.0 * share).into())]
-    });
-    let plot = Plot {
-        title: String::new(),
-        x: Axis::linear(&format!("Efficiency for {signal} [%]")).between(95.0, 100.0),
-        y: Axis::log(&format!("Rejection of {background}")),
-        series: curves.collect(),
-    };
-    let caption = "Rejection against efficiency, with its 68% interval. Markers are the table's working points. \
-        Where no background event passes, the curve stops, and an arrow marks a lower limit.";
-    report.plot(&format!("rejection-{}", index + 1), &plot, caption)?;
-    for (model, number) in judged.iter().zip(1..) {
-        let histograms = model.separations[index].histograms(SCORE_BINS);
-        let plot = Plot {
-            title: model.name.to_owned(),
-            x: Axis::linear(&format!("Score for {signal} against {background}")).between(0.0, 1.0),
-            y: Axis::log(&format!("Share of events / {}", histograms[0].bin_width())),
-            series: [0, 1].map(|class| Series::histogram(classes[class], class, &histograms[class])).into(),
-        };
-        let caption = format!(
-            "The score p({signal}) / (p({signal}) + p({background})) for each true class, or p({signal}) from a model \
-             without the other class. An event without hits scores 0."
-        );
-        report.plot(&format!("scores-{}-{number}", index + 1), &plot, &caption)?;
-    }
-    Ok(())
-}
-
-fn add_confusion(report: &mut Report, judged: Vec<Judged>) -> Result<()> {
-    report.heading("Confusion");
-    for (Judged { name, mut confusion, .. }, number) in judged.into_iter().zip(1..) {
-        confusion.rows.iter_mut().flat_map(|(_, shares)| shares).for_each(|share| *share = share.in_percent());
-        let caption = "The weighted share of each true class that is called each class, and its number of events.";
-        report.matrix(&format!("confusion-{number}"), name, &confusion, caption)?;
-    }
-    Ok(())
 }

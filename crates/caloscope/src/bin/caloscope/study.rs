@@ -1,0 +1,41 @@
+use std::path::PathBuf;
+
+use caloscope::study::{Extent, Settings, built_in_names, study};
+use caloscope_core::Result;
+
+use crate::{Terminal, device};
+
+/// Simulate, train and test all that a study asks for, and write one report
+///
+/// Nothing is done twice: after a kill or a change to the study, the same command runs only what is missing.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  caloscope study identification-quick -o quick
+  caloscope study mine.toml -o mine --dry-run")]
+pub struct Options {
+    #[arg(value_name = "NAME|STUDY.toml", help = format!("A study file, or one of {}", built_in_names().collect::<Vec<_>>().join(", ")))]
+    study: String,
+    /// The folder for the report and for each job's files
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// List the jobs with an estimate of their time, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Write each job's folder for `caloscope job`, and run none
+    #[arg(long, conflicts_with = "dry_run")]
+    prepare: bool,
+    #[command(flatten)]
+    device: device::Options,
+}
+
+impl Options {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let extent = match (self.dry_run, self.prepare) {
+            (true, _) => Extent::List,
+            (_, true) => Extent::Prepare,
+            _ => Extent::Run,
+        };
+        let settings = Settings { study: self.study, extent, device: self.device.open()? };
+        terminal.print(&study(&settings, &terminal.target(self.output), terminal)?)
+    }
+}

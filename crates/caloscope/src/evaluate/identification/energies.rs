@@ -1,0 +1,78 @@
+//! Results at each beam energy.
+
+use caloscope_core::Result;
+use caloscope_report::{Axis, Estimate, Plot, Point, Report, Series, Table};
+use serde::Serialize;
+
+use super::{Entrant, Trial, WorkingPoint};
+
+const EFFICIENCY: f64 = 0.99;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct AtEnergy {
+    pub name: String,
+    /// In MeV; for a bin of a spectrum, its middle on a log scale.
+    pub beam_energy: f64,
+    pub two_class_accuracy: Estimate,
+    /// At 99% efficiency, with a cut of its own.
+    pub rejection: Estimate,
+}
+
+impl Trial {
+    /// None unless the events have several.
+    pub(super) fn by_energy(&self, entrant: &Entrant, background: &str) -> Vec<AtEnergy> {
+        let Some((bins, members)) = self.sample.energy_bins().filter(|(_, members)| members.len() > 1) else {
+            return Vec::new();
+        };
+        let at = |((name, beam_energy), events): ((String, f64), Vec<usize>)| {
+            let separation =
+                entrant.scores.only(&events).separation(&self.sample.only(&events), &self.signal, background);
+            let rejection = WorkingPoint::new(&separation, EFFICIENCY).rejection;
+            AtEnergy { name, beam_energy, two_class_accuracy: Estimate::share(&separation.accuracy()), rejection }
+        };
+        bins.names().into_iter().zip(bins.centres()).zip(members).map(at).collect()
+    }
+
+    pub fn add_energies(&self, report: &mut Report, background: &str, suffix: usize) -> Result<()> {
+        let all: Vec<_> = self.entrants.iter().map(|entrant| self.by_energy(entrant, background)).collect();
+        if all.iter().all(Vec::is_empty) {
+            return Ok(());
+        }
+        let signal = &self.signal;
+        let figures: [(_, _, _, fn(&AtEnergy) -> Estimate); 2] = [
+            (
+                "accuracy",
+                Axis::percent("Accuracy [%]"),
+                format!("The accuracy between {signal} and {background} at each beam energy, in percent."),
+                |at| at.two_class_accuracy.in_percent(),
+            ),
+            (
+                "rejection",
+                Axis::log(&format!("Rejection of {background}")),
+                format!(
+                    "The rejection of {background} at each beam energy, by a cut that keeps 99% of {signal} there."
+                ),
+                |at| at.rejection,
+            ),
+        ];
+        for (name, y, caption, figure) in &figures {
+            let series = self.entrants.iter().zip(&all).flat_map(|(entrant, energies)| {
+                let points = energies.iter().map(|at| Point { x: at.beam_energy / 1e3, y: figure(at) }).collect();
+                Series::joined(&entrant.name, entrant.style, points)
+            });
+            let x = Axis::log("Beam energy [GeV]");
+            let plot = Plot { title: String::new(), x, y: y.clone(), series: series.collect() };
+            report.plot(&format!("energy-{name}-{suffix}"), &plot, caption)?;
+        }
+        for (name, _, caption, figure) in &figures {
+            let rows = self
+                .entrants
+                .iter()
+                .zip(&all)
+                .map(|(entrant, at)| (entrant.name.clone(), at.iter().map(figure).collect()));
+            let table = Table::new(["Model", "Beam energy"], all[0].iter().map(|at| &at.name), rows);
+            report.table(&format!("energy-{name}-table-{suffix}"), &table, caption)?;
+        }
+        Ok(())
+    }
+}

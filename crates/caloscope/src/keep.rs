@@ -1,0 +1,102 @@
+//! Writes the events that pass one of a classifier's working points.
+
+use std::fmt;
+
+use caloscope_core::{Event, Progress, Result, choices, refuse};
+use caloscope_io::{EventWriter, Header, Target};
+use caloscope_pid::{Classifier, Cut};
+use serde::Serialize;
+
+use crate::{
+    model::Model,
+    reading::{Events, Source},
+};
+
+pub struct Selection<'a> {
+    pub model: &'a Model,
+    pub class: String,
+    /// The share of that class to keep, in percent.
+    pub efficiency: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Kept {
+    pub output: String,
+    pub events: u64,
+    pub kept: u64,
+    pub class: String,
+    /// In percent.
+    pub efficiency: f64,
+    pub least_probability: f64,
+    /// How many events of the class the cut was set on.
+    pub validation_events: usize,
+}
+
+/// The events stay as they are, in their order.
+pub fn keep(source: &Source, selection: &Selection, target: &Target, progress: &dyn Progress) -> Result<Kept> {
+    let classifier = selection.model.classifier()?;
+    let cut = selection.cut(classifier)?;
+    let (output, batches) = (target.file(&source.paths())?, Events::open(source, Some(selection.model.detector()))?);
+    // What is left is no longer what a simulation was asked for, so it has no origin.
+    let mut writer = EventWriter::create(output, &Header { detector: batches.detector().cloned(), origin: None })?;
+    writer.expect(batches.fields());
+    let (mut events, mut kept) = (0, 0);
+    progress.start(&format!("Writing {}", target.path.display()), batches.total());
+    for showers in batches {
+        let showers = showers?;
+        let found = classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
+        events += showers.len() as u64;
+        let passing = showers.into_iter().zip(found).filter(|(_, probabilities)| cut.passes(probabilities));
+        let passing: Vec<Event> = passing.map(|(shower, _)| shower.event).collect();
+        kept += passing.len() as u64;
+        writer.write(&passing)?;
+        progress.reach(events)?;
+    }
+    if let Some(omission) = writer.omission() {
+        progress.note(&omission);
+    }
+    writer.finish()?;
+    let (output, class) = (target.path.display().to_string(), selection.class.clone());
+    Ok(Kept {
+        output,
+        events,
+        kept,
+        class,
+        efficiency: cut.efficiency,
+        least_probability: cut.least,
+        validation_events: cut.events,
+    })
+}
+
+impl Selection<'_> {
+    fn cut<'a>(&self, classifier: &'a Classifier) -> Result<&'a Cut> {
+        let Self { class, efficiency, .. } = self;
+        let Some(number) = classifier.classes().iter().position(|known| known == class) else {
+            refuse!("the model has no class {class:?} to --keep. {}", choices(class, classifier.classes()));
+        };
+        let cuts = classifier.cuts().iter().filter(|cut| cut.class == number);
+        if let Some(cut) = cuts.clone().find(|cut| cut.efficiency == *efficiency) {
+            return Ok(cut);
+        }
+        let known = cuts.map(|cut| format!("{}%", cut.efficiency)).collect::<Vec<_>>().join(", ");
+        if classifier.cuts().is_empty() {
+            refuse!("the model stores no working points. Give a --model from `caloscope train`, which sets them");
+        }
+        refuse!(
+            "the model has no working point for {class} at {efficiency}%, only at [{known}]. \
+             A higher one needs a training with more validation events"
+        )
+    }
+}
+
+impl fmt::Display for Kept {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { output, events, kept, class, efficiency, least_probability, validation_events } = self;
+        writeln!(f, "Kept {kept} of {events} events: those with p({class}) of at least {least_probability:.6}.")?;
+        writeln!(
+            f,
+            "That cut keeps {efficiency}% of the model's {validation_events} validation events of this class."
+        )?;
+        writeln!(f, "Wrote {output}")
+    }
+}

@@ -1,0 +1,52 @@
+//! Trains one model with one seed.
+
+use caloscope_core::{Geometry, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Id, Outcome, Site, Work};
+use crate::{
+    model::Stored,
+    reading::Source,
+    train::{BDT, Settings, attempt},
+};
+
+pub const MODEL: &str = "model.safetensors";
+
+#[derive(Serialize, Deserialize)]
+pub struct Train {
+    pub detector: Geometry,
+    /// `None` for a finder that mixes its own.
+    pub events: Option<Id>,
+    pub settings: Settings,
+    /// Whether all its events have reserved seeds. Nobody else has those, so the model need not carry their hashes.
+    pub is_reserved: bool,
+}
+
+impl Work for Train {
+    fn inputs(&self) -> Vec<Id> {
+        self.events.iter().cloned().collect()
+    }
+
+    fn outputs(&self) -> &'static [&'static str] {
+        &[MODEL]
+    }
+
+    fn run(&self, site: &Site) -> Result<Outcome> {
+        let source = match &self.events {
+            Some(events) => site.events(events, &self.detector),
+            None => Source { detector: Some(self.detector.clone()), ..Source::default() },
+        };
+        let mut settings = self.settings.clone();
+        if settings.model != BDT {
+            settings.device = site.device.clone();
+        }
+        let target = site.output(MODEL);
+        if attempt(&source, &settings, &target, site.progress)?.is_err() {
+            return Ok(Outcome::Failed("the training diverged".to_owned()));
+        }
+        if self.is_reserved {
+            Stored { seen: Vec::new(), ..Stored::open(&target.path)?.0 }.write(target.file(&[])?)?;
+        }
+        Ok(Outcome::Done)
+    }
+}

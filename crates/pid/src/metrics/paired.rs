@@ -1,0 +1,28 @@
+//! Whether one classifier is right more often than another on the same events: McNemar's test, with weights.
+
+use super::{Sample, Scores};
+
+/// Only the events on which the two disagree count, so the error is far below that of either accuracy.
+#[derive(Clone, Copy, Debug)]
+pub struct Lead {
+    /// The first one's accuracy less the second's.
+    pub accuracy: f64,
+    /// Its standard deviation if each disagreement were as likely to go either way.
+    pub error: f64,
+    /// The events that only the first gets right, and only the second.
+    pub only: [u64; 2],
+}
+
+impl Scores {
+    pub fn lead_over(&self, other: &Self, sample: &Sample) -> Lead {
+        let (mut total, mut lead, mut variance, mut only) = (0.0, 0.0, 0.0, [0; 2]);
+        for (((_, weight), own), theirs) in sample.events().zip(self.verdicts(sample)).zip(other.verdicts(sample)) {
+            total += weight;
+            if own != theirs {
+                (lead, variance) = (lead + if own { weight } else { -weight }, variance + weight * weight);
+                only[usize::from(theirs)] += 1;
+            }
+        }
+        Lead { accuracy: lead / total, error: variance.sqrt() / total, only }
+    }
+}
