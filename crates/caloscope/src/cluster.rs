@@ -4,7 +4,7 @@ use std::fmt;
 
 use caloscope_cluster::Cluster;
 use caloscope_core::{Progress, Result};
-use caloscope_io::{Target, Value};
+use caloscope_io::{Shape, Sheet, Target, Value};
 use serde::Serialize;
 
 use crate::{model::Model, reading::Source, results::Results};
@@ -25,7 +25,11 @@ pub fn cluster(source: &Source, model: &Model, target: &Target, progress: &dyn P
     let output = target.path.display().to_string();
     let mut summary = Clustered { output, events: 0, events_without_clusters: 0, clusters: 0, energy: 0.0 };
     summary.events = Results { source, showers: source.showers(Some(model.detector()))?, target, progress }.write(
-        ["x", "y", "energy", "score"].map(str::to_owned).into(),
+        &Sheet {
+            name: "clusters",
+            columns: ["x", "y", "energy", "score"].map(str::to_owned).into(),
+            shape: Shape::List,
+        },
         |showers| finder.find(&showers.iter().map(|shower| shower.deposits.cells()).collect::<Vec<_>>()),
         |clusters, row| {
             summary.events_without_clusters += u64::from(clusters.is_empty());

@@ -1,9 +1,14 @@
-//! Writes the events of any files as one file of any format.
+//! Writes the events of any files as one file of any format, or a report's figure as PNG or PDF.
 
-use std::{fmt, path::PathBuf};
+use std::{
+    fmt, fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
 
-use caloscope_core::{Event, Progress, Result};
+use caloscope_core::{Context, Event, Progress, Result};
 use caloscope_io::{EventWriter, Header, Target};
+use caloscope_report::Picture;
 use serde::Serialize;
 
 use crate::reading::{Events, Source};
@@ -28,6 +33,9 @@ pub fn convert(source: &Source, target: &Target, progress: &dyn Progress) -> Res
     progress.start("Converting", batches.total());
     for showers in batches {
         let showers = showers?;
+        if let Some(first) = showers.first().filter(|_| source.files.len() > 1) {
+            writer.begin_file(&source.files[first.file].path.display().to_string());
+        }
         cells += showers.iter().map(|shower| shower.deposits.count() as u64).sum::<u64>();
         let events: Vec<Event> = showers.into_iter().map(|shower| shower.event).collect();
         writer.write(&events)?;
@@ -45,6 +53,26 @@ pub fn convert(source: &Source, target: &Target, progress: &dyn Progress) -> Res
     }
     writer.finish()?;
     Ok(converted)
+}
+
+#[derive(Debug, Serialize)]
+pub struct Rendered {
+    pub output: PathBuf,
+}
+
+/// Takes a figure in SVG, as reports and displays have them.
+pub fn convert_figure(path: &Path, target: &Target) -> Result<Rendered> {
+    let picture = Picture::of(&target.extension()).at(target.path.display())?;
+    let mut output = target.file(&[path.to_owned()])?;
+    let bytes = picture.render(&fs::read_to_string(path).at(path.display())?).at(path.display())?;
+    output.write_all(&bytes).at(target.path.display())?;
+    output.finish().map(|()| Rendered { output: target.path.clone() })
+}
+
+impl fmt::Display for Rendered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Wrote {}", self.output.display())
+    }
 }
 
 impl fmt::Display for Converted {

@@ -6,7 +6,7 @@ use caloscope_cluster::{Cluster, Finder};
 use caloscope_core::{Cell, Context, Deposits, Detector, Photon, Progress, Result, refuse};
 use caloscope_io::Target;
 use caloscope_pid::Classifier;
-use caloscope_report::{CrystalDisplay, Heading, Reconstruction, ShowerDisplay};
+use caloscope_report::{CrystalDisplay, Heading, Picture, Reconstruction, ShowerDisplay};
 use serde::Serialize;
 
 use crate::{
@@ -39,9 +39,7 @@ impl fmt::Display for Drawing {
 }
 
 pub fn display(source: &Source, settings: &Settings, target: &Target, progress: &dyn Progress) -> Result<Drawing> {
-    if target.extension() != "svg" {
-        refuse!("{}: a display is an SVG file. Give -o a name that ends in .svg", target.path.display());
-    }
+    let picture = Picture::of(&target.extension()).at(target.path.display())?;
     let mut output = target.file(&[source.paths(), settings.model.iter().cloned().collect()].concat())?;
     let (model, showers) = Model::for_source(settings.model.as_deref(), source, &Device::default())?;
     let geometry = showers.geometry().clone();
@@ -71,7 +69,7 @@ pub fn display(source: &Source, settings: &Settings, target: &Target, progress: 
         let photons = shower.event.photons.as_deref();
         CrystalDisplay { heading, grid: detector.grid(), cells, photons, reconstruction }.svg()
     };
-    output.write_all(svg.as_bytes()).at(target.path.display())?;
+    output.write_all(&picture.render(&svg)?).at(target.path.display())?;
     output.finish()?;
     Ok(Drawing { path: target.path.display().to_string(), event: shower.event.number, title, details })
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use caloscope_core::{Progress, Result};
-use caloscope_io::{Target, Value};
+use caloscope_io::{Shape, Sheet, Target, Value};
 use serde::Serialize;
 
 use crate::{model::Model, reading::Source, results::Results};
@@ -22,7 +22,11 @@ pub fn identify(source: &Source, model: &Model, target: &Target, progress: &dyn 
     let scores = classifier.classes().iter().map(|class| format!("p_{class}"));
     let mut classes = BTreeMap::new();
     let events = Results { source, showers: source.showers(Some(model.detector()))?, target, progress }.write(
-        ["class".to_owned()].into_iter().chain(scores).collect(),
+        &Sheet {
+            name: "scores",
+            columns: ["class".to_owned()].into_iter().chain(scores).collect(),
+            shape: Shape::Single,
+        },
         |showers| classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>()),
         |probabilities, row| {
             let class = classifier.verdict(&probabilities);

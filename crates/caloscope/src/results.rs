@@ -1,7 +1,7 @@
-//! Computes something of each of a source's events, and writes it as rows of a table.
+//! Computes something of each of a source's events, and writes it as rows of a table or entries of a friend tree.
 
 use caloscope_core::{Context, Progress, Result, refuse};
-use caloscope_io::{TableWriter, Target, Value};
+use caloscope_io::{FriendWriter, Sheet, TableWriter, Target, Value};
 
 use crate::reading::{Shower, Showers, Source};
 
@@ -15,41 +15,61 @@ pub struct Results<'a> {
 /// Takes an event's rows, without the columns that say which event it is.
 pub type Rows<'a> = &'a mut dyn FnMut(&[Value]) -> Result<()>;
 
+enum Writer {
+    Table(TableWriter),
+    Friend(FriendWriter),
+}
+
 impl Results<'_> {
-    /// Puts `event` before `columns`, and after them `run` and `file` where those tell events apart.
-    /// Returns the number of events.
+    /// Adds the columns `event`, and `run` and `file` where those tell events apart. Returns the number of events.
     pub fn write<T>(
         self,
-        columns: Vec<String>,
+        sheet: &Sheet,
         compute: impl Fn(&[Shower]) -> Vec<T>,
         mut rows: impl FnMut(T, Rows) -> Result<()>,
     ) -> Result<u64> {
-        let Self { source, showers, target, progress } = self;
+        let Self { source, mut showers, target, progress } = self;
         let files: Vec<String> = source.files.iter().map(|input| input.path.display().to_string()).collect();
         let (has_runs, has_files) = (showers.has_runs(), files.len() > 1);
-        let places = [has_runs.then_some("run"), has_files.then_some("file")].into_iter().flatten();
-        let names: Vec<String> =
-            ["event".to_owned()].into_iter().chain(columns).chain(places.map(str::to_owned)).collect();
-        let (mut table, mut events) = (TableWriter::create(target.file(&source.paths())?, &names)?, 0);
+        let keys = [Some("event"), has_runs.then_some("run"), has_files.then_some("file")];
+        let keys: Vec<String> = keys.into_iter().flatten().map(str::to_owned).collect();
+        let output = target.file(&source.paths())?;
+        let mut writer = match target.extension().as_str() {
+            "root" => Writer::Friend(FriendWriter::create(output, &keys, sheet)?),
+            _ => Writer::Table(TableWriter::create(output, &[&keys[..1], &sheet.columns, &keys[1..]].concat())?),
+        };
+        let mut events = 0;
         progress.start(&format!("Writing {}", target.path.display()), showers.total());
-        for batch in showers {
-            let batch = batch?;
-            for (Shower { event, file, .. }, result) in batch.iter().zip(compute(&batch)) {
-                let mut row = |values: &[Value]| {
-                    if values.iter().any(|value| matches!(value, Value::Float(number) if !number.is_finite())) {
-                        refuse!("its energies are so large that the network overflows. Check them, and --units");
-                    }
-                    let mut row = [&[Value::Integer(event.number)], values].concat();
-                    row.extend(has_runs.then(|| event.run.map_or(Value::Missing, Value::Integer)));
-                    row.extend(has_files.then(|| Value::Text(&files[*file])));
-                    table.row(&row)
-                };
-                rows(result, &mut row).at(format_args!("{}: event {}", files[*file], event.number))?;
+        while let Some(batch) = showers.next().transpose()? {
+            for (shower @ Shower { event, file, .. }, result) in batch.iter().zip(compute(&batch)) {
+                let mut keys = vec![Value::Integer(event.number)];
+                keys.extend(has_runs.then(|| event.run.map_or(Value::Missing, Value::Integer)));
+                keys.extend(has_files.then(|| Value::Text(&files[*file])));
+                rows(result, &mut |values| writer.row(&keys, values))
+                    .at(format_args!("{}: event {}", files[*file], event.number))?;
+                if let Writer::Friend(friend) = &mut writer {
+                    friend.end_event(&keys, showers.entries(shower))?;
+                }
             }
             events += batch.len() as u64;
             progress.reach(events)?;
         }
-        table.finish()?;
+        match writer {
+            Writer::Table(table) => table.finish()?,
+            Writer::Friend(friend) => friend.finish()?,
+        }
         Ok(events)
+    }
+}
+
+impl Writer {
+    fn row(&mut self, keys: &[Value], values: &[Value]) -> Result<()> {
+        if values.iter().any(|value| matches!(value, Value::Float(number) if !number.is_finite())) {
+            refuse!("its energies are so large that the network overflows. Check them, and --units");
+        }
+        match self {
+            Self::Table(table) => table.row(&[&keys[..1], values, &keys[1..]].concat()),
+            Self::Friend(friend) => friend.row(values),
+        }
     }
 }

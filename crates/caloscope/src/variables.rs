@@ -3,7 +3,7 @@
 use std::fmt;
 
 use caloscope_core::{Progress, Result};
-use caloscope_io::{Target, Value};
+use caloscope_io::{Shape, Sheet, Target, Value};
 use caloscope_pid::{VARIABLES, Variable, measure};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -20,8 +20,9 @@ pub struct Measured {
 pub fn variables(source: &Source, target: &Target, progress: &dyn Progress) -> Result<Measured> {
     let showers = source.showers(None)?;
     let grid = showers.geometry().grid_for("a shower variable")?.grid();
+    let columns = VARIABLES.iter().map(|variable| variable.name.to_owned()).collect();
     let events = Results { source, showers, target, progress }.write(
-        VARIABLES.iter().map(|variable| variable.name.to_owned()).collect(),
+        &Sheet { name: "variables", columns, shape: Shape::Single },
         |showers| showers.par_iter().map(|shower| measure(VARIABLES, grid, shower.deposits.cells())).collect(),
         |values: Vec<f32>, row| {
             let value = |(number, variable): (usize, &Variable)| match values.get(number) {

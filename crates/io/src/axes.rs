@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use caloscope_core::{Detector, Error, Grid, Result, invalid, refuse};
+use serde::Deserialize;
 
 /// In the order of a cell's place in a [`Grid`].
 const NAMES: [&str; 3] = ["layer", "y", "x"];
@@ -12,7 +13,8 @@ const ORDERS: [&[usize]; 8] =
     [&[1, 2], &[2, 1], &[0, 1, 2], &[0, 2, 1], &[2, 1, 0], &[1, 2, 0], &[1, 0, 2], &[2, 0, 1]];
 
 /// The axes of an image array after the event, typed as `x,y,layer` or `y,x`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Axes(&'static [usize]);
 
 impl Axes {
@@ -81,6 +83,13 @@ impl FromStr for Axes {
         ORDERS.into_iter().map(Self).find(|axes| axes.to_string() == typed).ok_or_else(|| {
             invalid!("{text:?} is not x, y and perhaps layer, each once and in the array's order, such as x,y,layer")
         })
+    }
+}
+
+impl TryFrom<String> for Axes {
+    type Error = Error;
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
     }
 }
 

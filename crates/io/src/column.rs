@@ -39,6 +39,38 @@ impl Values {
         }
     }
 
+    fn cleared(&self) -> Self {
+        match self {
+            Self::Integers(_) => Self::Integers(Vec::new()),
+            Self::Floats(_) => Self::Floats(Vec::new()),
+            Self::Texts(_) => Self::Texts(Vec::new()),
+        }
+    }
+
+    /// Adds some of another's values. While it is empty, it takes their kind.
+    pub fn extend(&mut self, other: &Self, range: Range<usize>) -> Result<()> {
+        match (&mut *self, other) {
+            (Self::Integers(values), Self::Integers(other)) => values.extend_from_slice(&other[range]),
+            (Self::Floats(values), Self::Floats(other)) => values.extend_from_slice(&other[range]),
+            (Self::Texts(values), Self::Texts(other)) => values.extend_from_slice(&other[range]),
+            (own, _) if own.len() == 0 => {
+                *self = other.cleared();
+                return self.extend(other, range);
+            }
+            _ => refuse!("its values are of different kinds"),
+        }
+        Ok(())
+    }
+
+    /// Whether two of them are the same to the last bit.
+    fn are_same(&self, first: usize, second: usize) -> bool {
+        match self {
+            Self::Integers(values) => values[first] == values[second],
+            Self::Floats(values) => values[first].to_bits() == values[second].to_bits(),
+            Self::Texts(values) => values[first] == values[second],
+        }
+    }
+
     fn empty_like(value: Value) -> Self {
         match value {
             Value::Integer(_) => Self::Integers(Vec::new()),
@@ -56,7 +88,7 @@ impl Values {
     }
 }
 
-/// What a row of a column holds.
+/// Whether a row has one value, or any number.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
     Single,
@@ -86,6 +118,16 @@ impl Column {
         Self { rows, ..Self::new(name, Shape::Single, values) }
     }
 
+    /// A column whose rows are lists of these lengths, which add up to the number of values.
+    pub fn of_lists(name: &str, lengths: impl IntoIterator<Item = usize>, values: Values) -> Self {
+        let mut end = 0;
+        let range = |length| {
+            end += length;
+            Some(end - length..end)
+        };
+        Self { rows: lengths.into_iter().map(range).collect(), ..Self::new(name, Shape::List, values) }
+    }
+
     /// Takes the kind of `value`, while the column is empty.
     pub fn adopt(&mut self, value: Value) {
         if self.values.len() == 0 {
@@ -99,6 +141,7 @@ impl Column {
             (_, Value::Missing) => {}
             (Values::Integers(values), Value::Integer(value)) => values.push(value),
             (Values::Floats(values), Value::Float(value)) => values.push(value.into()),
+            (Values::Floats(values), Value::Integer(value)) => values.push(value as f64),
             (Values::Texts(values), Value::Text(value)) => values.push(value.to_owned()),
             _ => refuse!("{value:?} is of another kind than the rest of column {:?}", self.name),
         }
@@ -128,14 +171,50 @@ impl Column {
         self.rows[row].as_ref().map_or(0, Range::len)
     }
 
-    /// Hands over the rows, and leaves an empty column of the same kind.
-    pub fn take(&mut self) -> Self {
-        let values = match self.values {
-            Values::Integers(_) => Values::Integers(Vec::new()),
-            Values::Floats(_) => Values::Floats(Vec::new()),
-            Values::Texts(_) => Values::Texts(Vec::new()),
+    /// Where the values of some rows lie.
+    pub fn span(&self, rows: Range<usize>) -> Range<usize> {
+        let mut known = self.rows[rows].iter().flatten();
+        let first = known.next().cloned().unwrap_or_default();
+        first.start..known.next_back().map_or(first.end, |last| last.end)
+    }
+
+    /// Adds some of another's rows.
+    pub fn extend(&mut self, other: &Self, rows: Range<usize>) -> Result<()> {
+        let (span, start) = (other.span(rows.clone()), self.values.len());
+        let moved = |range: &Range<usize>| range.start - span.start + start..range.end - span.start + start;
+        self.rows.extend(other.rows[rows].iter().map(|row| row.as_ref().map(moved)));
+        self.values.extend(&other.values, span)
+    }
+
+    /// Each row's list, followed by that of the other.
+    pub fn joined(&self, other: &Self) -> Result<Self> {
+        let mut values = self.values.cleared();
+        for row in 0..self.rows.len() {
+            values.extend(&self.values, self.span(row..row + 1))?;
+            values.extend(&other.values, other.span(row..row + 1))?;
+        }
+        Ok(Self::of_lists(&self.name, (0..self.rows.len()).map(|row| self.count(row) + other.count(row)), values))
+    }
+
+    /// How many of these rows are like the first, before one differs.
+    pub fn repeats(&self, rows: Range<usize>) -> usize {
+        let is_same = |row: &&Option<Range<usize>>| match (&self.rows[rows.start], row) {
+            (Some(first), Some(row)) => {
+                first.len() == 1 && row.len() == 1 && self.values.are_same(first.start, row.start)
+            }
+            (first, row) => first.is_none() && row.is_none(),
         };
-        std::mem::replace(self, Self::new(&self.name, self.shape, values))
+        1 + self.rows[rows.start + 1..rows.end].iter().take_while(is_same).count()
+    }
+
+    /// An empty column of the same kind.
+    pub fn cleared(&self) -> Self {
+        Self::new(&self.name, self.shape, self.values.cleared())
+    }
+
+    /// Hands over the rows, and leaves none.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, self.cleared())
     }
 }
 

@@ -7,7 +7,7 @@ use caloscope_core::{Context, Event, Result, refuse};
 use crate::{
     Field, Header, Output, Value,
     column::{Column, Shape},
-    formats::{Format, Holds, Sink},
+    formats::{Format, Holds, Sink, Writing},
 };
 
 /// A block ends after this many events, hits and photons.
@@ -16,7 +16,7 @@ const BLOCK_SIZE: usize = 1 << 19;
 /// The file gets the optional columns that its first block of events has, and those given to [`Self::expect`].
 pub struct EventWriter {
     path: PathBuf,
-    format: &'static Format,
+    format: &'static Writing,
     sink: Box<dyn Sink>,
     header: Header,
     columns: Vec<(Field, Column)>,
@@ -24,22 +24,28 @@ pub struct EventWriter {
     known: BTreeSet<Field>,
     /// What the first block had.
     written: Option<BTreeSet<Field>>,
+    file: Option<String>,
 }
 
 impl EventWriter {
     /// The output's extension picks the format.
     pub fn create(output: Output, header: &Header) -> Result<Self> {
         let path = output.target().path.clone();
-        let format = Format::for_writing(&path).at(path.display())?;
-        let sink = (format.create)(output, header).at(path.display())?;
-        let columns = Field::all().map(|field| (field, empty_column(field))).collect();
+        let format = Format::for_writing(&path, |_| true).at(path.display())?;
+        let sink = (format.create)(output, header, "events").at(path.display())?;
+        let columns = Field::all().filter(is_written).map(|field| (field, empty_column(field))).collect();
         let known = Field::OF_HIT.into_iter().chain([Field::Event]).collect();
-        Ok(Self { path, format, sink, header: header.clone(), columns, size: 0, known, written: None })
+        Ok(Self { path, format, sink, header: header.clone(), columns, size: 0, known, written: None, file: None })
     }
 
     /// Makes room for fields that may first turn up late in the file.
     pub fn expect(&mut self, fields: impl IntoIterator<Item = Field>) {
-        self.known.extend(fields);
+        self.known.extend(fields.into_iter().filter(|field| is_written(field) && *field != Field::File));
+    }
+
+    /// Names the file of the events that follow. Where a row is a hit, only that keeps equal event numbers apart.
+    pub fn begin_file(&mut self, name: &str) {
+        self.file = (self.format.holds == Holds::Hits).then(|| name.to_owned());
     }
 
     pub fn write(&mut self, events: &[Event]) -> Result<()> {
@@ -48,7 +54,7 @@ impl EventWriter {
                 self.flush().at(self.path.display())?;
             }
             for (field, column) in &mut self.columns {
-                push(column, *field, event)?;
+                push(column, *field, event, self.file.as_deref())?;
                 if column.rows.last().is_some_and(Option::is_some) {
                     self.known.insert(*field);
                 }
@@ -92,6 +98,11 @@ impl EventWriter {
     }
 }
 
+/// Hits are written with their positions.
+fn is_written(field: &Field) -> bool {
+    !Field::OF_CELL.contains(field)
+}
+
 fn empty_column(field: Field) -> Column {
     Column::new(
         field.name(),
@@ -100,12 +111,13 @@ fn empty_column(field: Field) -> Column {
     )
 }
 
-fn push(column: &mut Column, field: Field, event: &Event) -> Result<()> {
+fn push(column: &mut Column, field: Field, event: &Event, file: Option<&str>) -> Result<()> {
     let (hits, photons) = (event.hits.iter(), event.photons.as_ref().map(|photons| photons.iter()));
     let mut single = |value: Option<Value>| column.push(value.unwrap_or(Value::Missing));
     match field {
         Field::Event => single(Some(Value::Integer(event.number)))?,
         Field::Run => single(event.run.map(Value::Integer))?,
+        Field::File => single(file.map(Value::Text))?,
         Field::Pdg => single(event.pdg.map(|pdg| Value::Integer(pdg.into())))?,
         Field::Class => single(event.class.as_deref().map(Value::Text))?,
         Field::BeamEnergy => single(event.beam_energy.map(Value::Float))?,
@@ -115,6 +127,7 @@ fn push(column: &mut Column, field: Field, event: &Event) -> Result<()> {
         Field::Y => column.push_list(Some(hits.map(|hit| hit.y))),
         Field::Z => column.push_list(Some(hits.map(|hit| hit.z))),
         Field::Energy => column.push_list(Some(hits.map(|hit| hit.energy))),
+        Field::Column | Field::Row | Field::Layer => {}
         Field::TrueX => column.push_list(photons.map(|photons| photons.map(|photon| photon.x))),
         Field::TrueY => column.push_list(photons.map(|photons| photons.map(|photon| photon.y))),
         Field::TrueEnergy => column.push_list(photons.map(|photons| photons.map(|photon| photon.energy))),

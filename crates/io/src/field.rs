@@ -3,14 +3,18 @@
 use std::{fmt, str::FromStr};
 
 use caloscope_core::{Error, Result, choices, invalid};
+use serde::Deserialize;
 
 use crate::column::Values;
 
 /// A quantity of an event, of its hits or of its true photons.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
 pub enum Field {
     Event,
     Run,
+    /// Tells events apart where a row is a hit, as a run does.
+    File,
     Pdg,
     Class,
     BeamEnergy,
@@ -20,6 +24,9 @@ pub enum Field {
     Y,
     Z,
     Energy,
+    Column,
+    Row,
+    Layer,
     TrueX,
     TrueY,
     TrueEnergy,
@@ -27,13 +34,21 @@ pub enum Field {
 
 impl Field {
     pub(crate) const COUNT: usize = Self::TrueEnergy as usize + 1;
-    pub(crate) const OF_EVENT: [Self; 7] =
-        [Self::Event, Self::Run, Self::Pdg, Self::Class, Self::BeamEnergy, Self::Weight, Self::Split];
+    pub(crate) const OF_EVENT: [Self; 8] =
+        [Self::Event, Self::Run, Self::File, Self::Pdg, Self::Class, Self::BeamEnergy, Self::Weight, Self::Split];
+    /// What a table of labels can give.
+    pub const LABELS: [Self; 5] = [Self::Pdg, Self::Class, Self::BeamEnergy, Self::Weight, Self::Split];
     pub(crate) const OF_HIT: [Self; 4] = [Self::X, Self::Y, Self::Z, Self::Energy];
-    pub(crate) const OF_PHOTON: [Self; 3] = [Self::TrueX, Self::TrueY, Self::TrueEnergy];
+    /// What can stand for x, y and z.
+    pub(crate) const OF_CELL: [Self; 3] = [Self::Column, Self::Row, Self::Layer];
+    pub const OF_PHOTON: [Self; 3] = [Self::TrueX, Self::TrueY, Self::TrueEnergy];
 
     pub(crate) fn all() -> impl Iterator<Item = Self> {
-        Self::OF_EVENT.into_iter().chain(Self::OF_HIT).chain(Self::OF_PHOTON)
+        Self::OF_EVENT.into_iter().chain(Self::OF_HIT).chain(Self::OF_CELL).chain(Self::OF_PHOTON)
+    }
+
+    pub(crate) fn is_of_hit(self) -> bool {
+        (Self::X..=Self::Layer).contains(&self)
     }
 
     /// The name of its column in our own files.
@@ -44,8 +59,10 @@ impl Field {
     /// No values yet, of the kind that the field has.
     pub(crate) fn values(self) -> Values {
         match self {
-            Self::Event | Self::Run | Self::Pdg => Values::Integers(Vec::new()),
-            Self::Class | Self::Split => Values::Texts(Vec::new()),
+            Self::Event | Self::Run | Self::Pdg | Self::Column | Self::Row | Self::Layer => {
+                Values::Integers(Vec::new())
+            }
+            Self::File | Self::Class | Self::Split => Values::Texts(Vec::new()),
             _ => Values::Floats(Vec::new()),
         }
     }
@@ -53,17 +70,25 @@ impl Field {
     /// Our name, then others that need no `--columns`.
     pub(crate) fn names(self) -> &'static [&'static str] {
         match self {
-            Self::Event => &["event", "event_id", "event_num", "event_number"],
-            Self::Run => &["run", "run_id", "run_num", "run_number"],
-            Self::Pdg => &["pdg", "pdg_id"],
-            Self::Class => &["class"],
+            Self::Event => {
+                &["event", "event_id", "event_num", "event_number", "evt", "evt_id", "EventHeader.eventNumber"]
+            }
+            Self::Run => &["run", "run_id", "run_num", "run_number", "EventHeader.runNumber"],
+            Self::File => &["file"],
+            Self::Pdg => &["pdg", "pdg_id", "pdg_code"],
+            Self::Class => &["class", "label", "labels"],
             Self::BeamEnergy => &["beam_energy"],
-            Self::Weight => &["weight"],
+            Self::Weight => &["weight", "weights"],
             Self::Split => &["split"],
-            Self::X => &["x", "hit_x", "hits_x"],
-            Self::Y => &["y", "hit_y", "hits_y"],
-            Self::Z => &["z", "hit_z", "hits_z"],
-            Self::Energy => &["energy", "hit_energy", "hits_energy"],
+            Self::X => &["x", "hit_x", "hits_x", "pos_x", "position_x"],
+            Self::Y => &["y", "hit_y", "hits_y", "pos_y", "position_y"],
+            Self::Z => &["z", "hit_z", "hits_z", "pos_z", "position_z"],
+            Self::Energy => {
+                &["energy", "hit_energy", "hits_energy", "digi_hit_energy", "edep", "hit_edep", "hit_e", "e"]
+            }
+            Self::Column => &["column", "col", "hit_column"],
+            Self::Row => &["row", "hit_row"],
+            Self::Layer => &["layer", "hit_layer"],
             Self::TrueX => &["true_x"],
             Self::TrueY => &["true_y"],
             Self::TrueEnergy => &["true_energy"],
@@ -77,6 +102,13 @@ impl FromStr for Field {
         Self::all()
             .find(|field| field.name().eq_ignore_ascii_case(text))
             .ok_or_else(|| invalid!("caloscope reads no {text:?}. {}", choices(text, Self::all().map(Self::name))))
+    }
+}
+
+impl TryFrom<String> for Field {
+    type Error = Error;
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
     }
 }
 

@@ -1,8 +1,9 @@
-//! Reads and writes events in Parquet, CSV and NumPy's files, and writes tables of results.
+//! Reads events from ROOT, HDF5, Parquet, CSV and NumPy's files, and writes events and results.
 //!
-//! [`EventReader`] gives a file's events in batches; a [`Layout`] says what the file does not. [`EventWriter`] and
-//! [`TableWriter`] write to an [`Output`], which appears whole or not at all. Each module of `formats` only moves
-//! columns, so names, units and checks are the same for all.
+//! [`EventReader`] gives a file's events in batches; a [`Layout`] says what the file does not, and a [`Catalogue`] lists
+//! what it holds. [`EventWriter`], [`TableWriter`] and [`FriendWriter`] write to an [`Output`], which appears whole or
+//! not at all. Each module of `formats` only lists [`Table`]s and moves columns. `plan` decides what those mean and
+//! `row` checks them, so names, units and checks are the same for all.
 //!
 //! ```
 //! use caloscope_core::{Event, Hit};
@@ -23,26 +24,37 @@
 
 mod axes;
 mod column;
+mod edm4hep;
 mod event_reader;
 mod event_writer;
 mod field;
 mod formats;
+mod friend_writer;
 mod header;
+mod images;
 mod layout;
+mod limits;
 mod names;
 mod output;
 mod panics;
+mod plan;
 mod row;
+mod seen;
+mod table;
 mod table_writer;
+mod units;
 
 pub use axes::Axes;
-pub use column::Value;
-pub use event_reader::{Contents, EventReader};
+pub use column::{Shape, Value};
+pub use event_reader::{Catalogue, Contents, EventReader};
 pub use event_writer::EventWriter;
 pub use field::Field;
-pub use formats::Rows;
+pub use friend_writer::{FriendWriter, Sheet};
 pub use header::Header;
 pub use layout::Layout;
 pub use names::ColumnNames;
 pub use output::{Output, OutputFolder, Target};
+pub use plan::Rows;
+pub use table::{Form, Heading, Table};
 pub use table_writer::TableWriter;
+pub use units::{EnergyUnit, StatedUnits};

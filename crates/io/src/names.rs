@@ -3,15 +3,17 @@
 use std::{collections::BTreeMap, str::FromStr};
 
 use caloscope_core::{Error, Result, choices, invalid, refuse};
+use serde::Deserialize;
 
-use crate::Field;
+use crate::{Field, Table, table::listed};
 
 /// The user's names for columns, typed as `x=Hit_X,energy=Hit_Energy`. An empty name leaves a field unread.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(transparent)]
 pub struct ColumnNames(BTreeMap<Field, String>);
 
-/// Where each field is among a file's columns.
-pub type Selection = BTreeMap<Field, usize>;
+/// Where each field is among a table's columns. The lists of a field that is there several times are joined.
+pub type Selection = Vec<(Field, usize)>;
 
 impl FromStr for ColumnNames {
     type Err = Error;
@@ -29,60 +31,122 @@ impl FromStr for ColumnNames {
     }
 }
 
+impl Extend<(Field, String)> for ColumnNames {
+    fn extend<T: IntoIterator<Item = (Field, String)>>(&mut self, names: T) {
+        self.0.extend(names);
+    }
+}
+
+impl IntoIterator for ColumnNames {
+    type Item = (Field, String);
+    type IntoIter = std::collections::btree_map::IntoIter<Field, String>;
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
 impl ColumnNames {
-    /// Finds all fields that a table has, and refuses one that lacks an energy or a position across the beam.
-    pub(crate) fn select_table(&self, columns: &[String]) -> Result<Selection> {
-        let selection = self.select(Field::all(), columns)?;
-        let has_photons = Field::OF_PHOTON.iter().any(|field| selection.contains_key(field));
-        let photons = Field::OF_PHOTON.into_iter().filter(|_| has_photons);
-        match [Field::Energy, Field::X, Field::Y].into_iter().chain(photons).find(|f| !selection.contains_key(f)) {
-            Some(field) => Err(no_column(field, columns)),
-            None => Ok(selection),
-        }
+    pub(crate) fn get(&self, field: Field) -> Option<&str> {
+        self.0.get(&field).map(String::as_str)
     }
 
-    /// Finds those of `fields` that are there, and refuses a name of the user's that is not.
-    pub(crate) fn select(&self, fields: impl IntoIterator<Item = Field>, columns: &[String]) -> Result<Selection> {
-        let mut selection = Selection::new();
-        for field in fields {
-            if let Some(index) = self.find(field, columns)? {
-                selection.insert(field, index);
+    /// Without the names that are meant for another table.
+    pub(crate) fn within(&self, table: &Table) -> Self {
+        let is_there =
+            |&(&field, name): &(&Field, &String)| name.is_empty() || !self.candidates(field, table).is_empty();
+        Self(self.0.iter().filter(is_there).map(|(&field, name)| (field, name.clone())).collect())
+    }
+
+    /// Whether a table has an energy and a place across the beam.
+    pub(crate) fn has_hits(&self, table: &Table) -> bool {
+        let has = |field| self.candidates(field, table).iter().any(|&at| table.columns[at].form.axes().len() < 2);
+        has(Field::Energy) && (has(Field::X) || has(Field::Column)) && (has(Field::Y) || has(Field::Row))
+    }
+
+    /// Finds the energy of a table's hits and their place: on each axis the position, or else the cell's index.
+    pub(crate) fn select_hits(&self, table: &Table) -> Result<Selection> {
+        let mut selection = self.select([Field::Energy], table)?;
+        if selection.is_empty() {
+            return Err(no_column(Field::Energy, table));
+        }
+        for (position, index) in Field::OF_HIT.into_iter().zip(Field::OF_CELL) {
+            let is_named = |field| self.get(field).is_some_and(|name| !name.is_empty());
+            if is_named(position) && is_named(index) {
+                refuse!("--columns names both {position} and {index}. Name one of them");
+            }
+            let has_position = !is_named(index) && (is_named(position) || !self.candidates(position, table).is_empty());
+            match self.select([if has_position { position } else { index }], table)?.pop() {
+                None if position != Field::Z => return Err(no_column(position, table)),
+                found => selection.extend(found),
             }
         }
         Ok(selection)
     }
 
-    fn find(&self, field: Field, columns: &[String]) -> Result<Option<usize>> {
-        match self.0.get(&field) {
-            Some(name) if name.is_empty() => Ok(None),
-            Some(name) => match position(name, columns)? {
-                None => refuse!("there is no column {name:?}. {}", choices(name, columns)),
-                found => Ok(found),
-            },
-            None => {
-                let is_free = |name: &&&str| self.0.values().all(|taken| plain(taken) != **name);
-                field.names().iter().filter(is_free).find_map(|name| position(name, columns).transpose()).transpose()
+    /// Finds all of the true photons' columns, or none.
+    pub(crate) fn select_photons(&self, table: &Table) -> Result<Selection> {
+        let selection = self.select(Field::OF_PHOTON, table)?;
+        match Field::OF_PHOTON.into_iter().find(|&field| selection.iter().all(|&(found, _)| found != field)) {
+            Some(missing) if !selection.is_empty() => Err(no_column(missing, table)),
+            _ => Ok(selection),
+        }
+    }
+
+    /// Finds those of `fields` that are there, and refuses a name of the user's that is not.
+    pub(crate) fn select(&self, fields: impl IntoIterator<Item = Field>, table: &Table) -> Result<Selection> {
+        let mut selection = Selection::new();
+        for field in fields {
+            match (&self.candidates(field, table)[..], self.get(field)) {
+                ([], None | Some("")) => {}
+                ([], Some(name)) => refuse!("there is no column {name:?}. {}", choices(name, table.names())),
+                (&[only], _) => selection.push((field, only)),
+                (several, _) => {
+                    let names: Vec<&str> = several.iter().map(|&at| &*table.columns[at].name).collect();
+                    let options = listed(names.iter().map(|name| format!("--columns {field}={name}")));
+                    refuse!("the columns {} could each be the {field}. Add one of {options}", listed(names));
+                }
             }
+        }
+        Ok(selection)
+    }
+
+    /// The columns with the user's name for a field, or else with a usual name that the user gives to no other.
+    pub(crate) fn candidates(&self, field: Field, table: &Table) -> Vec<usize> {
+        let called = |is_meant: &dyn Fn(&str) -> bool| {
+            table.names().enumerate().filter(|(_, name)| is_meant(name)).map(|(at, _)| at).collect::<Vec<_>>()
+        };
+        match self.get(field) {
+            Some("") => Vec::new(),
+            Some(own) if table.names().any(|name| name == own) => called(&|name| name == own),
+            Some(own) => called(&|name| is_alike(own, name) || is_alike(own, &format!("{}/{name}", table.name))),
+            None => called(&|name| {
+                field.names().iter().any(|usual| is_alike(usual, name))
+                    && !self.0.values().any(|own| is_alike(own, name))
+            }),
         }
     }
 }
 
-pub fn no_column(field: Field, columns: &[String]) -> Error {
-    invalid!("there is no column \"{field}\". {} Name it with --columns {field}=NAME", choices(field.name(), columns))
+/// Whether two names differ only in letter case and punctuation.
+fn is_alike(first: &str, second: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase)
+    }
+    letters(first).eq(letters(second))
 }
 
-/// The column with exactly this name, or else with another spelling of it.
-fn position(name: &str, columns: &[String]) -> Result<Option<usize>> {
-    let mut alike: Vec<usize> = (0..columns.len()).filter(|&at| plain(&columns[at]) == plain(name)).collect();
-    if alike.iter().any(|&at| columns[at] == name) {
-        alike.retain(|&at| columns[at] == name);
-    }
-    if let [first, second, ..] = alike[..] {
-        refuse!("the columns {:?} and {:?} could both be {name}. Rename one", columns[first], columns[second]);
-    }
-    Ok(alike.pop())
+pub fn no_column(field: Field, table: &Table) -> Error {
+    let fix = format!("Name it with --columns {field}=NAME");
+    let (cause, fix) = match field {
+        Field::X | Field::Y => {
+            ("its hits have no positions: ", "Name positions with --columns x=NAME,y=NAME,z=NAME, or cell indices with --columns column=NAME,row=NAME,layer=NAME".to_owned())
+        }
+        Field::Z => ("", format!("{fix}, or add --columns z= if all hits are in one layer")),
+        _ => ("", fix),
+    };
+    invalid!("{cause}there is no column \"{field}\" among {}. {fix}", listed(table.names()))
 }
 
-fn plain(name: &str) -> String {
-    name.to_lowercase().replace([' ', '-', '.'], "_")
+pub fn leave_out(field: Field) -> String {
+    format!("To leave it out, add --columns {field}=")
 }

@@ -1,30 +1,57 @@
 //! Reads one row of a block as physics: checks its numbers, and brings them to MeV and mm.
 
-use caloscope_core::{Context, Event, Hit, Photon, Result, Units, invalid, refuse};
+use std::ops::Range;
+
+use caloscope_core::{Context, Event, Hit, Photon, Result, invalid, refuse};
 
 use crate::{
     Field, Value,
     column::{Block, Column, Shape, Values, whole},
+    limits::{MAX_HITS, too_many_hits},
+    names::leave_out,
+    units::Measure,
 };
 
-#[derive(Clone, Copy)]
+/// Rows that differ only in their hits are taken as one.
 pub struct Row<'a> {
     /// By field.
     columns: [Option<&'a Column>; Field::COUNT],
-    units: Units,
-    pub index: usize,
+    measure: &'a Measure,
+    /// Its place in the block.
+    pub rows: Range<usize>,
 }
 
 impl<'a> Row<'a> {
-    pub fn first(block: &'a Block, units: Units) -> Result<Self> {
+    /// Stands before the first row.
+    pub fn new(block: &'a Block, measure: &'a Measure) -> Self {
         let mut columns = [None; Field::COUNT];
-        for (&field, column) in block {
-            if column.shape == Shape::List && Field::OF_EVENT.contains(&field) {
-                refuse!("column {:?} holds lists, but an event has one {field}. {}", column.name, leave_out(field));
-            }
-            columns[field as usize] = Some(column);
-        }
-        Ok(Self { columns, units, index: 0 })
+        block.iter().for_each(|(&field, column)| columns[field as usize] = Some(column));
+        Self { columns, measure, rows: 0..0 }
+    }
+
+    /// Moves to the next row, if there is one.
+    pub fn advance(&mut self) -> bool {
+        self.rows = self.rows.end..self.rows.end + 1;
+        self.columns.iter().flatten().all(|column| self.rows.start < column.rows.len())
+    }
+
+    /// Takes in the rows that follow, as long as each is a whole hit and they say the same of their event.
+    pub fn widen(&mut self) {
+        let start = self.rows.start;
+        let end = Field::all().filter_map(|field| Some((field, self.columns[field as usize]?))).fold(
+            usize::MAX,
+            |end, (field, column)| {
+                let rows = start..end.min(column.rows.len());
+                if !field.is_of_hit() {
+                    start + column.repeats(rows)
+                } else if column.shape == Shape::Single {
+                    start + column.rows[rows].iter().take_while(|row| row.is_some()).count().max(1)
+                } else {
+                    start + 1
+                }
+            },
+        );
+        self.rows.end = end;
     }
 
     /// The event of this row, without its hits.
@@ -66,13 +93,18 @@ impl<'a> Row<'a> {
     }
 
     pub fn add_hits(&self, hits: &mut Vec<Hit>) -> Result<()> {
-        let start = hits.len();
-        hits.resize(start + self.common_length(&Field::OF_HIT)?, Hit { x: 0.0, y: 0.0, z: 0.0, energy: 0.0 });
+        use Field::{Column, Energy, Layer, Row, X, Y, Z};
+        let (start, count) = (hits.len(), self.common_length(&[X, Y, Z, Energy, Column, Row, Layer])?);
+        if start + count > MAX_HITS {
+            return Err(too_many_hits());
+        }
+        hits.resize(start + count, Hit { x: 0.0, y: 0.0, z: 0.0, energy: 0.0 });
         let hits = &mut hits[start..];
-        self.fill(Field::X, hits.iter_mut().map(|hit| &mut hit.x))?;
-        self.fill(Field::Y, hits.iter_mut().map(|hit| &mut hit.y))?;
-        self.fill(Field::Z, hits.iter_mut().map(|hit| &mut hit.z))?;
-        self.fill(Field::Energy, hits.iter_mut().map(|hit| &mut hit.energy))
+        let either = |position: Field, index| if self.columns[position as usize].is_some() { position } else { index };
+        self.fill(either(X, Column), hits.iter_mut().map(|hit| &mut hit.x))?;
+        self.fill(either(Y, Row), hits.iter_mut().map(|hit| &mut hit.y))?;
+        self.fill(either(Z, Layer), hits.iter_mut().map(|hit| &mut hit.z))?;
+        self.fill(Energy, hits.iter_mut().map(|hit| &mut hit.energy))
     }
 
     fn photons(&self) -> Result<Option<Vec<Photon>>> {
@@ -87,46 +119,64 @@ impl<'a> Row<'a> {
     }
 
     fn common_length(&self, fields: &[Field]) -> Result<usize> {
-        let columns = fields.iter().filter_map(|&field| self.columns[field as usize]);
-        let length = |column: &&Column| column.count(self.index);
-        let (Some(short), Some(long)) = (columns.clone().min_by_key(length), columns.max_by_key(length)) else {
+        let length =
+            |&field: &Field| Some((self.known(field).map_or(0, |(_, at)| at.len()), self.columns[field as usize]?));
+        let (lengths, key) = (fields.iter().filter_map(length), |&(length, _): &(usize, &Column)| length);
+        let Some(((least, short), (most, long))) = lengths.clone().min_by_key(key).zip(lengths.max_by_key(key)) else {
             return Ok(0);
         };
-        match (length(&short), length(&long)) {
-            (least, most) if least == most => Ok(most),
-            _ if short.shape == Shape::Single && long.shape == Shape::Single => {
-                refuse!("column {:?} is empty or NaN in a row that has a {:?}", short.name, long.name)
-            }
-            (least, most) => {
-                refuse!(
-                    "its lists differ in length: {:?} has {least} values, and {:?} has {most}",
-                    short.name,
-                    long.name
-                )
-            }
+        if least == most {
+            Ok(most)
+        } else if short.shape == Shape::Single && long.shape == Shape::Single {
+            refuse!("column {:?} is empty or NaN in a row that has a {:?}", short.name, long.name)
+        } else {
+            refuse!(
+                "its lists differ in length: {:?} has {least} values, and {:?} has {most}. Check --columns",
+                short.name,
+                long.name
+            )
         }
     }
 
     /// The field's column and the place of this row's values in it.
-    fn known(&self, field: Field) -> Option<(&'a Column, std::ops::Range<usize>)> {
+    fn known(&self, field: Field) -> Option<(&'a Column, Range<usize>)> {
         let column = self.columns[field as usize]?;
-        Some((column, column.rows[self.index].clone()?))
+        let first = column.rows[self.rows.start].clone()?;
+        Some((column, if field.is_of_hit() { column.span(self.rows.clone()) } else { first }))
+    }
+
+    /// The same for what an event has one of. EDM4hep keeps that in a list of one.
+    fn single(&self, field: Field) -> Result<Option<(&'a Column, usize)>> {
+        match self.known(field) {
+            Some((column, at)) if at.len() > 1 => {
+                refuse!("column {:?} holds lists, but an event has one {field}. {}", column.name, leave_out(field))
+            }
+            known => Ok(known.and_then(|(column, mut at)| Some((column, at.next()?)))),
+        }
     }
 
     fn fill<'t>(&self, field: Field, targets: impl Iterator<Item = &'t mut f32>) -> Result<()> {
         let Some((column, range)) = self.known(field) else { return Ok(()) };
-        let scale = match field {
-            Field::BeamEnergy | Field::Energy | Field::TrueEnergy => self.units.energy.0,
-            Field::Weight => 1.0,
-            _ => self.units.length.0,
-        };
+        let (scale, centres) = (self.measure.scale(field), self.measure.centres(field));
         for (target, at) in targets.zip(range) {
             let value = match &column.values {
                 Values::Floats(values) => values[at],
                 Values::Integers(values) => values[at] as f64,
                 Values::Texts(values) => refuse!("column {:?} holds {:?}, not a number", column.name, values[at]),
             };
-            *target = (value * scale) as f32;
+            *target = match centres {
+                None => (value * scale) as f32,
+                Some(centres) => {
+                    *centres.get(value as usize).filter(|_| value as usize as f64 == value).ok_or_else(|| {
+                        invalid!(
+                            "column {:?} holds {value}, but the detector's {field}s count from 0 to {}. \
+                         Give the right --detector, or count from 0",
+                            column.name,
+                            centres.len() - 1
+                        )
+                    })?
+                }
+            };
             if !target.is_finite() {
                 refuse!("column {:?} holds {:?}. Drop that value, or make it finite", column.name, *target);
             }
@@ -135,29 +185,25 @@ impl<'a> Row<'a> {
     }
 
     fn float(&self, field: Field) -> Result<Option<f32>> {
-        let mut value = self.known(field).map(|_| 0.0);
+        let mut value = self.single(field)?.map(|_| 0.0);
         self.fill(field, value.iter_mut())?;
         Ok(value)
     }
 
     pub fn integer(&self, field: Field) -> Result<Option<i64>> {
-        let Some((column, range)) = self.known(field) else { return Ok(None) };
+        let Some((column, at)) = self.single(field)? else { return Ok(None) };
         let integer = match &column.values {
-            Values::Integers(values) => Ok(values[range.start]),
-            Values::Floats(values) => whole(values[range.start]),
-            Values::Texts(values) => Err(invalid!("{:?} is text, not a number", values[range.start])),
+            Values::Integers(values) => Ok(values[at]),
+            Values::Floats(values) => whole(values[at]),
+            Values::Texts(values) => Err(invalid!("{:?} is text, not a number", values[at])),
         };
         integer.map(Some).at(format_args!("column {:?}", column.name))
     }
 
-    fn text(&self, field: Field) -> Result<Option<String>> {
-        Ok(match self.known(field).map(|(column, range)| column.values.get(range.start)) {
+    pub fn text(&self, field: Field) -> Result<Option<String>> {
+        Ok(match self.single(field)?.map(|(column, at)| column.values.get(at)) {
             Some(Value::Text(text)) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
             _ => self.integer(field)?.map(|label| label.to_string()),
         })
     }
-}
-
-fn leave_out(field: Field) -> String {
-    format!("To leave it out, add --columns {field}=")
 }

@@ -21,13 +21,11 @@ pub struct TableWriter {
 }
 
 impl TableWriter {
-    /// The output's extension picks CSV, TSV or Parquet.
+    /// The output's extension picks CSV, TSV, Parquet or ROOT.
     pub fn create(output: Output, columns: &[String]) -> Result<Self> {
         let path = output.target().path.clone();
-        let Some(format) = Format::of(&path).filter(|format| format.holds == Holds::Tables) else {
-            refuse!("{}: not a format for a table. Use .csv, .tsv or .parquet", path.display());
-        };
-        let sink = (format.create)(output, &Header::default()).at(path.display())?;
+        let format = Format::for_writing(&path, |writing| writing.holds != Holds::Images).at(path.display())?;
+        let sink = (format.create)(output, &Header::default(), "table").at(path.display())?;
         let columns = columns.iter().map(|name| Column::new(name, Shape::Single, Values::Floats(Vec::new())));
         Ok(Self { path, sink, columns: columns.collect(), rows: 0 })
     }

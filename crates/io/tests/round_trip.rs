@@ -57,10 +57,14 @@ fn events_survive_every_format() {
     assert!(events.iter().any(|event| event.hits.is_empty()));
     let origin = Origin { geant4: "11.4.2".into(), seed: 7.into(), library: None, request: "pions".into() };
     let header = Header { detector: Some(detector()), origin: Some(origin) };
-    for (name, count) in [("a.parquet", 5000), ("a.npz", 5000), ("a.csv", 1500), ("a.tsv", 50)] {
+    for (name, count) in [("a.parquet", 5000), ("a.root", 5000), ("a.npz", 5000), ("a.csv", 1500), ("a.tsv", 50)] {
         let (target, mut due) = (target(&folder, name), events[..count].to_vec());
+        if name == "a.root" {
+            assert!(write(&target, &header, &due).unwrap_err().to_string().contains("a tree has no gaps"));
+            due.iter_mut().for_each(|event| _ = event.photons.get_or_insert_default());
+        }
         write(&target, &header, &due).unwrap();
-        if name != "a.parquet" {
+        if !["a.parquet", "a.root"].contains(&name) {
             due.iter_mut().for_each(|event| event.photons = None);
         }
         assert!(read(&target, &Layout::default()).unwrap() == due, "{name}");

@@ -5,6 +5,7 @@
 //! - A [`Plot`] draws [`Series`] in a frame, as SVG, and lists them as CSV.
 //! - A [`Report`] gathers those in one page, and writes its folder.
 //! - [`ShowerDisplay`] and [`CrystalDisplay`] draw one event.
+//! - A [`Picture`] makes PNG or PDF of any of those.
 //!
 //! ```
 //! use caloscope_report::{Axis, Estimate, Plot, Point, Series, Shape};
@@ -29,6 +30,7 @@ mod estimate;
 mod frame;
 mod matrix;
 mod page;
+mod picture;
 mod plot;
 mod shades;
 mod svg;
@@ -39,5 +41,6 @@ pub use axis::Axis;
 pub use display::{CrystalDisplay, Heading, Reconstruction, ShowerDisplay};
 pub use estimate::Estimate;
 pub use page::Report;
+pub use picture::Picture;
 pub use plot::{Plot, Point, Series, Shape};
 pub use table::Table;

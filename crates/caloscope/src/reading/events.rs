@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 use super::{
     Input, Shower, Source,
-    scale::{check_energy_scale, check_length_scale, check_true_energies},
+    labels::Labels,
+    scale::{check_energy_scale, check_length_scale, check_true_energies, with_length_unit},
     truth::Truth,
 };
 
@@ -25,26 +26,33 @@ pub(crate) struct Events {
     contents: Vec<Contents>,
     geometry: Option<Geometry>,
     truth: Option<Truth>,
+    labels: Option<Labels>,
     unopened: Range<usize>,
     current: Option<(usize, EventReader)>,
 }
 
 impl Events {
     pub fn open(source: &Source, model_detector: Option<&Geometry>) -> Result<Self> {
-        let Source { files: inputs, detector, columns, units, axes, truth } = source.clone();
+        let Source { files: inputs, truth, labels, .. } = source.clone();
         if inputs.is_empty() {
             refuse!("there is no file to read. Name one, such as showers.parquet");
         }
         if truth.is_some() && inputs.len() > 1 {
             refuse!("--truth goes with one file. Join each file to its truth with `caloscope convert` first");
         }
+        let mut layout = source.layout();
+        let labels = labels.map(|path| Labels::read(&path, &layout)).transpose()?;
+        // What a second table gives is not sought in the events' own.
+        let given = labels.iter().flat_map(Labels::fields).chain(truth.iter().flat_map(|_| Field::OF_PHOTON));
+        layout.columns.extend(given.map(|field| (field, String::new())));
         // Files are opened again when their turn comes, since there may be more than a process can hold open.
-        let layout = Layout { detector: detector.as_ref().and_then(Geometry::detector).cloned(), columns, units, axes };
         let contents = inputs.iter().map(|input| Ok(EventReader::open(&input.path, &layout)?.contents().clone()));
         let contents = contents.collect::<Result<Vec<_>>>()?;
         let geometry = settle_detector(source, &contents, model_detector)?;
-        let truth = truth.map(|path| Truth::read(&path, units, geometry.as_ref())).transpose()?;
-        let events = Self { unopened: 0..inputs.len(), inputs, layout, contents, geometry, truth, current: None };
+        layout.mip = geometry.as_ref().and_then(|geometry| geometry.detector()?.response().mip);
+        let truth = truth.map(|path| Truth::read(&path, &source.layout(), geometry.as_ref())).transpose()?;
+        let unopened = 0..inputs.len();
+        let events = Self { inputs, layout, contents, geometry, truth, labels, unopened, current: None };
         events.unopened.clone().try_for_each(|file| events.check(file))?;
         Ok(events)
     }
@@ -68,14 +76,15 @@ impl Events {
     /// The fields that any file has a column for, or that the user gave it.
     pub fn fields(&self) -> BTreeSet<Field> {
         let class = self.inputs.iter().any(|input| input.class.is_some()).then_some(Field::Class);
-        self.contents.iter().flat_map(|contents| contents.fields.keys().copied()).chain(class).collect()
+        let own = self.contents.iter().flat_map(|contents| contents.fields.keys().copied());
+        own.chain(class).chain(self.labels.iter().flat_map(Labels::fields)).collect()
     }
 
     /// Tries the start of a file, so that a mismatch in the last file does not wait for the work on all others.
     fn check(&self, file: usize) -> Result<()> {
         let path = &self.inputs[file].path;
         if self.detector().is_none_or(|detector| detector.grid().layers > 1) {
-            self.contents[file].require(Field::Z).at(path.display())?;
+            self.contents[file].require_depth().at(path.display())?;
         }
         let (mut sample, mut is_empty) = (Vec::new(), true);
         for batch in EventReader::open(path, &self.layout)? {
@@ -89,13 +98,14 @@ impl Events {
             refuse!("{}: it holds no events", path.display());
         }
         let Some(geometry) = self.geometry() else { return Ok(()) };
-        let scale = check_energy_scale(&sample, geometry, self.layout.units)
+        let units = self.contents[file].units;
+        let scale = check_energy_scale(&sample, geometry, units)
             .and(check_length_scale(&sample, geometry))
             .and(check_true_energies(&sample))
             .at(path.display());
         // Hits off the grid come first: with a wrong detector, the energies say nothing.
         sample.truncate(SAMPLE_EVENTS);
-        self.showers(file, sample).and(scale)
+        self.showers(file, sample.clone()).map_err(|error| with_length_unit(error, &sample, geometry, units)).and(scale)
     }
 
     fn showers(&self, file: usize, events: Vec<Event>) -> Result<Vec<Shower>> {
@@ -125,9 +135,13 @@ impl Events {
                 if let Some(truth) = &mut self.truth {
                     truth.attach(&mut events)?;
                 }
+                if let Some(labels) = &mut self.labels {
+                    labels.attach(&mut events)?;
+                }
                 return self.showers(file, events).map(Some);
             }
             let Some(file) = self.unopened.next() else {
+                self.labels.take().map_or(Ok(()), Labels::finish)?;
                 return self.truth.take().map_or(Ok(()), Truth::finish).map(|()| None);
             };
             self.current = Some((file, EventReader::open(&self.inputs[file].path, &self.layout)?));
@@ -141,7 +155,7 @@ impl Iterator for Events {
     fn next(&mut self) -> Option<Self::Item> {
         let batch = self.read();
         if batch.is_err() {
-            (self.unopened, self.current, self.truth) = (0..0, None, None);
+            (self.unopened, self.current, self.truth, self.labels) = (0..0, None, None, None);
         }
         batch.transpose()
     }

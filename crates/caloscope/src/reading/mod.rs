@@ -1,15 +1,19 @@
 //! The way from users' files to checked showers, which every command shares.
 
 mod events;
+mod labels;
+mod options;
 mod scale;
 mod showers;
 mod truth;
 
 use std::path::PathBuf;
 
-use caloscope_core::{Detector, Geometry, Result, Units, refuse};
-pub use caloscope_io::{Axes, ColumnNames};
+use caloscope_core::{Detector, Geometry, Result, refuse};
+use caloscope_io::Layout;
+pub use caloscope_io::{Axes, ColumnNames, StatedUnits};
 pub(crate) use events::Events;
+pub use options::Options;
 pub(crate) use scale::check_energy_scale;
 pub use showers::{Shower, Showers};
 
@@ -19,11 +23,17 @@ pub struct Source {
     pub files: Vec<Input>,
     /// Takes precedence over the detector that a file names.
     pub detector: Option<Geometry>,
+    /// A ROOT tree or an HDF5 group.
+    pub tree: Option<String>,
+    /// EDM4hep's collections of calorimeter hits.
+    pub collections: Vec<String>,
     pub columns: ColumnNames,
-    pub units: Units,
+    pub units: StatedUnits,
     pub axes: Option<Axes>,
     /// A table of true photons, with the columns `event`, `x`, `y` and `energy`.
     pub truth: Option<PathBuf>,
+    /// A table with a row an event, which gives its class, weight or the like.
+    pub labels: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -39,9 +49,15 @@ impl Source {
         Self { files, ..Self::default() }
     }
 
-    /// All that is read, and so must not be overwritten: the files in order, and then the table of true photons.
+    /// All that is read, and so must not be overwritten: the files in order, and then the tables about them.
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.files.iter().map(|input| input.path.clone()).chain(self.truth.clone()).collect()
+        self.files.iter().map(|input| input.path.clone()).chain(self.truth.clone()).chain(self.labels.clone()).collect()
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        let Self { detector, tree, collections, columns, units, axes, .. } = self.clone();
+        let detector = detector.as_ref().and_then(Geometry::detector).cloned();
+        Layout { detector, mip: None, tree, collections, columns, units, axes }
     }
 
     /// Opens and checks every file. The detector is this source's, else the files', else the model's.

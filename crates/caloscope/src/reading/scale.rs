@@ -2,7 +2,7 @@
 //!
 //! Each limit lies well outside what real events give, so that only a wrong unit crosses it.
 
-use caloscope_core::{Detector, Event, Geometry, Result, Scale, Units, refuse};
+use caloscope_core::{Detector, Error, Event, Geometry, Hit, Result, Scale, Units, invalid, refuse};
 
 /// Fewer hits than this can have any energies by chance.
 const MIN_HITS: usize = 10;
@@ -61,6 +61,21 @@ pub(crate) fn check_length_scale(events: &[Event], geometry: &Geometry) -> Resul
         );
     }
     Ok(())
+}
+
+/// Adds to an error about hits off the grid the unit of length in which they would be on it, if there is one.
+pub(crate) fn with_length_unit(error: Error, events: &[Event], geometry: &Geometry, units: Units) -> Error {
+    let fits = |size: f64| {
+        let factor = (size / units.length.0) as f32;
+        let scaled = |hit: &Hit| Hit { x: hit.x * factor, y: hit.y * factor, z: hit.z * factor, ..*hit };
+        events.iter().all(|event| geometry.deposits(&event.hits.iter().map(scaled).collect::<Vec<_>>()).is_ok())
+    };
+    // In too small a unit, any hit is in the central cell.
+    let mut larger = [(10.0, "cm"), (1e3, "m")].into_iter().filter(|&(size, _)| size > units.length.0);
+    match larger.find(|&(size, _)| !fits(units.length.0) && fits(size)) {
+        Some((_, name)) => invalid!("{error}. The hits are on the grid if they are in {name}: give --units {name}"),
+        None => error,
+    }
 }
 
 pub(crate) fn check_true_energies(events: &[Event]) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Events with their cells.
 
 use caloscope_core::{Deposits, Event, Geometry, Origin, Result};
-use caloscope_io::Field;
+use caloscope_io::{Field, Rows};
 
 use super::Events;
 
@@ -38,6 +38,12 @@ impl Showers {
     /// How many events there are, where all files say so.
     pub fn total(&self) -> Option<u64> {
         self.events.total()
+    }
+
+    /// How many entries of its ROOT tree a shower takes up. Any other file counts as having one an event.
+    pub fn entries(&self, shower: &Shower) -> usize {
+        let contents = &self.events.contents()[shower.file];
+        if contents.has_entries && contents.rows == Rows::Hits { shower.event.hits.len() } else { 1 }
     }
 
     /// Whether any file has a column `run`.

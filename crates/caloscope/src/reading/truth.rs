@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use caloscope_core::{Context, Event, Geometry, Photon, Result, Units, refuse};
+use caloscope_core::{Context, Event, Geometry, Photon, Result, refuse};
 use caloscope_io::{EventReader, Field, Layout};
 
 use super::check_energy_scale;
@@ -18,13 +18,9 @@ pub(super) struct Truth {
 }
 
 impl Truth {
-    pub fn read(path: &Path, units: Units, detector: Option<&Geometry>) -> Result<Self> {
-        // A table of photons is one of hits without z.
-        let reader = EventReader::open(path, &Layout { units, ..Layout::default() })?;
-        if reader.contents().fields.contains_key(&Field::TrueEnergy) {
-            refuse!("{}: it holds events with their own truth. Read it without --truth", path.display());
-        }
-        let has_runs = reader.contents().fields.contains_key(&Field::Run);
+    pub fn read(path: &Path, layout: &Layout, detector: Option<&Geometry>) -> Result<Self> {
+        let reader = EventReader::open_photons(path, layout)?;
+        let (has_runs, units) = (reader.contents().fields.contains_key(&Field::Run), reader.contents().units);
         let mut photons = BTreeMap::new();
         for batch in reader {
             let events = batch?;

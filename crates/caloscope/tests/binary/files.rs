@@ -1,4 +1,4 @@
-//! Reading users' files, `inspect` and `convert`.
+//! What is the same for all formats: names, units, labels and checks.
 
 use std::fs;
 
@@ -10,23 +10,19 @@ use crate::sandbox::Sandbox;
 
 const HEADING: &str = "event,pdg,x,y,z,energy";
 
-fn sandbox() -> Sandbox {
-    Sandbox::with(&[
-        "tests/data/hits.csv",
-        "tests/data/awkward.parquet",
-        "tests/data/pandas_rows.parquet",
-        "tests/data/images_x_y_layer.npz",
-        "tests/data/fortran_big_endian.npz",
-    ])
+/// A folder with all test files.
+pub fn sandbox() -> Sandbox {
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data")).unwrap();
+    let files: Vec<String> = files.map(|file| file.unwrap().path().display().to_string()).collect();
+    Sandbox::with(&files.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
 /// Event, x, y, z and energy of each hit as caloscope reads it, sorted and in thousandths.
-fn hits(sandbox: &Sandbox, input: &str) -> Vec<[i64; 5]> {
+pub fn hits(sandbox: &Sandbox, input: &str) -> Vec<[i64; 5]> {
     sandbox.run(&format!("convert {input} --force -o read.csv"));
     let hit = |line: &str| {
-        let cells: Vec<f64> = line.split(',').map(|cell| cell.parse().unwrap()).collect();
-        let &[event, .., x, y, z, energy] = &cells[..] else { panic!("{line}") };
-        [event, x, y, z, energy].map(|value| (value * 1e3 + 0.123).floor() as i64)
+        let &[event, .., x, y, z, energy] = &line.split(',').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        [event, x, y, z, energy].map(|value| (value.parse::<f64>().unwrap() * 1e3 + 0.123).floor() as i64)
     };
     let mut hits: Vec<_> = sandbox.read("read.csv").lines().skip(1).map(hit).collect();
     hits.sort();
@@ -34,31 +30,13 @@ fn hits(sandbox: &Sandbox, input: &str) -> Vec<[i64; 5]> {
 }
 
 /// Writes hits.csv again with its positions and energies multiplied.
-fn write_scaled(sandbox: &Sandbox, name: &str, length: f64, energy: f64) {
+pub fn write_scaled(sandbox: &Sandbox, name: &str, length: f64, energy: f64) {
     let scaled = |line: &str| {
         let cells = line.split(',').zip([1.0, 1.0, length, length, length, energy]);
         cells.map(|(cell, scale)| (cell.parse::<f64>().unwrap() * scale).to_string()).collect::<Vec<_>>().join(",")
     };
     let lines: Vec<String> = sandbox.read("hits.csv").lines().skip(1).map(scaled).collect();
     sandbox.write(name, format!("{HEADING}\n{}\n", lines.join("\n")));
-}
-
-#[test]
-fn other_programs_files_give_the_same_hits() {
-    let sandbox = sandbox();
-    let due = hits(&sandbox, "hits.csv");
-    assert_eq!(due.len(), 1077);
-    write_scaled(&sandbox, "gev.csv", 0.1, 1e-3);
-    for input in [
-        "awkward.parquet",
-        "pandas_rows.parquet",
-        "images_x_y_layer.npz --detector ahcal --axes x,y,layer",
-        "fortran_big_endian.npz --detector ahcal --axes x,y,layer --columns pdg=y",
-        "gev.csv --units GeV,cm --detector ahcal",
-    ] {
-        assert!(hits(&sandbox, input) == due, "{input}");
-    }
-    assert!(hits(&sandbox, "images_x_y_layer.npz --detector ahcal --axes y,x,layer") != due);
 }
 
 #[test]
@@ -79,20 +57,6 @@ fn text_reads_as_people_save_it() {
         sandbox.write("saved.csv", variant);
         assert!(hits(&sandbox, "saved.csv") == due, "variant {index}");
     }
-}
-
-#[test]
-fn inspect_says_what_a_file_holds() {
-    let sandbox = sandbox();
-    let found = sandbox.json("inspect awkward.parquet");
-    assert_eq!([&found["events"], &found["hits"]], [20, 1077]);
-    assert!((found["energy"].as_f64().unwrap() - 2498.572).abs() < 1e-3);
-    assert_eq!(found["classes"], json!({"electron": 10, "pion": 10}));
-    assert_eq!(found["fitting_detector"], "ahcal");
-    assert!(sandbox.run("inspect awkward.parquet").contains("5 GeV (12), 10 GeV (8)"));
-    assert!(sandbox.run("inspect images_x_y_layer.npz --axes x,y,layer").contains("energy=imgs"));
-    write_scaled(&sandbox, "gev.csv", 1.0, 1e-3);
-    assert!(sandbox.run("inspect gev.csv").contains("--units GeV"));
 }
 
 #[test]
@@ -148,7 +112,7 @@ fn a_wrong_detector_is_refused() {
 #[test]
 fn a_wrong_unit_is_refused_but_no_single_event() {
     let sandbox = sandbox();
-    for (length, energy, fix) in [(1.0, 1e-3, "--units GeV"), (1.0, 1e3, "--units keV"), (0.1, 1.0, "off the grid")] {
+    for (length, energy, fix) in [(1.0, 1e-3, "--units GeV"), (1.0, 1e3, "--units keV"), (0.1, 1.0, "--units cm")] {
         write_scaled(&sandbox, "scaled.csv", length, energy);
         sandbox.refuses("convert hits.csv scaled.csv --detector ahcal -o out.parquet", &["scaled.csv", fix]);
     }
@@ -195,11 +159,12 @@ fn missing_empty_and_cut_off_files_are_refused() {
     sandbox.refuses("convert -o out.csv", &["no file"]);
     sandbox.refuses("convert hits.csv absent.csv -o out.parquet", &["absent.csv", "no such file"]);
     sandbox.refuses("convert awkward.parquet -o hits.csv", &["--force"]);
-    sandbox.write("run7.root", "root");
-    sandbox.refuses("inspect run7.root", &["not a format that caloscope reads"]);
+    sandbox.write("run7.slcio", "LCIO");
+    sandbox.refuses("inspect run7.slcio", &["not a format that caloscope reads"]);
+    sandbox.refuses("convert hits.csv -o hits.hdf5", &["not a format that caloscope writes"]);
     sandbox.write("heading.csv", HEADING);
     sandbox.refuses("inspect heading.csv", &["no events"]);
-    for name in ["hits.csv", "awkward.parquet", "images_x_y_layer.npz"] {
+    for name in ["hits.csv", "awkward.parquet", "images_x_y_layer.npz", "cepc_zlib.root", "hits.h5", "records.npy"] {
         let whole = fs::read(sandbox.path(name)).unwrap();
         for (length, cause) in [(whole.len() - 5, "cut off"), (whole.len() - 20, "cut off"), (0, "empty")] {
             sandbox.write(name, &whole[..length]);
@@ -219,4 +184,102 @@ fn a_newer_format_version_is_refused() {
     bytes[value] = b'9';
     sandbox.write("new.parquet", bytes);
     sandbox.refuses("inspect new.parquet", &["format version 9", "Update caloscope"]);
+}
+
+#[test]
+fn labels_join_by_number_or_by_row() {
+    let sandbox = sandbox();
+    let row = |event| format!("{event};{};0,5\n", if event < 5 { "kaon" } else { "proton" });
+    sandbox.write("labels.csv", format!("Event;Particle;Weight\n{}", (0..25).rev().map(row).collect::<String>()));
+    sandbox.run("convert geant4_rows.root --labels labels.csv --columns class=particle -o labelled.parquet");
+    let found = sandbox.json("inspect labelled.parquet");
+    assert_eq!([&found["classes"], &found["weight"]], [&json!({"kaon": 5, "proton": 15}), &json!(10.0)]);
+
+    sandbox.write("labels.csv", format!("pdg\n{}{}", "13\n".repeat(3), "22\n".repeat(17)));
+    assert_eq!(sandbox.json("inspect hits.csv --labels labels.csv")["classes"], json!({"muon": 3, "photon": 17}));
+    sandbox.refuses("inspect hits.csv hits.h5 --labels labels.csv", &["labels.csv", "no row for event 0"]);
+    sandbox.write("labels.csv", format!("pdg\n{}", "13\n".repeat(21)));
+    sandbox.refuses("convert hits.csv --labels labels.csv -o out.csv", &["21 rows for 20 events"]);
+    sandbox.write("labels.csv", "event,class\n1,a\n2,b\n");
+    sandbox.refuses("convert hits.csv --labels labels.csv -o out.csv", &["no row for event 0"]);
+}
+
+#[test]
+fn a_toml_file_holds_reading_options() {
+    let sandbox = sandbox();
+    let due = hits(&sandbox, "hits.csv");
+    fs::create_dir(sandbox.path("group")).unwrap();
+    sandbox.write("group/ours.toml", String::from(Detector::open("ahcal").unwrap()));
+    let options = "\u{feff}# Ours\r\nDetector = 'ours.toml'\r\ntree = 'run7/cells'\r\nunits = 'mip'\r\n[columns]\r\nClass = ''\r\n";
+    sandbox.write("group/reading.toml", options);
+    assert!(hits(&sandbox, "layouts.root --reading group/reading.toml") == due);
+    assert!(!sandbox.read("read.csv").contains("class"));
+    assert!(hits(&sandbox, "layouts.root --reading group/reading.toml --tree run7/ntuple --units MeV") == due);
+    for (text, words) in [
+        ("\ntre = 'a'", ["line 2", "Did you mean \"tree\"?"]),
+        ("units = 'GeV,inch'", ["line 1", "unknown unit"]),
+        ("[columns]\nenrgy = 'E'", ["line 2", "Did you mean \"energy\"?"]),
+    ] {
+        sandbox.write("bad.toml", text);
+        sandbox.refuses("inspect hits.csv --reading bad.toml", &["bad.toml", words[0], words[1]]);
+    }
+}
+
+#[test]
+fn two_candidates_or_none_are_refused_with_the_option() {
+    let sandbox = sandbox();
+    sandbox.refuses("inspect layouts.root", &["--tree run7/ntuple", "--tree run7/cells"]);
+    sandbox.refuses("inspect layouts.root --tree run7/cels", &["Did you mean \"run7/cells\"?"]);
+    sandbox.refuses("inspect edm4hep.root", &["--collection FrontHits, --collection BackHits"]);
+    sandbox.refuses("inspect edm4hep.root --collection FrontHit", &["Did you mean \"FrontHits\"?"]);
+    sandbox.write("two.csv", "event,x,y,z,Hit_Energy,Digi_Hit_Energy\n0,0,0,0,1,2\n");
+    sandbox.refuses("inspect two.csv", &["--columns energy=Hit_Energy, --columns energy=Digi_Hit_Energy"]);
+    assert_eq!(sandbox.json("inspect two.csv --columns energy=digi_hit_energy")["energy"], 2.0);
+    sandbox.write("none.csv", "Event,Strip,Energy\n0,17,1\n");
+    sandbox.refuses("inspect none.csv", &["no positions", "Event, Strip, Energy", "--columns x=NAME"]);
+}
+
+#[test]
+fn cell_indices_and_mips_need_their_detector() {
+    let sandbox = sandbox();
+    sandbox.write("cells.csv", "event,layer,row,column,energy\n0,2,0,17,1\n");
+    assert_eq!(hits(&sandbox, "cells.csv --detector ahcal --units MIP"), [[0, 342_550, -342_550, 60_000, 461]]);
+    sandbox.refuses("identify cells.csv -o out.csv", &["cell indices", "--detector"]);
+    sandbox.refuses("convert hits.csv --units MIP -o out.csv", &["size of a MIP", "--detector"]);
+    for layer in [40, -1] {
+        sandbox.write("cells.csv", format!("event,layer,row,column,energy\n0,{layer},0,0,1\n"));
+        sandbox.refuses("convert cells.csv --detector ahcal -o out.csv", &["event 0", "\"layer\"", "from 0 to 39"]);
+    }
+}
+
+#[test]
+fn beam_data_give_the_clean_scores() {
+    let sandbox = sandbox();
+    let rough = |(at, line): (usize, &str)| {
+        let cells: Vec<f64> = line.split(',').map(|cell| cell.parse().unwrap()).collect();
+        let &[event, pdg, x, y, z, energy] = &cells[..] else { panic!("{line}") };
+        let off = [3.0, -3.0, 1.5][at % 3];
+        // A negative hit in the same cell, which leaves its sum as it was, and two cells without energy.
+        let hits = [(x + off, z - off, energy + 0.25), (x, z, -0.25), (-342.55, 1170.0, 0.0), (342.55, 1170.0, -0.1)];
+        hits.map(|(x, z, energy)| format!("{event},{pdg},{x},{},{z},{}\n", y - off, energy / 0.461)).concat()
+    };
+    let lines: String = sandbox.read("hits.csv").lines().skip(1).enumerate().map(rough).collect();
+    sandbox.write("rough.csv", format!("{HEADING}\n{lines}"));
+    sandbox.run("identify hits.csv -o clean.csv");
+    sandbox.run("identify rough.csv --units MIP -o scores.csv");
+    for (clean, rough) in sandbox.rows("clean.csv").iter().zip(sandbox.rows("scores.csv")) {
+        let [clean, rough] = [clean, &rough].map(|row| row["p_pion"].parse::<f64>().unwrap());
+        assert!((clean - rough).abs() < 1e-4, "{clean} {rough}");
+    }
+}
+
+#[test]
+fn equal_numbers_in_two_runs_or_files_stay_two_events() {
+    let sandbox = sandbox();
+    sandbox.write("runs.csv", "run,event,x,y,z,energy\n1,5,0,0,0,1\n2,5,0,0,0,1\n2,6,0,0,0,1\n1,6,0,0,0,1\n");
+    assert_eq!(sandbox.json("inspect runs.csv")["events"], 4);
+    for output in ["both.csv", "both.root", "both.parquet"] {
+        sandbox.run(&format!("convert geant4_rows.root geant4_vectors.root -o {output}"));
+        assert_eq!(sandbox.json(&format!("inspect {output}"))["events"], 40, "{output}");
+    }
 }

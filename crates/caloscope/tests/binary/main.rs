@@ -2,12 +2,16 @@
 
 mod cluster;
 mod compare;
+mod damage;
 mod demo;
 mod evaluate;
 mod files;
+mod formats;
 mod identify;
+mod inspect;
 mod job;
 mod sandbox;
 mod simulate;
 mod study;
 mod train;
+mod writing;

@@ -1,65 +1,74 @@
 //! The table of formats. A format only moves columns between a file and memory; what they mean is decided elsewhere.
 
+mod abreast;
+mod array;
 mod csv;
+mod element;
+mod hdf5;
 mod numpy;
 mod parquet;
+mod root;
 
 use std::{fmt::Display, path::Path};
 
 use caloscope_core::{Error, Result, invalid};
 
-use crate::{
-    Axes, Field, Header, Layout, Output,
-    column::{Block, Column},
-    names::Selection,
-};
+use crate::{Axes, ColumnNames, Field, Header, Output, Table, column::Column, names::Selection};
 
-const FORMATS: &[Format] = &[parquet::FORMAT, csv::CSV, csv::TSV, numpy::NPZ, numpy::NPY];
+const FORMATS: &[Format] = &[parquet::FORMAT, root::FORMAT, hdf5::FORMAT, csv::CSV, csv::TSV, numpy::NPZ, numpy::NPY];
 
 /// A block that is read holds about this many values of its longest column,
-const BLOCK_VALUES: usize = 1 << 17;
+pub const BLOCK_VALUES: usize = 1 << 17;
 /// and at most this many rows that are events.
-const BLOCK_EVENTS: usize = 4096;
+pub const BLOCK_EVENTS: usize = 4096;
 
 pub struct Format {
     pub name: &'static str,
     pub extensions: &'static [&'static str],
+    /// Text needs the user's names to tell the line that has the columns' names.
+    pub open: fn(&Path, &ColumnNames) -> Result<Opened>,
+    pub writing: Option<Writing>,
+}
+
+pub struct Writing {
     pub holds: Holds,
     /// What a file of this format cannot hold.
     pub lacks: &'static [Field],
     /// Whether it stores the detector and the origin.
     pub has_header: bool,
-    pub open: fn(&Path, &Layout) -> Result<Opened>,
-    pub create: fn(Output, &Header) -> Result<Box<dyn Sink>>,
+    /// Takes a name for the table, which only some formats keep.
+    pub create: fn(Output, &Header, &str) -> Result<Box<dyn Sink>>,
 }
 
+/// What a row is, where events are written.
 #[derive(PartialEq)]
 pub enum Holds {
-    Tables,
+    Hits,
+    Events,
     Images,
 }
 
-/// A file that is being read.
+/// A file that is about to be read.
 pub struct Opened {
     pub header: Header,
-    /// The names of all its columns.
-    pub columns: Vec<String>,
-    pub selection: Selection,
-    pub rows: Rows,
-    pub blocks: Box<dyn Blocks>,
+    /// Those of its images, if it says.
+    pub axes: Option<Axes>,
+    pub tables: Vec<Table>,
+    pub read: Read,
 }
 
-/// What a row of a file is, and how many events that makes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rows {
-    Hits,
-    Events(u64),
-    Images(u64, Axes),
+/// Starts on some columns of one of the tables.
+pub type Read = Box<dyn FnOnce(usize, &Selection) -> Result<Box<dyn Blocks>>>;
+
+impl Opened {
+    fn new(tables: Vec<Table>, read: impl FnOnce(usize, &Selection) -> Result<Box<dyn Blocks>> + 'static) -> Self {
+        Self { header: Header::default(), axes: None, tables, read: Box::new(read) }
+    }
 }
 
 pub trait Blocks: Send {
-    /// The next rows of the selected columns. `None` means that the file has ended where it should.
-    fn next(&mut self) -> Result<Option<Block>>;
+    /// The next rows of each selected column. `None` means that the file has ended where it should.
+    fn next(&mut self) -> Result<Option<Vec<Column>>>;
 }
 
 /// A file that is being written.
@@ -78,16 +87,26 @@ impl Format {
     }
 
     pub fn for_reading(path: &Path) -> Result<&'static Self> {
-        Self::of(path).ok_or_else(|| invalid!("not a format that caloscope reads. It reads {}", extensions()))
+        Self::of(path).ok_or_else(|| invalid!("not a format that caloscope reads. It reads {}", extensions(|_| true)))
     }
 
-    pub fn for_writing(path: &Path) -> Result<&'static Self> {
-        Self::of(path).ok_or_else(|| invalid!("not a format that caloscope writes. Use one of {}", extensions()))
+    /// How to write the format that a file's extension names, if that `suits`.
+    pub fn for_writing(path: &Path, suits: fn(&Writing) -> bool) -> Result<&'static Writing> {
+        Self::of(path).and_then(|format| format.writing.as_ref()).filter(|writing| suits(writing)).ok_or_else(|| {
+            let known = extensions(|format| format.writing.as_ref().is_some_and(suits));
+            invalid!("not a format that caloscope writes this in. Use one of {known}")
+        })
+    }
+
+    /// Whether its rows are the entries of a ROOT tree.
+    pub fn has_entries(&self) -> bool {
+        self.name == root::FORMAT.name
     }
 }
 
-fn extensions() -> String {
-    FORMATS.iter().map(|format| format!(".{}", format.extensions[0])).collect::<Vec<_>>().join(", ")
+fn extensions(keep: impl Fn(&Format) -> bool) -> String {
+    let formats = FORMATS.iter().filter(|format| keep(format));
+    formats.map(|format| format!(".{}", format.extensions[0])).collect::<Vec<_>>().join(", ")
 }
 
 /// The error for bytes that a format's library cannot make sense of.

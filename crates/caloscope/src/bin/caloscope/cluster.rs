@@ -15,7 +15,7 @@ pub struct Options {
     /// A cluster finder that `train` wrote [default: the built-in heatmap, for bgo]
     #[arg(long, value_name = "MODEL_FILE")]
     model: Option<PathBuf>,
-    /// The table to write: .csv, .tsv or .parquet
+    /// The table to write: .csv, .tsv, .parquet, or .root for a friend tree
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]

@@ -1,17 +1,18 @@
 use std::path::PathBuf;
 
-use caloscope::convert::convert;
+use caloscope::convert::{convert, convert_figure};
 use caloscope_core::Result;
 
 use crate::{Terminal, reading};
 
-/// Write events in another format, in MeV and mm
+/// Write events in another format, in MeV and mm; or a report's figure as PNG or PDF
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  caloscope convert run7.csv --units GeV,cm -o run7.parquet
-  caloscope convert crystals.npz --detector bgo --truth photons.csv -o crystals.parquet")]
+  caloscope convert run7.root --units GeV,cm -o run7.parquet
+  caloscope convert crystals.npz --detector bgo --truth photons.csv -o crystals.parquet
+  caloscope convert report/rejection.svg -o rejection.pdf")]
 pub struct Options {
-    /// The file to write: .parquet, .csv, .tsv, .npz or .npy
+    /// The file to write: .parquet, .root, .csv, .tsv, .npz or .npy; for a figure, .png or .pdf
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
@@ -20,6 +21,12 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        terminal.print(&convert(&self.reading.source()?, &terminal.target(self.output), terminal)?)
+        let (source, target) = (self.reading.source()?, terminal.target(self.output));
+        match &source.paths()[..] {
+            [path] if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) => {
+                terminal.print(&convert_figure(path, &target)?)
+            }
+            _ => terminal.print(&convert(&source, &target, terminal)?),
+        }
     }
 }

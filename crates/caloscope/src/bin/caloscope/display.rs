@@ -19,7 +19,7 @@ pub struct Options {
     /// A model file [default: the built-in model, if there is one for the events' detector]
     #[arg(long, value_name = "MODEL_FILE")]
     model: Option<PathBuf>,
-    /// The SVG file to write
+    /// The picture to write: .svg, .png or .pdf
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]

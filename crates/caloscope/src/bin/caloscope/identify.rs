@@ -24,7 +24,7 @@ pub struct Options {
     /// The share of that class to keep, such as 99%
     #[arg(long, value_name = "PERCENT", requires = "keep", value_parser = percent)]
     efficiency: Option<f64>,
-    /// The table to write: .csv, .tsv or .parquet
+    /// The table to write: .csv, .tsv, .parquet, or .root for a friend tree
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]

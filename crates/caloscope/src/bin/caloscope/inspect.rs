@@ -1,13 +1,17 @@
-use caloscope::inspect::inspect;
+use caloscope::inspect::{inspect, list};
 use caloscope_core::Result;
 
 use crate::{Terminal, reading};
 
 /// Say what a file holds, and what caloscope takes from it
+///
+/// It lists trees and columns, counts events, hits and classes, and finds the built-in detector that fits, the peak of
+/// the hit spectrum, and channels that look dead or hot.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   caloscope inspect showers.parquet
-  caloscope inspect run7.csv --columns energy=Edep --units GeV,cm")]
+  caloscope inspect run7.root --tree Calib_Hit --columns energy=Digi_Hit_Energy --units MIP --detector ahcal
+  caloscope inspect pions.edm4hep.root --collection ECalBarrelCollection --collection HCalBarrelCollection")]
 pub struct Options {
     #[command(flatten)]
     reading: reading::Options,
@@ -15,6 +19,12 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        terminal.print(&inspect(&self.reading.source()?, terminal)?)
+        let source = self.reading.source()?;
+        let inspection = inspect(&source, terminal);
+        // What the files hold shows which options they need.
+        if let Some(listing) = inspection.is_err().then(|| list(&source).ok()).flatten() {
+            terminal.print(&listing)?;
+        }
+        terminal.print(&inspection?)
     }
 }

@@ -9,7 +9,7 @@ use crate::{Terminal, reading};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  caloscope variables showers.parquet -o variables.csv")]
 pub struct Options {
-    /// The table to write: .csv, .tsv or .parquet
+    /// The table to write: .csv, .tsv, .parquet, or .root for a friend tree
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]

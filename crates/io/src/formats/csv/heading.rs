@@ -5,12 +5,12 @@ use std::{cmp::Reverse, io::Read};
 use caloscope_core::{Result, refuse};
 use csv::{ByteRecord, ReaderBuilder};
 
-use crate::{ColumnNames, Field, names::Selection};
+use crate::{ColumnNames, Field, Form, Table};
 
 const SEPARATORS: [u8; 5] = *b",;\t| ";
 /// How many lines of titles and comments may come first.
 const MAX_PREAMBLE: usize = 200;
-/// Event, x, y and energy.
+/// Event, x, y and energy. A line with fewer, as a table of labels has, must be the best of all.
 const MIN_FIELDS: usize = 4;
 
 pub struct Heading {
@@ -22,7 +22,7 @@ pub struct Heading {
 
 impl Heading {
     /// The line that names the most fields, among those of `text` before its data.
-    pub fn find(text: &[u8], names: &ColumnNames) -> Result<(Self, Selection)> {
+    pub fn find(text: &[u8], names: &ColumnNames) -> Result<Self> {
         let mut end = 0;
         let lines = text.split_inclusive(|byte| b"\r\n".contains(byte)).map(|line| {
             end += line.len();
@@ -45,12 +45,17 @@ impl Heading {
         if heading.columns.iter().all(|name| is_number(name)) {
             refuse!("no line names the columns. Add a first line such as event,x,y,z,energy");
         }
-        let selection = names.select_table(&heading.columns)?;
-        Ok((heading, selection))
+        Ok(heading)
+    }
+
+    pub fn table(&self) -> Table {
+        let column = |name: &String| crate::Heading { name: name.clone(), form: Form::Single, rows: None };
+        Table { name: String::new(), columns: self.columns.iter().map(column).collect() }
     }
 
     fn count_fields(&self, names: &ColumnNames) -> usize {
-        Field::all().filter(|&field| names.select([field], &self.columns).is_ok_and(|found| found.len() == 1)).count()
+        let table = self.table();
+        Field::all().filter(|&field| !names.candidates(field, &table).is_empty()).count()
     }
 
     /// Whether a line is data under this heading.

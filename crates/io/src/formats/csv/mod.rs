@@ -4,21 +4,24 @@ mod heading;
 mod read;
 mod write;
 
-use super::{Format, Holds};
+use super::{Format, Holds, Writing};
 use crate::Field;
 
-pub const CSV: Format = Format {
-    name: "CSV",
-    extensions: &["csv", "txt"],
-    holds: Holds::Tables,
-    lacks: &Field::OF_PHOTON,
-    has_header: false,
-    open: read::open,
-    create: |output, _| write::create(output, b','),
+pub const CSV: Format = Format { name: "CSV", extensions: &["csv", "txt"], open: read::open, writing: Some(WRITING) };
+
+pub const TSV: Format = Format {
+    name: "TSV",
+    extensions: &["tsv"],
+    writing: Some(Writing { create: |output, _, _| write::create(output, b'\t'), ..WRITING }),
+    ..CSV
 };
 
-pub const TSV: Format =
-    Format { name: "TSV", extensions: &["tsv"], create: |output, _| write::create(output, b'\t'), ..CSV };
+const WRITING: Writing = Writing {
+    holds: Holds::Hits,
+    lacks: &Field::OF_PHOTON,
+    has_header: false,
+    create: |output, _, _| write::create(output, b','),
+};
 
 /// Whether a spreadsheet would run this text, unless an apostrophe stands before it.
 fn is_formula(text: &str) -> bool {

@@ -16,9 +16,10 @@ use super::{
     is_formula,
 };
 use crate::{
-    Field, Header, Layout,
-    column::{Block, Column, Shape, Values, whole},
-    formats::{BLOCK_VALUES, Blocks, Opened, Rows, damaged},
+    ColumnNames, Field,
+    column::{Column, Shape, Values, whole},
+    formats::{BLOCK_VALUES, Blocks, Opened, damaged},
+    limits::MAX_LINE,
     names::Selection,
 };
 
@@ -39,51 +40,58 @@ struct Reader {
     recent: VecDeque<usize>,
 }
 
-/// Remembers how the text ends.
+/// Remembers how the text ends, and refuses a line without end.
 struct Text {
     bytes: Box<dyn Read + Send>,
     last: u8,
+    /// How many bytes were read since the last whole line.
+    pending: usize,
 }
 
 impl Read for Text {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.pending > MAX_LINE {
+            let cause = format!("a line is longer than the limit of {MAX_LINE} bytes. Check that each quote is closed");
+            return Err(io::Error::other(cause));
+        }
         let count = self.bytes.read(buffer)?;
+        self.pending += count;
         self.last = buffer[..count].last().copied().unwrap_or(self.last);
         Ok(count)
     }
 }
 
-pub fn open(path: &Path, layout: &Layout) -> Result<Opened> {
+pub fn open(path: &Path, names: &ColumnNames) -> Result<Opened> {
     let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
     let mut head = Vec::new();
     text.by_ref().take(HEAD_SIZE).read_to_end(&mut head)?;
     if head.contains(&0) {
         return Err(damaged("it is not text"));
     }
-    let (heading, selection) = Heading::find(&head, &layout.columns)?;
-    let line_end = head.get(heading.end).copied();
-    let rest = Cursor::new(head.split_off(heading.end)).chain(text);
-    let columns = heading.columns.clone();
-    let reader = Reader {
-        lines: records(Text { bytes: Box::new(rest), last: b'\n' }, heading.separator),
-        heading,
-        selection: selection.clone(),
-        lines_before: head.iter().filter(|&&byte| byte == b'\n').count() as u64,
-        line_end,
-        decimal_mark: None,
-        recent: VecDeque::new(),
-    };
-    Ok(Opened { header: Header::default(), columns, selection, rows: Rows::Hits, blocks: Box::new(reader) })
+    let heading = Heading::find(&head, names)?;
+    Ok(Opened::new(vec![heading.table()], move |_, selection| {
+        let line_end = head.get(heading.end).copied();
+        let rest = Cursor::new(head.split_off(heading.end)).chain(text);
+        Ok(Box::new(Reader {
+            lines: records(Text { bytes: Box::new(rest), last: b'\n', pending: 0 }, heading.separator),
+            heading,
+            selection: selection.clone(),
+            lines_before: head.iter().filter(|&&byte| byte == b'\n').count() as u64,
+            line_end,
+            decimal_mark: None,
+            recent: VecDeque::new(),
+        }))
+    }))
 }
 
 impl Blocks for Reader {
-    fn next(&mut self) -> Result<Option<Block>> {
-        let empty = |(&field, &at): (&Field, &usize)| {
-            (field, Column::new(&self.heading.columns[at], Shape::Single, field.values()))
-        };
-        let mut block: Block = self.selection.iter().map(empty).collect();
+    fn next(&mut self) -> Result<Option<Vec<Column>>> {
+        let empty =
+            |&(field, at): &(Field, usize)| Column::new(&self.heading.columns[at], Shape::Single, field.values());
+        let mut block: Vec<Column> = self.selection.iter().map(empty).collect();
         let (mut record, mut rows) = (ByteRecord::new(), 0);
         while rows < BLOCK_VALUES && self.lines.read_byte_record(&mut record).map_err(io::Error::from)? {
+            self.lines.get_mut().pending = 0;
             let cells: Vec<&[u8]> = cells(&record, self.heading.separator).collect();
             let is_comment = cells.first().is_some_and(|cell| cell.starts_with(b"#")) && !self.is_row(&cells);
             if !is_comment && cells.iter().any(|cell| !cell.is_empty()) {
@@ -107,10 +115,10 @@ impl Reader {
 
     /// Whether cells that begin like a comment are data all the same, which they can be if the first is a class.
     fn is_row(&self, cells: &[&[u8]]) -> bool {
-        cells.len() == self.heading.columns.len() && self.selection.get(&Field::Class) == Some(&0)
+        cells.len() == self.heading.columns.len() && self.selection.contains(&(Field::Class, 0))
     }
 
-    fn add(&mut self, cells: &[&[u8]], block: &mut Block) -> Result<()> {
+    fn add(&mut self, cells: &[&[u8]], block: &mut [Column]) -> Result<()> {
         let width = self.heading.columns.len();
         if cells.len() < width {
             refuse!("it has {} of the {width} columns. The file may be cut off: copy or make it again", cells.len());
@@ -118,7 +126,7 @@ impl Reader {
         if cells[width..].iter().any(|cell| !cell.is_empty()) {
             refuse!("it has {} cells for {width} columns. With decimal commas, separate cells with ;", cells.len());
         }
-        for (column, &at) in block.values_mut().zip(self.selection.values()) {
+        for (column, &(_, at)) in block.iter_mut().zip(&self.selection) {
             push(column, cells[at], &mut self.decimal_mark).at(format_args!("column {:?}", column.name))?;
         }
         if self.recent.len() > RECENT_LINES {

@@ -1,6 +1,6 @@
 //! Writes a line for each item of a row's lists. A row with empty lists keeps one line, with empty cells.
 
-use std::{collections::HashSet, fmt::Write, io};
+use std::{fmt::Write, io};
 
 use caloscope_core::{Result, refuse};
 
@@ -9,31 +9,31 @@ use crate::{
     Field, Output, Value,
     column::{Column, Shape},
     formats::Sink,
+    seen::Seen,
 };
 
 struct Writer {
     file: csv::Writer<Output>,
     has_header: bool,
     cell: String,
-    /// The run and number of each event so far.
-    events: HashSet<[Option<i64>; 2]>,
+    events: Seen,
 }
 
 pub fn create(output: Output, separator: u8) -> Result<Box<dyn Sink>> {
     let file = csv::WriterBuilder::new().delimiter(separator).buffer_capacity(1 << 16).from_writer(output);
-    Ok(Box::new(Writer { file, has_header: false, cell: String::new(), events: HashSet::new() }))
+    Ok(Box::new(Writer { file, has_header: false, cell: String::new(), events: Seen::default() }))
 }
 
 impl Writer {
-    /// Only their numbers tell the lines of two events apart.
+    /// Only their file, run and number tell the lines of two events apart.
     fn check_distinct(&mut self, columns: &[Column], row: usize) -> Result<()> {
-        let key = [Field::Run, Field::Event].map(|field| {
-            match columns.iter().find(|column| column.name == field.name())?.get(row, 0) {
-                Value::Integer(number) => Some(number),
-                _ => None,
-            }
-        });
-        if let (false, [_, Some(number)]) = (self.events.insert(key), key) {
+        let value =
+            |field: Field| columns.iter().find(|column| column.name == field.name()).map(|column| column.get(row, 0));
+        let integer = |field| if let Some(Value::Integer(number)) = value(field) { Some(number) } else { None };
+        let file = if let Some(Value::Text(file)) = value(Field::File) { Some(file.to_owned()) } else { None };
+        if let Some(number) = integer(Field::Event)
+            && !self.events.insert((file, integer(Field::Run)), number)
+        {
             refuse!("two events have the number {number}, and a row a hit would mix them up. Write .parquet instead");
         }
         Ok(())

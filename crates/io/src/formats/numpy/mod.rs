@@ -1,30 +1,36 @@
-//! Dense images in NumPy's files: <https://numpy.org/doc/stable/reference/generated/numpy.lib.format.html>.
+//! NumPy's arrays: <https://numpy.org/doc/stable/reference/generated/numpy.lib.format.html>.
 
+mod archive;
 mod array;
+mod fortran;
 mod read;
 mod write;
 
-use super::{Format, Holds};
+use super::{Format, Holds, Writing};
 use crate::Field::{self, BeamEnergy, Class, Pdg, Run, Split, TrueEnergy, TrueX, TrueY, Weight};
 
 pub const NPZ: Format = Format {
     name: "NumPy archive",
     extensions: &["npz"],
-    holds: Holds::Images,
-    lacks: &Field::OF_PHOTON,
-    has_header: true,
-    open: read::open_archive,
-    create: write::create_archive,
+    open: |path, _| read::open_archive(path),
+    writing: Some(Writing {
+        holds: Holds::Images,
+        lacks: &Field::OF_PHOTON,
+        has_header: true,
+        create: |output, header, _| write::create_archive(output, header),
+    }),
 };
 
 pub const NPY: Format = Format {
     name: "NumPy array",
     extensions: &["npy"],
-    holds: Holds::Images,
-    lacks: &[Field::Event, Run, Pdg, Class, BeamEnergy, Weight, Split, TrueX, TrueY, TrueEnergy],
-    has_header: false,
-    open: read::open_array,
-    create: write::create_array,
+    open: |path, _| read::open_array(path),
+    writing: Some(Writing {
+        holds: Holds::Images,
+        lacks: &[Field::Event, Run, Pdg, Class, BeamEnergy, Weight, Split, TrueX, TrueY, TrueEnergy],
+        has_header: false,
+        create: |output, header, _| write::create_array(output, header),
+    }),
 };
 
 /// The array in which our archives name the axes of their images.

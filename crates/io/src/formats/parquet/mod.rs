@@ -1,16 +1,19 @@
 //! Parquet: <https://parquet.apache.org/docs/file-format/>.
 
+mod pages;
 mod read;
 mod write;
 
-use super::{Format, Holds};
+use super::{Format, Holds, Writing};
 
 pub const FORMAT: Format = Format {
     name: "Parquet",
     extensions: &["parquet", "pq", "parq"],
-    holds: Holds::Tables,
-    lacks: &[],
-    has_header: true,
-    open: read::open,
-    create: write::create,
+    open: |path, _| read::open(path),
+    writing: Some(Writing {
+        holds: Holds::Events,
+        lacks: &[],
+        has_header: true,
+        create: |output, header, _| write::create(output, header),
+    }),
 };

@@ -21,10 +21,11 @@ use parquet::{
 };
 use rayon::prelude::*;
 
+use super::pages::{Bounded, failure};
 use crate::{
-    Field, Header, Layout,
-    column::{Block, Column, Shape, Values},
-    formats::{BLOCK_EVENTS, BLOCK_VALUES, Blocks, Opened, Rows, damaged},
+    Form, Header, Heading, Table,
+    column::{Column, Shape, Values},
+    formats::{BLOCK_EVENTS, BLOCK_VALUES, Blocks, Opened, damaged},
     names::Selection,
     panics::contain,
 };
@@ -35,7 +36,7 @@ struct Reader {
     selection: Selection,
     groups: Range<usize>,
     /// The columns of the current row group.
-    chunks: Vec<(Field, Chunk)>,
+    chunks: Vec<Chunk>,
     rows_left: usize,
     block_rows: usize,
 }
@@ -45,34 +46,35 @@ struct Chunk {
     reader: ColumnReader,
 }
 
-pub fn open(path: &Path, layout: &Layout) -> Result<Opened> {
+pub fn open(path: &Path) -> Result<Opened> {
     let file = ParquetMetaDataReader::new().parse_and_finish(&File::open(path)?).map_err(damaged)?;
     let metadata = file.file_metadata();
     let entries = || metadata.key_value_metadata().into_iter().flatten();
     let header = Header::from_entries(|key| Ok(entries().find(|e| e.key == key).and_then(|e| e.value.clone())))?;
-    let descriptors = metadata.schema_descr().columns();
-    let columns: Vec<String> = descriptors.iter().map(|descriptor| name(descriptor)).collect();
-    let selection = layout.columns.select_table(&columns)?;
-    if let Some(&nested) = selection.values().find(|&&at| descriptors[at].max_rep_level() > 1) {
-        refuse!("column {:?} holds lists of lists. Flatten them to one list an event", columns[nested]);
-    }
     let count = file.row_groups().iter().map(|group| i128::from(group.num_rows())).sum::<i128>();
     if count != metadata.num_rows().into() {
         return Err(damaged("its row groups do not add up"));
     }
-    let has_lists = descriptors[selection[&Field::Energy]].max_rep_level() == 1;
-    let rows = if has_lists { Rows::Events(count.try_into().map_err(damaged)?) } else { Rows::Hits };
-    let groups = 0..file.num_row_groups();
-    let reader = Reader {
-        path: path.to_owned(),
-        metadata: file,
-        selection: selection.clone(),
-        groups,
-        chunks: Vec::new(),
-        rows_left: 0,
-        block_rows: 0,
+    let rows = Some(count.try_into().map_err(damaged)?);
+    let heading = |descriptor: &ColumnDescPtr| {
+        let form = [Form::Single, Form::List].into_iter().nth(descriptor.max_rep_level() as usize);
+        Heading { name: name(descriptor), form: form.unwrap_or(Form::Other), rows }
     };
-    Ok(Opened { header, columns, selection, rows, blocks: Box::new(reader) })
+    let table = Table { name: String::new(), columns: metadata.schema_descr().columns().iter().map(heading).collect() };
+    let (path, groups) = (path.to_owned(), 0..file.num_row_groups());
+    let opened = Opened::new(vec![table], move |_, selection| {
+        let selection = selection.clone();
+        Ok(Box::new(Reader {
+            path,
+            metadata: file,
+            selection,
+            groups,
+            chunks: Vec::new(),
+            rows_left: 0,
+            block_rows: 0,
+        }))
+    });
+    Ok(Opened { header, ..opened })
 }
 
 /// The path of a column without the levels that only spell out a list: `x`, or `hits.x` in a list of records.
@@ -86,7 +88,7 @@ impl Reader {
     fn begin_group(&mut self, index: usize) -> Result<()> {
         let group = self.metadata.row_group(index);
         self.rows_left = group.num_rows().try_into().map_err(damaged)?;
-        let chunk = |(&field, &at): (&Field, &usize)| {
+        let chunk = |&(_, at): &(_, usize)| {
             if matches!(group.column(at).compression(), Compression::BROTLI(_) | Compression::LZO) {
                 refuse!("it is compressed with Brotli or LZO. Save it with zstd, snappy, gzip or lz4");
             }
@@ -94,29 +96,31 @@ impl Reader {
             let file = Arc::new(File::open(&self.path)?);
             let pages = SerializedPageReader::new(file, group.column(at), self.rows_left, None).map_err(damaged)?;
             let descriptor = group.column(at).column_descr_ptr();
-            Ok((field, Chunk { reader: get_column_reader(descriptor.clone(), Box::new(pages)), descriptor }))
+            let pages = Box::new(Bounded::new(pages, descriptor.max_rep_level()));
+            Ok(Chunk { reader: get_column_reader(descriptor.clone(), pages), descriptor })
         };
         self.chunks = self.selection.iter().map(chunk).collect::<Result<_>>()?;
-        let energy = group.column(self.selection[&Field::Energy]);
-        let row_length = (energy.num_values() as usize).div_ceil(self.rows_left.max(1)).max(1);
-        let most = if energy.column_descr().max_rep_level() == 0 { BLOCK_VALUES } else { BLOCK_EVENTS };
+        let values = self.selection.iter().map(|&(_, at)| group.column(at).num_values() as usize).max();
+        let row_length = values.unwrap_or(0).div_ceil(self.rows_left.max(1)).max(1);
+        let is_flat = self.chunks.iter().all(|chunk| chunk.descriptor.max_rep_level() == 0);
+        let most = if is_flat { BLOCK_VALUES } else { BLOCK_EVENTS };
         self.block_rows = (BLOCK_VALUES / row_length).clamp(1, most);
         Ok(())
     }
 }
 
 impl Blocks for Reader {
-    fn next(&mut self) -> Result<Option<Block>> {
+    fn next(&mut self) -> Result<Option<Vec<Column>>> {
         while self.rows_left == 0 {
             let Some(index) = self.groups.next() else { return Ok(None) };
             self.begin_group(index)?;
         }
         let rows = self.block_rows.min(self.rows_left);
         self.rows_left -= rows;
-        let columns = self.chunks.par_iter_mut().map(|(field, chunk)| {
-            let column = contain(|| chunk.read(rows)).at(format_args!("column {:?}", name(&chunk.descriptor)))?;
-            Ok((*field, column))
-        });
+        let columns = self
+            .chunks
+            .par_iter_mut()
+            .map(|chunk| contain(|| chunk.read(rows)).at(format_args!("column {:?}", name(&chunk.descriptor))));
         columns.collect::<Result<_>>().map(Some)
     }
 }
@@ -174,7 +178,7 @@ impl Levels {
         let mut values = Vec::new();
         let read =
             reader.read_records(self.rows, Some(&mut self.definitions), Some(&mut self.repetitions), &mut values);
-        if read.map_err(damaged)?.0 != self.rows {
+        if read.map_err(failure)?.0 != self.rows {
             return Err(damaged("it ends early"));
         }
         Ok(values.into_iter().map(widen).collect())

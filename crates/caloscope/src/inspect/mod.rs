@@ -1,23 +1,34 @@
 //! Says what files hold, and what caloscope takes from them.
 
-use std::{collections::BTreeMap, fmt, path::PathBuf};
+mod channels;
+mod files;
+mod lines;
+mod survey;
 
-use caloscope_core::{Detector, Event, Origin, Progress, Result};
-use caloscope_io::{Contents, Rows};
+use std::{collections::BTreeMap, fmt};
+
+use caloscope_core::{Detector, Event, Progress, Result};
+pub use channels::Channels;
+pub use files::{FileSummary, Listing, list};
 use indicatif::HumanCount;
+use lines::write_lines;
 use serde::Serialize;
+pub use survey::Peak;
+use survey::Survey;
 
-use crate::reading::{Events, Input, Shower, Source, check_energy_scale};
+use crate::reading::{Events, Shower, Source, check_energy_scale};
 
 /// More beam energies than this are a spectrum, and more classes are not all shown.
 const MAX_LISTED: usize = 16;
+/// In MeV. Where no detector tells the scale, a smaller mean hints at a wrong unit.
+const MIN_HIT_ENERGY: f64 = 0.01;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Inspection {
     pub files: Vec<FileSummary>,
     /// The detector that the user or the files name.
     pub detector: Option<String>,
-    /// Where none is named, the built-in detector on whose grid all hits lie.
+    /// Where none is named, the first built-in detector on whose grid all hits lie.
     pub fitting_detector: Option<String>,
     /// Why other commands would refuse that detector all the same.
     pub warning: Option<String>,
@@ -34,17 +45,8 @@ pub struct Inspection {
     pub splits: BTreeMap<String, u64>,
     /// The sum of weights, where any event has one. Those without count as 1.
     pub weight: Option<f64>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct FileSummary {
-    pub path: PathBuf,
-    pub format: &'static str,
-    pub layout: String,
-    /// Our name and the file's name of each column that is read.
-    pub columns: Vec<(&'static str, String)>,
-    pub unread_columns: Vec<String>,
-    pub origin: Option<Origin>,
+    pub peak: Option<Peak>,
+    pub channels: Option<Channels>,
 }
 
 /// In MeV.
@@ -58,43 +60,66 @@ pub struct BeamEnergies {
 
 /// Reads every event, so it also finds whatever would stop another command.
 pub fn inspect(source: &Source, progress: &dyn Progress) -> Result<Inspection> {
-    let built_in = Detector::built_in_names().map(Detector::open).collect::<Result<Vec<_>>>()?;
-    let (batches, mut candidates, named) = match Events::open(source, None) {
-        Ok(batches) => match batches.geometry().map(|geometry| geometry.name().to_owned()) {
-            None => (batches, built_in, None),
-            named => (batches, Vec::new(), named),
-        },
-        // Images can be read only with a grid.
-        Err(error) => {
-            let open_with = |detector: Detector| {
-                let batches =
-                    Events::open(&Source { detector: Some(detector.clone().into()), ..source.clone() }, None).ok()?;
-                let is_unnamed = batches.contents().iter().all(|contents| contents.header.detector.is_none());
-                is_unnamed.then_some((batches, vec![detector], None))
-            };
-            built_in.into_iter().filter(|_| source.detector.is_none()).find_map(open_with).ok_or(error)?
-        }
+    let (batches, candidates) = open(source)?;
+    let named = batches.geometry().filter(|_| candidates.is_empty()).map(|geometry| geometry.name().to_owned());
+    let mut surveys: Vec<Survey> = match batches.detector() {
+        Some(detector) => vec![Survey::of_cells(detector.clone())],
+        None => candidates.into_iter().map(Survey::of_hits).collect(),
     };
-    let files = source.files.iter().zip(batches.contents()).map(FileSummary::new).collect();
-    let cells = named.is_some().then_some(0);
+    let mut files = list(source)?.files;
+    files.iter_mut().zip(batches.contents()).for_each(|(file, contents)| file.describe(contents));
+    let (cells, units) = (named.is_some().then_some(0), batches.contents()[0].units);
     let mut inspection = Inspection { files, detector: named, cells, ..Inspection::default() };
     let mut sample = Vec::new();
     progress.start("Reading", batches.total());
     for showers in batches {
         let showers = showers?;
         showers.iter().for_each(|shower| inspection.add(shower));
-        candidates.retain(|detector| showers.iter().all(|shower| detector.cells(&shower.event.hits).is_ok()));
+        surveys.retain_mut(|survey| survey.add(&showers).is_ok());
         if sample.is_empty() {
             sample = showers.into_iter().map(|shower| shower.event).collect::<Vec<Event>>();
         }
         progress.reach(inspection.events)?;
     }
-    if let [detector] = &candidates[..] {
-        inspection.fitting_detector = Some(detector.name().to_owned());
+    if inspection.hits > 0
+        && inspection.energy.abs() / (inspection.hits as f64) < MIN_HIT_ENERGY
+        && units.energy.0 == 1.0
+    {
         inspection.warning =
-            check_energy_scale(&sample, &detector.clone().into(), source.units).err().map(|error| error.to_string());
+            Some("the mean hit has less than 10 keV. If the energies are in GeV, add --units GeV".into());
     }
-    Ok(inspection)
+    let Some(survey) = surveys.iter().find(|survey| survey.is_telling()) else { return Ok(inspection) };
+    if inspection.detector.is_none() {
+        let detector = survey.detector().clone();
+        inspection.fitting_detector = Some(detector.name().to_owned());
+        inspection.warning = check_energy_scale(&sample, &detector.into(), units).err().map(|error| error.to_string());
+    }
+    Ok(Inspection { peak: survey.peak(), channels: Some(survey.channels()), ..inspection })
+}
+
+/// The events, and where no detector is named, the built-in ones that they may be from.
+fn open(source: &Source) -> Result<(Events, Vec<Detector>)> {
+    let mut built_in: Vec<Detector> = Vec::new();
+    for detector in Detector::built_in_names().map(Detector::open) {
+        let detector = detector?;
+        if built_in.iter().all(|earlier| earlier.geometry_id() != detector.geometry_id()) {
+            built_in.push(detector);
+        }
+    }
+    match Events::open(source, None) {
+        Ok(batches) if batches.geometry().is_some() => Ok((batches, Vec::new())),
+        Ok(batches) => Ok((batches, built_in)),
+        // Images can be read only with a grid, hits without z only in one layer, and MIPs only with their size.
+        Err(error) => {
+            let open_with = |detector: Detector| {
+                let source = Source { detector: Some(detector.clone().into()), ..source.clone() };
+                let batches = Events::open(&source, None).ok()?;
+                let is_unnamed = batches.contents().iter().all(|contents| contents.header.detector.is_none());
+                is_unnamed.then_some((batches, vec![detector]))
+            };
+            built_in.into_iter().filter(|_| source.detector.is_none()).find_map(open_with).ok_or(error)
+        }
+    }
 }
 
 impl Inspection {
@@ -126,7 +151,7 @@ impl Inspection {
         let listed = || counts.iter().take(MAX_LISTED);
         let rest = self.events - listed().map(|(_, count)| count).sum::<u64>();
         let rest = (rest > 0).then_some((if counts.len() > MAX_LISTED { "others" } else { "unknown" }, rest));
-        (!counts.is_empty()).then(|| list(listed().map(|(name, &count)| (name.as_str(), count)).chain(rest)))
+        (!counts.is_empty()).then(|| with_counts(listed().map(|(name, &count)| (name.as_str(), count)).chain(rest)))
     }
 }
 
@@ -143,57 +168,15 @@ impl BeamEnergies {
     }
 }
 
-impl FileSummary {
-    fn new((input, contents): (&Input, &Contents)) -> Self {
-        let is_unread = |name: &&String| !name.is_empty() && !contents.fields.values().any(|read| read == *name);
-        Self {
-            path: input.path.clone(),
-            format: contents.format,
-            layout: match contents.rows {
-                Rows::Hits => "a row a hit".to_owned(),
-                Rows::Events(_) => "a row an event".to_owned(),
-                Rows::Images(_, axes) => format!("images read with the axes event,{axes}"),
-            },
-            columns: contents.fields.iter().map(|(field, name)| (field.name(), name.clone())).collect(),
-            unread_columns: contents.columns.iter().filter(is_unread).cloned().collect(),
-            origin: contents.header.origin.clone(),
-        }
-    }
-}
-
-fn list(counts: impl Iterator<Item = (impl fmt::Display, u64)>) -> String {
+fn with_counts(counts: impl Iterator<Item = (impl fmt::Display, u64)>) -> String {
     counts.map(|(name, count)| format!("{name} ({})", HumanCount(count))).collect::<Vec<_>>().join(", ")
-}
-
-fn write_lines<const N: usize>(f: &mut fmt::Formatter<'_>, lines: [(&str, Option<String>); N]) -> fmt::Result {
-    lines.into_iter().try_for_each(|(label, text)| text.map_or(Ok(()), |text| writeln!(f, "{label:<15}{text}")))
-}
-
-impl fmt::Display for FileSummary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let column = |(ours, theirs): &(&str, String)| {
-            if ours == theirs { theirs.clone() } else { format!("{ours}={theirs}") }
-        };
-        let origin = self.origin.as_ref().map(|Origin { geant4, seed, library, request }| {
-            let kind = if library.is_some() { "fast" } else { "full" };
-            format!("{kind} simulation with Geant4 {geant4}, seed {}: {request}", seed.number)
-        });
-        let lines = [
-            ("File", Some(self.path.display().to_string())),
-            ("Format", Some(format!("{}, {}", self.format, self.layout))),
-            ("Columns", Some(self.columns.iter().map(column).collect::<Vec<_>>().join(", "))),
-            ("Not read", (!self.unread_columns.is_empty()).then(|| self.unread_columns.join(", "))),
-            ("Origin", origin),
-        ];
-        write_lines(f, lines)
-    }
 }
 
 impl fmt::Display for BeamEnergies {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let gev = |energy: f32| format!("{} GeV", energy / 1000.0);
         match &self.points {
-            Some(points) => f.write_str(&list(points.iter().map(|&(energy, count)| (gev(energy), count)))),
+            Some(points) => f.write_str(&with_counts(points.iter().map(|&(energy, count)| (gev(energy), count)))),
             None => write!(f, "a spectrum from {} to {}", gev(self.lowest), gev(self.highest)),
         }
     }
@@ -205,7 +188,7 @@ impl fmt::Display for Inspection {
         let detector = match (&self.detector, &self.fitting_detector) {
             (Some(name), _) => name.clone(),
             (None, Some(name)) => format!("not named; the hits fit --detector {name}"),
-            (None, None) => "not named, and the hits single out no built-in one. Check --units".to_owned(),
+            (None, None) => "not named, and the hits fit no built-in one".to_owned(),
         };
         let events = self.events as f64;
         let with_mean = |count: u64| format!("{} ({:.1} an event)", HumanCount(count), count as f64 / events);
@@ -221,8 +204,11 @@ impl fmt::Display for Inspection {
             ("True photons", self.photons.map(with_mean)),
             ("Splits", self.counts(&self.splits)),
             ("Sum of weights", self.weight.map(|weight| format!("{weight:.3}"))),
+            ("Hit spectrum", self.peak.as_ref().map(ToString::to_string)),
+            ("Channels", self.channels.as_ref().map(Channels::summary)),
             ("Warning", self.warning.clone()),
         ];
-        write_lines(f, lines)
+        write_lines(f, lines)?;
+        self.channels.iter().try_for_each(|channels| write!(f, "{channels}"))
     }
 }
