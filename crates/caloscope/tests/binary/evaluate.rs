@@ -162,7 +162,7 @@ fn what_cannot_be_judged_or_drawn_is_refused() {
         ("evaluate showers.csv --model absent.safetensors -o report", ["absent.safetensors", "os error"]),
         ("evaluate showers.csv -o .", ["already exists", "--force"]),
         ("display showers.csv --event 20 -o event.svg", ["no event 20", "from 0 to 19"]),
-        ("display showers.csv -o event.jpg", ["event.png", ".svg"]),
+        ("display showers.csv -o event.jpg", ["event.jpg", ".svg"]),
     ] {
         sandbox.refuses(arguments, &words);
     }
