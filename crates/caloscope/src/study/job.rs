@@ -95,6 +95,10 @@ pub fn run_job(folder: &Path, device: &Device, progress: &dyn Progress) -> Resul
     if let Some(input) = job.inputs.iter().find(|input| !site.input(input, RECEIPT).exists()) {
         refuse!("{} needs the job {input}. Run that first", folder.display());
     }
+    // Outputs are drafted under hidden names, and a kill leaves those behind.
+    for entry in fs::read_dir(folder)?.flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with('.')) {
+        let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+    }
     let (start, title) = (Instant::now(), job.title);
     let outcome = job.task.work().run(&site)?;
     let finished =

@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `plan`, `job` | the engine: a list of jobs, and how one runs in its folder. It knows no physics. |
+//! | `findings`, `folder` | what the last job leaves, and how it reaches the top of the study's folder |
 //! | `tasks` | what a job can do, a file each |
 //! | `samples`, `models` | the parts of a study file that all kinds share, and the jobs that they become |
 //! | `identification` | a kind of study: its file, its jobs and its report |
@@ -11,6 +12,7 @@
 //! [`Findings`]. It gets a row in `KINDS`.
 
 mod findings;
+mod folder;
 mod identification;
 mod job;
 mod models;
@@ -27,6 +29,7 @@ use std::{
 use caloscope_core::{Context, Progress, Result, choices, parse_toml, refuse};
 use caloscope_io::Target;
 pub use findings::Findings;
+use folder::Folder;
 use indicatif::HumanDuration;
 pub use job::{Finished, Id, Outcome, run_job};
 use plan::Plan;
@@ -97,13 +100,12 @@ pub fn built_in_names() -> impl Iterator<Item = &'static str> {
 
 /// The target is a folder that is new, or holds a study. After a kill or a change, the same call runs what is missing.
 pub fn study(settings: &Settings, target: &Target, progress: &dyn Progress) -> Result<Studied> {
-    let jobs = target.path.join("jobs");
-    if !jobs.is_dir() && settings.extent != Extent::List {
-        target.folder(&[])?;
-    }
+    let (folder, jobs) = (Folder(target), Folder(target).jobs());
+    folder.check()?;
     let plan = StudyFile::open(settings, progress)?.plan().at(&settings.study)?;
     let mut studied = Studied { jobs: plan.list(&jobs), report: None, findings: None };
     if settings.extent != Extent::List {
+        folder.create()?;
         plan.write(&jobs)?;
     }
     let (Extent::Run, Some(last)) = (settings.extent, studied.jobs.last()) else { return Ok(studied) };
@@ -115,7 +117,7 @@ pub fn study(settings: &Settings, target: &Target, progress: &dyn Progress) -> R
             progress.note(&format!("It has no result, and the study goes on: {cause}"));
         }
     }
-    studied.findings = Some(Findings::publish(&last.id.within(&jobs), &target.path)?);
+    studied.findings = Some(folder.publish(&last.id, &plan.reads)?);
     studied.report = Some(target.path.join("index.html").display().to_string());
     Ok(studied)
 }

@@ -1,6 +1,10 @@
 //! A study as a list of jobs, each after its inputs.
 
-use std::{collections::HashSet, fs, path::Path};
+use std::{
+    collections::HashSet,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use caloscope_core::{Context, Result, refuse};
 
@@ -16,6 +20,8 @@ pub const MAX_JOBS: usize = 100_000;
 pub struct Plan {
     jobs: Vec<(Id, Job)>,
     known: HashSet<Id>,
+    /// The user's files, which nothing may overwrite.
+    pub reads: Vec<PathBuf>,
 }
 
 impl Plan {

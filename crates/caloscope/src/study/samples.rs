@@ -73,6 +73,9 @@ impl Gathered {
         self.descriptions
             .push(description + &sample.class.as_ref().map_or(String::new(), |class| format!(", as {class}")));
         for content in contents {
+            if let Content::File(file) = &content {
+                plan.reads.extend(file.source(&self.events.detector)?.paths());
+            }
             if self.events.parts.iter().any(|part| part.content == content) {
                 refuse!("it repeats events that are there already. Leave them out, or give it another `seed`");
             }

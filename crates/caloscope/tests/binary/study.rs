@@ -116,6 +116,24 @@ fn a_check_loses_the_events_that_models_have_seen() {
     let sandbox = with(&format!("{STUDY}[[sample]]\ncheck = 'again'\nfile = 'showers.parquet'"));
     let results = &sandbox.json("study study.toml -o out")["results"];
     assert_eq!(results["checks"]["again"]["models"], results["models"]);
+
+    let study = sandbox.read("study.toml");
+    sandbox.write("study.toml", study + "\nclass = 'electron'");
+    let model = &sandbox.json("study study.toml -o out")["results"]["checks"]["again"]["models"][0];
+    assert!(model["accuracy"]["value"].as_f64().unwrap() < 0.6);
+    assert_eq!(model["against"][0]["working_points"][0]["rejection"]["value"], Value::Null);
+}
+
+#[test]
+fn files_that_are_not_the_studys_are_not_overwritten() {
+    let sandbox = with(&STUDY.replace("showers.parquet", "out/hits.csv"));
+    fs::create_dir_all(sandbox.path("out/jobs")).unwrap();
+    sandbox.run("convert showers.parquet -o out/hits.csv");
+    sandbox.refuses("study study.toml -o out", &["already exists"]);
+    sandbox.refuses("study study.toml -o out --force", &["hits.csv is an input"]);
+    sandbox.write("study.toml", STUDY);
+    sandbox.refuses("study study.toml -o out", &["hits.csv already exists"]);
+    assert!(sandbox.read("out/hits.csv").starts_with("event,"));
 }
 
 #[test]

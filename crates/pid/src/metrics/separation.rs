@@ -30,7 +30,7 @@ impl Separation {
         right
     }
 
-    /// The tightest cut that keeps at least this share of the signal.
+    /// The tightest cut that keeps at least this share of the signal. Without any, it has no survivors to count.
     pub fn at(&self, efficiency: f64) -> WorkingPoint {
         // Often a whole number of events makes up exactly what may be lost. Rounding must not decide that case.
         let mut to_lose = (1.0 - efficiency + 1e-12) * self.signal.iter().map(|&(_, weight)| weight).sum::<f64>();
@@ -39,7 +39,7 @@ impl Separation {
             to_lose < 0.0
         });
         let cut = first_kept.map_or(0.0, |&(score, _)| score);
-        WorkingPoint { cut, survivors: self.survivors(cut) }
+        WorkingPoint { cut, survivors: first_kept.map_or_else(Fraction::default, |_| self.survivors(cut)) }
     }
 
     /// The share of the signal with at least this score.

@@ -8,6 +8,8 @@ use super::{Entrant, Trial, WorkingPoint};
 
 const EFFICIENCY: f64 = 0.99;
 
+type Figure = fn(&AtEnergy) -> Estimate;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct AtEnergy {
     pub name: String,
@@ -16,6 +18,8 @@ pub struct AtEnergy {
     pub two_class_accuracy: Estimate,
     /// At 99% efficiency, with a cut of its own.
     pub rejection: Estimate,
+    /// The share of the signal whose most probable class, of all, is its own.
+    pub signal_recognised: Estimate,
 }
 
 impl Trial {
@@ -24,22 +28,31 @@ impl Trial {
         let Some((bins, members)) = self.sample.energy_bins().filter(|(_, members)| members.len() > 1) else {
             return Vec::new();
         };
+        let is_signal: Vec<bool> = self.sample.events().map(|(class, _)| class == self.signal).collect();
         let at = |((name, beam_energy), events): ((String, f64), Vec<usize>)| {
             let separation =
                 entrant.scores.only(&events).separation(&self.sample.only(&events), &self.signal, background);
             let rejection = WorkingPoint::new(&separation, EFFICIENCY).rejection;
-            AtEnergy { name, beam_energy, two_class_accuracy: Estimate::share(&separation.accuracy()), rejection }
+            let signal: Vec<usize> = events.into_iter().filter(|&event| is_signal[event]).collect();
+            let signal_recognised = Estimate::share(&entrant.scores.only(&signal).accuracy(&self.sample.only(&signal)));
+            AtEnergy {
+                name,
+                beam_energy,
+                signal_recognised,
+                two_class_accuracy: Estimate::share(&separation.accuracy()),
+                rejection,
+            }
         };
         bins.names().into_iter().zip(bins.centres()).zip(members).map(at).collect()
     }
 
-    pub fn add_energies(&self, report: &mut Report, background: &str, suffix: usize) -> Result<()> {
+    pub fn add_energies(&self, report: &mut Report, background: &str, suffix: &str) -> Result<()> {
         let all: Vec<_> = self.entrants.iter().map(|entrant| self.by_energy(entrant, background)).collect();
         if all.iter().all(Vec::is_empty) {
             return Ok(());
         }
         let signal = &self.signal;
-        let figures: [(_, _, _, fn(&AtEnergy) -> Estimate); 2] = [
+        let figures: [(_, _, _, Figure); 3] = [
             (
                 "accuracy",
                 Axis::percent("Accuracy [%]"),
@@ -53,6 +66,12 @@ impl Trial {
                     "The rejection of {background} at each beam energy, by a cut that keeps 99% of {signal} there."
                 ),
                 |at| at.rejection,
+            ),
+            (
+                "recognised",
+                Axis::percent(&format!("Called {signal} [%]")),
+                format!("The share of {signal} at each beam energy whose most probable class is its own, in percent."),
+                |at| at.signal_recognised.in_percent(),
             ),
         ];
         for (name, y, caption, figure) in &figures {

@@ -86,9 +86,10 @@ pub fn judge(
         let curves = Curves::new(&trial, background, number);
         curves.add_rejection(&mut report)?;
         curves.add_scores(&mut report)?;
-        trial.add_energies(&mut report, background, number)?;
+        trial.add_energies(&mut report, background, &number.to_string())?;
     }
-    trial.add_confusion(&mut report)?;
+    report.heading("Confusion");
+    trial.add_confusion(&mut report, "confusion")?;
     trial.add_bias(&mut report)?;
     mistakes.show(&mut report, classifiers[0].0, unseen.geometry().detector());
     Ok((results, report))
@@ -186,13 +187,12 @@ impl Trial {
         }
     }
 
-    pub fn add_confusion(&self, report: &mut Report) -> Result<()> {
-        report.heading("Confusion");
+    pub fn add_confusion(&self, report: &mut Report, stem: &str) -> Result<()> {
         for (Entrant { name, scores, .. }, number) in self.entrants.iter().zip(1..) {
             let mut confusion = confusion(&self.sample, scores);
             confusion.rows.iter_mut().flat_map(|(_, shares)| shares).for_each(|share| *share = share.in_percent());
             let caption = "The weighted share of each true class that is called each class, and its number of events.";
-            report.matrix(&format!("confusion-{number}"), name, &confusion, caption)?;
+            report.matrix(&format!("{stem}-{number}"), name, &confusion, caption)?;
         }
         Ok(())
     }

@@ -97,7 +97,7 @@ pub fn plan(study: &StudyFile, plan: &mut Plan) -> Result<()> {
             );
         }
     }
-    let classes = description.classes(&sets)?;
+    let classes = description.classes(&sets[0].1)?;
     let (main, training) = (&sets[0].1, sets[0].1.select_training(plan)?);
     let (mut tests, mut counts) = (Vec::new(), Vec::new());
     for (name, set) in &sets {
@@ -146,9 +146,9 @@ fn share(ratio: SplitRatio, split: Split) -> f64 {
 }
 
 impl Description {
-    /// Signal and background, which every set of events must have.
-    fn classes(&self, sets: &[(Option<String>, Gathered)]) -> Result<[String; 2]> {
-        let classes: BTreeSet<&str> = sets[0].1.classes.iter().flatten().map(String::as_str).collect();
+    /// Signal and background, which must have events.
+    fn classes(&self, samples: &Gathered) -> Result<[String; 2]> {
+        let classes: BTreeSet<&str> = samples.classes.iter().flatten().map(String::as_str).collect();
         let usual = |name: &'static str| classes.contains(name).then_some(name);
         let signal = self.signal.as_deref().or(usual("pion")).or(classes.last().copied());
         let other = usual("electron").into_iter().chain(classes.iter().copied()).find(|&class| Some(class) != signal);
@@ -157,16 +157,8 @@ impl Description {
         else {
             refuse!("it needs a signal and another class as background. Its classes are {classes:?}");
         };
-        for (name, set) in sets {
-            if let Some(class) =
-                [signal, background].into_iter().find(|&class| !set.classes.contains(&Some(class.into())))
-            {
-                let place = name.as_ref().map(|name| format!(" in the check {name:?}")).unwrap_or_default();
-                refuse!(
-                    "there are no events of the class {class:?}{place}. {}",
-                    choices(class, set.classes.iter().flatten())
-                );
-            }
+        if let Some(class) = [signal, background].into_iter().find(|class| !classes.contains(class)) {
+            refuse!("there are no events of the class {class:?}. {}", choices(class, &classes));
         }
         Ok([signal, background].map(str::to_owned))
     }

@@ -170,6 +170,9 @@ impl Writer<'_> {
             self.report.paragraph(&format!("{}. {}", summary.tests[number].samples.join("; "), results.weighting));
             printed += &format!("\nOn {name}:\n{}", self.add_table(&format!("check-{number}"), &check, &[])?);
             check.add_pairs(&mut self.report, &format!("check-paired-{number}"))?;
+            if trial.backgrounds().len() > 1 {
+                check.add_confusion(&mut self.report, &format!("check-confusion-{number}"))?;
+            }
             checks.insert(name.clone(), results);
         }
 
@@ -177,10 +180,11 @@ impl Writer<'_> {
         curves.add_scores(&mut self.report)?;
         if test.models.iter().flat_map(|model| &model.against).any(|against| !against.by_energy.is_empty()) {
             self.report.heading("At each beam energy");
-            trial.add_energies(&mut self.report, background, 1)?;
+            trial.add_energies(&mut self.report, background, "1")?;
         }
         if trial.backgrounds().len() > 1 {
-            trial.add_confusion(&mut self.report)?;
+            self.report.heading("Confusion");
+            trial.add_confusion(&mut self.report, "confusion")?;
         }
         let robustness = self.add_robustness(&main)?;
         trial.add_bias(&mut self.report)?;
