@@ -3,7 +3,11 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 
 use caloscope_core::{Geometry, Result, Seed, refuse};
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, DeserializeOwned},
+};
+use serde_json::Value;
 
 use super::plan::MAX_JOBS;
 use crate::train::{Optimiser, Schedule, Settings};
@@ -45,11 +49,16 @@ pub struct Model {
     vary: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a valid value for this key, or a list of them")]
-enum Values<T> {
-    One(T),
-    Several(Vec<T>),
+/// One value, or a list of them.
+struct Values<T>(Vec<T>);
+
+/// By hand, since an untagged enum would not say what is wrong with a value.
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Values<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        let list = if value.is_array() { value } else { Value::Array(vec![value]) };
+        serde_json::from_value(list).map(Self).map_err(de::Error::custom)
+    }
 }
 
 /// One point of a grid.
@@ -90,11 +99,7 @@ impl Grid {
         values: &Option<Values<T>>,
         field: fn(&mut Settings) -> &mut Option<T>,
     ) -> Result<()> {
-        let values = match values {
-            None => return Ok(()),
-            Some(Values::One(value)) => std::slice::from_ref(value),
-            Some(Values::Several(values)) => values,
-        };
+        let Some(Values(values)) = values else { return Ok(()) };
         if !(1..=MAX_JOBS).contains(&(self.0.len() * values.len())) {
             refuse!("`{key}` needs at least one value, and a grid can have at most {MAX_JOBS} points");
         }

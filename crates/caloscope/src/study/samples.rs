@@ -29,6 +29,8 @@ pub struct Sample {
     pub check: Option<String>,
     class: Option<String>,
     file: Option<PathBuf>,
+    reading: Option<PathBuf>,
+    labels: Option<PathBuf>,
     truth: Option<PathBuf>,
     events: Option<NonZeroU64>,
     #[serde(default)]
@@ -96,7 +98,9 @@ impl Gathered {
 
     fn read(&mut self, sample: &Sample, path: &Path, study: &StudyFile) -> Result<Added> {
         let whole = |path: &Path| study.folder.join(path).canonicalize().at(path.display());
-        let file = UserFile { path: whole(path)?, truth: sample.truth.as_deref().map(whole).transpose()?, digest: 0 };
+        let [reading, labels, truth] =
+            [&sample.reading, &sample.labels, &sample.truth].map(|path| path.as_deref().map(whole).transpose());
+        let file = UserFile { path: whole(path)?, reading: reading?, labels: labels?, truth: truth?, digest: 0 };
         let showers = file.source(&self.events.detector)?.showers(None)?;
         let (mut hash, mut classes, mut count) = (Xxh3::new(), BTreeSet::new(), 0);
         let name = file.path.file_name().unwrap_or_default().display().to_string();
@@ -179,7 +183,7 @@ type Added = (Vec<Content>, BTreeSet<Option<String>>, String);
 
 impl Sample {
     fn refuse_strays(&self) -> Result<()> {
-        let of_files = [("truth", &self.truth)];
+        let of_files = [("reading", &self.reading), ("labels", &self.labels), ("truth", &self.truth)];
         let of_files = of_files.map(|(key, path)| (key, path.is_some())).into_iter();
         let of_particles = [
             ("particles", !self.particles.is_empty()),

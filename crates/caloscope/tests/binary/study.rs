@@ -125,6 +125,19 @@ fn a_check_loses_the_events_that_models_have_seen() {
 }
 
 #[test]
+fn a_file_of_the_users_is_read_with_its_options_and_weights() {
+    let (sandbox, lines) = showers();
+    let weighted = lines.iter().map(|line| format!("{line},{}\n", if line.contains(",11,") { 1 } else { 3 }));
+    sandbox.write("own.csv", format!("event,kind,beam,x,y,z,deposit,weight\n{}", weighted.collect::<String>()));
+    sandbox.write("options.toml", "columns = { pdg = 'kind', energy = 'deposit' }");
+    sandbox.write("study.toml", STUDY.replace("showers.parquet\"", "own.csv\"\nreading = 'options.toml'"));
+    let model = &sandbox.json("study study.toml -o out")["results"]["models"][0];
+    let count = |class: &str, key: &str| model["confusion"][class][class][key].as_f64().unwrap();
+    let [right, all] = ["passed", "total"].map(|key| count("electron", key) + 3.0 * count("pion", key));
+    assert!((model["accuracy"]["value"].as_f64().unwrap() - right / all).abs() < 1e-9);
+}
+
+#[test]
 fn files_that_are_not_the_studys_are_not_overwritten() {
     let sandbox = with(&STUDY.replace("showers.parquet", "out/hits.csv"));
     fs::create_dir_all(sandbox.path("out/jobs")).unwrap();
@@ -177,6 +190,7 @@ fn a_faulty_study_is_refused_before_any_work() {
         ("\"bdt\"", "'resnat'", &["Did you mean \"resnet\""]),
         ("\"bdt\"", "'heatmap'", &["heatmap"]),
         ("epochs = 20", "batch = [8, 16]", &["batch does not apply to bdt"]),
+        ("epochs = 20", "optimiser = 'adam'", &["line 10", "adamw"]),
         ("epochs = 20", "rate = []", &["`rate` needs at least one"]),
         ("epochs = 20", "seeds = 1000000000000", &["limit"]),
         ("epochs = 20", "[[model]]\nmodel = 'BDT'", &["two models", "`name`"]),

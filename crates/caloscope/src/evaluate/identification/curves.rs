@@ -91,12 +91,15 @@ impl<'a> Curves<'a> {
     fn calibration(&self, x: Axis) -> Plot {
         let markers = self.entrants.iter().map(|(entrant, separation)| {
             let bins = separation.calibration(CALIBRATION_BINS).into_iter();
-            entrant.series(Shape::Markers, bins.map(|(x, share)| Point { x, y: Estimate::share(&share) }).collect())
+            entrant.series(
+                Shape::Markers,
+                bins.map(|(x, share)| Point { x, y: Estimate::share(&share).in_percent() }).collect(),
+            )
         });
         let points =
-            (0..=20).map(|step| f64::from(step) / 20.0).map(|x| Point { x, y: Estimate::exactly(x) }).collect();
+            (0..=20).map(|step| f64::from(step) / 20.0).map(|x| Point { x, y: Estimate::exactly(100.0 * x) }).collect();
         let diagonal = Series { name: "calibrated".to_owned(), style: 0, shape: Shape::Curve, points };
-        let y = Axis::linear(&format!("Share that is {}", self.signal)).between(0.0, 1.0);
+        let y = Axis::percent(&format!("Share that is {} [%]", self.signal)).between(0.0, 104.0);
         Plot { title: String::new(), x, y, series: markers.chain([diagonal]).collect() }
     }
 }

@@ -45,6 +45,9 @@ pub enum Content {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct UserFile {
     pub path: PathBuf,
+    /// A file of reading options.
+    pub reading: Option<PathBuf>,
+    pub labels: Option<PathBuf>,
     pub truth: Option<PathBuf>,
     /// Of its events, so that a changed file is another task.
     pub digest: u64,
@@ -71,7 +74,9 @@ pub struct TestEvents {
 
 impl UserFile {
     pub fn source(&self, detector: &Geometry) -> Result<Source> {
-        Ok(Source { detector: Some(detector.clone()), truth: self.truth.clone(), ..Source::of([&self.path]) })
+        let options = self.reading.as_deref().map(reading::Options::read).transpose()?.unwrap_or_default();
+        let (files, Self { labels, truth, .. }) = (Source::of([&self.path]).files, self.clone());
+        Ok(Source { files, detector: Some(detector.clone()), labels, truth, ..options.source()? })
     }
 }
 
