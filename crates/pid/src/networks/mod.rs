@@ -135,7 +135,7 @@ mod tests {
 
     #[test]
     fn every_network_fits_other_grids() {
-        let ahcal = String::from(Detector::open("ahcal").unwrap());
+        let ahcal = String::from(Detector::open("ahcal").unwrap()).replace("half_width", "# half_width");
         for [layers, rows, columns] in [[1, 1, 1], [3, 2, 5], [30, 9, 9], [12, 40, 33]] {
             let grid = format!("layers = {layers}\nrows = {rows}\ncolumns = {columns}");
             let detector = Detector::from_toml(&ahcal.replace("layers = 40\nrows = 18\ncolumns = 18", &grid)).unwrap();

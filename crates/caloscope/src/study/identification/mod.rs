@@ -194,7 +194,7 @@ impl Planner<'_> {
     /// Every run is scored, so that a larger grid repeats nothing. The report opens the scores of the chosen ones only.
     fn run(&mut self, entry: &Entry, point: &Point, seed: u64) -> Result<Run> {
         let Summary { detector, training, tests, classes, .. } = &self.summary;
-        let name = [&[entry.name.clone()], &point.label[..], &[format!("seed {seed}")]].concat().join(", ");
+        let name = [vec![entry.name.clone()], point.label.clone(), vec![format!("seed {seed}")]].concat().join(", ");
         let ([to_train, to_run], (trained_on, tested_on)) = (point.costs(), &self.counts);
         let is_reserved = self.description.sample.iter().all(|sample| sample.reserved || sample.check.is_some());
         let task = Train {

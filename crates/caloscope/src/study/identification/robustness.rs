@@ -12,6 +12,8 @@ use crate::study::{
     tasks::{FIGURES, Stressed},
 };
 
+type Figure = fn(&Stressed) -> Estimate;
+
 impl Writer<'_> {
     pub fn add_robustness(&mut self, contenders: &[&Contender]) -> Result<BTreeMap<String, Vec<Stressed>>> {
         let mut all = Vec::new();
@@ -31,7 +33,7 @@ impl Writer<'_> {
             ("offset", "Beam offset [mm]", "the showers moved by whole cells", &|with| pitch * f64::from(with.shift)),
         ];
         let [signal, background] = &self.summary.classes;
-        let figures: [(_, _, _, fn(&Stressed) -> Estimate); 2] = [
+        let figures: [(_, _, _, Figure); 2] = [
             (
                 "rejection",
                 Axis::log("Rejection"),
