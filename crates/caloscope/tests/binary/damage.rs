@@ -78,6 +78,18 @@ fn changed_files_give_all_their_hits_or_an_error() {
 }
 
 #[test]
+fn an_older_cycle_never_passes_for_the_newest() {
+    let sandbox = sandbox();
+    let mut bytes = fs::read(sandbox.path("cepc_zlib.root")).unwrap();
+    // The last key of cycle 2 is the directory's. Its cycle comes before two places of four bytes, and its class.
+    let is_newest = |key: &[u8]| key.starts_with(&[0, 2]) && key.ends_with(b"\x05TTree");
+    let cycle = bytes.windows(16).rposition(is_newest).unwrap();
+    bytes[cycle + 1] = 0;
+    sandbox.write("changed.root", bytes);
+    sandbox.refuses("convert changed.root -o out.csv", &["not what its directory says"]);
+}
+
+#[test]
 fn a_file_that_was_never_closed_is_refused() {
     let sandbox = sandbox();
     for name in ["never_closed.root", "never_closed.h5"] {

@@ -6,7 +6,9 @@ use caloscope_core::{Error, Result, invalid, refuse};
 use hep_root::{
     ByteSource, LocalFile,
     cursor::Cursor,
-    file::{FileHeader, Key, latest_cycles, parse_directory, parse_header, parse_key, parse_key_list},
+    file::{
+        FileHeader, Key, is_rntuple, is_tree, latest_cycles, parse_directory, parse_header, parse_key, parse_key_list,
+    },
 };
 
 use super::zip::unzip;
@@ -37,7 +39,10 @@ impl RootFile {
                 return Err(damaged("a directory is in itself"));
             }
             let list = file.read(directory.seek_keys, directory.nbytes_keys.into())?;
-            for key in latest_cycles(&parse_key_list(&list, directory.seek_keys).map_err(failure)?) {
+            let keys = parse_key_list(&list, directory.seek_keys).map_err(failure)?;
+            let mut trees = keys.iter().filter(|key| is_tree(&key.class_name) || is_rntuple(&key.class_name));
+            trees.try_for_each(|key| file.check_listed(key))?;
+            for key in latest_cycles(&keys) {
                 let path = format!("{prefix}{}", key.name);
                 if key.class_name.starts_with("TDirectory") {
                     directories.push((path + "/", key.seek_key.saturating_add(key.key_len.into())));
@@ -61,6 +66,16 @@ impl RootFile {
                 "it was never closed, so events may be missing. If its program has ended, \
                  keep what can be saved with ROOT's `hadd recovered.root FILE`"
             );
+        }
+        Ok(())
+    }
+
+    /// A wrong name or cycle in the list would let an older, shorter tree pass for the newest.
+    fn check_listed(&self, listed: &Key) -> Result<()> {
+        let header = self.read(listed.seek_key, listed.key_len.into())?;
+        let own = parse_key(&mut Cursor::new(&header, listed.seek_key)).map_err(failure)?;
+        if (&own.name, own.cycle) != (&listed.name, listed.cycle) {
+            return Err(damaged("a tree is not what its directory says"));
         }
         Ok(())
     }
