@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use caloscope_core::{Context, Event, Hit, Photon, Result, invalid, refuse};
+use caloscope_core::{Context, Event, Hit, Particle, Photon, Result, class_of, invalid, refuse};
 
 use crate::{
     Field, Value,
@@ -66,7 +66,7 @@ impl<'a> Row<'a> {
             run: self.integer(Field::Run)?,
             hits: Vec::new(),
             pdg: pdg.transpose()?,
-            class: self.text(Field::Class)?,
+            class: self.text(Field::Class)?.map(usual_spelling),
             beam_energy: self.float(Field::BeamEnergy)?,
             weight,
             split: self.text(Field::Split)?.map(|split| split.parse()).transpose()?,
@@ -206,4 +206,10 @@ impl<'a> Row<'a> {
             _ => self.integer(field)?.map(|label| label.to_string()),
         })
     }
+}
+
+/// A particle's class in any letter case is that class. Other labels stay as they are.
+fn usual_spelling(label: String) -> String {
+    let class = label.parse().ok().map(|particle: Particle| class_of(particle.pdg));
+    class.filter(|class| class.eq_ignore_ascii_case(&label)).unwrap_or(label)
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use caloscope_core::{Context, Result, parse_toml};
+use caloscope_core::{Context, Geometry, Result, parse_toml};
 use serde::Deserialize;
 
 use super::{Axes, ColumnNames, Source, StatedUnits};
@@ -27,7 +27,9 @@ impl Options {
             Some(_) => path.with_file_name("").join(name).display().to_string(),
             None => name,
         };
-        Ok(Self { detector: options.detector.map(beside), ..options })
+        let detector = options.detector.map(beside);
+        detector.as_deref().map(str::parse::<Geometry>).transpose().at(path.display())?;
+        Ok(Self { detector, ..options })
     }
 
     /// Takes from the `others` what these leave open.

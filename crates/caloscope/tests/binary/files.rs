@@ -189,7 +189,8 @@ fn a_newer_format_version_is_refused() {
 #[test]
 fn labels_join_by_number_or_by_row() {
     let sandbox = sandbox();
-    let row = |event| format!("{event};{};0,5\n", if event < 5 { "kaon" } else { "proton" });
+    let row =
+        |event: usize| format!("{event};{};0,5\n", if event < 5 { ["kaon", "Kaon"][event % 2] } else { "proton" });
     sandbox.write("labels.csv", format!("Event;Particle;Weight\n{}", (0..25).rev().map(row).collect::<String>()));
     sandbox.run("convert geant4_rows.root --labels labels.csv --columns class=particle -o labelled.parquet");
     let found = sandbox.json("inspect labelled.parquet");

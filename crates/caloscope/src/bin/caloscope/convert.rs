@@ -10,7 +10,7 @@ use crate::{Terminal, reading};
 #[command(after_help = "Examples:
   caloscope convert run7.root --units GeV,cm -o run7.parquet
   caloscope convert crystals.npz --detector bgo --truth photons.csv -o crystals.parquet
-  caloscope convert report/rejection.svg -o rejection.pdf")]
+  caloscope convert report/rejection-1.svg -o rejection.pdf")]
 pub struct Options {
     /// The file to write: .parquet, .root, .csv, .tsv, .npz or .npy; for a figure, .png or .pdf
     #[arg(short, long, value_name = "FILE")]
