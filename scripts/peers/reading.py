@@ -1,10 +1,11 @@
 """Times how caloscope reads files, and prints the tables of docs/files.md.
 
-    python scripts/peers/reading.py SHOWERS.parquet [--events N] [--binary PATH]
+    python scripts/peers/reading.py SHOWERS.parquet [--events N] [--build FOLDER] [--trees FILE...]
 
-SHOWERS are ahcal events, which are repeated as often as it takes. Run `cargo build --release --bin caloscope` first,
-and leave the machine idle. uproot only reads the four branches into arrays, while `inspect` starts, reads, checks,
-finds each hit's cell and surveys the channels. The trees are uproot's, or those that follow `--trees`.
+SHOWERS are ahcal events, which are repeated as often as it takes. Leave the machine idle, and first run
+`cargo build --release --bin caloscope --example read`. uproot reads four branches into arrays, and the example `read`
+starts and reads them into checked events. `inspect` also finds each hit's cell and surveys the channels.
+Times are seconds on the clock, and in brackets of CPU.
 """
 
 import argparse
@@ -86,13 +87,15 @@ def read_with_uproot(path: Path, threads: int) -> None:
         file["events"].arrays(HIT, array_cache=None, **executors)
 
 
-def compare_with_uproot(binary: Path, trees: list[Path]) -> None:
-    print("| Tree | `inspect` [s] | its CPU [s] | uproot [s] | its CPU [s] | uproot with threads [s] |")
-    print("|---|--:|--:|--:|--:|--:|")
+def compare_with_uproot(build: Path, trees: list[Path]) -> None:
+    print("| Tree | caloscope | uproot | uproot with threads | `inspect` |")
+    print("|---|--:|--:|--:|--:|")
     for path in trees:
         peers = [partial(read_with_uproot, path, threads) for threads in (1, os.cpu_count() or 1)]
-        ours, single, threaded = race(partial(run, binary, "inspect", path), *peers)
-        print(f"| {path.stem} | " + " | ".join(f"{seconds:.2f}" for seconds in (*ours, *single, threaded[0])) + " |")
+        times = race(
+            partial(run, build / "examples/read", path), *peers, partial(run, build / "caloscope", "inspect", path)
+        )
+        print(f"| {path.stem} | " + " | ".join(f"{clock:.2f} ({cpu:.2f})" for clock, cpu in times) + " |", flush=True)
 
 
 def measure_scaling(binary: Path, showers: ak.Array, events: int, folder: Path) -> None:
@@ -118,21 +121,23 @@ def measure_scaling(binary: Path, showers: ak.Array, events: int, folder: Path) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("showers", type=Path)
-    parser.add_argument("--events", type=int, default=50_000)
-    parser.add_argument("--binary", type=Path, default=Path(__file__).parents[2] / "target/release/caloscope")
+    parser.add_argument("--events", type=int, default=100_000)
+    parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "target/release")
     parser.add_argument("--trees", type=Path, nargs="*", help="only time these files, each with a tree `events`")
     arguments = parser.parse_args()
     if arguments.trees:
-        return compare_with_uproot(arguments.binary, arguments.trees)
+        return compare_with_uproot(arguments.build, arguments.trees)
     showers = ak.from_parquet(arguments.showers, columns=HIT)
-    showers = ak.Array({name: ak.drop_none(showers[name]) for name in HIT})
+    # The small files hold the same mixture as the large ones.
+    mixture = np.resize(np.random.default_rng(1).permutation(len(showers)), arguments.events // 10)
+    showers = ak.Array({name: ak.drop_none(showers[name][mixture]) for name in HIT})
     with tempfile.TemporaryDirectory() as name:
         trees = [Path(name) / f"{codec}.root" for codec in CODECS]
         for path in trees:
             write_tree(path, showers, arguments.events, path.stem)
-        compare_with_uproot(arguments.binary, trees)
+        compare_with_uproot(arguments.build, trees)
         print()
-        measure_scaling(arguments.binary, showers, arguments.events, Path(name))
+        measure_scaling(arguments.build / "caloscope", showers, arguments.events, Path(name))
 
 
 if __name__ == "__main__":

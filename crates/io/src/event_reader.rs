@@ -11,15 +11,13 @@ use caloscope_core::{Context, Event, Result, Units, invalid, refuse};
 
 use crate::{
     Field, Form, Header, Layout, Rows, Table,
-    column::{Block, Column},
-    formats::{Blocks, Format, Opened},
+    assembly::Assembly,
+    feed::Feed,
+    formats::{Format, Opened},
     images::Images,
     names::no_column,
     panics::contain,
     plan::Plan,
-    row::Row,
-    seen::Seen,
-    units::Measure,
 };
 
 /// What a file holds, whether or not that makes events.
@@ -72,17 +70,9 @@ impl Contents {
 pub struct EventReader {
     path: PathBuf,
     contents: Contents,
-    layout: Layout,
-    /// The field of each column of the blocks.
-    fields: Vec<Field>,
-    blocks: Option<Box<dyn Blocks>>,
-    /// The first block, if it was needed early.
-    ahead: Option<Block>,
-    rows_read: i64,
-    /// Where a row is a hit: the event that the next block may continue, its `file`, and all events so far.
-    open: Option<Event>,
-    file: Option<String>,
-    seen: Seen,
+    /// `None` after the end or an error.
+    feed: Option<Feed>,
+    assembly: Assembly,
 }
 
 fn open(path: &Path, layout: &Layout) -> Result<(&'static Format, Opened)> {
@@ -139,33 +129,16 @@ impl EventReader {
         for &(field, at) in &selection {
             contents.fields.entry(field).or_default().push(table.columns[at].name.clone());
         }
-        let (path, blocks) = (path.to_owned(), Some(blocks));
-        let (ahead, open, file, seen) = (None, None, None, Seen::default());
-        let mut reader = Self { path, contents, layout, fields, blocks, ahead, rows_read: 0, open, file, seen };
-        let may_be_of_hits = |&(field, at): &(Field, usize)| {
+        let mut feed = Feed::new(blocks, fields);
+        let may_be_of_steps = |&(field, at): &(Field, usize)| {
             field == Field::Pdg && (rows == Rows::Hits || table.columns[at].form != Form::Single)
         };
-        if selection.iter().any(may_be_of_hits) && reader.layout.columns.get(Field::Pdg).is_none() {
-            reader.drop_pdg_of_hits()?;
+        if selection.iter().any(may_be_of_steps) && layout.columns.get(Field::Pdg).is_none() && feed.drop_pdg_of_steps()
+        {
+            contents.fields.remove(&Field::Pdg);
         }
-        Ok(reader)
-    }
-
-    /// Geant4's steps each have the code of the particle that made them, which says nothing of the event's class.
-    fn drop_pdg_of_hits(&mut self) -> Result<()> {
-        let Some(mut block) = self.next_block()? else { return Ok(()) };
-        let (pdg, event) = (&block[&Field::Pdg], block.get(&Field::Event).filter(|_| self.contents.rows == Rows::Hits));
-        let changes_within_event = |row: usize| {
-            let repeats = |column: &Column| row > 0 && column.repeats(row - 1..row + 1) == 2;
-            let has_same_series = [Field::Run, Field::File].iter().filter_map(|field| block.get(field)).all(repeats);
-            pdg.count(row) > 1 || event.is_some_and(repeats) && has_same_series && !repeats(pdg)
-        };
-        if (0..pdg.rows.len()).any(changes_within_event) {
-            block.remove(&Field::Pdg);
-            self.contents.fields.remove(&Field::Pdg);
-        }
-        self.ahead = Some(block);
-        Ok(())
+        let assembly = Assembly::new(rows, contents.units, layout);
+        Ok(Self { path: path.to_owned(), contents, feed: Some(feed), assembly })
     }
 
     pub fn contents(&self) -> &Contents {
@@ -173,75 +146,16 @@ impl EventReader {
     }
 
     fn read(&mut self) -> Result<Option<Vec<Event>>> {
-        while let Some(block) = self.next_block()? {
-            let events = self.assemble(&block)?;
+        while let Some(mut feed) = self.feed.take() {
+            let Some(block) = feed.next()? else { return Ok(self.assembly.open.take().map(|last| vec![last])) };
+            let (events, ()) = rayon::join(|| self.assembly.add_block(&block), || feed.read_ahead());
+            let events = events?;
+            self.feed = Some(feed);
             if !events.is_empty() {
                 return Ok(Some(events));
             }
         }
-        Ok(self.open.take().map(|last| vec![last]))
-    }
-
-    fn next_block(&mut self) -> Result<Option<Block>> {
-        let (None, Some(blocks)) = (&self.ahead, &mut self.blocks) else { return Ok(self.ahead.take()) };
-        let Some(columns) = contain(|| blocks.next())? else {
-            self.blocks = None;
-            return Ok(None);
-        };
-        let mut block = Block::new();
-        let is_read = |(field, _): &(&Field, Column)| field.is_of_hit() || self.contents.fields.contains_key(field);
-        for (&field, column) in self.fields.iter().zip(columns).filter(is_read) {
-            let column = if let Some(earlier) = block.get(&field) { earlier.joined(&column)? } else { column };
-            block.insert(field, column);
-        }
-        Ok(Some(block))
-    }
-
-    fn assemble(&mut self, block: &Block) -> Result<Vec<Event>> {
-        let mut events = Vec::from_iter(self.open.take());
-        let measure = Measure::new(self.contents.units, &self.layout)?;
-        let mut row = Row::new(block, &measure);
-        while row.advance() {
-            if self.contents.rows == Rows::Hits {
-                row.widen();
-            }
-            let number = self.number(&row).map_err(|error| invalid!("row {}: {error}", self.rows_read + 1))?;
-            self.add(&row, number, &mut events).at(format_args!("event {number}"))?;
-            self.rows_read += row.rows.len() as i64;
-        }
-        self.open = events.pop_if(|_| self.contents.rows == Rows::Hits);
-        Ok(events)
-    }
-
-    /// Events without a number count from 0.
-    fn number(&self, row: &Row) -> Result<i64> {
-        match self.contents.fields.get(&Field::Event) {
-            Some(names) => row.integer(Field::Event)?.ok_or_else(|| invalid!("column {:?} is empty", names[0])),
-            None => Ok(self.rows_read),
-        }
-    }
-
-    fn add(&mut self, row: &Row, number: i64, events: &mut Vec<Event>) -> Result<()> {
-        if self.contents.rows == Rows::Hits {
-            let (run, file) = (row.integer(Field::Run)?, row.text(Field::File)?);
-            let is_same = |event: &&mut Event| (event.run, event.number) == (run, number) && file == self.file;
-            if let Some(event) = events.last_mut().filter(is_same) {
-                row.check_continues(event)?;
-                return row.add_hits(&mut event.hits);
-            }
-            self.file.clone_from(&file);
-            if !self.seen.insert((file, run), number) {
-                refuse!(
-                    "it comes back in row {}, after other events. Sort the rows by event, or add a column \"run\" \
-                     if two events share a number. Geant4 mixes its threads' rows if it merges them: read each thread's file",
-                    self.rows_read + 1
-                );
-            }
-        }
-        let mut event = row.event(number)?;
-        row.add_hits(&mut event.hits)?;
-        events.push(event);
-        Ok(())
+        Ok(None)
     }
 }
 
@@ -249,10 +163,6 @@ impl Iterator for EventReader {
     type Item = Result<Vec<Event>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let batch = self.read().at(self.path.display());
-        if batch.is_err() {
-            (self.blocks, self.open) = (None, None);
-        }
-        batch.transpose()
+        self.read().at(self.path.display()).transpose()
     }
 }

@@ -7,8 +7,11 @@ use caloscope_core::{Context, Result};
 use crate::{
     Header, Output, Value,
     column::{Column, Shape, Values},
-    formats::{BLOCK_VALUES, Format, Sink},
+    formats::{Format, Sink},
 };
+
+/// That makes baskets of about ROOT's own size.
+const BASKET_VALUES: usize = 1 << 13;
 
 /// What is written of each event.
 #[derive(Clone, Debug)]
@@ -62,7 +65,7 @@ impl FriendWriter {
         let as_list = |rows: Column| Column::of_lists("", [rows.values.len()], rows.values);
         let event: Vec<Column> = self.event.iter_mut().map(Column::take).map(as_list).collect();
         for _ in 0..entries {
-            if self.size >= BLOCK_VALUES {
+            if self.size >= BASKET_VALUES {
                 self.flush()?;
             }
             for (column, &key) in self.keys.iter_mut().zip(keys) {

@@ -2,8 +2,8 @@
 //!
 //! [`EventReader`] gives a file's events in batches; a [`Layout`] says what the file does not, and a [`Catalogue`] lists
 //! what it holds. [`EventWriter`], [`TableWriter`] and [`FriendWriter`] write to an [`Output`], which appears whole or
-//! not at all. Each module of `formats` only lists [`Table`]s and moves columns. `plan` decides what those mean and
-//! `row` checks them, so names, units and checks are the same for all.
+//! not at all. Each module of `formats` only lists [`Table`]s and moves columns. `plan` decides what those mean,
+//! `row` checks them and `assembly` makes events of them, so names, units and checks are the same for all.
 //!
 //! ```
 //! use caloscope_core::{Event, Hit};
@@ -22,11 +22,13 @@
 //! # Ok::<(), caloscope_core::Error>(())
 //! ```
 
+mod assembly;
 mod axes;
 mod column;
 mod edm4hep;
 mod event_reader;
 mod event_writer;
+mod feed;
 mod field;
 mod formats;
 mod friend_writer;

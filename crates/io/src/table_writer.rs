@@ -10,7 +10,9 @@ use crate::{
     formats::{Format, Holds, Sink},
 };
 
+/// Parquet's row groups should be large, but text gains nothing by waiting.
 const BLOCK_ROWS: usize = 1 << 16;
+const TEXT_BLOCK_ROWS: usize = 1 << 10;
 
 /// A column takes its kind from its first value, and holds floats if its first 65,536 rows have none.
 pub struct TableWriter {
@@ -18,6 +20,7 @@ pub struct TableWriter {
     sink: Box<dyn Sink>,
     columns: Vec<Column>,
     rows: usize,
+    block_rows: usize,
 }
 
 impl TableWriter {
@@ -27,14 +30,15 @@ impl TableWriter {
         let format = Format::for_writing(&path, |writing| writing.holds != Holds::Images).at(path.display())?;
         let sink = (format.create)(output, &Header::default(), "table").at(path.display())?;
         let columns = columns.iter().map(|name| Column::new(name, Shape::Single, Values::Floats(Vec::new())));
-        Ok(Self { path, sink, columns: columns.collect(), rows: 0 })
+        let block_rows = if format.holds == Holds::Hits { TEXT_BLOCK_ROWS } else { BLOCK_ROWS };
+        Ok(Self { path, sink, columns: columns.collect(), rows: 0, block_rows })
     }
 
     pub fn row(&mut self, values: &[Value]) -> Result<()> {
         if values.len() != self.columns.len() {
             refuse!("{}: a row has {} values for {} columns", self.path.display(), values.len(), self.columns.len());
         }
-        if self.rows > 0 && self.rows.is_multiple_of(BLOCK_ROWS) {
+        if self.rows > 0 && self.rows.is_multiple_of(self.block_rows) {
             self.flush()?;
         }
         for (column, &value) in self.columns.iter_mut().zip(values) {

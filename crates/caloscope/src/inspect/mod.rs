@@ -60,7 +60,7 @@ pub struct BeamEnergies {
 
 /// Reads every event, so it also finds whatever would stop another command.
 pub fn inspect(source: &Source, progress: &dyn Progress) -> Result<Inspection> {
-    let (batches, candidates) = open(source)?;
+    let (mut batches, candidates) = open(source)?;
     let named = batches.geometry().filter(|_| candidates.is_empty()).map(|geometry| geometry.name().to_owned());
     let mut surveys: Vec<Survey> = match batches.detector() {
         Some(detector) => vec![Survey::of_cells(detector.clone())],
@@ -72,10 +72,13 @@ pub fn inspect(source: &Source, progress: &dyn Progress) -> Result<Inspection> {
     let mut inspection = Inspection { files, detector: named, cells, ..Inspection::default() };
     let mut sample = Vec::new();
     progress.start("Reading", batches.total());
-    for showers in batches {
-        let showers = showers?;
-        showers.iter().for_each(|shower| inspection.add(shower));
-        surveys.retain_mut(|survey| survey.add(&showers).is_ok());
+    let mut batch = batches.next();
+    while let Some(showers) = batch.transpose()? {
+        let tally = || {
+            showers.iter().for_each(|shower| inspection.add(shower));
+            surveys.retain_mut(|survey| survey.add(&showers).is_ok());
+        };
+        (batch, ()) = rayon::join(|| batches.next(), tally);
         if sample.is_empty() {
             sample = showers.into_iter().map(|shower| shower.event).collect::<Vec<Event>>();
         }

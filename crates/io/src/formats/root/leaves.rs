@@ -44,9 +44,9 @@ impl Leaf {
             own.push(found[self.place]);
         }
         Ok(match self.members[self.place] {
-            Member::Number(element) => Column::of_singles("", element.decode(&own.concat())?),
+            Member::Number(element) => Column::of_singles("", element.decode_all(&own)?),
             Member::Counted(element, _) | Member::Vector(element) => {
-                Column::of_lists("", own.iter().map(|list| list.len() / element.size()), element.decode(&own.concat())?)
+                Column::of_lists("", own.iter().map(|list| list.len() / element.size()), element.decode_all(&own)?)
             }
             Member::Text => Column::of_singles(
                 "",
