@@ -14,6 +14,8 @@ pub struct Clustered {
     pub output: String,
     pub events: u64,
     pub events_without_clusters: u64,
+    /// Far beyond those that the model learned from.
+    pub events_out_of_range: u64,
     pub clusters: u64,
     /// Of all clusters, in MeV.
     pub energy: f64,
@@ -23,25 +25,29 @@ pub struct Clustered {
 pub fn cluster(source: &Source, model: &Model, target: &Target, progress: &dyn Progress) -> Result<Clustered> {
     let finder = model.finder()?;
     let output = target.path.display().to_string();
-    let mut summary = Clustered { output, events: 0, events_without_clusters: 0, clusters: 0, energy: 0.0 };
+    let mut summary =
+        Clustered { output, events: 0, events_without_clusters: 0, events_out_of_range: 0, clusters: 0, energy: 0.0 };
+    // A finder's columns are those that it fills.
+    let quantities = finder.quantities();
+    let flag = finder.is_out_of_range(&[]).map(|_| "out_of_range");
     summary.events = Results { source, showers: source.showers(Some(model.detector()))?, target, progress }.write(
         &Sheet {
             name: "clusters",
-            columns: ["x", "y", "energy", "score"].map(str::to_owned).into(),
+            columns: quantities.iter().copied().chain(flag).map(str::to_owned).collect(),
             shape: Shape::List,
         },
-        |showers| finder.find(&showers.iter().map(|shower| shower.deposits.cells()).collect::<Vec<_>>()),
-        |clusters, row| {
+        |showers| {
+            let cells: Vec<_> = showers.iter().map(|shower| shower.deposits.cells()).collect();
+            finder.find(&cells).into_iter().zip(cells.iter().map(|cells| finder.is_out_of_range(cells))).collect()
+        },
+        |(clusters, is_far): (Vec<Cluster>, Option<bool>), row| {
             summary.events_without_clusters += u64::from(clusters.is_empty());
-            clusters.into_iter().try_for_each(|Cluster { x, y, energy, score }| {
+            summary.events_out_of_range += u64::from(is_far == Some(true));
+            clusters.into_iter().try_for_each(|cluster| {
                 summary.clusters += 1;
-                summary.energy += f64::from(energy);
-                row(&[
-                    Value::Float(x),
-                    Value::Float(y),
-                    Value::Float(energy),
-                    score.map_or(Value::Missing, Value::Float),
-                ])
+                summary.energy += f64::from(cluster.energy);
+                let flag = is_far.map(|is_far| Value::Integer(is_far.into()));
+                row(&cluster.numbers().map(Value::Float).chain(flag).collect::<Vec<_>>())
             })
         },
     )?;
@@ -50,11 +56,18 @@ pub fn cluster(source: &Source, model: &Model, target: &Target, progress: &dyn P
 
 impl fmt::Display for Clustered {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { output, events, events_without_clusters, clusters, energy } = self;
+        let Self { output, events, events_without_clusters, events_out_of_range, clusters, energy } = self;
         writeln!(
             f,
             "Found {clusters} clusters with {energy:.0} MeV in {events} events, of which {events_without_clusters} have none"
         )?;
+        if *events_out_of_range > 0 {
+            writeln!(
+                f,
+                "{events_out_of_range} events are far more energetic or crowded than any that the model learned from, \
+                 and are marked out_of_range"
+            )?;
+        }
         writeln!(f, "Wrote {output}")
     }
 }

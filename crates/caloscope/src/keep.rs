@@ -44,6 +44,9 @@ pub fn keep(source: &Source, selection: &Selection, target: &Target, progress: &
     progress.start(&format!("Writing {}", target.path.display()), batches.total());
     for showers in batches {
         let showers = showers?;
+        if let Some(first) = showers.first().filter(|_| source.files.len() > 1) {
+            writer.begin_file(&source.files[first.file].path.display().to_string());
+        }
         let found = classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
         events += showers.len() as u64;
         let passing = showers.into_iter().zip(found).filter(|(_, probabilities)| cut.passes(probabilities));

@@ -16,6 +16,7 @@
 
 pub mod bench;
 mod bundled;
+pub mod cli;
 pub mod cluster;
 pub mod compare;
 pub mod convert;
@@ -23,6 +24,7 @@ pub mod demo;
 pub mod device;
 pub mod display;
 pub mod evaluate;
+pub mod export;
 pub mod identify;
 pub mod inspect;
 pub mod keep;

@@ -1,8 +1,8 @@
 //! Simulates events into a file.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
-use caloscope_core::{Origin, Progress, Result};
+use caloscope_core::{Detector, Event, Origin, Progress, Result};
 use caloscope_io::{EventWriter, Header, Target};
 use caloscope_sim::Simulation;
 pub use caloscope_sim::{Method, Request, Spectrum};
@@ -25,25 +25,43 @@ pub struct Simulated {
 
 /// After a kill or an interruption, the same call resumes from a journal beside the target.
 pub fn simulate(request: &Request, target: &Target, progress: &dyn Progress) -> Result<Simulated> {
-    let mut header = Header { detector: Some(request.detector.clone()), origin: None };
-    // Tried and dropped, so that a target that cannot be written fails now and not after hours.
-    EventWriter::create(target.file(&[])?, &header)?;
+    simulate_some(request, 0..request.event_count()?, target, progress)
+}
 
-    let mut simulation = Simulation::run(request, &target.companion("partial"), progress)?;
-    let mut written = Simulated {
-        output: target.path.display().to_string(),
-        detector: request.detector.name().to_owned(),
-        events: 0,
-        hits: 0,
-        energy: 0.0,
-        origin: simulation.origin().clone(),
-    };
-    header.origin = Some(written.origin.clone());
+pub(crate) fn simulate_some(
+    request: &Request,
+    events: Range<u64>,
+    target: &Target,
+    progress: &dyn Progress,
+) -> Result<Simulated> {
+    check_target(request, target)?;
+    let mut simulation = Simulation::run(request, events.clone(), &target.companion("partial"), progress)?;
+    progress.start("Writing", Some(events.end - events.start));
+    let (origin, mut events) = (simulation.origin().clone(), simulation.events()?.peekable());
+    let batches = std::iter::from_fn(move || events.peek().is_some().then(|| events.by_ref().take(BATCH).collect()));
+    let written = write(batches, &request.detector, origin, target, progress)?;
+    simulation.finish();
+    Ok(written)
+}
+
+/// Tries the target and drops it, so that one that cannot be written fails now and not after hours.
+pub(crate) fn check_target(request: &Request, target: &Target) -> Result<()> {
+    EventWriter::create(target.file(&[])?, &Header { detector: Some(request.detector.clone()), origin: None }).map(drop)
+}
+
+pub(crate) fn write(
+    batches: impl Iterator<Item = Result<Vec<Event>>>,
+    detector: &Detector,
+    origin: Origin,
+    target: &Target,
+    progress: &dyn Progress,
+) -> Result<Simulated> {
+    let header = Header { detector: Some(detector.clone()), origin: Some(origin.clone()) };
     let mut writer = EventWriter::create(target.file(&[])?, &header)?;
-    progress.start("Writing", Some(simulation.event_count()));
-    let mut events = simulation.events()?.peekable();
-    while events.peek().is_some() {
-        let batch = events.by_ref().take(BATCH).collect::<Result<Vec<_>>>()?;
+    let (output, detector) = (target.path.display().to_string(), detector.name().to_owned());
+    let mut written = Simulated { output, detector, events: 0, hits: 0, energy: 0.0, origin };
+    for batch in batches {
+        let batch = batch?;
         writer.write(&batch)?;
         for event in &batch {
             written.events += 1;
@@ -52,13 +70,10 @@ pub fn simulate(request: &Request, target: &Target, progress: &dyn Progress) -> 
         }
         progress.reach(written.events)?;
     }
-    drop(events);
     if let Some(omission) = writer.omission() {
         progress.note(&omission);
     }
-    writer.finish()?;
-    simulation.finish();
-    Ok(written)
+    writer.finish().map(|()| written)
 }
 
 impl fmt::Display for Simulated {

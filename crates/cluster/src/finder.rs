@@ -1,48 +1,132 @@
-//! A trained network that finds clusters.
+//! Finds clusters, with a trained network or a classical method.
 
 use caloscope_core::{Cell, Grid};
-use caloscope_nn::{Batch, Predictor};
+use caloscope_nn::{
+    Batch, Predictor,
+    onnx::{
+        Input,
+        Length::{Fixed, Free},
+        Type, Wire,
+    },
+};
 use rayon::prelude::*;
 
-use crate::{Cluster, Coding, Map};
+use crate::{Classical, Cluster, Coding, Map, Range, crystals::Crystals};
 
 /// An autoencoder's output is sixteen times its input, so only so many are held.
 const EVENTS_AT_ONCE: usize = 128;
 
 pub struct Finder {
     grid: Grid,
-    coding: Coding,
-    predictor: Box<dyn Predictor>,
+    kind: Kind,
+    range: Option<Range>,
+}
+
+enum Kind {
+    Network(Coding, Box<dyn Predictor>),
+    Classical(Classical),
 }
 
 impl Finder {
     pub fn new(grid: Grid, coding: Coding, predictor: Box<dyn Predictor>) -> Self {
-        Self { grid, coding, predictor }
+        Self { grid, kind: Kind::Network(coding, predictor), range: None }
+    }
+
+    pub fn classical(grid: Grid, method: Classical) -> Self {
+        Self { grid, kind: Kind::Classical(method), range: None }
+    }
+
+    /// Tells it which events it has learned from.
+    pub fn knowing(self, range: Range) -> Self {
+        Self { range: Some(range), ..self }
+    }
+
+    /// Whether an event is far beyond all that it has learned from. A classical method has learned nothing.
+    pub fn is_out_of_range(&self, cells: &[Cell]) -> Option<bool> {
+        self.range.map(|range| range.is_far_from(cells))
+    }
+
+    /// The names of the numbers that its clusters have, in their order.
+    pub fn quantities(&self) -> &'static [&'static str] {
+        let all = &["x", "y", "energy", "score", "x_error", "y_error", "energy_error"];
+        match self.kind {
+            Kind::Classical(_) => &all[..3],
+            Kind::Network(Coding::Energies(_), _) => &all[..4],
+            Kind::Network(Coding::Slots(_), _) => all,
+        }
     }
 
     /// Each event's clusters, the most energetic first.
     pub fn find(&self, events: &[&[Cell]]) -> Vec<Vec<Cluster>> {
+        self.for_each(events, |cells, output| {
+            let mut clusters = match &self.kind {
+                Kind::Network(coding, _) => coding.code().clusters(self.grid, cells, output),
+                Kind::Classical(method) => method.find(self.grid, cells),
+            };
+            clusters.sort_by(|a, b| b.energy.total_cmp(&a.energy));
+            clusters
+        })
+    }
+
+    /// For each event, its clusters at each of several cuts, from loose to tight.
+    pub fn scan(&self, events: &[&[Cell]]) -> Vec<Vec<Vec<Cluster>>> {
+        self.for_each(events, |cells, output| match &self.kind {
+            Kind::Network(coding, _) => {
+                coding.at_each_cut().iter().map(|coding| coding.code().clusters(self.grid, cells, output)).collect()
+            }
+            Kind::Classical(method) => method.at_each_cut().map(|method| method.find(self.grid, cells)).collect(),
+        })
+    }
+
+    /// What it makes clusters from: a network's answer, or the crystals themselves.
+    pub fn raw_output(&self, cells: &[Cell]) -> Map {
+        match &self.kind {
+            Kind::Network(coding, predictor) => {
+                coding.code().picture(self.grid, &predictor.predict(&self.batch(&[cells])))
+            }
+            Kind::Classical(_) => {
+                let Crystals { bins, energies } = Crystals::new(self.grid, cells.iter().copied());
+                bins.map(energies, "Energy [MeV]")
+            }
+        }
+    }
+
+    /// Ends an export with the outputs `clusters`, `counts` and `out_of_range`. `output` is its network's.
+    pub fn write_outputs<'a>(&self, input: Input<'a>, output: Wire<'a>) {
+        let (Kind::Network(coding, _), Input::Image(image), Some(range)) = (&self.kind, input, self.range) else {
+            return;
+        };
+        let (onnx, crystals) = (image.onnx, image.reshape(&[0, self.grid.cell_count() as i64]));
+        let quantities = coding.code().onnx(self.grid, image, output);
+        let energies = crystals.largest(1).above(0.0).widen(1).choose(quantities[2], 0.0);
+        let counts = energies.above(0.0).count(1);
+        let order = energies.apply("Neg").smallest(counts.largest(0).at_least(1));
+        let table = onnx.concat(&quantities.iter().map(|numbers| numbers.take(order).widen(2)).collect::<Vec<_>>(), 2);
+        let clusters = energies.take(order).above(0.0).widen(2).choose(table, 0.0);
+        onnx.output("clusters", clusters, Type::Float, &[Free("event"), Free("cluster"), Fixed(quantities.len())]);
+        onnx.output("counts", counts, Type::Integer, &[Free("event")]);
+        onnx.output("out_of_range", range.onnx(crystals), Type::Boolean, &[Free("event")]);
+    }
+
+    /// `read` takes an event's cells and the network's output. An empty event is not read.
+    fn for_each<T: Default + Send>(&self, events: &[&[Cell]], read: impl Fn(&[Cell], &[f32]) -> T + Sync) -> Vec<T> {
         let mut found = Vec::with_capacity(events.len());
         for events in events.chunks(EVENTS_AT_ONCE) {
-            let outputs = self.outputs(events);
-            found.par_extend(outputs.par_chunks(outputs.len() / events.len()).zip(events).map(|(output, cells)| {
-                let mut clusters =
-                    if cells.is_empty() { Vec::new() } else { self.coding.code().clusters(self.grid, cells, output) };
-                clusters.sort_by(|a, b| b.energy.total_cmp(&a.energy));
-                clusters
+            let outputs = match &self.kind {
+                Kind::Network(_, predictor) => predictor.predict(&self.batch(events)),
+                Kind::Classical(_) => Vec::new(),
+            };
+            let len = outputs.len() / events.len();
+            found.par_extend(events.par_iter().enumerate().map(|(event, cells)| {
+                if cells.is_empty() { T::default() } else { read(cells, &outputs[event * len..][..len]) }
             }));
         }
         found
     }
 
-    /// The network's answer before it is made into clusters.
-    pub fn raw_output(&self, cells: &[Cell]) -> Map {
-        self.coding.code().picture(self.grid, &self.outputs(&[cells]))
-    }
-
-    fn outputs(&self, events: &[&[Cell]]) -> Vec<f32> {
+    fn batch(&self, events: &[&[Cell]]) -> Batch {
         let mut batch = Batch::default();
         events.iter().for_each(|cells| batch.push(self.grid.points(cells)));
-        self.predictor.predict(&batch)
+        batch
     }
 }

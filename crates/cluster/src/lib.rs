@@ -2,6 +2,7 @@
 //!
 //! - [`ARCHITECTURES`] lists the networks, each with its [`Coding`]: what its output means, as a loss and as clusters.
 //! - A [`Sample`] of events with true photons is what the trainer takes, and a [`Finder`] runs the result.
+//! - [`METHODS`] lists the [`Classical`] finders, which need no network.
 //! - [`metrics`] measures how well it does.
 //!
 //! ```
@@ -13,18 +14,23 @@
 //! # Ok::<(), caloscope_core::Error>(())
 //! ```
 
+mod classical;
 mod coding;
+mod crystals;
 mod finder;
 mod map;
 pub mod metrics;
 mod networks;
+mod range;
 mod sample;
 mod sharing;
 
+pub use classical::{Classical, METHODS, Method};
 pub use coding::Coding;
 pub use finder::Finder;
 pub use map::Map;
 pub use networks::{ARCHITECTURES, Architecture};
+pub use range::Range;
 pub use sample::{Sample, TrueEvent};
 
 /// A reconstructed photon, in mm and MeV.
@@ -35,4 +41,17 @@ pub struct Cluster {
     pub energy: f32,
     /// A network's confidence in it, from 0 to 1.
     pub score: Option<f32>,
+    /// The standard deviations of x, y and the energy.
+    pub errors: Option<[f32; 3]>,
+}
+
+impl Cluster {
+    pub fn new(x: f32, y: f32, energy: f32) -> Self {
+        Self { x, y, energy, score: None, errors: None }
+    }
+
+    /// In the order of [`Finder::quantities`].
+    pub fn numbers(self) -> impl Iterator<Item = f32> {
+        [self.x, self.y, self.energy].into_iter().chain(self.score).chain(self.errors.into_iter().flatten())
+    }
 }

@@ -12,7 +12,7 @@ pub struct Map {
     pub quantity: &'static str,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Bins {
     pub rows: usize,
     pub columns: usize,

@@ -1,45 +1,43 @@
 //! Gives each crystal's energy to the clusters around it, so that clusters carry what was deposited.
 
-use caloscope_core::{Cell, Grid};
-
-use crate::{Cluster, map::Bins};
+use crate::{
+    Cluster,
+    crystals::{Crystals, Part},
+};
 
 /// How many crystals away a shower is still counted.
-const REACH: usize = 3;
+pub const REACH: usize = 3;
 /// The profile's core, in crystals. Crystals are cut to about one Molière radius, so this holds for most of them.
-const CORE: f32 = 0.5;
+pub const CORE: f32 = 0.5;
 
 /// A shower's relative deposit in a crystal whose centre is at a squared distance of `r2` crystals.
 fn profile(r2: f32) -> f32 {
     (1.0 + r2 / (CORE * CORE)).powi(-3)
 }
 
-/// Replaces each cluster's estimated energy by its share of the cells, which is in proportion to estimate × profile.
-pub fn share_energy(grid: Grid, cells: &[Cell], clusters: &mut [Cluster]) {
-    let crystals = Bins::new(grid, 1);
-    let claims = |cluster: Cluster| {
-        crystals.at(cluster.x, cluster.y).into_iter().flat_map(move |seed| crystals.around(seed, REACH)).map(
-            move |crystal| {
-                let [x, y] = crystals.centre(crystal);
-                (
-                    crystal,
-                    cluster.energy
-                        * profile(((x - cluster.x).powi(2) + (y - cluster.y).powi(2)) / crystals.side.powi(2)),
-                )
-            },
-        )
+/// Each cluster's parts of the crystals, which are in proportion to its estimated energy × the profile.
+pub fn share(Crystals { bins, energies }: &Crystals, clusters: &[Cluster]) -> Vec<Vec<Part>> {
+    let claims = |cluster: &Cluster| -> Vec<Part> {
+        let near = bins.at(cluster.x, cluster.y).into_iter().flat_map(|seed| bins.around(seed, REACH));
+        let claim = |crystal: usize| {
+            let [x, y] = bins.centre(crystal);
+            (crystal, cluster.energy * profile(((x - cluster.x).powi(2) + (y - cluster.y).powi(2)) / bins.side.powi(2)))
+        };
+        near.filter(|&crystal| energies[crystal] > 0.0).map(claim).filter(|&(_, claim)| claim > 0.0).collect()
     };
-    let (mut claimed, mut energies) = (vec![0.0; crystals.count()], vec![0.0; crystals.count()]);
-    cells.iter().for_each(|cell| energies[cell.index as usize] = cell.energy);
-    clusters.iter().flat_map(|&cluster| claims(cluster)).for_each(|(crystal, claim)| claimed[crystal] += claim);
-    for cluster in clusters {
-        cluster.energy = claims(*cluster).map(|(crystal, claim)| energies[crystal] * claim / claimed[crystal]).sum();
-    }
+    let (mut parts, mut claimed) = (clusters.iter().map(claims).collect::<Vec<_>>(), vec![0.0; energies.len()]);
+    parts.iter().flatten().for_each(|&(crystal, claim)| claimed[crystal] += claim);
+    parts.iter_mut().flatten().for_each(|(crystal, part)| *part = *part / claimed[*crystal] * energies[*crystal]);
+    parts
+}
+
+pub fn total(parts: &[Part]) -> f32 {
+    parts.iter().map(|&(_, part)| part).sum()
 }
 
 #[cfg(test)]
 mod tests {
-    use caloscope_core::Detector;
+    use caloscope_core::{Cell, Detector};
 
     use super::*;
 
@@ -48,9 +46,8 @@ mod tests {
         let grid = Detector::open("bgo").unwrap().grid();
         let cells = [(13, 300.0), (14, 40.0), (15, 100.0)]
             .map(|(column, energy)| Cell { index: grid.index([0, 14, column]), energy });
-        let mut clusters = [-20.0, 20.0].map(|x| Cluster { x, y: 0.0, energy: 50.0, score: None });
-        share_energy(grid, &cells, &mut clusters);
-        assert!((clusters[0].energy + clusters[1].energy - 440.0).abs() < 1e-3);
-        assert!((clusters[0].energy - 320.0).abs() < 1.0, "{clusters:?}");
+        let parts = share(&Crystals::new(grid, cells), &[-20.0, 20.0].map(|x| Cluster::new(x, 0.0, 50.0)));
+        assert!((total(&parts[0]) + total(&parts[1]) - 440.0).abs() < 1e-3);
+        assert!((total(&parts[0]) - 320.0).abs() < 1.0, "{parts:?}");
     }
 }

@@ -2,6 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, Result, choices, invalid};
 
 /// Geant4's name, the PDG code and the class.
@@ -22,8 +24,10 @@ const PARTICLES: &[(&str, i32, &str)] = &[
     ("neutron", 2112, "neutron"),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Particle {
+    #[serde(skip)]
     pub name: &'static str,
     pub pdg: i32,
 }
@@ -45,6 +49,19 @@ impl FromStr for Particle {
             .find(|(name, _, class)| name.eq_ignore_ascii_case(text) || class.eq_ignore_ascii_case(text))
             .map(|&(name, pdg, _)| Self { name, pdg })
             .ok_or_else(|| invalid!("unknown particle {text:?}. {}", choices(text, PARTICLES.iter().map(|p| p.0))))
+    }
+}
+
+impl TryFrom<String> for Particle {
+    type Error = Error;
+    fn try_from(name: String) -> Result<Self> {
+        name.parse()
+    }
+}
+
+impl From<Particle> for String {
+    fn from(particle: Particle) -> Self {
+        particle.to_string()
     }
 }
 

@@ -6,7 +6,7 @@ use burn::{
 };
 use caloscope_nn::{
     Batch, Feature, Function, Graph, NORM_EPSILON, NORM_MOMENTUM, Node, Op, Over, Point, Reduce, Scope, Shape, Window,
-    dropout_at,
+    coordinates, dropout_at,
 };
 
 use crate::storage::{Pieces, whole};
@@ -43,6 +43,7 @@ impl<B: Backend> Forward<'_, B> {
         let from = node.inputs.first().map_or(node.shape, |&input| self.graph.nodes()[input].shape);
         match node.op {
             Op::Image => self.image(),
+            Op::Coordinates => self.floats(coordinates(self.graph.volume()).repeat(self.batch.events()), 2),
             Op::Points(feature) => self.feature(feature),
             Op::Conv { window, .. } => self.conv(node, window, from, x()),
             Op::BatchNorm => self.batch_norm(node, x()),

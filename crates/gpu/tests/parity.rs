@@ -184,7 +184,7 @@ fn sums_and_joins_of_shared_values() {
     check(20, |case, net| {
         let x = case.map(net);
         let sum = x.plus(x.conv(x.channels(), 3)).plus(x);
-        net.concat(&[sum, net.image(), x, sum.plus(sum)])
+        net.concat(&[sum, net.image(), net.coordinates(), x, sum.plus(sum)])
     });
 }
 

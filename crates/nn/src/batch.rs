@@ -3,7 +3,18 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// A point's lot is a hash of nothing but sums, products and remainders of 64-bit integers, which ONNX has too.
+pub(crate) const LOT_PRIME: i64 = (1 << 31) - 1;
+pub(crate) const LOT_FACTORS: [i64; 3] = [1_103_515_245, 747_796_405, 277_803_737];
+/// The lot's lowest digits are the rank, so that no two are equal.
+pub(crate) const LOT_RANKS: i64 = 1 << 30;
+
+fn lot(rank: usize, salt: u64) -> i64 {
+    let start = rank as i64 * LOT_FACTORS[0] + (salt % LOT_PRIME as u64) as i64 * LOT_FACTORS[1];
+    LOT_FACTORS.into_iter().fold(start % LOT_PRIME, |lot, term| (lot * lot + term) % LOT_PRIME) * LOT_RANKS
+        + rank as i64
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
@@ -60,10 +71,9 @@ impl Batch {
                 continue;
             }
             let salt = seed.map_or(points.len() as u64, |seed| seed.wrapping_add(event as u64));
-            let lot = |rank: usize| xxh3_64_with_seed(&(rank as u64).to_le_bytes(), salt);
-            let mut lots: Vec<u64> = (0..points.len()).map(lot).collect();
+            let mut lots: Vec<i64> = (0..points.len()).map(|rank| lot(rank, salt)).collect();
             let limit = *lots.select_nth_unstable(most - 1).1;
-            let kept = points.iter().enumerate().filter(|&(rank, _)| lot(rank) <= limit);
+            let kept = points.iter().enumerate().filter(|&(rank, _)| lot(rank, salt) <= limit);
             thinned.push(kept.map(|(_, point)| (point.place, point.value)));
         }
         thinned

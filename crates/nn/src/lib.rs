@@ -21,6 +21,7 @@ mod cpu;
 mod device;
 mod error;
 mod graph;
+pub mod onnx;
 mod tensor_file;
 mod train;
 mod weights;
@@ -32,7 +33,7 @@ pub use device::{Device, Learner, Predictor, State, dropout_at};
 pub use error::{Error, Result};
 pub use graph::{
     Builder, Function, GRAVITY, Graph, NORM_EPSILON, NORM_MOMENTUM, Node, Op, Over, Reduce, Role, Scope, Shape, Tensor,
-    Value, Window,
+    Value, Window, coordinates,
 };
 pub use tensor_file::{TensorFile, TensorWriter};
 pub use train::{Epoch, Examples, Loss, Optimiser, Report, Schedule, Trained, Trainer, Training};

@@ -135,6 +135,16 @@ impl Trees {
         shares
     }
 
+    /// With the variables as the names of its features, and the classes as an attribute.
+    pub fn xgboost_json(&self, classes: &[String]) -> Result<Vec<u8>> {
+        let mut json: serde_json::Value = serde_json::from_str(&self.xgboost).map_err(std::io::Error::from)?;
+        let learner = &mut json["learner"];
+        learner["feature_names"] = self.variables.iter().map(|variable| variable.name).collect();
+        learner["feature_types"] = self.variables.iter().map(|_| "float").collect();
+        learner["attributes"]["classes"] = serde_json::Value::from(classes).to_string().into();
+        Ok(json.to_string().into_bytes())
+    }
+
     /// `[event, class]`, for events with cells.
     pub(crate) fn logits(&self, grid: Grid, events: &[&[Cell]]) -> Vec<f32> {
         let values: Vec<f32> = events.par_iter().flat_map_iter(|cells| measure(&self.variables, grid, cells)).collect();

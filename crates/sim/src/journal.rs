@@ -1,6 +1,7 @@
 //! Geant4's records on disk, shot by shot, so that work resumes after a kill.
 //!
-//! The file is a heading that says what is being simulated, and then each shot's record with its checksum.
+//! The file is a heading that says what is being simulated, and then each shot's record with its checksum. That depends on
+//! the record's place, so that where a file system has no locks, two writers cannot leave a wrong file that passes.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -9,7 +10,7 @@ use std::{
 };
 
 use caloscope_core::{Context, Result, refuse};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::geant4::Record;
 
@@ -53,7 +54,7 @@ impl Journal {
 
     pub fn append(&mut self, record: &Record) -> Result<()> {
         let mut bytes = record.bytes();
-        bytes.extend(xxh3_64(&bytes).to_le_bytes());
+        bytes.extend(xxh3_64_with_seed(&bytes, self.shots).to_le_bytes());
         self.file.write_all(&bytes).at(self.path.display())?;
         self.shots += 1;
         Ok(())
@@ -63,7 +64,7 @@ impl Journal {
     pub fn replay(&mut self) -> Result<impl Iterator<Item = Result<Record>>> {
         self.file.seek(SeekFrom::Start(self.heading.len() as u64)).at(self.path.display())?;
         let (mut reader, path) = (BufReader::new(&self.file), &self.path);
-        Ok((0..self.shots).map(move |_| read_checked(&mut reader).at(path.display())))
+        Ok((0..self.shots).map(move |shot| read_checked(&mut reader, shot).at(path.display())))
     }
 
     /// Deletes the file.
@@ -80,11 +81,11 @@ impl Drop for Journal {
     }
 }
 
-fn read_checked(reader: &mut impl Read) -> io::Result<Record> {
+fn read_checked(reader: &mut impl Read, shot: u64) -> io::Result<Record> {
     let record = Record::read(reader)?;
     let mut checksum = [0; 8];
     reader.read_exact(&mut checksum)?;
-    if checksum != xxh3_64(&record.bytes()).to_le_bytes() {
+    if checksum != xxh3_64_with_seed(&record.bytes(), shot).to_le_bytes() {
         return Err(ErrorKind::InvalidData.into());
     }
     Ok(record)
@@ -96,7 +97,7 @@ fn keep_whole_records(file: &File) -> io::Result<u64> {
     let mut records = 0;
     loop {
         let end = reader.stream_position()?;
-        match read_checked(&mut reader) {
+        match read_checked(&mut reader, records) {
             Ok(_) => records += 1,
             Err(error) if matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::InvalidData) => {
                 return file.set_len(end).map(|()| records);
@@ -140,6 +141,19 @@ mod tests {
             finish();
             assert_eq!(fs::read(&path).unwrap(), whole, "cut at {cut}");
         }
+    }
+
+    #[test]
+    fn a_record_that_was_written_twice_counts_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal");
+        let mut journal = open(&path);
+        for _ in 0..2 {
+            journal.shots = 0;
+            journal.append(&shot(1)).unwrap();
+        }
+        drop(journal);
+        assert_eq!(open(&path).shots(), 1);
     }
 
     #[test]

@@ -24,6 +24,15 @@ impl PhotonSource {
         Ok(Self { pileup, pitch: detector.grid().pitch.0, entrance: Track::entrance(detector) })
     }
 
+    /// Its photons reach more than ten times its mean energy.
+    pub fn harder(self) -> Self {
+        let scale = self.pileup.mean_energy.0.max(self.pileup.energy_spread.0);
+        Self {
+            pileup: Pileup { mean_energy: Energy(5.0 * scale), energy_spread: Energy(4.0 * scale), ..self.pileup },
+            ..self
+        }
+    }
+
     /// How many photons an event has.
     pub fn count(self, random: &mut Stream) -> u32 {
         random.random_range(0..=self.pileup.max_photons)

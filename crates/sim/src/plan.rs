@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use caloscope_core::{Beam, Cell, Detector, Event, Particle, Result, Seed, Stream, refuse};
 use rand::Rng;
 use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
@@ -16,7 +17,7 @@ use crate::{
 
 const MAX_EVENTS: u64 = 1_000_000_000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub detector: Detector,
     /// Empty for a detector with pile-up, which brings its own photons.
@@ -31,13 +32,20 @@ pub struct Request {
     pub method: Method,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Method {
     /// Geant4 transports every particle.
     #[default]
     Full,
     /// Geant4's stored showers replace a beam's soft particles, or whole photons of pile-up.
     Fast,
+}
+
+impl Request {
+    /// Of all particles and energies together. It is an error if they cannot be simulated.
+    pub fn event_count(&self) -> Result<u64> {
+        Plan::new(self).map(|plan| plan.events)
+    }
 }
 
 /// A request that has been checked.

@@ -1,6 +1,6 @@
 //! A run, from its request to its events.
 
-use std::path::Path;
+use std::{ops::Range, path::Path};
 
 use caloscope_core::{Event, Origin, Progress, Result, SplitRatio, invalid};
 use rand::Rng;
@@ -16,6 +16,7 @@ use crate::{
 /// A run whose showers exist, on disk. Its events can be read at once.
 pub struct Simulation<'a> {
     plan: Plan<'a>,
+    events: Range<u64>,
     origin: Origin,
     showers: Showers,
 }
@@ -26,32 +27,28 @@ enum Showers {
 }
 
 impl<'a> Simulation<'a> {
-    /// Has Geant4 make the showers. Unless they are mixed, they go to the file `journal`, from which the same request
+    /// Has Geant4 make the showers of these events of a request. Unless they are mixed, they go to the file `journal`, from which the same request
     /// resumes if this one does not reach [`Self::finish`].
-    pub fn run(request: &'a Request, journal: &Path, progress: &dyn Progress) -> Result<Self> {
+    pub fn run(request: &'a Request, events: Range<u64>, journal: &Path, progress: &dyn Progress) -> Result<Self> {
         let plan = Plan::new(request)?;
         let (origin, showers) = if request.method == Method::Fast && request.detector.pileup().is_some() {
             let mixer = Mixer::open(&request.detector, request.seed, progress)?;
             (Origin { request: plan.to_string(), ..mixer.origin() }, Showers::Mixed(Box::new(mixer)))
         } else {
-            let (origin, journal) = transport(&plan, journal, progress)?;
+            let (origin, journal) = transport(&plan, events.clone(), journal, progress)?;
             (origin, Showers::Transported(journal))
         };
-        Ok(Self { plan, origin, showers })
+        Ok(Self { plan, events, origin, showers })
     }
 
     pub fn origin(&self) -> &Origin {
         &self.origin
     }
 
-    pub fn event_count(&self) -> u64 {
-        self.plan.events
-    }
-
     pub fn events(&mut self) -> Result<Box<dyn Iterator<Item = Result<Event>> + '_>> {
         let plan = &self.plan;
         let Request { detector, seed, .. } = plan.request;
-        let indices = 0..plan.events;
+        let indices = self.events.clone();
         Ok(match &mut self.showers {
             Showers::Transported(journal) => {
                 Box::new(indices.zip(journal.replay()?).map(|(index, record)| Ok(plan.event(index, &record?.cells()))))
@@ -74,17 +71,20 @@ impl<'a> Simulation<'a> {
 }
 
 /// Fills the journal with the events that it lacks, as the detector reads them.
-fn transport(plan: &Plan, path: &Path, progress: &dyn Progress) -> Result<(Origin, Journal)> {
+fn transport(plan: &Plan, events: Range<u64>, path: &Path, progress: &dyn Progress) -> Result<(Origin, Journal)> {
     let Request { detector, seed, method, .. } = plan.request;
     let stack = Stack::of(detector)?;
     let geant4 = Geant4::find()?;
-    let subject =
-        format!("{plan}\n{method:?}, {seed:?}\nGeant4 {}\n{}", geant4.version, String::from(detector.clone()));
+    let subject = format!(
+        "{plan}\n{events:?}, {method:?}, {seed:?}\nGeant4 {}\n{}",
+        geant4.version,
+        String::from(detector.clone())
+    );
     let mut journal = Journal::open(path, &subject)?
         .ok_or_else(|| invalid!("another process is writing {}. Give -o another name", path.display()))?;
-    let missing = journal.shots().min(plan.events)..plan.events;
-    if missing.start > 0 {
-        progress.note(&format!("Resuming after the {} events in {}", missing.start, path.display()));
+    let missing = events.end.min(events.start + journal.shots())..events.end;
+    if journal.shots() > 0 {
+        progress.note(&format!("Resuming after the {} events in {}", journal.shots(), path.display()));
     }
     let frozen = (*method == Method::Fast).then(|| FrozenShowers::open(detector, &geant4, progress)).transpose()?;
     let stack = frozen.as_ref().map_or(stack, |frozen| Stack { task: Task::HandOver(&frozen.species), ..stack });
@@ -95,7 +95,7 @@ fn transport(plan: &Plan, path: &Path, progress: &dyn Progress) -> Result<(Origi
         journal.append(&Record::of_cells(&readout.apply(cells, random)))
     };
     let pool = geant4.start(stack, missing.end - missing.start, progress)?;
-    progress.start("Simulating", Some(plan.events));
+    progress.start("Simulating", Some(events.end));
     let outcome = pool.transport(missing, |index| plan.shot(index), store, progress);
     if outcome.is_err() && journal.shots() > 0 {
         progress.note(&format!("{} events are kept in {}. The same command resumes", journal.shots(), path.display()));

@@ -4,12 +4,13 @@ use std::{fmt, ops::RangeInclusive, str::FromStr};
 
 use caloscope_core::{Energy, Error, Result, Stream, refuse};
 use rand::Rng;
+use serde::{Deserialize, Serialize};
 
 /// The energies that can be simulated, in MeV.
 const ENERGIES: RangeInclusive<f64> = 1e-3..=1e7;
 
 /// One energy, typed as `5GeV`, or a log-uniform range, typed as `2GeV..130GeV`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spectrum {
     low: f64,
     high: f64,

@@ -66,6 +66,9 @@ pub fn bench(settings: &Settings, progress: &dyn Progress) -> Result<Benchmark> 
     {
         refuse!("unknown model {unknown:?}. {}", choices(unknown, model_names()));
     }
+    if let Some(method) = settings.models.iter().find(|asked| caloscope_cluster::Method::named(asked).is_ok()) {
+        refuse!("{method} does not train, so it has no benchmark. A clustering study reports its time");
+    }
     if let Some(batch) = settings.batches.iter().find(|batch| batch.get() > MAX_BATCH) {
         refuse!("--batch is {batch}, and the limit is {MAX_BATCH}");
     }

@@ -16,6 +16,8 @@ pub struct Device {
 }
 
 impl Device {
+    pub const NAMES: [&str; 6] = ["cpu", "cuda", "wgpu", "avx512", "avx2", "portable"];
+
     fn cpu(isa: Isa) -> Self {
         Self { name: isa.to_string(), executor: Arc::new(Cpu(isa)) }
     }
@@ -60,10 +62,7 @@ impl FromStr for Device {
                 )
             }
             "avx512" | "avx2" => refuse!("this CPU has no {name}. Use --device cpu"),
-            _ => refuse!(
-                "unknown device {name:?}. {}",
-                choices(name, ["cpu", "cuda", "wgpu", "avx512", "avx2", "portable"])
-            ),
+            _ => refuse!("unknown device {name:?}. {}", choices(name, Self::NAMES)),
         }
     }
 }

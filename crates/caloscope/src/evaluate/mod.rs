@@ -1,9 +1,9 @@
 //! Judges models on events whose truth is known, and writes a report.
 
-mod clustering;
-mod events;
+pub(crate) mod clustering;
+pub(crate) mod events;
 pub(crate) mod identification;
-mod models;
+pub(crate) mod models;
 
 use std::{fmt, path::PathBuf};
 
@@ -27,6 +27,8 @@ use crate::{
 pub struct Settings {
     /// Model files to set side by side. Without any, the built-in model that suits the events.
     pub models: Vec<PathBuf>,
+    /// Classical cluster finders to set beside them, each as [`Model::classical`] takes it.
+    pub methods: Vec<String>,
     /// The class whose efficiency is held fixed. Without one, `pion`, or else the last in the alphabet.
     pub signal: Option<String>,
     pub device: Device,
@@ -51,7 +53,7 @@ pub enum Results {
 
 pub fn evaluate(source: &Source, settings: &Settings, target: &Target, progress: &dyn Progress) -> Result<Evaluation> {
     let folder = target.folder(&[source.paths(), settings.models.clone()].concat())?;
-    let (models, showers) = models::open(&settings.models, source, &settings.device)?;
+    let (models, showers) = models::open(settings, source)?;
     let mut unseen = Unseen::new(source, showers, &models, progress);
     let (results, mut report) = match models[0].1.method() {
         Method::Classifier(_) => {
@@ -61,8 +63,10 @@ pub fn evaluate(source: &Source, settings: &Settings, target: &Target, progress:
         }
         Method::Finder(_) if settings.signal.is_some() => refuse!("a cluster finder has no classes. Drop --signal"),
         Method::Finder(_) => {
-            let (results, report) = clustering::judge(&models::methods(&models, Model::finder)?, &mut unseen)?;
-            (Results::Clustering(results), report)
+            let judged = clustering::judge(&models::methods(&models, Model::finder)?, &mut unseen)?;
+            let mut report = new_report("Photon clustering", &unseen.events);
+            clustering::describe(&judged, unseen.geometry(), &mut report)?;
+            (Results::Clustering(Clustering::of(&judged)), report)
         }
     };
     models::describe(&models, &mut report)?;

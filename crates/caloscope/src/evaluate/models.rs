@@ -7,8 +7,8 @@ use caloscope_nn::Epoch;
 use caloscope_report::{Axis, Estimate, Plot, Point, Report, Series, Shape, Table};
 use indicatif::HumanCount;
 
+use super::Settings;
 use crate::{
-    device::Device,
     model::Model,
     reading::{Showers, Source},
 };
@@ -16,12 +16,25 @@ use crate::{
 /// A model, with the name that the report gives it.
 pub type Named = (String, Model);
 
-/// The models in these files, or else the built-in one, and the showers that they all fit.
-pub fn open(paths: &[PathBuf], source: &Source, device: &Device) -> Result<(Vec<Named>, Showers)> {
-    let (first, showers) = Model::for_source(paths.first().map(PathBuf::as_path), source, device)?;
-    let mut models = vec![(paths.first().map_or(first.name().to_owned(), |path| name(path, paths)), first)];
+/// The models and methods that were asked for, or else the built-in model, and the showers that they all fit.
+pub fn open(
+    Settings { models: paths, methods, device, .. }: &Settings,
+    source: &Source,
+) -> Result<(Vec<Named>, Showers)> {
+    let mut models = Vec::new();
+    let showers = if paths.is_empty() && !methods.is_empty() {
+        source.showers(None)?
+    } else {
+        let (first, showers) = Model::for_source(paths.first().map(PathBuf::as_path), source, device)?;
+        models.push((paths.first().map_or(first.name().to_owned(), |path| name(path, paths)), first));
+        showers
+    };
     for path in paths.iter().skip(1) {
         models.push((name(path, paths), Model::open(path, device)?));
+    }
+    let source = &Source { detector: Some(showers.geometry().clone()), ..source.clone() };
+    for method in methods {
+        models.push((method.clone(), Model::classical(method, source)?));
     }
     models.iter().try_for_each(|(_, model)| model.check_detector(showers.geometry()))?;
     Ok((models, showers))
@@ -42,6 +55,10 @@ pub fn methods<T>(models: &[Named], method: fn(&Model) -> Result<&T>) -> Result<
 pub fn describe(models: &[Named], report: &mut Report) -> Result<()> {
     report.heading("Training");
     for ((name, model), number) in models.iter().zip(1..) {
+        if model.history().is_empty() {
+            report.facts(&[(name, model.training_in_words())]);
+            continue;
+        }
         let curve = |name: &str, style, loss: fn(&Epoch) -> f64| {
             let point = |(epoch, count)| Point { x: f64::from(count), y: Estimate::exactly(loss(epoch)) };
             let points: Vec<Point> = model.history().iter().zip(1_u32..).map(point).collect();

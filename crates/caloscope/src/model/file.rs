@@ -36,7 +36,7 @@ impl Stored {
         let Header::<Description> { rest: description, .. } = file.header().map_err(unreadable)?;
         let weights = match &description.body {
             Body::Network { graph, .. } => file.weights(graph, "").map_err(unreadable)?,
-            Body::Trees { .. } => Weights::default(),
+            Body::Trees { .. } | Body::Classical(_) => Weights::default(),
         };
         Ok(Self { description, weights, seen: file.integers(SEEN).map_err(unreadable)? })
     }

@@ -1,12 +1,13 @@
 //! A trained model: its network, what its output means, and what it learned from.
 
+mod built_in;
 mod file;
+mod words;
 
 use std::path::Path;
 
-use caloscope_cluster::{Coding, Finder};
+use caloscope_cluster::{Classical, Coding, Finder, Range};
 use caloscope_core::{Context, Geometry, Origin, Result, Split, refuse};
-use caloscope_io::Field;
 use caloscope_nn::{Epoch, Graph, Training};
 use caloscope_pid::{Boosting, Classifier, Cut, Scorer, Trees};
 pub(crate) use file::{Stored, from_network};
@@ -14,12 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     device::Device,
-    reading::{Events, Shower, Showers, Source},
-    train::model_names,
+    reading::{Shower, Source},
 };
-
-const COMPACT: &[u8] = include_bytes!("../../assets/compact.safetensors");
-const HEATMAP: &[u8] = include_bytes!("../../assets/heatmap.safetensors");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Job {
@@ -67,13 +64,19 @@ pub(crate) enum Body {
         trees: Box<Trees>,
         boosting: Boosting,
     },
+    Classical(Classical),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Meaning {
     Classes(Vec<String>),
-    Clusters(Coding),
+    Clusters {
+        coding: Coding,
+        range: Range,
+    },
+    /// A classical method gives clusters by itself.
+    Direct,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -86,51 +89,23 @@ pub(crate) struct Provenance {
     pub validation_events: usize,
 }
 
-impl Stored {
-    /// As [`Model::open`], and with its name for messages.
-    pub fn open(path: &Path) -> Result<(Self, String)> {
-        let built_in = |bytes| Ok((Self::parse(bytes)?, format!("the built-in {}", path.display())));
-        match path.to_str() {
-            Some("compact") => built_in(COMPACT),
-            Some("heatmap") => built_in(HEATMAP),
-            Some(name) if model_names().any(|known| known == name) => {
-                refuse!("{name} is not built in. Give the file that `caloscope train --model {name}` writes")
-            }
-            _ => {
-                let place = path.display().to_string();
-                Ok((Self::parse(&std::fs::read(path).at(&place)?).at(&place)?, place))
-            }
-        }
-    }
-}
-
 impl Model {
-    /// A model file; or by the names `compact` and `heatmap`, a built-in model.
+    /// A model file; or a built-in model by its name.
     pub fn open(path: &Path, device: &Device) -> Result<Self> {
         let (stored, place) = Stored::open(path)?;
         Self::new(stored, place, device)
     }
 
-    pub fn built_in(job: Job, device: &Device) -> Result<Self> {
-        Self::open(Path::new(if job == Job::Identify { "compact" } else { "heatmap" }), device)
-    }
-
-    /// The model in a file, or else the built-in one for the job that the events' detector does; and the events.
-    pub(crate) fn for_source(path: Option<&Path>, source: &Source, device: &Device) -> Result<(Self, Showers)> {
-        if let Some(path) = path {
-            let model = Self::open(path, device)?;
-            let showers = source.showers(Some(model.detector()))?;
-            return Ok((model, showers));
-        }
-        let events = Events::open(source, None)?;
-        let is_flat = events
-            .detector()
-            .map_or(events.fields().contains(&Field::TrueEnergy) || source.truth.is_some(), |detector| {
-                detector.grid().layers == 1
-            });
-        let model = Self::built_in(if is_flat { Job::Cluster } else { Job::Identify }, device)?;
-        let showers = source.showers(events.geometry().is_none().then(|| model.detector()))?;
-        Ok((model, showers))
+    /// A classical finder, as [`Classical::parse`] reads it, for the detector of these events.
+    pub fn classical(method: &str, source: &Source) -> Result<Self> {
+        let detector = source.showers(None)?.geometry().clone();
+        let method = Classical::parse(method, detector.grid_for("clustering")?.grid()).at("--method")?;
+        let description = Description::classical(method, detector, Provenance::default());
+        Self::new(
+            Stored { description, weights: Default::default(), seen: Vec::new() },
+            method.name().to_owned(),
+            &Device::default(),
+        )
     }
 
     fn new(Stored { description, weights, seen }: Stored, place: String, device: &Device) -> Result<Self> {
@@ -144,10 +119,13 @@ impl Model {
             (Body::Network { graph, .. }, Meaning::Classes(classes), _) if fits(graph, [1, 1, classes.len()]) => {
                 classifier(classes, Scorer::Network(grid, device.predictor(graph, &weights)))
             }
-            (Body::Network { graph, .. }, &Meaning::Clusters(coding), Some(grid))
+            (Body::Network { graph, .. }, &Meaning::Clusters { coding, range }, Some(grid))
                 if fits(graph, coding.shape(grid)) =>
             {
-                Method::Finder(Finder::new(grid, coding, device.predictor(graph, &weights)))
+                Method::Finder(Finder::new(grid, coding, device.predictor(graph, &weights)).knowing(range))
+            }
+            (&Body::Classical(method), Meaning::Direct, Some(grid)) if grid.layers == 1 => {
+                Method::Finder(Finder::classical(grid, method))
             }
             (Body::Trees { trees, .. }, Meaning::Classes(classes), Some(grid)) if trees.classes() == classes.len() => {
                 classifier(classes, Scorer::Trees(grid, trees.clone()))
@@ -232,11 +210,27 @@ impl Model {
     }
 }
 
+impl Description {
+    pub fn classical(method: Classical, detector: Geometry, trained_on: Provenance) -> Self {
+        let (name, body) = (method.name().to_owned(), Body::Classical(method));
+        Self {
+            name,
+            detector,
+            body,
+            output: Meaning::Direct,
+            trained_on,
+            history: Vec::new(),
+            working_points: Vec::new(),
+        }
+    }
+}
+
 impl Body {
     pub fn parameters(&self) -> usize {
         match self {
             Self::Network { graph, .. } => graph.parameters(),
             Self::Trees { trees, .. } => trees.parameters(),
+            Self::Classical(_) => 0,
         }
     }
 

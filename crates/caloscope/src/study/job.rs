@@ -32,6 +32,10 @@ impl Id {
         Ok(Self(format!("{kind}-{:016x}", xxh3_64(json.to_string().as_bytes()))))
     }
 
+    pub fn kind(&self) -> &str {
+        self.0.rsplit_once('-').map_or(&self.0, |(kind, _)| kind)
+    }
+
     /// Its folder, among all jobs'.
     pub fn within(&self, jobs: &Path) -> PathBuf {
         jobs.join(&self.0)

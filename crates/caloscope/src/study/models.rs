@@ -24,6 +24,10 @@ const COSTS: &[(&str, [f64; 2])] = &[
     ("compact", [3e-4, 7e-5]),
     ("autoencoder-1", [6.5e-3, 1.3e-3]),
     ("autoencoder-2", [7e-3, 1.6e-3]),
+    ("local-maxima", [1e-4, 5e-5]),
+    ("island", [1e-4, 5e-5]),
+    ("radius", [1e-4, 5e-5]),
+    ("clue", [1e-4, 5e-5]),
 ];
 const USUAL_COST: [f64; 2] = [4e-3, 1e-3];
 
@@ -35,6 +39,9 @@ pub struct Model {
     /// Models with a section are set side by side there, apart from the main comparison.
     pub section: Option<String>,
     pub seeds: Option<NonZeroU64>,
+    /// For a finder: how many events to mix for each epoch, in place of the samples' training events.
+    events: Option<Values<NonZeroUsize>>,
+    upsample: Option<Values<usize>>,
     epochs: Option<Values<NonZeroUsize>>,
     rate: Option<Values<f32>>,
     batch: Option<Values<NonZeroUsize>>,
@@ -78,6 +85,8 @@ impl Model {
     pub fn grid(&self, detector: &Geometry) -> Result<Vec<Point>> {
         let settings = Settings { variables: self.variables.clone(), vary: self.vary, ..Settings::new(&self.model) };
         let mut grid = Grid(vec![Point { label: Vec::new(), settings }]);
+        grid.cross("events", &self.events, |settings| &mut settings.events)?;
+        grid.cross("upsample", &self.upsample, |settings| &mut settings.upsample)?;
         grid.cross("epochs", &self.epochs, |settings| &mut settings.epochs)?;
         grid.cross("rate", &self.rate, |settings| &mut settings.rate)?;
         grid.cross("batch", &self.batch, |settings| &mut settings.batch)?;
@@ -88,6 +97,12 @@ impl Model {
         grid.cross("shortcuts", &self.shortcuts, |settings| &mut settings.design.shortcuts)?;
         grid.0.into_iter().map(|point| Ok(Point { settings: point.settings.completed(detector)?, ..point })).collect()
     }
+}
+
+/// The file of the model with this name, in letters that any file system takes.
+pub fn file_name(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    format!("{}.safetensors", words.collect::<Vec<_>>().join("-").to_lowercase().chars().take(60).collect::<String>())
 }
 
 struct Grid(Vec<Point>);

@@ -17,7 +17,7 @@ use super::{
 use crate::{simulate::Spectrum, train::digest};
 
 /// The events of one job, and its CPU seconds for each GeV: with full simulation, and with fast.
-const SHARDS: [(u64, f64); 2] = [(1_000, 6.5e-3), (10_000, 2e-4)];
+pub const SHARDS: [(u64, f64); 2] = [(1_000, 6.5e-3), (10_000, 2e-4)];
 /// The CPU seconds to read and write an event.
 const COPYING: f64 = 6e-5;
 
@@ -42,7 +42,7 @@ pub struct Sample {
     seed: Option<u64>,
     pairs_apart: Option<Length>,
     #[serde(default)]
-    fast: bool,
+    pub fast: bool,
     #[serde(default)]
     pub reserved: bool,
     #[serde(default)]

@@ -1,7 +1,9 @@
-//! Trains a cluster finder on files with true photons, or on freshly mixed events.
+//! Trains or tunes a cluster finder on files with true photons, or on freshly mixed events.
 
-use caloscope_cluster::{Architecture, Coding, Finder, Sample, TrueEvent};
-use caloscope_core::{Detector, Result, Split, refuse};
+use std::sync::Arc;
+
+use caloscope_cluster::{Architecture, Classical, Coding, Finder, Method, Sample, TrueEvent};
+use caloscope_core::{Detector, Grid, Result, Split, refuse};
 use caloscope_nn::{Graph, Weights};
 use caloscope_sim::Mixer;
 
@@ -10,41 +12,45 @@ use super::{
     fit::{Job, Untrained},
     splits::{Record, Splits, digest},
 };
-use crate::model::{Meaning, Provenance};
+use crate::model::{Description, Meaning, Provenance, Stored};
 
 const MIXED_EVENTS: usize = 20_000;
 const MAX_MIXED_EVENTS: usize = 100_000_000;
 /// There is one for every ten training events, up to this many.
 const MIXED_VALIDATION_EVENTS: usize = 2_000;
+/// Tuning takes no more, since it runs a hundred times over them.
+const TUNING_EVENTS: usize = 2_000;
 
-type Events<'a> = &'a (dyn Fn(usize, usize) -> TrueEvent + Sync);
-
-pub fn train(architecture: &Architecture, job: &Job) -> Result<Trained> {
-    job.settings.refuse_design()?;
-    let architecture =
-        &job.settings.upsample.map_or(Ok(*architecture), |factor| architecture.with_upsampling(factor))?;
-    if let (Some(geometry), []) = (&job.source.detector, &job.source.files[..]) {
-        return train_on_mixed(architecture, job, geometry.grid_for(architecture.name)?);
-    }
-    let showers = job.source.showers(None)?;
-    let detector = showers.geometry().grid_for(architecture.name)?.clone();
-    // Built and dropped, so that a misfit is refused before the files are read.
-    architecture.graph(detector.grid())?;
-    let Splits { examples: [training, validation], record } =
-        job.read(showers, |shower| match shower.event.photons {
-            Some(photons) => Ok((shower.deposits.cells().to_vec(), photons)),
-            None => refuse!("it has no true photons. Give simulated events, or their photons as --truth FILE"),
-        })?;
-    fit(
-        architecture,
-        job,
-        detector,
-        [&|number, _| training[number].clone(), &|number, _| validation[number].clone()],
-        record,
-    )
+/// The training and the validation events, by their number and the epoch.
+struct Events {
+    detector: Detector,
+    splits: [Box<dyn Fn(usize, usize) -> TrueEvent + Sync>; 2],
+    record: Record,
 }
 
-fn train_on_mixed(architecture: &Architecture, job: &Job, detector: &Detector) -> Result<Trained> {
+/// `check` refuses a grid before any event is read or mixed.
+fn events(job: &Job, check: impl Fn(Grid) -> Result<()>) -> Result<Events> {
+    let name = &job.settings.model;
+    if let (Some(geometry), []) = (&job.source.detector, &job.source.files[..]) {
+        let detector = geometry.grid_for(name)?;
+        check(detector.grid())?;
+        return mixed_events(job, detector);
+    }
+    if job.settings.vary {
+        refuse!("--vary makes a finder's mixed events differ, so it cannot go with files. Leave out one or the other");
+    }
+    let showers = job.source.showers(None)?;
+    let detector = showers.geometry().grid_for(name)?.clone();
+    check(detector.grid())?;
+    let Splits { examples, record } = job.read(showers, |shower| match shower.event.photons {
+        Some(photons) => Ok((shower.deposits.cells().to_vec(), photons)),
+        None => refuse!("it has no true photons. Give simulated events, or their photons as --truth FILE"),
+    })?;
+    let splits = examples.map(|events| Box::new(move |number: usize, _| events[number].clone()) as _);
+    Ok(Events { detector, splits, record })
+}
+
+fn mixed_events(job: &Job, detector: &Detector) -> Result<Events> {
     let events = job.settings.events.map_or(MIXED_EVENTS, usize::from);
     if events > MAX_MIXED_EVENTS {
         refuse!(
@@ -52,6 +58,7 @@ fn train_on_mixed(architecture: &Architecture, job: &Job, detector: &Detector) -
         );
     }
     let mixer = Mixer::open(detector, job.settings.seed, job.progress)?;
+    let mixer = Arc::new(if job.settings.vary { mixer.varied(job.progress)? } else { mixer });
     let provenance = Provenance {
         files: Vec::new(),
         origins: vec![mixer.origin()],
@@ -59,27 +66,35 @@ fn train_on_mixed(architecture: &Architecture, job: &Job, detector: &Detector) -
         validation_events: events.div_ceil(10).min(MIXED_VALIDATION_EVENTS),
     };
     let record = Record { provenance, seen: Vec::new(), id: digest((mixer.origin(), detector, events)) };
-    let training = |number: usize, epoch: usize| mixer.event(Split::Train, (epoch * events + number) as u64);
-    fit(
-        architecture,
-        job,
-        detector.clone(),
-        [&training, &|number, _| mixer.event(Split::Validation, number as u64)],
-        record,
-    )
+    let splits = [Split::Train, Split::Validation].map(|split| {
+        let mixer = Arc::clone(&mixer);
+        Box::new(move |number: usize, epoch: usize| mixer.event(split, (epoch * events + number) as u64)) as _
+    });
+    Ok(Events { detector: detector.clone(), splits, record })
 }
 
-fn fit(
-    architecture: &Architecture,
-    job: &Job,
-    detector: Detector,
-    events: [Events; 2],
-    record: Record,
-) -> Result<Trained> {
-    let (Architecture { name, init, training: defaults, coding, .. }, grid) = (*architecture, detector.grid());
+/// Chooses a classical method's settings on the validation events.
+pub fn tune(method: &Method, job: &Job) -> Result<Trained> {
+    let Events { detector, splits: [_, validation], mut record } =
+        events(job, |grid| Classical::parse(method.name, grid).map(drop))?;
+    let count = &mut record.provenance.validation_events;
+    *count = TUNING_EVENTS.min(*count);
+    let events: Vec<TrueEvent> = (0..*count).map(|number| validation(number, 0)).collect();
+    job.progress.start(&format!("Tuning {}", method.name), None);
+    let tuned = Classical::parse(method.name, detector.grid())?.tuned(&detector, &events, job.progress)?;
+    let description = Description::classical(tuned, detector.into(), record.provenance);
+    job.store(Stored { description, weights: Weights::default(), seen: record.seen })
+}
+
+pub fn train(architecture: &Architecture, job: &Job) -> Result<Trained> {
+    job.settings.refuse_design()?;
+    let architecture =
+        job.settings.upsample.map_or(Ok(*architecture), |factor| architecture.with_upsampling(factor))?;
+    let Events { detector, splits: events, record } = events(job, |grid| architecture.graph(grid).map(drop))?;
+    let (Architecture { name, init, training: defaults, coding, .. }, grid) = (architecture, detector.grid());
     let counts = [record.provenance.training_events, record.provenance.validation_events];
-    let samples = [0, 1].map(|split| Sample { grid, coding, count: counts[split], event: events[split] });
-    let (graph, output) = (architecture.graph(grid)?, Meaning::Clusters(samples[1].calibrated()));
+    let samples = [0, 1].map(|split| Sample { grid, coding, count: counts[split], event: &*events[split] });
+    let (graph, output) = (architecture.graph(grid)?, Meaning::Clusters { coding, range: samples[0].range() });
     // An autoencoder's labels are so sparse that too large a step can leave it answering zero for good.
     let accept = &|graph: &Graph, weights: &Weights| {
         let events: Vec<TrueEvent> = (0..counts[0].min(64)).map(|number| events[0](number, 0)).collect();

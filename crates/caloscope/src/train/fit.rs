@@ -134,6 +134,7 @@ impl Job<'_> {
             best_epoch: Epoch::best(&description.history) + 1,
             history: description.history.clone(),
             importance: description.body.importance(),
+            settings: description.settings(),
         };
         stored.write(self.target.file(&self.source.paths())?)?;
         // A short training has written none.

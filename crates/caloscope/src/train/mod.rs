@@ -40,6 +40,9 @@ pub struct Trained {
     /// For boosted trees, each variable's share of their gain.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub importance: Option<Vec<(&'static str, f64)>>,
+    /// For a classical finder, as `--method` takes them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settings: Option<String>,
 }
 
 pub fn model_names() -> impl Iterator<Item = &'static str> {
@@ -48,6 +51,7 @@ pub fn model_names() -> impl Iterator<Item = &'static str> {
         .into_iter()
         .chain(classifiers)
         .chain(caloscope_cluster::ARCHITECTURES.iter().map(|architecture| architecture.name))
+        .chain(caloscope_cluster::METHODS.map(|method| method.name))
 }
 
 /// A source with a detector and no files trains a cluster finder on freshly mixed events.
@@ -80,6 +84,7 @@ pub(crate) fn attempt(
         Kind::Trees => classifier::grow_trees(&job),
         Kind::Classifier(architecture) => classifier::train(architecture, &job),
         Kind::Finder(architecture) => finder::train(architecture, &job),
+        Kind::Classical(method) => finder::tune(method, &job),
     };
     match trained {
         Err(error) if job.has_diverged.get() => Ok(Err(Diverged(error))),
@@ -89,8 +94,20 @@ pub(crate) fn attempt(
 
 impl fmt::Display for Trained {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { output, model, parameters, training_events, validation_events, best_epoch, history, importance } =
-            self;
+        let Self {
+            output,
+            model,
+            parameters,
+            training_events,
+            validation_events,
+            best_epoch,
+            history,
+            importance,
+            settings,
+        } = self;
+        if let Some(settings) = settings {
+            return writeln!(f, "Tuned on {validation_events} validation events: {settings}\nWrote {output}");
+        }
         writeln!(f, "Trained {model}, with {parameters} parameters, on {training_events} events an epoch.")?;
         writeln!(
             f,

@@ -33,7 +33,8 @@ pub struct Settings {
     pub upsample: Option<usize>,
     /// For `bdt`; empty for all.
     pub variables: Vec<String>,
-    /// For classifiers' networks: whether each event gets another energy scale and other dead channels in each epoch.
+    /// Whether a classifier's events get another energy scale and other dead channels in each epoch, or a finder's mixed
+    /// events reach beyond the detector's own.
     pub vary: bool,
     #[serde(skip)]
     pub device: Device,
@@ -83,7 +84,8 @@ impl Settings {
         let trees = is_asked(BDT).then_some(Kind::Trees);
         let classifier = caloscope_pid::ARCHITECTURES.iter().find(|known| is_asked(known.name)).map(Kind::Classifier);
         let finder = caloscope_cluster::ARCHITECTURES.iter().find(|known| is_asked(known.name)).map(Kind::Finder);
-        let Some(kind) = trees.or(classifier).or(finder) else {
+        let method = caloscope_cluster::METHODS.into_iter().find(|known| is_asked(known.name)).map(Kind::Classical);
+        let Some(kind) = trees.or(classifier).or(finder).or(method) else {
             refuse!("unknown model {:?}. {}", self.model, choices(&self.model, model_names()));
         };
         if self.rate.is_some_and(|rate| !(rate > 0.0 && rate.is_finite())) {
@@ -94,10 +96,13 @@ impl Settings {
         }
         self.refuse_any(&[
             ("--variables", !self.variables.is_empty() && !is_asked(BDT)),
-            ("--vary", self.vary && !matches!(kind, Kind::Classifier(_))),
+            ("--vary", self.vary && matches!(kind, Kind::Trees | Kind::Classical(_))),
             ("--upsample", self.upsample.is_some() && !matches!(kind, Kind::Finder(_))),
         ])?;
-        if is_asked(BDT) {
+        if matches!(kind, Kind::Classical(_)) {
+            self.refuse_any(&[("--epochs", self.epochs.is_some()), ("--rate", self.rate.is_some())])?;
+        }
+        if matches!(kind, Kind::Trees | Kind::Classical(_)) {
             self.refuse_design()?;
             self.refuse_any(&[
                 ("--batch", self.batch.is_some()),
@@ -123,6 +128,10 @@ impl Settings {
                     rate: Some(rate),
                     ..self.clone()
                 });
+            }
+            Kind::Classical(method) => {
+                caloscope_cluster::Classical::parse(method.name, geometry.grid_for(method.name)?.grid())?;
+                return Ok(Self { model: method.name.to_owned(), ..self.clone() });
             }
             Kind::Classifier(model) => {
                 let graph = model.graph(&Blueprint { geometry, classes: 2, design: self.design, showers: &[] })?;
@@ -168,4 +177,5 @@ pub(super) enum Kind {
     Trees,
     Classifier(&'static caloscope_pid::Architecture),
     Finder(&'static caloscope_cluster::Architecture),
+    Classical(&'static caloscope_cluster::Method),
 }

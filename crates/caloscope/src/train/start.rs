@@ -26,7 +26,7 @@ impl Start {
         let (Stored { description, weights, seen }, place) = Stored::open(path)?;
         let Description { name, detector, body, output, trained_on, history, .. } = description;
         let Body::Network { graph, .. } = body else {
-            refuse!("{place} holds boosted trees, which cannot be fine-tuned. Train them anew, without --from");
+            refuse!("{place} holds no network, so it cannot be fine-tuned. Train it anew, without --from");
         };
         if !settings.model.is_empty() && !settings.model.eq_ignore_ascii_case(&name) {
             refuse!("{place} is a {name}, and --model says {}. Leave --model out", settings.model);

@@ -29,7 +29,9 @@ fn an_empty_event_has_no_cluster_and_two_equal_neighbours_have_one() {
     assert_eq!(rows.len(), 2, "{rows:?}");
     for (row, expected) in rows.iter().zip([[1.0, 50.0, -100.0, 180.0], [2.0, -280.0, 280.0, 120.0]]) {
         let found = ["event", "x", "y", "energy"].map(|name| row[name].parse::<f64>().unwrap());
-        assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 10.0), "{found:?}");
+        assert!((0..3).all(|at| (found[at] - expected[at]).abs() < 10.0), "{found:?}");
+        // A real shower would have lit more crystals, and the finder allows for what it cannot see.
+        assert!((1.0..1.5).contains(&(found[3] / expected[3])), "{found:?}");
     }
 }
 
@@ -75,4 +77,52 @@ fn a_finder_of_mixed_events_is_judged_only_on_showers_that_it_never_saw() {
     let copied = sandbox.json("evaluate mixed.csv --truth truth.csv --model finder.safetensors -o copied");
     assert_eq!(copied["events"]["evaluated"], events["evaluated"]);
     assert!((60..140).contains(&events["evaluated"].as_u64().unwrap()), "{events}");
+}
+
+#[test]
+fn each_classical_method_is_a_fair_opponent_and_tuning_calibrates_it() {
+    let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
+    for method in ["local-maxima", "island", "radius", "clue"] {
+        sandbox.run(&format!("train crystals.parquet --model {method} --split 1:4:5 -o tuned.safetensors --force"));
+        for finder in [format!("--method {method}"), "--model tuned.safetensors".to_owned()] {
+            let evaluation = sandbox.json(&format!("evaluate crystals.parquet {finder} -o report --force"));
+            let [efficiency, fakes, closure] =
+                ["one_to_one/efficiency", "fake_fraction", "energy_closure"].map(|name| figure(&evaluation, name));
+            assert!(efficiency > 0.84 && fakes < 0.065 && (closure - 1.0).abs() < 0.015, "{finder}: {evaluation}");
+        }
+    }
+    sandbox.refuses("cluster crystals.parquet --method iland -o out.csv", &["Did you mean \"island\""]);
+    sandbox.refuses("cluster crystals.parquet --method island,radius=50mm -o out.csv", &["no setting"]);
+    sandbox.refuses("cluster crystals.parquet --method radius,radius=50 -o out.csv", &["no unit"]);
+}
+
+#[test]
+fn the_built_in_finder_states_honest_errors_and_flags_what_it_has_never_seen() {
+    let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
+    let evaluation = sandbox.json("evaluate crystals.parquet -o report");
+    assert!((0..3).all(|pull| (0.9..1.15).contains(&figure(&evaluation, &format!("pulls/{pull}")))), "{evaluation}");
+    sandbox.write("hits.csv", "event,x,y,energy\n0,0,0,1500\n0,20,0,150\n1,0,0,15000\n1,20,0,1500\n");
+    assert_eq!(sandbox.json("cluster hits.csv -o clusters.csv")["events_out_of_range"], 1);
+    assert!(sandbox.rows("clusters.csv").iter().all(|row| row["out_of_range"] == row["event"]));
+}
+
+#[test]
+fn a_clustering_study_tests_each_finder_on_events_that_none_has_seen() {
+    let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
+    let study = r#"
+        kind = "clustering"
+        detector = "bgo"
+        split = "5:2:3"
+        published = true
+        sample = [{ file = "crystals.parquet" }]
+        model = [{ model = "autoencoder-1", upsample = 1, batch = 2, epochs = [1, 3] }, { model = "clue" }]
+    "#;
+    sandbox.write("study.toml", study);
+    let results = &sandbox.json("study study.toml -o study")["results"]["test"];
+    let again = sandbox.json("evaluate crystals.parquet --model study/models/clue.safetensors -o report");
+    assert_eq!(results["models"][1]["fake_fraction"], again["models"][0]["fake_fraction"]);
+    let page = sandbox.read("study/index.html");
+    assert!(page.contains("validation events has epochs 3") && page.contains("74.83"));
+    sandbox.write("study.toml", study.replace("clue", "resnet"));
+    sandbox.refuses("study study.toml -o study", &["finds no clusters"]);
 }

@@ -1,6 +1,10 @@
 //! `simulate`. The tests that need Geant4 use small detectors and soft particles, to be quick.
 
-use std::{collections::BTreeMap, fs, thread, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, thread,
+    time::Duration,
+};
 
 use caloscope_core::Detector;
 
@@ -17,6 +21,16 @@ const NARROW: &str = r#"
     layer = [{ material = "G4_BGO", thickness = "60 mm", sensitive = true }]
     grid = { layers = 1, rows = 2, columns = 3, pitch = "4 mm" }
     pileup = { max_photons = 1, mean_energy = "15 MeV", energy_spread = "0 MeV" }
+"#;
+
+/// So small that its library is quick to build, and that showers leave it everywhere.
+const THIN: &str = r#"
+    name = "thin"
+    cover = [{ material = "G4_Al", thickness = "3 mm" }]
+    layer = [{ material = "G4_W", thickness = "4 mm" }, { material = "G4_Si", thickness = "1 mm", sensitive = true }]
+    grid = { layers = 4, rows = 12, columns = 12, pitch = "5 mm" }
+    cells = { holes = [{ rows = [10, 11], columns = [10, 11] }] }
+    response = { threshold = "0.1 MeV" }
 "#;
 
 /// A sandbox with `own.toml`, which is `ahcal` with one change.
@@ -64,7 +78,7 @@ fn bad_requests_are_refused_before_geant4_is_needed() {
         ("ahcal --particle e- --energy 5GeV --beam angle=80deg", "the limit is 60"),
         ("bgo --particle gamma", "Leave out --particle"),
         ("hcal", "Did you mean \"ahcal\""),
-        ("own.toml --particle e- --energy 5GeV", "the face ends"),
+        ("own.toml --particle e- --energy 5GeV", "own.toml: line 30: with this `half_width`"),
     ] {
         sandbox.refuses(&format!("simulate --events 1 -o out.parquet --detector {arguments}"), &[words]);
     }
@@ -222,4 +236,100 @@ fn mixed_photons_leak_at_the_edges_as_transported_ones_do() {
         let [(fast, fast_error), (full, full_error)] = [&fast, &full].map(|events| mean_sum(events, term));
         assert!((fast - full).abs() < 4.0 * fast_error.hypot(full_error), "{fast} against {full} ± {full_error}");
     }
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn frozen_showers_match_full_ones_where_they_leak_on_every_side() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("thin.toml", THIN);
+    // Inclined, beside the edge, and towards the hole.
+    let arguments =
+        "simulate --detector thin.toml --particle e- --energy 2GeV --beam x=-25mm,y=20mm,angle=25deg --events 1500";
+    // Two at once, which on first use both want to build the library.
+    let mut twin = Job::start(&sandbox, &format!("{arguments} --fast --threads 1 -o twin.csv"));
+    let origin = &sandbox.json(&format!("{arguments} --fast -o fast.csv"))["origin"];
+    assert!(origin["library"].is_string() && origin["request"].as_str().unwrap().contains("25 deg"), "{origin}");
+    assert!(twin.0.wait().unwrap().success());
+    assert!(sandbox.read("twin.csv") == sandbox.read("fast.csv"));
+
+    assert!(sandbox.json(&format!("{arguments} -o full.csv"))["origin"]["library"].is_null());
+    let [fast, full] = ["fast.csv", "full.csv"].map(|name| read_hits(&sandbox, name));
+    assert!(fast.concat().iter().all(|&[x, y, ..]| x < 20.0 || y < 20.0));
+    // The beam runs exactly between two rows, and still showers in the first layer.
+    assert!(mean_sum(&full, |hit| f64::from(hit[2] == 0.0)).0 > 0.9);
+    let terms: [fn([f64; 4]) -> f64; 5] = [|_| 1.0, |hit| hit[3], |hit| hit[0], |hit| hit[1], |hit| hit[2] * hit[3]];
+    for term in terms {
+        let [(fast, fast_error), (full, full_error)] = [&fast, &full].map(|events| mean_sum(events, term));
+        assert!((fast - full).abs() < 4.0 * fast_error.hypot(full_error), "{fast} against {full} ± {full_error}");
+    }
+
+    let job = Job::start(&sandbox, &format!("{arguments} --fast --threads 1 -o killed.csv"));
+    wait_until("some events were finished", || {
+        fs::metadata(sandbox.path("killed.csv.partial")).is_ok_and(|file| file.len() > 5000)
+    });
+    drop(job);
+    sandbox.run(&format!("{arguments} --fast -o killed.csv"));
+    assert!(sandbox.read("killed.csv") == sandbox.read("fast.csv"));
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn a_beam_enters_where_and_how_it_is_told() {
+    let sandbox = Sandbox::with(&[]);
+    let beam = "x=100mm,y=-200mm,half_width=0mm,sigma=30mm,angle=20deg,azimuth=90deg";
+    sandbox.run(&format!(
+        "simulate --detector ahcal --particle mu- --energy 50GeV --beam {beam} --events 200 -o muons.csv"
+    ));
+    let hits = read_hits(&sandbox, "muons.csv").concat();
+    for z in [0.0, 900.0] {
+        let layer: Vec<_> = hits.iter().filter(|hit| hit[2] == z).collect();
+        let mean =
+            |term: &dyn Fn(&[f64; 4]) -> f64| layer.iter().map(|hit| term(hit)).sum::<f64>() / layer.len() as f64;
+        let (x, y, sigma) = (mean(&|hit| hit[0]), mean(&|hit| hit[1]), mean(&|hit| (hit[0] - 100.0).powi(2)).sqrt());
+        assert!((x - 100.0).abs() < 10.0 && (y + 200.0 - z * 20_f64.to_radians().tan()).abs() < 10.0, "{x} {y}");
+        assert!((27.0..42.0).contains(&sigma), "{sigma}");
+    }
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn the_real_response_counts_photoelectrons_loses_channels_and_shares_models() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.run("simulate --detector ahcal-beam --particle mu- --energy 10GeV --beam half_width=300mm --events 200 -o muons.csv");
+    let crossed = |hits: &Vec<[f64; 4]>| hits.iter().map(|hit| hit[2] as i64).collect::<BTreeSet<_>>().len();
+    let share = read_hits(&sandbox, "muons.csv").iter().map(crossed).sum::<usize>() as f64 / (200.0 * 40.0);
+    // 7% are dead, and a few per cent of MIPs fall below the threshold.
+    assert!((0.86..0.94).contains(&share), "{share}");
+    sandbox.run("identify muons.csv -o scores.csv");
+    assert_eq!(sandbox.rows("scores.csv").len(), 200);
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn padme_has_no_hit_in_its_hole_and_its_photons_lean_outwards() {
+    let sandbox = Sandbox::with(&[]);
+    let padme = String::from(Detector::open("padme").unwrap());
+    sandbox.write("lone.toml", padme.replace("max_photons = 36", "max_photons = 1"));
+    sandbox.run("simulate --detector lone.toml --events 600 -o lone.parquet");
+    let (mut shifts, mut count) = (0.0, 0.0);
+    for shower in
+        caloscope::reading::Source::of([sandbox.path("lone.parquet")]).showers(None).unwrap().flat_map(Result::unwrap)
+    {
+        let (hits, photons) = (shower.event.hits, shower.event.photons.unwrap());
+        assert!(
+            hits.iter()
+                .all(|hit| hit.x.abs().max(hit.y.abs()) > 53.0 && hit.x.hypot(hit.y) < 310.0 && hit.energy >= 1.0)
+        );
+        let energy: f32 = hits.iter().map(|hit| hit.energy).sum();
+        if let [photon] = photons[..]
+            && (150.0..270.0).contains(&photon.x.hypot(photon.y))
+            && energy > 50.0
+        {
+            let along = hits.iter().map(|hit| hit.energy * (hit.x * photon.x + hit.y * photon.y)).sum::<f32>();
+            (shifts, count) = (shifts + along / energy / photon.x.hypot(photon.y).powi(2) - 1.0, count + 1.0);
+        }
+    }
+    // The shower's centre is about 60 mm deep, and the target 3,500 mm away.
+    assert!((0.01..0.025).contains(&(shifts / count)), "{}", shifts / count);
 }

@@ -1,12 +1,13 @@
 //! What a network's output means. Model files store it.
 
 mod energies;
-mod heat;
+mod slots;
 
 use caloscope_core::{Cell, Grid, Photon};
+use caloscope_nn::onnx::Wire;
 pub use energies::Energies;
-pub use heat::Heat;
 use serde::{Deserialize, Serialize};
+pub use slots::Slots;
 
 use crate::{Cluster, Map};
 
@@ -17,23 +18,34 @@ pub const ENERGY_UNIT: f32 = 100.0;
 #[serde(rename_all = "snake_case")]
 pub enum Coding {
     Energies(Energies),
-    Heat(Heat),
+    Slots(Slots),
 }
 
-/// Each function is about one event.
+/// All but the last function are about one event.
 pub(crate) trait Code {
     /// The output's rows, columns and channels.
     fn shape(&self, grid: Grid) -> [usize; 3];
-    fn loss(&self, grid: Grid, photons: &[Photon], output: &[f32], gradient: &mut [f32]) -> f64;
+    fn loss(&self, grid: Grid, event: (&[Cell], &[Photon]), output: &[f32], gradient: &mut [f32]) -> f64;
     fn clusters(&self, grid: Grid, cells: &[Cell], output: &[f32]) -> Vec<Cluster>;
     fn picture(&self, grid: Grid, output: &[f32]) -> Map;
+    /// [`Self::clusters`] of a batch, as each of their numbers with axes `[event, cluster]`. One without energy is none.
+    fn onnx<'a>(&self, grid: Grid, image: Wire<'a>, output: Wire<'a>) -> Vec<Wire<'a>>;
 }
 
 impl Coding {
     pub(crate) fn code(&self) -> &dyn Code {
         match self {
             Self::Energies(code) => code,
-            Self::Heat(code) => code,
+            Self::Slots(code) => code,
+        }
+    }
+
+    /// Itself, from a loose cut to a tight one.
+    pub(crate) fn at_each_cut(self) -> [Self; 9] {
+        match self {
+            Self::Energies(code) => [10.0, 15.0, 20.0, 25.0, 30.0, 40.0, 50.0, 70.0, 100.0]
+                .map(|cut| Self::Energies(Energies { cut, ..code })),
+            Self::Slots(_) => [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9].map(|cut| Self::Slots(Slots { cut })),
         }
     }
 
@@ -54,48 +66,53 @@ mod tests {
     const PHOTONS: [Photon; 2] =
         [Photon { x: -287.0, y: 281.0, energy: 150.0 }, Photon { x: 33.0, y: -101.0, energy: 420.0 }];
 
+    /// The output after so many steps down its loss, with the event's cells.
+    fn descend(code: &dyn Code, grid: Grid, steps: usize) -> (Vec<f32>, [Cell; 2]) {
+        let cells = [(9, 16, 400.0), (28, 0, 120.0)]
+            .map(|(row, column, energy)| Cell { index: grid.index([0, row, column]), energy });
+        let mut output = vec![0.0; code.shape(grid).iter().product()];
+        let mut gradient = output.clone();
+        for _ in 0..steps {
+            code.loss(grid, (&cells, &PHOTONS), &output, &mut gradient);
+            output.iter_mut().zip(&gradient).for_each(|(value, gradient)| *value -= 0.03 * gradient);
+        }
+        (output, cells)
+    }
+
     #[test]
     fn gradients_match_finite_differences() {
         let grid = Detector::open("bgo").unwrap().grid();
         for code in ARCHITECTURES.iter().map(|architecture| architecture.coding.code()) {
-            let mut random = Seed::from(1).stream("outputs", 0);
-            let output: Vec<f32> =
-                (0..code.shape(grid).iter().product()).map(|_| random.random_range(-1.0..1.0)).collect();
+            // Far enough for there to be clusters, whose measurement has a loss of its own.
+            let ((mut output, cells), mut random) = (descend(code, grid, 300), Seed::from(1).stream("outputs", 0));
+            output.iter_mut().for_each(|value| *value += random.random_range(-0.1..0.1));
             let (mut gradient, mut unused) = (output.clone(), output.clone());
-            code.loss(grid, &PHOTONS, &output, &mut gradient);
+            code.loss(grid, (&cells, &PHOTONS), &output, &mut gradient);
             let mut steepest: Vec<usize> = (0..output.len()).collect();
             steepest.sort_by(|&a, &b| gradient[b].abs().total_cmp(&gradient[a].abs()));
             for &place in &steepest[..40] {
                 let mut loss = |step: f32| {
                     let mut moved = output.clone();
                     moved[place] += step;
-                    code.loss(grid, &PHOTONS, &moved, &mut unused)
+                    code.loss(grid, (&cells, &PHOTONS), &moved, &mut unused)
                 };
-                assert!((((loss(0.005) - loss(-0.005)) / 0.01) as f32 - gradient[place]).abs() < 0.01);
+                assert!((((loss(0.005) - loss(-0.005)) / 0.01) as f32 - gradient[place]).abs() < 0.003);
             }
         }
     }
 
     #[test]
     fn the_output_of_least_loss_gives_the_true_photons() {
-        let bgo = Detector::open("bgo").unwrap();
-        let grid = bgo.grid();
-        let cells = [(28, 0, 150.0), (9, 16, 420.0)]
-            .map(|(row, column, energy)| Cell { index: grid.index([0, row, column]), energy });
+        let grid = Detector::open("bgo").unwrap().grid();
         for code in ARCHITECTURES.iter().map(|architecture| architecture.coding.code()) {
-            let mut output = vec![0.0; code.shape(grid).iter().product()];
-            let mut gradient = output.clone();
-            for _ in 0..300 {
-                code.loss(grid, &PHOTONS, &output, &mut gradient);
-                output.iter_mut().zip(&gradient).for_each(|(value, gradient)| *value -= 0.1 * gradient);
-            }
+            let (output, cells) = descend(code, grid, 1500);
             let mut clusters = code.clusters(grid, &cells, &output);
             clusters.sort_by(|a, b| a.x.total_cmp(&b.x));
             assert_eq!(clusters.len(), 2);
             for (found, photon) in clusters.iter().zip(PHOTONS) {
                 assert!((found.x - photon.x).abs() <= 2.5 && (found.y - photon.y).abs() <= 2.5, "{found:?}");
+                assert!((found.energy / photon.energy - 1.0).abs() < 0.02, "{found:?}");
             }
-            assert!((clusters[1].energy - 420.0).abs() < 1.0, "{clusters:?}");
         }
     }
 }

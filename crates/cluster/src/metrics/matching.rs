@@ -1,6 +1,43 @@
 //! Which cluster belongs to which photon.
 
-use caloscope_core::{Result, invalid, refuse};
+use caloscope_core::{Photon, Result, invalid, refuse};
+
+use crate::Cluster;
+
+/// Matching compares every photon of an event with every cluster.
+const MAX_IN_EVENT: usize = 10_000;
+
+/// One event's photons and clusters, paired one to one within a crystal's width.
+pub struct Matching {
+    pub(super) photons: Vec<Spot>,
+    pub(super) clusters: Vec<Spot>,
+    /// Each photon's cluster, and the energy which that should have.
+    pub(super) partners: Vec<Option<usize>>,
+    pub(super) owed: Vec<f64>,
+}
+
+impl Matching {
+    pub fn new(photons: &[Photon], clusters: &[Cluster], pitch: f64) -> Result<Self> {
+        if photons.len().max(clusters.len()) > MAX_IN_EVENT {
+            let (photons, clusters) = (photons.len(), clusters.len());
+            refuse!(
+                "{photons} true photons and {clusters} clusters are too many to match. The limit is {MAX_IN_EVENT}"
+            );
+        }
+        let photons: Vec<Spot> = photons.iter().map(|p| Spot::new(p.x, p.y, p.energy)).collect::<Result<_>>()?;
+        let clusters: Vec<Spot> = clusters.iter().map(|c| Spot::new(c.x, c.y, c.energy)).collect::<Result<_>>()?;
+        let partners = one_to_one(&photons, &clusters, pitch)?;
+        let owed = owed_energies(&photons, &clusters, &partners, 2.0 * pitch);
+        Ok(Self { photons, clusters, partners, owed })
+    }
+
+    /// What each cluster with a photon should be, and its place among the clusters.
+    pub fn pairs(&self) -> impl Iterator<Item = (Photon, usize)> {
+        self.photons.iter().zip(&self.owed).zip(&self.partners).filter_map(|((photon, &owed), &partner)| {
+            Some((Photon { x: photon.x as f32, y: photon.y as f32, energy: owed as f32 }, partner?))
+        })
+    }
+}
 
 /// A photon or a cluster.
 #[derive(Clone, Copy, Debug)]
@@ -24,12 +61,12 @@ impl Spot {
 }
 
 /// Each photon's cluster: the most pairs within `reach`, and among those the nearest in position and energy.
-pub fn one_to_one(photons: &[Spot], clusters: &[Spot], reach: f64) -> Result<Vec<Option<usize>>> {
+fn one_to_one(photons: &[Spot], clusters: &[Spot], reach: f64) -> Result<Vec<Option<usize>>> {
     /// More than all the allowed pairs of an event can cost together.
     const TOO_FAR: f64 = 1e6;
     let cost = |photon: &Spot, cluster: &Spot| match photon.distance(cluster) / reach {
         apart if apart <= 1.0 => {
-            apart + (photon.energy - cluster.energy).abs() / (photon.energy.abs() + cluster.energy)
+            apart + (photon.energy - cluster.energy).abs() / (photon.energy.abs() + cluster.energy).max(1e-9)
         }
         _ => TOO_FAR,
     };
@@ -45,7 +82,7 @@ pub fn one_to_one(photons: &[Spot], clusters: &[Spot], reach: f64) -> Result<Vec
 
 /// The energy that each photon's cluster should have. A photon without a cluster adds its own to that of the nearest
 /// matched cluster within `reach`.
-pub fn owed_energies(photons: &[Spot], clusters: &[Spot], partners: &[Option<usize>], reach: f64) -> Vec<f64> {
+fn owed_energies(photons: &[Spot], clusters: &[Spot], partners: &[Option<usize>], reach: f64) -> Vec<f64> {
     let mut owed: Vec<f64> = photons.iter().map(|photon| photon.energy).collect();
     for (missed, _) in photons.iter().zip(partners).filter(|(_, partner)| partner.is_none()) {
         let matched = partners.iter().enumerate();

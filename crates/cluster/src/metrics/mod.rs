@@ -4,9 +4,12 @@
 //! finder gains nothing by discarding energy, nor by scattering soft clusters, which are fakes.
 
 mod matching;
+mod trends;
 
-use caloscope_core::{Detector, Fraction, Histogram, Moments, Photon, Result, refuse};
+use caloscope_core::{Detector, Fraction, Histogram, Moments, Photon, Result};
+pub(crate) use matching::Matching;
 use matching::Spot;
+pub use trends::{Binned, Dependence, ENERGY_RATIOS, Trends};
 
 use crate::Cluster;
 
@@ -14,8 +17,6 @@ use crate::Cluster;
 pub const MIN_PHOTON_ENERGY: f64 = 20.0;
 /// In MeV. Softer clusters are dropped.
 pub const MIN_CLUSTER_ENERGY: f64 = 10.0;
-/// Matching compares every photon of an event with every cluster.
-const MAX_IN_EVENT: usize = 10_000;
 
 /// The running sums over events. Their size does not grow with the number of events.
 #[derive(Clone, Debug)]
@@ -30,6 +31,9 @@ pub struct Tally {
     /// The clusters that are left over one to one.
     pub fakes: Fraction,
     pub closure: Closure,
+    /// Δx, Δy and ΔE over the errors that clusters state.
+    pub pulls: [Moments; 3],
+    pub trends: Trends,
 }
 
 #[derive(Clone, Debug)]
@@ -62,34 +66,53 @@ impl Tally {
             close_pairs: Fraction::default(),
             fakes: Fraction::default(),
             closure: Closure::default(),
+            pulls: Default::default(),
+            trends: Trends::new(detector),
         }
     }
 
     /// Counts one event.
     pub fn add(&mut self, photons: &[Photon], clusters: &[Cluster]) -> Result<()> {
-        if photons.len().max(clusters.len()) > MAX_IN_EVENT {
-            let (photons, clusters) = (photons.len(), clusters.len());
-            refuse!(
-                "{photons} true photons and {clusters} clusters are too many to match. The limit is {MAX_IN_EVENT}"
-            );
-        }
-        let photons: Vec<Spot> = photons.iter().map(|p| Spot::new(p.x, p.y, p.energy)).collect::<Result<_>>()?;
-        let mut clusters: Vec<Spot> = clusters.iter().map(|c| Spot::new(c.x, c.y, c.energy)).collect::<Result<_>>()?;
-        clusters.retain(|cluster| cluster.energy >= MIN_CLUSTER_ENERGY);
-
+        // What is not a number stays, to be refused.
+        let kept: Vec<Cluster> = clusters
+            .iter()
+            .filter(|c| c.energy.is_nan() || f64::from(c.energy) >= MIN_CLUSTER_ENERGY)
+            .copied()
+            .collect();
+        let Matching { photons, clusters, partners, owed } = Matching::new(photons, &kept, self.pitch)?;
         let close = 2.0 * self.pitch;
-        let partners = matching::one_to_one(&photons, &clusters, self.pitch)?;
-        let owed = matching::owed_energies(&photons, &clusters, &partners, close);
         let counted = || photons.iter().enumerate().filter(|(_, photon)| photon.energy >= MIN_PHOTON_ENERGY);
+        // The nearest to a photon, other than itself and one more, after its distance.
+        let nearest = |at: usize, but: usize| {
+            let others = counted().filter(|&(other, _)| other != at && other != but);
+            others.map(|(other, spot)| (photons[at].distance(spot), other)).min_by(|a, b| a.0.total_cmp(&b.0))
+        };
         for (at, photon) in counted() {
             let partner = partners[at].map(|cluster| &clusters[cluster]);
             self.one_to_one.add(&Spot { energy: owed[at], ..*photon }, partner);
             self.window.add(photon, matching::in_window(photon, &clusters, self.pitch));
-            if counted().any(|(other, neighbour)| other != at && photon.distance(neighbour) < close) {
+            self.trends.add_photon(photon, photons.len(), partner.map(|cluster| (cluster, owed[at])));
+            if let Some((cluster, errors)) =
+                partners[at].and_then(|cluster| Some((clusters[cluster], kept[cluster].errors?)))
+            {
+                let residuals = [photon.x - cluster.x, photon.y - cluster.y, owed[at] - cluster.energy];
+                (0..3).for_each(|quantity| self.pulls[quantity].add(residuals[quantity] / f64::from(errors[quantity])));
+            }
+            let Some((distance, other)) = nearest(at, at) else { continue };
+            if distance < close {
                 self.close_pairs.add(partner.is_some(), 1.0);
             }
+            if at < other && nearest(other, other).is_some_and(|(_, back)| back == at) {
+                let thirds = nearest(at, other).into_iter().chain(nearest(other, at));
+                let isolation = thirds.map(|(distance, _)| distance).fold(f64::INFINITY, f64::min);
+                self.trends.add_pair([at, other].map(|at| (&photons[at], partners[at].is_some())), isolation);
+            }
         }
-        (0..clusters.len()).for_each(|cluster| self.fakes.add(!partners.contains(&Some(cluster)), 1.0));
+        for (at, cluster) in clusters.iter().enumerate() {
+            let partner = partners.iter().position(|&partner| partner == Some(at));
+            self.fakes.add(partner.is_none(), 1.0);
+            self.trends.add_cluster(cluster, photons.len(), partner, kept[at].score);
+        }
         let [found, due] = [&clusters, &photons].map(|spots| spots.iter().map(|spot| spot.energy).sum());
         self.closure.add(found, due);
         Ok(())
@@ -145,7 +168,7 @@ mod tests {
     /// One event of photons and clusters on the x axis, each given as its x and its energy.
     fn tally(photons: &[(f32, f32)], clusters: &[(f32, f32)]) -> Tally {
         let photons: Vec<_> = photons.iter().map(|&(x, energy)| Photon { x, y: 1.0, energy }).collect();
-        let clusters: Vec<_> = clusters.iter().map(|&(x, energy)| Cluster { x, y: 1.0, energy, score: None }).collect();
+        let clusters: Vec<_> = clusters.iter().map(|&(x, energy)| Cluster::new(x, 1.0, energy)).collect();
         let mut tally = Tally::new(&Detector::open("bgo").unwrap());
         tally.add(&photons, &clusters).unwrap();
         tally

@@ -25,7 +25,7 @@ impl Architecture {
         match &mut self.coding {
             Coding::Energies(energies) if [1, 2, 4].contains(&upsample) => energies.upsample = upsample,
             Coding::Energies(_) => refuse!("--upsample must be 1, 2 or 4"),
-            Coding::Heat(_) => refuse!("--upsample does not apply to {}. Leave it out", self.name),
+            Coding::Slots(_) => refuse!("--upsample does not apply to {}. Leave it out", self.name),
         }
         Ok(self)
     }

@@ -25,6 +25,10 @@ impl Builder {
         self.push(Op::Image, &[])
     }
 
+    pub fn coordinates(&self) -> Value<'_> {
+        self.push(Op::Coordinates, &[])
+    }
+
     pub fn points(&self, feature: Feature) -> Value<'_> {
         self.push(Op::Points(feature), &[])
     }

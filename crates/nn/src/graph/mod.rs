@@ -6,7 +6,7 @@ mod op;
 use std::{borrow::Cow, num::NonZeroUsize, ops::Range};
 
 pub use builder::{Builder, Value};
-pub use op::{Function, GRAVITY, NORM_EPSILON, NORM_MOMENTUM, Op, Over, Reduce, Scope, Window};
+pub use op::{Function, GRAVITY, NORM_EPSILON, NORM_MOMENTUM, Op, Over, Reduce, Scope, Window, coordinates};
 use serde::{Deserialize, Serialize};
 
 use crate::{Batch, Error, Result};
@@ -95,6 +95,10 @@ impl Graph {
     /// with each `seed`, and inference always the same.
     pub fn thin<'a>(&self, batch: &'a Batch, seed: Option<u64>) -> Cow<'a, Batch> {
         self.most_points.map_or(Cow::Borrowed(batch), |most| Cow::Owned(batch.thinned(most.get(), seed)))
+    }
+
+    pub(crate) fn most_points(&self) -> Option<usize> {
+        self.most_points.map(usize::from)
     }
 
     /// The last one is the output.

@@ -17,6 +17,8 @@ pub const NORM_MOMENTUM: f32 = 0.1;
 pub enum Op {
     /// The input as a map, with its layers as channels.
     Image,
+    /// The map of [`coordinates`], the same for every event.
+    Coordinates,
     /// One number for each point of the input.
     Points(Feature),
     /// A dense layer is the convolution whose window is one point, one pixel or the whole map.
@@ -54,6 +56,12 @@ pub enum Op {
     EdgeImage([usize; 2]),
     /// From coordinates and features f, the mean and the maximum over neighbours of exp(−10 d²)·f.
     Gravity,
+}
+
+/// The row and the column of each pixel's centre, from −1 at one edge of the map to 1 at the other.
+pub fn coordinates([_, rows, columns]: [usize; 3]) -> Vec<f32> {
+    let along = |at: usize, of: usize| (2 * at + 1) as f32 / of as f32 - 1.0;
+    (0..rows * columns).flat_map(|pixel| [along(pixel / columns, rows), along(pixel % columns, columns)]).collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -128,6 +136,7 @@ impl Op {
     pub(super) fn shape(self, [layers, rows, columns]: [usize; 3], inputs: &[Shape]) -> Option<Shape> {
         let (map, channels) = match (self, inputs) {
             (Self::Image, []) => (Some([rows, columns]), layers),
+            (Self::Coordinates, []) => (Some([rows, columns]), 2),
             (Self::Points(_), []) => (None, 1),
             (Self::Conv { channels, window: Window::POINT, .. }, [x]) => (x.map, channels),
             (Self::Conv { channels, window, .. }, [x]) => (Some(window.slide(x.map)?), channels),

@@ -5,6 +5,7 @@
 
 mod bins;
 mod library;
+mod pilots;
 mod start;
 mod thaw;
 

@@ -5,7 +5,7 @@ use std::fmt;
 use caloscope_core::{Detector, Grid, Material, Physics, Result, Slab, refuse};
 
 const MAX_SLABS: usize = 10_000;
-/// Where there are gaps or holes, Geant4 places each cell of the face by itself.
+/// Where there are gaps or holes, Geant4 may place each cell of the face by itself.
 const MAX_TOWERS: usize = 1 << 17;
 
 /// A detector's slabs, as wide and as many as `grid` says.
@@ -25,8 +25,17 @@ pub enum Segmentation {
     /// Geant4 shortens an electron's steps near a boundary, and far from one they are too long to say which cell has
     /// the energy. So deep cells need boundaries of their own, where a thin slab has its faces.
     Cells,
+    /// Whole slabs, in as few rectangles as cover the cells that exist.
+    Blocks,
     /// Each cell of the face is a stack of its own, or is left out.
     Towers,
+}
+
+impl Segmentation {
+    /// Whether it has neither gaps nor cells left out.
+    pub fn is_regular(self) -> bool {
+        matches!(self, Self::Slabs | Self::Cells)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -50,14 +59,15 @@ impl<'a> Stack<'a> {
         if slabs > MAX_SLABS {
             refuse!("{name} has {slabs} slabs over all its layers, and at most {MAX_SLABS} can be simulated");
         }
-        let segmentation = if detector.gap().0 > 0.0 || detector.face().contains(&false) {
-            Segmentation::Towers
-        } else if detector.layer().iter().any(|slab| slab.sensitive && slab.thickness.0 > grid.pitch.0 / 4.0) {
-            Segmentation::Cells
-        } else {
-            Segmentation::Slabs
+        let is_deep = detector.layer().iter().any(|slab| slab.sensitive && slab.thickness.0 > grid.pitch.0 / 4.0);
+        let segmentation = match (detector.face().contains(&false), is_deep) {
+            _ if detector.gap().0 > 0.0 => Segmentation::Towers,
+            (true, true) => Segmentation::Towers,
+            (true, false) => Segmentation::Blocks,
+            (false, true) => Segmentation::Cells,
+            (false, false) => Segmentation::Slabs,
         };
-        if segmentation == Segmentation::Towers && detector.face().len() > MAX_TOWERS {
+        if !segmentation.is_regular() && detector.face().len() > MAX_TOWERS {
             let cells = detector.face().len();
             refuse!("{name} has {cells} cells in a layer, and with [cells] at most {MAX_TOWERS} can be simulated");
         }
@@ -75,9 +85,10 @@ impl fmt::Display for Stack<'_> {
         match segmentation {
             Segmentation::Slabs => writeln!(f, "0 slabs 1"),
             Segmentation::Cells => writeln!(f, "0 cells 1"),
-            Segmentation::Towers => {
+            Segmentation::Blocks | Segmentation::Towers => {
+                let name = if segmentation == Segmentation::Blocks { "blocks" } else { "towers" };
                 let face: String = detector.face().iter().map(|&exists| if exists { '1' } else { '0' }).collect();
-                writeln!(f, "{} towers {face}", detector.gap().0)
+                writeln!(f, "{} {name} {face}", detector.gap().0)
             }
         }?;
 

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     cache::Cached,
-    geant4::{Geant4, Segmentation, Shot, Stack, Task},
+    geant4::{Geant4, Shot, Stack, Task},
     pileup::PhotonSource,
 };
 
@@ -35,10 +35,10 @@ enum Showers {
 }
 
 impl Library {
-    pub fn open(detector: &Detector, seed: Seed, progress: &dyn Progress) -> Result<Self> {
-        let (source, own) = (PhotonSource::of(detector)?, Stack::of(detector)?);
+    pub fn open(detector: &Detector, source: PhotonSource, seed: Seed, progress: &dyn Progress) -> Result<Self> {
+        let own = Stack::of(detector)?;
         let Pileup { mean_energy, energy_spread, target_distance, .. } = source.pileup;
-        let movable = own.segmentation != Segmentation::Towers && target_distance.is_none();
+        let movable = own.segmentation.is_regular() && target_distance.is_none();
         let stack = if movable { Stack { grid: wall(detector)?, task: Task::Detours, ..own } } else { own };
         let shot = |index| {
             let mut random = seed.stream("library", index);

@@ -4,9 +4,12 @@ mod fixed;
 mod library;
 mod movable;
 mod symmetry;
+mod variety;
 
 use caloscope_core::{Cell, Detector, Origin, Photon, Progress, Result, Seed, Split};
 use library::Library;
+use rand::Rng;
+use variety::Variety;
 
 use crate::{Readout, pileup::PhotonSource};
 
@@ -15,6 +18,8 @@ pub struct Mixer {
     detector: Detector,
     source: PhotonSource,
     library: Library,
+    /// Only for varied events.
+    harder: Option<Library>,
     readout: Readout,
     seed: Seed,
 }
@@ -23,8 +28,16 @@ impl Mixer {
     /// Builds the detector's library, unless it is in the cache. Reserved seeds share one, and all others another.
     pub fn open(detector: &Detector, seed: Seed, progress: &dyn Progress) -> Result<Self> {
         let source = PhotonSource::of(detector)?;
-        let library = Library::open(detector, Seed { number: 0, ..seed }, progress)?;
-        Ok(Self { detector: detector.clone(), source, library, readout: Readout::new(detector), seed })
+        let library = Library::open(detector, source, Seed { number: 0, ..seed }, progress)?;
+        Ok(Self { detector: detector.clone(), source, library, harder: None, readout: Readout::new(detector), seed })
+    }
+
+    /// For training: some events have fewer, more or harder photons than the detector's own, noise, and dead crystals.
+    /// It takes a second library.
+    pub fn varied(self, progress: &dyn Progress) -> Result<Self> {
+        // A seed of its own, so that no detector's events share its showers.
+        let harder = Library::open(&self.detector, self.source.harder(), Seed { number: 1, ..self.seed }, progress)?;
+        Ok(Self { harder: Some(harder), ..self })
     }
 
     pub fn origin(&self) -> Origin {
@@ -32,7 +45,7 @@ impl Mixer {
             geant4: self.library.geant4.clone(),
             seed: self.seed,
             library: Some(self.library.name.clone()),
-            request: format!("events of {}", self.source),
+            request: format!("events of {}{}", self.source, if self.harder.is_some() { ", varied" } else { "" }),
         }
     }
 
@@ -41,9 +54,14 @@ impl Mixer {
         let grid = self.detector.grid();
         let mut random = self.seed.stream(&format!("mixed {split}"), index);
         let mut energies = vec![0.0; grid.cell_count()];
-        let count = self.source.count(&mut random);
-        let photons = (0..count).map(|_| self.library.add_one(split, &mut energies, grid, &mut random)).collect();
+        let variety = if self.harder.is_some() { Variety::draw } else { Variety::plain }(self.source, &mut random);
+        let photons = (0..variety.photons).map(|_| {
+            let library = self.harder.as_ref().filter(|_| random.random_bool(variety.hard_share));
+            library.unwrap_or(&self.library).add_one(split, &mut energies, grid, &mut random)
+        });
+        let photons = photons.collect();
         let lit = (0..).zip(energies).filter(|&(_, energy)| energy > 0.0).map(|(index, energy)| Cell { index, energy });
-        (self.readout.apply(lit.collect(), &mut random), photons)
+        let cells = self.readout.apply(lit.collect(), &mut random);
+        (variety.spoil(cells, self.detector.face(), &mut random), photons)
     }
 }

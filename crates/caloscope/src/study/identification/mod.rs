@@ -137,6 +137,9 @@ fn grid(model: &Model, detector: &Geometry) -> Result<Vec<Point>> {
     if name != BDT && ARCHITECTURES.iter().all(|architecture| architecture.name != name) {
         refuse!("{name} finds clusters, and identifies nothing");
     }
+    if grid[0].settings.events.is_some() {
+        refuse!("`events` counts a finder's mixed events. A classifier's are the samples'");
+    }
     Ok(grid)
 }
 

@@ -100,11 +100,7 @@ pub struct Writer<'a> {
 impl Entry {
     /// Of its model, in letters that any file system takes.
     pub fn file_name(&self) -> String {
-        let words = self.name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
-        format!(
-            "{}.safetensors",
-            words.collect::<Vec<_>>().join("-").to_lowercase().chars().take(60).collect::<String>()
-        )
+        crate::study::models::file_name(&self.name)
     }
 }
 

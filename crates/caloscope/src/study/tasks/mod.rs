@@ -5,6 +5,7 @@ mod pairs;
 mod score;
 mod select;
 mod simulate;
+mod slice;
 mod stress;
 mod time;
 mod train;
@@ -17,11 +18,12 @@ pub use score::{SCORES, Score};
 pub use select::{Content, EXCERPT, Events, Part, Selected, TestEvents, TrainingEvents, UserFile};
 use serde::{Deserialize, Serialize};
 pub use simulate::Simulate;
+pub use slice::Slice;
 pub use stress::{Stress, Stressed};
 pub use time::{Time, Timed};
 pub use train::{MODEL, Train};
 
-use super::{Id, Outcome, identification, job::Site};
+use super::{Id, Outcome, clustering, identification, job::Site};
 
 /// The output of every task that makes events.
 pub const EVENTS: &str = "events.parquet";
@@ -42,6 +44,7 @@ pub trait Work {
 #[serde(rename_all = "kebab-case")]
 pub enum Task {
     Simulate(Simulate),
+    Slice(Slice),
     Noise(Noise),
     Pairs(Pairs),
     Training(TrainingEvents),
@@ -52,12 +55,14 @@ pub enum Task {
     Time(Time),
     #[serde(rename = "report")]
     IdentificationReport(identification::Summary),
+    ClusteringReport(clustering::Summary),
 }
 
 impl Task {
     pub fn work(&self) -> &dyn Work {
         match self {
             Self::Simulate(task) => task,
+            Self::Slice(task) => task,
             Self::Noise(task) => task,
             Self::Pairs(task) => task,
             Self::Training(task) => task,
@@ -67,6 +72,7 @@ impl Task {
             Self::Stress(task) => task,
             Self::Time(task) => task,
             Self::IdentificationReport(task) => task,
+            Self::ClusteringReport(task) => task,
         }
     }
 }

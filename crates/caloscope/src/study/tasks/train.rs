@@ -1,5 +1,6 @@
 //! Trains one model with one seed.
 
+use caloscope_cluster::METHODS;
 use caloscope_core::{Geometry, Result};
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +38,7 @@ impl Work for Train {
             None => Source { detector: Some(self.detector.clone()), ..Source::default() },
         };
         let mut settings = self.settings.clone();
-        if settings.model != BDT {
+        if settings.model != BDT && METHODS.iter().all(|method| method.name != settings.model) {
             settings.device = site.device.clone();
         }
         let target = site.output(MODEL);

@@ -1,4 +1,4 @@
-//! The two views of a batch.
+//! The two views of a batch, and what is the same in every one.
 
 use rayon::prelude::*;
 
@@ -17,6 +17,14 @@ impl Layer for Image {
                 image[(row * columns + column) * layers + layer] = point.value;
             }
         });
+    }
+}
+
+pub struct Constant(pub Vec<f32>);
+
+impl Layer for Constant {
+    fn forward(&self, _: &Batch, _: &[&[f32]], output: &mut [f32]) {
+        output.chunks_mut(self.0.len()).for_each(|event| event.copy_from_slice(&self.0));
     }
 }
 

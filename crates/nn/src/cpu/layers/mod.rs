@@ -13,7 +13,7 @@ mod pool;
 use caloscope_kernels::Buffer;
 use rayon::prelude::*;
 
-use crate::{Batch, Graph, Isa, Op, Rule, Shape, Weights};
+use crate::{Batch, Graph, Isa, Op, Rule, Shape, Weights, coordinates};
 
 /// What layers are made from.
 pub struct Setup<'a> {
@@ -69,6 +69,7 @@ pub fn layer(setup: &Setup, number: usize, fused: Fused) -> Box<dyn Layer> {
     let shapes = || neighbours::Shapes::new(setup, number);
     match node.op {
         Op::Image => Box::new(input::Image(setup.graph.volume())),
+        Op::Coordinates => Box::new(input::Constant(coordinates(setup.graph.volume()))),
         Op::Points(feature) => Box::new(input::Points(feature)),
         Op::Conv { window, .. } => Box::new(conv::Conv::new(setup, number, window, fused)),
         Op::BatchNorm => Box::new(norm::BatchNorm::new(setup, number).with_slope(fused.slope)),

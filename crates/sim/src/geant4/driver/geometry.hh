@@ -30,10 +30,29 @@ struct Geometry : G4VUserDetectorConstruction {
                 const G4ThreeVector centre((column + 0.5) * setup.pitch - x / 2, (row + 0.5) * setup.pitch - y / 2, 0);
                 if (setup.hasCell(row, column)) new G4PVPlacement(nullptr, centre, tower, "tower", world, false, -1);
             }
+        } else if (setup.segmentation == "blocks") {
+            placeBlocks(world, z - mm);
         } else {
             fill(world, x, y);
         }
         return new G4PVPlacement(nullptr, {}, world, "world", nullptr, false, -1);
+    }
+
+    // A stack for each stretch of cells in a row, and in as many equal rows as follow it.
+    void placeBlocks(G4LogicalVolume* world, double z) const {
+        const auto cells = [&](int row) { return setup.face.substr(row * setup.columns, setup.columns) + '0'; };
+        for (int bottom = 0, top = 0; bottom < setup.rows; bottom = top) {
+            const auto row = cells(bottom);
+            while (top < setup.rows && cells(top) == row) ++top;
+            for (size_t left = row.find('1'), right; left != row.npos; left = row.find('1', right)) {
+                right = row.find('0', left);
+                const double x = (right - left) * setup.pitch, y = (top - bottom) * setup.pitch;
+                auto* block = box("block", world->GetMaterial(), x, y, z);
+                fill(block, x, y);
+                const G4ThreeVector twice(double(left + right) - setup.columns, bottom + top - setup.rows, 0);
+                new G4PVPlacement(nullptr, twice * setup.pitch / 2, block, "block", world, false, -1);
+            }
+        }
     }
 
     void fill(G4LogicalVolume* mother, double x, double y) const {

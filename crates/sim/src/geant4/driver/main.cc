@@ -38,7 +38,8 @@ struct Gun : G4VUserPrimaryGeneratorAction {
         for (int primaries = next<int>(); primaries > 0; --primaries) {
             auto* particle = new G4PrimaryParticle(next<int>());
             const auto energy = next<double>();
-            auto* vertex = new G4PrimaryVertex(nextVector(), 0);
+            // A particle that starts exactly between two cells would slide along their faces, and enter neither.
+            auto* vertex = new G4PrimaryVertex(nextVector() + G4ThreeVector(nm, nm, 0), 0);
             particle->SetMomentumDirection(nextVector().unit());
             particle->SetKineticEnergy(energy);
             vertex->SetPrimary(particle);
@@ -53,7 +54,9 @@ struct Scorer : G4UserSteppingAction {
     CellTally cells{setup};
     SpotTally spots{setup};
     const bool makesSpots = setup.task == "spots", traces = makesSpots || setup.task == "detours";
-    const bool cellsAreVolumes = setup.segmentation != "slabs", hasTowers = setup.segmentation == "towers";
+    const bool cellsAreVolumes = setup.segmentation == "cells" || setup.segmentation == "towers";
+    // How many volumes lie between a step's and its slab.
+    const int replicas = setup.segmentation == "cells" ? 2 : 0;
     G4EmSaturation* saturation = G4LossTableManager::Instance()->EmSaturation();
 
     Scorer(const Setup& setup, Handover& handover) : setup(setup), handover(handover) {}
@@ -73,7 +76,7 @@ struct Scorer : G4UserSteppingAction {
 
     void score(const G4Step& step) {
         const auto* place = step.GetPreStepPoint()->GetTouchable();
-        const int layer = place->GetCopyNumber(hasTowers ? 0 : std::max(place->GetHistoryDepth() - 1, 0));
+        const int layer = place->GetCopyNumber(place->GetHistoryDepth() > replicas ? replicas : 0);
         G4ThreeVector from = step.GetPreStepPoint()->GetPosition(), to = step.GetPostStepPoint()->GetPosition();
         // The ends of a step can lie on its cell's boundary, but its middle is inside.
         if (cellsAreVolumes) from = to = (from + to) / 2;

@@ -1,0 +1,43 @@
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+
+use crate::bench::{Settings, bench};
+use caloscope_core::Result;
+
+use super::{Terminal, device};
+
+/// Measure each model's size, and how fast it trains and runs on this machine
+///
+/// On another --device than the default, it first checks that device's outputs and gradients against the CPU's.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  caloscope bench\n  caloscope bench resnet --batch 32,64,128,256\n  caloscope bench --device cuda"
+)]
+pub struct Options {
+    /// The models to time [default: all]
+    #[arg(value_name = "MODEL_NAME")]
+    models: Vec<String>,
+    /// Batch sizes [default: the model's own in training, and 256 in inference]
+    #[arg(long, value_delimiter = ',', value_name = "SIZES")]
+    batch: Vec<NonZeroUsize>,
+    /// The least time for each measurement
+    #[arg(long, default_value_t = 2, value_name = "N")]
+    seconds: u64,
+    /// Events to time the classifiers on [default: bundled ones, at 5 and 30 GeV]
+    #[arg(long, value_name = "FILE")]
+    showers: Option<PathBuf>,
+    #[command(flatten)]
+    device: device::Options,
+}
+
+impl Options {
+    pub fn run(self, terminal: &Terminal) -> Result<String> {
+        let settings = Settings {
+            models: self.models,
+            batches: self.batch,
+            duration: Duration::from_secs(self.seconds),
+            showers: self.showers,
+            device: self.device.open()?,
+        };
+        terminal.text(&bench(&settings, terminal.progress)?)
+    }
+}

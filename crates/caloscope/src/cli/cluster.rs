@@ -1,0 +1,42 @@
+use std::path::PathBuf;
+
+use crate::{
+    cluster::cluster,
+    model::{Job, Model},
+};
+use caloscope_core::Result;
+
+use super::{Terminal, device, reading};
+
+/// Find the photons in events of a crystal calorimeter: their positions and energies
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  caloscope cluster crystals.parquet -o clusters.csv
+  caloscope cluster crystals.parquet --method radius,seed=10MeV,radius=50mm -o clusters.csv")]
+pub struct Options {
+    /// A cluster finder that `train` wrote [default: the built-in heatmap, for bgo]
+    #[arg(long, value_name = "MODEL_FILE")]
+    model: Option<PathBuf>,
+    /// A finder that needs no model: local-maxima, island, radius or clue, and then any changes to its settings
+    #[arg(long, value_name = "NAME[,KEY=VALUE...]", conflicts_with = "model")]
+    method: Option<String>,
+    /// The table to write: .csv, .tsv, .parquet, or .root for a friend tree
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    device: device::Options,
+    #[command(flatten)]
+    reading: reading::Options,
+}
+
+impl Options {
+    pub fn run(self, terminal: &Terminal) -> Result<String> {
+        let (device, source) = (self.device.open()?, self.reading.source()?);
+        let model = match (self.model, self.method) {
+            (Some(path), _) => Model::open(&path, &device)?,
+            (_, Some(method)) => Model::classical(&method, &source)?,
+            _ => Model::built_in(Job::Cluster, &device)?,
+        };
+        terminal.text(&cluster(&source, &model, &terminal.target(self.output), terminal.progress)?)
+    }
+}

@@ -1,0 +1,32 @@
+use std::path::PathBuf;
+
+use crate::convert::{convert, convert_figure};
+use caloscope_core::Result;
+
+use super::{Terminal, reading};
+
+/// Write events in another format, in MeV and mm; or a report's figure as PNG or PDF
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  caloscope convert run7.root --units GeV,cm -o run7.parquet
+  caloscope convert crystals.npz --detector bgo --truth photons.csv -o crystals.parquet
+  caloscope convert report/rejection-1.svg -o rejection.pdf")]
+pub struct Options {
+    /// The file to write: .parquet, .root, .csv, .tsv, .npz or .npy; for a figure, .png or .pdf
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    reading: reading::Options,
+}
+
+impl Options {
+    pub fn run(self, terminal: &Terminal) -> Result<String> {
+        let (source, target) = (self.reading.source()?, terminal.target(self.output));
+        match &source.paths()[..] {
+            [path] if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) => {
+                terminal.text(&convert_figure(path, &target)?)
+            }
+            _ => terminal.text(&convert(&source, &target, terminal.progress)?),
+        }
+    }
+}

@@ -1,0 +1,42 @@
+use std::path::PathBuf;
+
+use crate::evaluate::{Settings, evaluate};
+use caloscope_core::Result;
+
+use super::{Terminal, device, reading};
+
+/// Judge models on events whose truth is known, and write a report
+///
+/// Events that any of the models was trained or tuned on are left out.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  caloscope evaluate showers.parquet -o report
+  caloscope evaluate showers.parquet --model resnet.safetensors --model compact.safetensors -o report
+  caloscope evaluate crystals.parquet --model heatmap --method local-maxima --method clue -o report
+  caloscope evaluate crystals.npz --detector bgo --axes y,x --truth photons.csv -o report")]
+pub struct Options {
+    /// A model file, or the built-in compact or heatmap; repeat it to compare several [default: the built-in model for the events' detector]
+    #[arg(long, value_name = "MODEL_FILE")]
+    model: Vec<PathBuf>,
+    /// A cluster finder that needs no model: local-maxima, island, radius or clue; repeat it to compare several
+    #[arg(long, value_name = "NAME[,KEY=VALUE...]")]
+    method: Vec<String>,
+    /// The class whose efficiency is held fixed [default: pion, or else the last in the alphabet]
+    #[arg(long, value_name = "CLASS")]
+    signal: Option<String>,
+    /// The folder to write the report in
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    #[command(flatten)]
+    device: device::Options,
+    #[command(flatten)]
+    reading: reading::Options,
+}
+
+impl Options {
+    pub fn run(self, terminal: &Terminal) -> Result<String> {
+        let settings =
+            Settings { models: self.model, methods: self.method, signal: self.signal, device: self.device.open()? };
+        terminal.text(&evaluate(&self.reading.source()?, &settings, &terminal.target(self.output), terminal.progress)?)
+    }
+}

@@ -1,0 +1,30 @@
+use crate::inspect::{inspect, list};
+use caloscope_core::Result;
+
+use super::{Terminal, reading};
+
+/// Say what a file holds, and what caloscope takes from it
+///
+/// It lists trees and columns, counts events, hits and classes, and finds the built-in detector that fits, the peak of
+/// the hit spectrum, and channels that look dead or hot.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  caloscope inspect showers.parquet
+  caloscope inspect run7.root --tree Calib_Hit --columns energy=Digi_Hit_Energy --units MIP --detector ahcal
+  caloscope inspect pions.edm4hep.root --collection ECalBarrelCollection --collection HCalBarrelCollection")]
+pub struct Options {
+    #[command(flatten)]
+    reading: reading::Options,
+}
+
+impl Options {
+    pub fn run(self, terminal: &Terminal) -> Result<String> {
+        let source = self.reading.source()?;
+        let inspection = inspect(&source, terminal.progress);
+        // What the files hold shows which options they need.
+        if let Some(listing) = inspection.is_err().then(|| list(&source).ok()).flatten() {
+            terminal.text(&listing)?;
+        }
+        terminal.text(&inspection?)
+    }
+}

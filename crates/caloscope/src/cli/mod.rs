@@ -1,0 +1,130 @@
+//! The command line. Each subcommand parses its options, calls one library function and gives the result as text.
+
+mod bench;
+mod cluster;
+mod compare;
+mod completions;
+mod console;
+mod convert;
+mod demo;
+mod device;
+mod display;
+mod evaluate;
+mod export;
+mod farm;
+mod identify;
+mod inspect;
+mod job;
+mod reading;
+mod simulate;
+mod study;
+mod terminal;
+mod train;
+mod variables;
+
+use std::{
+    ffi::OsString,
+    io::{ErrorKind, Write},
+    num::NonZeroUsize,
+};
+
+use caloscope_core::{Error, Progress, Result};
+use clap::{Parser, Subcommand};
+use console::Console;
+use rayon::ThreadPoolBuilder;
+use terminal::Terminal;
+
+/// Turns a calorimeter's cell energies into physics.
+#[derive(Parser)]
+#[command(name = "caloscope", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// How many threads to use [default: the CPUs that this process may use]
+    #[arg(long, global = true, value_name = "N", help_heading = "Common options")]
+    threads: Option<NonZeroUsize>,
+    /// Overwrite an existing output
+    #[arg(long, global = true, help_heading = "Common options")]
+    force: bool,
+    /// Print the result as JSON
+    #[arg(long, global = true, help_heading = "Common options")]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Options),
+    Simulate(simulate::Options),
+    Inspect(inspect::Options),
+    Convert(convert::Options),
+    Display(display::Options),
+    Variables(variables::Options),
+    Compare(compare::Options),
+    Train(train::Options),
+    Identify(identify::Options),
+    Cluster(cluster::Options),
+    Evaluate(evaluate::Options),
+    Study(study::Options),
+    Job(job::Options),
+    Bench(bench::Options),
+    Export(export::Options),
+    Completions(completions::Options),
+}
+
+fn run(cli: Cli, program: Vec<OsString>, progress: &dyn Progress) -> Result<String> {
+    let terminal = Terminal { force: cli.force, json: cli.json, program, progress };
+    match cli.command {
+        Command::Demo(options) => options.run(&terminal),
+        Command::Simulate(options) => options.run(&terminal),
+        Command::Inspect(options) => options.run(&terminal),
+        Command::Convert(options) => options.run(&terminal),
+        Command::Display(options) => options.run(&terminal),
+        Command::Variables(options) => options.run(&terminal),
+        Command::Compare(options) => options.run(&terminal),
+        Command::Train(options) => options.run(&terminal),
+        Command::Identify(options) => options.run(&terminal),
+        Command::Cluster(options) => options.run(&terminal),
+        Command::Evaluate(options) => options.run(&terminal),
+        Command::Study(options) => options.run(&terminal),
+        Command::Job(options) => options.run(&terminal),
+        Command::Bench(options) => options.run(&terminal),
+        Command::Export(options) => options.run(&terminal),
+        Command::Completions(options) => options.run(),
+    }
+}
+
+fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
+    Cli::try_parse_from(["caloscope".into()].into_iter().chain(arguments))
+}
+
+fn threads(cli: &Cli) -> ThreadPoolBuilder {
+    ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from))
+}
+
+/// Runs a command as the whole work of a process, and gives its exit status. `program` starts caloscope on a batch farm.
+pub fn main(arguments: Vec<OsString>, program: Vec<OsString>) -> u8 {
+    let cli = parse(arguments).unwrap_or_else(|error| error.exit());
+    let work = || {
+        threads(&cli).build_global().map_err(|error| Error::System(error.to_string()))?;
+        // The console goes first, and its bar with it.
+        let text = run(cli, program, &Console::new()?)?;
+        match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        }
+    };
+    let Err(error) = work() else { return 0 };
+    eprintln!("error: {error}");
+    if matches!(error, Error::Interrupted) { 130 } else { 1 }
+}
+
+/// Runs a command within another program, and gives its result as JSON. It prints nothing and takes no signal.
+pub fn call(arguments: Vec<OsString>, program: Vec<OsString>, progress: &dyn Progress) -> Result<String> {
+    let cli = parse(arguments).map_err(|error| {
+        let text = error.to_string();
+        let cause = text.split("\n\nUsage").next().and_then(|cause| cause.split("\n\nFor more").next());
+        Error::Invalid(cause.unwrap_or_default().trim_start_matches("error: ").to_owned())
+    })?;
+    let pool = threads(&cli).build().map_err(|error| Error::System(error.to_string()))?;
+    pool.install(|| run(Cli { json: true, ..cli }, program, progress))
+}

@@ -1,0 +1,75 @@
+//! The options of every subcommand that reads events.
+
+use std::path::PathBuf;
+
+use crate::reading::{self, Axes, ColumnNames, Input, Source, StatedUnits};
+use caloscope_core::{Result, refuse};
+
+const HEADING: &str = "Reading events";
+
+#[derive(clap::Args)]
+#[group(id = "reading")]
+pub struct Options {
+    /// Hits or images in .root, .h5, .parquet, .csv, .tsv, .npz or .npy
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// A further file, whose events are all of one class, such as pion=run7.parquet; may be repeated
+    #[arg(long = "class", value_name = "CLASS=FILE", value_parser = labelled, help_heading = HEADING)]
+    classes: Vec<Input>,
+    /// A built-in detector, a .toml file, or points for no grid [default: the file's, else the model's]
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    detector: Option<String>,
+    /// The ROOT tree or HDF5 group to read [default: the only one with hits]
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    tree: Option<String>,
+    /// An EDM4hep collection of calorimeter hits; may be repeated [default: the only one]
+    #[arg(long = "collection", value_name = "NAME", help_heading = HEADING)]
+    collections: Vec<String>,
+    /// The file's own names for columns, such as x=posX,energy=Edep,class=label
+    #[arg(long, value_name = "OURS=THEIRS,...", help_heading = HEADING)]
+    columns: Option<ColumnNames>,
+    /// The file's units, such as GeV,cm or MIP [default: MeV,mm; GeV,mm in EDM4hep]
+    #[arg(long, help_heading = HEADING)]
+    units: Option<StatedUnits>,
+    /// The axes of an image array after the event, such as x,y,layer [default: layer,y,x or y,x]
+    #[arg(long, help_heading = HEADING)]
+    axes: Option<Axes>,
+    /// A table of the true photons, with the columns event, x, y and energy
+    #[arg(long, value_name = "FILE", help_heading = HEADING)]
+    truth: Option<PathBuf>,
+    /// A table with a row an event, and its class, pdg, weight, beam_energy or split
+    #[arg(long, value_name = "FILE", help_heading = HEADING)]
+    labels: Option<PathBuf>,
+    /// A TOML file with detector, tree, collections, columns, units or axes; options given here take precedence
+    #[arg(id = "reading-file", long = "reading", value_name = "FILE", help_heading = HEADING)]
+    shared: Option<PathBuf>,
+}
+
+impl Options {
+    pub fn source(&self) -> Result<Source> {
+        let typed = reading::Options {
+            detector: self.detector.clone(),
+            tree: self.tree.clone(),
+            collections: self.collections.clone(),
+            columns: self.columns.clone().unwrap_or_default(),
+            units: self.units.unwrap_or_default(),
+            axes: self.axes,
+        };
+        let shared = self.shared.as_deref().map(reading::Options::read).transpose()?;
+        Ok(Source {
+            files: [Source::of(&self.files).files, self.classes.clone()].concat(),
+            truth: self.truth.clone(),
+            labels: self.labels.clone(),
+            ..typed.or(shared.unwrap_or_default()).source()?
+        })
+    }
+}
+
+fn labelled(text: &str) -> Result<Input> {
+    match text.split_once('=') {
+        Some((class, path)) if !class.trim().is_empty() && !path.is_empty() => {
+            Ok(Input { path: path.into(), class: Some(class.trim().to_owned()) })
+        }
+        _ => refuse!("give a class and its file, such as pion=run7.parquet. For a column, use --columns class=NAME"),
+    }
+}

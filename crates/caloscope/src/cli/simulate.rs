@@ -1,0 +1,69 @@
+use std::path::PathBuf;
+
+use crate::{
+    simulate::{Method, Request, Spectrum, simulate},
+    study::simulate_on,
+};
+use caloscope_core::{Context, Detector, Particle, Result, Seed};
+
+use super::{Terminal, farm};
+
+/// Simulate showers with Geant4
+///
+/// A seed gives the same events for any number of threads. After a kill or Ctrl-C, the same command resumes.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  caloscope simulate --detector ahcal --particle e-,pi- --energy 5GeV,10GeV --events 1000 -o showers.parquet
+  caloscope simulate --detector ahcal-beam --particle pi- --energy 2GeV..130GeV --beam x=200mm --events 9000 --fast -o pions.parquet
+  caloscope simulate --detector bgo --fast --events 100000 -o crystals.parquet")]
+pub struct Options {
+    /// A built-in detector (ahcal, ahcal-beam, bgo, padme) or a TOML file
+    #[arg(long, value_name = "NAME|FILE.toml")]
+    detector: String,
+    /// The beam's particles, such as e-,pi-,mu-. A detector with pile-up has its own photons
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    particle: Vec<Particle>,
+    /// The beam's kinetic energies, from 1keV to 10TeV: 5GeV,10GeV, or 2GeV..130GeV for a log-uniform spectrum
+    #[arg(long, value_delimiter = ',', value_name = "ENERGIES")]
+    energy: Vec<Spectrum>,
+    /// Changes to the detector's beam: x, y, half_width, sigma, angle and azimuth, as in x=200mm,angle=10deg
+    #[arg(long, value_name = "KEY=VALUE,...")]
+    beam: Option<String>,
+    /// How many events of each particle at each energy
+    #[arg(long, value_name = "N")]
+    events: u64,
+    /// Another seed gives other events
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    seed: u64,
+    /// Use the random streams that are reserved for training the built-in models
+    #[arg(long)]
+    reserved: bool,
+    /// Reuse Geant4's stored showers, from a library that builds itself on first use
+    #[arg(long)]
+    fast: bool,
+    /// The event file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    farm: farm::Options,
+}
+
+impl Options {
+    pub fn run(self, terminal: &Terminal) -> Result<String> {
+        let detector = Detector::open(&self.detector)?;
+        let request = Request {
+            beam: self.beam.map_or(Ok(detector.beam()), |changes| detector.beam().with(&changes)).at("--beam")?,
+            detector,
+            particles: self.particle,
+            energies: self.energy,
+            events: self.events,
+            seed: Seed { number: self.seed, reserved: self.reserved },
+            method: if self.fast { Method::Fast } else { Method::Full },
+        };
+        let target = terminal.target(self.output);
+        match self.farm.farm("cpu", terminal) {
+            Some(farm) => terminal.text(&simulate_on(&farm, &request, &target, terminal.progress)?),
+            None => terminal.text(&simulate(&request, &target, terminal.progress)?),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+use std::path::PathBuf;
+
+use crate::study::{Extent, Place, Settings, built_in_names, study};
+use caloscope_core::Result;
+
+use super::{Terminal, device, farm};
+
+/// Simulate, train and test all that a study asks for, and write one report
+///
+/// Nothing is done twice: after a kill or a change to the study, the same command runs only what is missing.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  caloscope study identification-quick -o quick
+  caloscope study mine.toml -o mine --dry-run
+  caloscope study identification-paper -o paper --on slurm --partition long --time 2d")]
+pub struct Options {
+    #[arg(value_name = "NAME|STUDY.toml", help = format!("A study file, or one of {}", built_in_names().collect::<Vec<_>>().join(", ")))]
+    study: String,
+    /// The folder for the report and for each job's files
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// List the jobs with an estimate of their time, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Write each job's folder for `caloscope job`, and run none
+    #[arg(long, conflicts_with = "dry_run")]
+    prepare: bool,
+    #[command(flatten)]
+    device: device::Options,
+    #[command(flatten)]
+    farm: farm::Options,
+}
+
+impl Options {
+    pub fn run(self, terminal: &Terminal) -> Result<String> {
+        let extent = match (self.dry_run, self.prepare) {
+            (true, _) => Extent::List,
+            (_, true) => Extent::Prepare,
+            _ => Extent::Run,
+        };
+        let place = match self.farm.farm(&self.device.device, terminal) {
+            Some(farm) => Place::Farm(farm),
+            None => Place::Here(self.device.open()?),
+        };
+        let settings = Settings { study: self.study, extent, place };
+        terminal.text(&study(&settings, &terminal.target(self.output), terminal.progress)?)
+    }
+}

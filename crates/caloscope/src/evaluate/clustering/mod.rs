@@ -1,0 +1,239 @@
+//! Judges cluster finders.
+
+mod trends;
+
+use std::time::{Duration, Instant};
+
+use caloscope_cluster::{
+    Finder,
+    metrics::{MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, Matches, Tally},
+};
+use caloscope_core::{Cell, Context, Geometry, Result, refuse};
+use caloscope_report::{Axis, Estimate, Plot, Report, Series, Table};
+use serde::Serialize;
+
+use super::{events::Unseen, side_by_side};
+
+/// Each residual's part of a file name, its symbol, its unit and its definition.
+const RESIDUALS: [(&str, &str, &str, &str); 4] = [
+    ("x", "Δx", "mm", "True minus reconstructed x"),
+    ("y", "Δy", "mm", "True minus reconstructed y"),
+    ("r", "Δr", "mm", "The distance from a photon to its cluster"),
+    ("energy", "ΔE", "MeV", "True minus reconstructed energy"),
+];
+
+/// So many events are matched again at each cut.
+const SCANNED_EVENTS: usize = 3000;
+
+/// One finder's sums over all events.
+pub struct Judged<'a> {
+    name: &'a str,
+    tally: Tally,
+    /// From a loose cut to a tight one.
+    cuts: Vec<Tally>,
+    events: usize,
+    time: Duration,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Clustering {
+    pub models: Vec<FinderResult>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FinderResult {
+    pub name: String,
+    pub close_pair_efficiency: Estimate,
+    pub fake_fraction: Estimate,
+    pub energy_closure: Estimate,
+    /// The distance in mm at which both photons of a pair are found half of the time.
+    pub half_resolved: Estimate,
+    /// The widths of Δx, Δy and ΔE over the errors that its clusters state.
+    pub pulls: [Estimate; 3],
+    pub one_to_one: Matching,
+    pub window: Matching,
+}
+
+/// What one way of pairing photons with clusters gives.
+#[derive(Clone, Debug, Serialize)]
+pub struct Matching {
+    pub efficiency: Estimate,
+    /// True minus reconstructed, in mm and MeV.
+    pub x: Spread,
+    pub y: Spread,
+    pub r: Spread,
+    pub energy: Spread,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Spread {
+    pub mean: Estimate,
+    pub sigma: Estimate,
+}
+
+pub fn describe(finders: &[Judged], geometry: &Geometry, report: &mut Report) -> Result<()> {
+    let named = || finders.iter().map(|finder| (finder.name, &finder.tally));
+    let (results, pitch) = (Clustering::of(finders), geometry.grid_for("clustering")?.grid().pitch.0);
+    let (close, bin) = (2.0 * pitch, pitch / 4.0);
+
+    let caption = format!(
+        "Photons count from {MIN_PHOTON_ENERGY} MeV and clusters from {MIN_CLUSTER_ENERGY} MeV, each once. A photon in a \
+         close pair has another within {close} mm. Fakes are the clusters that are left without a photon. Closure is the \
+         energy of all clusters over that of all photons. Errors cover 68%."
+    );
+    report.table("results", &results.table(), &caption)?;
+    report.heading("Matched one to one");
+    report.paragraph(&format!(
+        "Each photon takes at most one cluster within {pitch} mm, and each cluster at most one photon. A photon that is \
+         left over is lost, and the nearest matched cluster within {close} mm owes its energy."
+    ));
+    add_residuals(report, "residuals", named().map(|(name, tally)| (name, &tally.one_to_one)).collect())?;
+    report.heading("Matched in a window");
+    report.paragraph(&format!(
+        "Each photon takes the nearest cluster in the 5 × 5 bins of {bin} mm around it, as in the autoencoder paper. Two \
+         photons may take the same cluster, so this matching favours a finder that merges them and drops energy."
+    ));
+    add_residuals(report, "window-residuals", named().map(|(name, tally)| (name, &tally.window)).collect())?;
+    trends::efficiency_and_fakes(report, finders)?;
+    trends::separation(report, finders)?;
+    trends::resolution(report, finders)?;
+    trends::calibration(report, finders)?;
+    let pulls = results.models.iter().map(|FinderResult { name, pulls, .. }| {
+        (
+            name.as_str(),
+            ["x", "y", "E"].iter().zip(pulls).map(|(of, &width)| (format!("Pull width of {of}"), width)).collect(),
+        )
+    });
+    let caption = "A pull is a residual over the error that its cluster states, so honest errors give a width of 1.";
+    report.heading("Errors");
+    report.table("pulls", &side_by_side(pulls), caption)
+}
+
+/// Apart from the rest, since it differs from run to run.
+pub fn describe_time(finders: &[Judged], report: &mut Report) -> Result<()> {
+    let times = finders.iter().map(|Judged { name, time, events, .. }| {
+        let time = Estimate::exactly((1e7 * time.as_secs_f64() / *events as f64).round() / 10.0);
+        (*name, vec![("Time an event [µs]".to_owned(), time)])
+    });
+    let caption = format!("By the clock, on {} threads and without reading.", rayon::current_num_threads());
+    report.heading("Time");
+    report.table("time", &side_by_side(times), &caption)
+}
+
+pub fn judge<'a>(finders: &[(&'a str, &Finder)], unseen: &mut Unseen) -> Result<Vec<Judged<'a>>> {
+    let empty = Tally::new(unseen.geometry().grid_for("clustering")?);
+    let start = |&(name, _): &(&'a str, _)| Judged {
+        name,
+        tally: empty.clone(),
+        cuts: Vec::new(),
+        events: 0,
+        time: Duration::ZERO,
+    };
+    let mut judged: Vec<Judged> = finders.iter().map(start).collect();
+    while let Some(batch) = unseen.next_batch()? {
+        let cells: Vec<&[Cell]> = batch.iter().map(|shower| shower.deposits.cells()).collect();
+        for ((_, finder), judged) in finders.iter().zip(&mut judged) {
+            let start = Instant::now();
+            let found = finder.find(&cells);
+            judged.time += start.elapsed();
+            let scanned = finder.scan(&cells[..cells.len().min(SCANNED_EVENTS.saturating_sub(judged.events))]);
+            judged.cuts.resize(scanned.iter().map(Vec::len).fold(judged.cuts.len(), usize::max), empty.clone());
+            judged.events += cells.len();
+            for (number, (shower, clusters)) in batch.iter().zip(found).enumerate() {
+                let Some(photons) = &shower.event.photons else {
+                    refuse!("{}: its true photons are unknown. Give them with --truth FILE", unseen.place(shower));
+                };
+                judged.tally.add(photons, &clusters).at(unseen.place(shower))?;
+                for (cut, tally) in judged.cuts.iter_mut().enumerate().filter(|_| number < scanned.len()) {
+                    tally.add(photons, scanned[number].get(cut).map_or(&[], Vec::as_slice)).at(unseen.place(shower))?;
+                }
+            }
+        }
+    }
+    Ok(judged)
+}
+
+impl FinderResult {
+    fn new(name: &str, tally: &Tally) -> Self {
+        let [distance, least, most] = tally.trends.half_resolved();
+        Self {
+            name: name.to_owned(),
+            close_pair_efficiency: Estimate::share(&tally.close_pairs),
+            fake_fraction: Estimate::share(&tally.fakes),
+            energy_closure: Estimate::with_error(tally.closure.value(), tally.closure.error()),
+            half_resolved: Estimate::between(distance, least, most),
+            pulls: tally.pulls.map(|pulls| Estimate::with_error(pulls.sigma(), pulls.sigma_error())),
+            one_to_one: Matching::new(&tally.one_to_one),
+            window: Matching::new(&tally.window),
+        }
+    }
+}
+
+impl Matching {
+    fn new(matches: &Matches) -> Self {
+        let [x, y, r, energy] = matches.residuals.each_ref().map(|residual| residual.moments).map(|moments| Spread {
+            mean: Estimate::with_error(moments.mean(), moments.mean_error()),
+            sigma: Estimate::with_error(moments.sigma(), moments.sigma_error()),
+        });
+        Self { efficiency: Estimate::share(&matches.efficiency), x, y, r, energy }
+    }
+
+    fn quantities(&self) -> Vec<(String, Estimate)> {
+        let mut quantities = vec![("Efficiency [%]".to_owned(), self.efficiency.in_percent())];
+        for ((_, symbol, unit, _), spread) in RESIDUALS.into_iter().zip([self.x, self.y, self.r, self.energy]) {
+            quantities.push((format!("Mean {symbol} [{unit}]"), spread.mean));
+            quantities.push((format!("σ({symbol}) [{unit}]"), spread.sigma));
+        }
+        quantities
+    }
+}
+
+impl Clustering {
+    pub(crate) fn of(finders: &[Judged]) -> Self {
+        Self { models: finders.iter().map(|finder| FinderResult::new(finder.name, &finder.tally)).collect() }
+    }
+
+    pub(crate) fn table(&self) -> Table {
+        side_by_side(self.models.iter().map(|model| {
+            let FinderResult { one_to_one, window, .. } = model;
+            let quantities = [
+                ("Efficiency [%]", one_to_one.efficiency.in_percent()),
+                ("Efficiency in close pairs [%]", model.close_pair_efficiency.in_percent()),
+                ("Half of pairs resolved at [mm]", model.half_resolved),
+                ("Fakes [%]", model.fake_fraction.in_percent()),
+                ("Energy closure", model.energy_closure),
+                ("σ(Δx) [mm]", one_to_one.x.sigma),
+                ("σ(Δy) [mm]", one_to_one.y.sigma),
+                ("σ(ΔE) [MeV]", one_to_one.energy.sigma),
+                ("Efficiency in the window [%]", window.efficiency.in_percent()),
+                ("σ(Δx) in the window [mm]", window.x.sigma),
+                ("σ(ΔE) in the window [MeV]", window.energy.sigma),
+            ];
+            (model.name.as_str(), quantities.map(|(quantity, estimate)| (quantity.to_owned(), estimate)).into())
+        }))
+    }
+}
+
+/// Adds a table and a plot of each residual, in files whose names start with `stem`.
+fn add_residuals(report: &mut Report, stem: &str, models: Vec<(&str, &Matches)>) -> Result<()> {
+    let table = side_by_side(models.iter().map(|&(name, matches)| (name, Matching::new(matches).quantities())));
+    report.table(stem, &table, "Means and standard deviations over all pairs, with their tails.")?;
+    for (at, (name, symbol, unit, definition)) in RESIDUALS.into_iter().enumerate() {
+        let histogram = |model: usize| &models[model].1.residuals[at].histogram;
+        let share = format!("Share of pairs / {} {unit}", histogram(0).bin_width() as f32);
+        let plot = Plot {
+            title: String::new(),
+            x: Axis::linear(&format!("{symbol} [{unit}]")).between(histogram(0).low, histogram(0).high),
+            // The energy's tails, from merged photons, lie far below its peak.
+            y: if name == "energy" { Axis::log(&share) } else { Axis::linear(&share) },
+            series: (0..models.len())
+                .map(|model| Series::histogram(models[model].0, model, histogram(model)))
+                .collect(),
+        };
+        let beyond = (0..models.len()).filter(|&model| histogram(model).outside > 0.0);
+        let beyond = beyond
+            .map(|model| format!(" Pairs beyond the axis for {}: {}.", models[model].0, histogram(model).outside));
+        report.plot(&format!("{stem}-{name}"), &plot, &format!("{definition}.{}", beyond.collect::<String>()))?;
+    }
+    Ok(())
+}

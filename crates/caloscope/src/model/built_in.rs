@@ -1,0 +1,60 @@
+//! The models that come with caloscope, and which of them suits some events.
+
+use std::path::Path;
+
+use caloscope_core::{Context, Result, refuse};
+use caloscope_io::Field;
+
+use super::{Job, Model, Stored};
+use crate::{
+    device::Device,
+    reading::{Events, Showers, Source},
+    train::model_names,
+};
+
+const BUILT_IN: [(&str, &[u8]); 2] = [
+    ("compact", include_bytes!("../../assets/compact.safetensors")),
+    ("heatmap", include_bytes!("../../assets/heatmap.safetensors")),
+];
+
+impl Stored {
+    /// As [`Model::open`], and with its name for messages.
+    pub fn open(path: &Path) -> Result<(Self, String)> {
+        let place = path.display().to_string();
+        if let Some((_, bytes)) = BUILT_IN.iter().find(|(name, _)| name.eq_ignore_ascii_case(&place)) {
+            return Ok((Self::parse(bytes)?, format!("the built-in {place}")));
+        }
+        if caloscope_cluster::METHODS.iter().any(|method| method.name == place) {
+            refuse!("{place} needs no model. Give it as --method {place}");
+        }
+        if model_names().any(|known| known == place) {
+            refuse!("{place} is not built in. Give the file that `caloscope train --model {place}` writes");
+        }
+        Ok((Self::parse(&std::fs::read(path).at(&place)?).at(&place)?, place))
+    }
+}
+
+impl Model {
+    /// For `ahcal`, or for `bgo`.
+    pub fn built_in(job: Job, device: &Device) -> Result<Self> {
+        Self::open(Path::new(if job == Job::Identify { "compact" } else { "heatmap" }), device)
+    }
+
+    /// The model in a file, or else the built-in one for the job that the events' detector does; and the events.
+    pub(crate) fn for_source(path: Option<&Path>, source: &Source, device: &Device) -> Result<(Self, Showers)> {
+        if let Some(path) = path {
+            let model = Self::open(path, device)?;
+            let showers = source.showers(Some(model.detector()))?;
+            return Ok((model, showers));
+        }
+        let events = Events::open(source, None)?;
+        let is_flat = events
+            .detector()
+            .map_or(events.fields().contains(&Field::TrueEnergy) || source.truth.is_some(), |detector| {
+                detector.grid().layers == 1
+            });
+        let model = Self::built_in(if is_flat { Job::Cluster } else { Job::Identify }, device)?;
+        let showers = source.showers(events.geometry().is_none().then(|| model.detector()))?;
+        Ok((model, showers))
+    }
+}

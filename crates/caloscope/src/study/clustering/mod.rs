@@ -1,0 +1,112 @@
+//! The study of photon clustering: its file, and the jobs that it becomes.
+
+mod paper;
+mod summary;
+
+use std::num::NonZeroU64;
+
+use caloscope_cluster::{ARCHITECTURES, METHODS};
+use caloscope_core::{Context, Geometry, Result, SplitRatio, refuse};
+use serde::Deserialize;
+pub use summary::Summary;
+use summary::{Entry, Test};
+
+use super::{
+    Plan, StudyFile,
+    models::{Model, Point},
+    samples::{Gathered, Sample},
+    tasks::{Events, Task, Train},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Description {
+    #[serde(rename = "kind")]
+    _kind: String,
+    title: Option<String>,
+    detector: String,
+    split: Option<String>,
+    seeds: Option<NonZeroU64>,
+    #[serde(default)]
+    published: bool,
+    sample: Vec<Sample>,
+    model: Vec<Model>,
+}
+
+pub fn plan(study: &StudyFile, plan: &mut Plan) -> Result<()> {
+    let description: Description = caloscope_core::parse_toml(&study.text)?;
+    let detector = study.geometry(&description.detector)?;
+    let split: SplitRatio = description.split.as_deref().map_or(Ok(SplitRatio::default()), str::parse).at("`split`")?;
+    let grids =
+        description.model.iter().map(|model| grid(model, &detector).at(format_args!("model {:?}", model.name())));
+    let grids = grids.collect::<Result<Vec<_>>>()?;
+
+    let new = |split| Gathered::new(Events { detector: detector.clone(), parts: Vec::new(), split });
+    let mut sets = vec![(None, new(Some(split)))];
+    for (sample, number) in description.sample.iter().zip(1..) {
+        if sample.fast && sample.check.is_some() {
+            refuse!(
+                "sample {number}: mixed events share showers with the training events, so they cannot be a `check`"
+            );
+        }
+        let set = sets.iter().position(|(name, _)| *name == sample.check).unwrap_or(sets.len());
+        sets.extend((set == sets.len()).then(|| (sample.check.clone(), new(None))));
+        sets[set].1.add(sample, study, plan).at(format_args!("sample {number}"))?;
+    }
+    if sets[0].1.count == 0.0 || description.model.is_empty() {
+        refuse!("it needs at least one [[model]], and one [[sample]] without a `check`");
+    }
+    let training = sets[0].1.select_training(plan)?;
+    let (mut tests, mut tested) = (Vec::new(), 0.0);
+    for (name, set) in &sets {
+        let title = name.as_ref().map_or("the test events".to_owned(), |name| format!("the events of {name:?}"));
+        let events = set.select_test(&title, &training, plan)?;
+        tests.push(Test { name: name.clone(), events, samples: set.descriptions.clone() });
+        tested += if name.is_none() { set.count / 10.0 } else { set.count };
+    }
+
+    let (mut entries, mut seconds) = (Vec::<Entry>::new(), 1.0);
+    for (model, grid) in description.model.iter().zip(grids) {
+        let mut entry = Entry { name: model.name(), runs: Vec::new() };
+        if entries.iter().any(|other| other.file_name() == entry.file_name()) {
+            refuse!("two models are called {:?}. Give one another `name`", entry.name);
+        }
+        for point in &grid {
+            for seed in 1..=model.seeds.or(description.seeds).map_or(1, u64::from) {
+                let label = [&point.label[..], &[format!("seed {seed}")]].concat().join(", ");
+                let mixed = point.settings.events.map(|events| events.get() as f64);
+                let events = mixed.is_none().then(|| training.clone());
+                let task =
+                    Train { detector: detector.clone(), events, settings: point.with_seed(seed), is_reserved: false };
+                let cost = point.costs()[0] * mixed.unwrap_or(sets[0].1.count);
+                entry.runs.push((
+                    label.clone(),
+                    plan.add(format!("Train {}, {label}", entry.name), cost, Task::Train(task))?,
+                ));
+            }
+        }
+        seconds += tested * (grid[0].costs()[1] + 2e-4);
+        entries.push(entry);
+    }
+    let summary = Summary {
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        title: description.title.unwrap_or_else(|| format!("Photon clustering in {}", detector.name())),
+        published: description.published,
+        detector,
+        tests,
+        entries,
+    };
+    plan.add("Test the finders, and write the report".to_owned(), seconds, Task::ClusteringReport(summary)).map(drop)
+}
+
+fn grid(model: &Model, detector: &Geometry) -> Result<Vec<Point>> {
+    let grid = model.grid(detector)?;
+    let name = grid[0].settings.model.as_str();
+    if ARCHITECTURES.iter().all(|known| known.name != name) && METHODS.iter().all(|known| known.name != name) {
+        refuse!("{name} identifies particles, and finds no clusters");
+    }
+    if model.section.is_some() {
+        refuse!("`section` does not apply to a clustering study. Leave it out");
+    }
+    Ok(grid)
+}

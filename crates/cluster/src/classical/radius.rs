@@ -1,0 +1,23 @@
+//! PADME's radius: the highest free crystal takes every free one within a radius.
+
+use super::{Method, Settings};
+use crate::{Cluster, crystals::Crystals};
+
+pub const RADIUS: Method = Method {
+    name: "radius",
+    defaults: Settings { seed: 18.0, hit: 0.0, radius: 1.5, density_radius: 0.0, log_weight: 2.5, scale: 1.102 },
+    radii: [&[1.1, 1.5, 2.1, 2.33, 3.1], &[]],
+    find,
+};
+
+fn find(crystals: &Crystals, settings: &Settings) -> Vec<Cluster> {
+    let mut left = crystals.energies.clone();
+    let gather = |seed: usize| {
+        (left[seed] > 0.0).then(|| {
+            let members = crystals.near(seed, settings.radius).map(|(other, _)| other).chain([seed]);
+            let parts: Vec<_> = members.map(|crystal| (crystal, std::mem::take(&mut left[crystal]))).collect();
+            crystals.cluster(&parts, settings.log_weight)
+        })
+    };
+    crystals.seeds(settings.seed).into_iter().filter_map(gather).collect()
+}

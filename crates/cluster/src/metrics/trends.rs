@@ -1,0 +1,181 @@
+//! How efficiency, fakes and resolution depend on a photon, its place and its neighbours.
+
+use std::collections::VecDeque;
+
+use caloscope_core::{Detector, Fraction, Moments};
+
+use super::{MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, matching::Spot};
+use crate::map::Bins;
+
+/// The ranges of the softer photon's energy over the harder's, for which pairs are counted apart.
+pub const ENERGY_RATIOS: [[f64; 2]; 3] = [[0.5, 1.0], [0.2, 0.5], [0.0, 0.2]];
+
+/// In crystals: how far apart the photons of a pair may be, and how far any other must be from both.
+const PAIR_REACH: f64 = 3.0;
+const PAIR_ISOLATION: f64 = 2.0;
+
+/// Something that is counted in bins of a quantity.
+#[derive(Clone, Debug)]
+pub struct Binned<T> {
+    edges: Vec<f64>,
+    bins: Vec<T>,
+}
+
+impl<T: Clone + Default> Binned<T> {
+    fn new(edges: impl IntoIterator<Item = f64>) -> Self {
+        let edges: Vec<f64> = edges.into_iter().collect();
+        Self { bins: vec![T::default(); edges.len() - 1], edges }
+    }
+
+    fn even(bins: u32, low: f64, high: f64) -> Self {
+        Self::new((0..=bins).map(|edge| low + (high - low) * f64::from(edge) / f64::from(bins)))
+    }
+
+    fn fill(&mut self, value: f64, add: impl FnOnce(&mut T)) {
+        let bin = self.edges.partition_point(|&edge| edge <= value).checked_sub(1);
+        if let Some(bin) = bin.and_then(|bin| self.bins.get_mut(bin)) {
+            add(bin);
+        }
+    }
+
+    /// Each bin after its centre.
+    pub fn iter(&self) -> impl Iterator<Item = (f64, &T)> {
+        self.edges.windows(2).map(|edges| (edges[0] + edges[1]) / 2.0).zip(&self.bins)
+    }
+}
+
+/// Against the energy, the event's number of photons, and the crystals between it and the nearest edge or hole.
+pub type Dependence = [Binned<Fraction>; 3];
+
+#[derive(Clone, Debug)]
+pub struct Trends {
+    crystals: Bins,
+    /// Of each crystal.
+    edge_distances: Vec<u32>,
+    pub efficiency: Dependence,
+    pub fakes: Dependence,
+    /// The share of clusters that have a photon, against their score.
+    pub by_score: Binned<Fraction>,
+    /// The chance that both photons of an isolated pair are found, against their distance in mm.
+    pub resolved: Binned<Fraction>,
+    pub resolved_by_ratio: [Binned<Fraction>; 3],
+    /// Δx in mm and ΔE / E, against the true energy.
+    pub by_energy: Binned<[Moments; 2]>,
+    /// The same against the true x, from the centre of its crystal.
+    pub in_crystal: Binned<[Moments; 2]>,
+}
+
+impl Trends {
+    pub fn new(detector: &Detector) -> Self {
+        let (crystals, pitch) = (Bins::new(detector.grid(), 1), detector.grid().pitch.0);
+        // Three bins to a factor of four, up to 80 GeV.
+        let energies = |least: f64| (0..=18).map(move |edge| least * 4_f64.powf(f64::from(edge) / 3.0));
+        let most_photons = detector.pileup().map_or(50, |pileup| pileup.max_photons);
+        let counts = Binned::even(20, 0.5, 0.5 + f64::from(20 * most_photons.div_ceil(10)));
+        let dependence = |least| [Binned::new(energies(least)), counts.clone(), Binned::even(8, -0.5, 7.5)];
+        let resolved = Binned::even(15, 0.0, PAIR_REACH * pitch);
+        Self {
+            crystals,
+            edge_distances: edge_distances(crystals, detector.face()),
+            efficiency: dependence(MIN_PHOTON_ENERGY),
+            fakes: dependence(MIN_CLUSTER_ENERGY),
+            by_score: Binned::even(10, 0.0, 1.0 + 1e-6),
+            resolved_by_ratio: std::array::from_fn(|_| resolved.clone()),
+            resolved,
+            by_energy: Binned::new(energies(MIN_PHOTON_ENERGY)),
+            in_crystal: Binned::even(10, -pitch / 2.0, pitch / 2.0),
+        }
+    }
+
+    fn quantities(&self, spot: &Spot, photons: usize) -> [f64; 3] {
+        let crystal = self.crystals.at(spot.x as f32, spot.y as f32);
+        [spot.energy, photons as f64, crystal.map_or(0, |crystal| self.edge_distances[crystal]).into()]
+    }
+
+    /// One of an event's `photons`, with the energy that its cluster owes.
+    pub(super) fn add_photon(&mut self, photon: &Spot, photons: usize, found: Option<(&Spot, f64)>) {
+        for (quantity, binned) in self.quantities(photon, photons).into_iter().zip(&mut self.efficiency) {
+            binned.fill(quantity, |share| share.add(found.is_some(), 1.0));
+        }
+        let Some((cluster, owed)) = found else { return };
+        let add = |[x, energy]: &mut [Moments; 2]| {
+            x.add(photon.x - cluster.x);
+            energy.add(1.0 - cluster.energy / owed);
+        };
+        self.by_energy.fill(photon.energy, add);
+        if let Some(crystal) = self.crystals.at(photon.x as f32, photon.y as f32) {
+            self.in_crystal.fill(photon.x - f64::from(self.crystals.centre(crystal)[0]), add);
+        }
+    }
+
+    pub(super) fn add_cluster(&mut self, cluster: &Spot, photons: usize, partner: Option<usize>, score: Option<f32>) {
+        self.by_score.fill(score.map_or(f64::NAN, f64::from), |share| share.add(partner.is_some(), 1.0));
+        for (quantity, binned) in self.quantities(cluster, photons).into_iter().zip(&mut self.fakes) {
+            binned.fill(quantity, |share| share.add(partner.is_none(), 1.0));
+        }
+    }
+
+    /// A photon and its nearest neighbour, with whether each was found, and the distance from either to any other.
+    pub(super) fn add_pair(&mut self, [(a, a_found), (b, b_found)]: [(&Spot, bool); 2], isolation: f64) {
+        if isolation >= PAIR_ISOLATION * f64::from(self.crystals.side) {
+            let ratio = a.energy.min(b.energy) / a.energy.max(b.energy);
+            let class = ENERGY_RATIOS.iter().position(|&[least, _]| ratio >= least).unwrap_or(0);
+            for binned in [&mut self.resolved, &mut self.resolved_by_ratio[class]] {
+                binned.fill(a.distance(b), |share| share.add(a_found && b_found, 1.0));
+            }
+        }
+    }
+
+    /// Where the chance to resolve a pair last rises through one half, and where the two ends of its interval do.
+    pub fn half_resolved(&self) -> [f64; 3] {
+        let crossing = |chance: fn(&Fraction) -> f64| {
+            let filled = self.resolved.iter().filter(|(_, share)| share.total > 0);
+            let points: Vec<(f64, f64)> = filled.map(|(distance, share)| (distance, chance(share))).collect();
+            let rise = points.windows(2).rfind(|pair| pair[0].1 < 0.5 && pair[1].1 >= 0.5);
+            rise.map_or(f64::NAN, |p| p[0].0 + (p[1].0 - p[0].0) * (0.5 - p[0].1) / (p[1].1 - p[0].1))
+        };
+        [crossing(Fraction::value), crossing(|share| share.interval().1), crossing(|share| share.interval().0)]
+    }
+}
+
+/// How many crystals lie between each one and the nearest edge or hole.
+fn edge_distances(crystals: Bins, face: &[bool]) -> Vec<u32> {
+    let is_at_edge = |&crystal: &usize| crystals.around(crystal, 1).filter(|&other| face[other]).count() < 9;
+    let (mut distances, mut front) = (vec![u32::MAX; face.len()], VecDeque::new());
+    front.extend((0..face.len()).filter(is_at_edge).map(|crystal| (crystal, 0)));
+    while let Some((crystal, distance)) = front.pop_front() {
+        if distance < distances[crystal] {
+            distances[crystal] = distance;
+            front.extend(crystals.around(crystal, 1).map(|other| (other, distance + 1)));
+        }
+    }
+    distances
+}
+
+#[cfg(test)]
+mod tests {
+    use caloscope_core::Photon;
+
+    use super::*;
+    use crate::{Cluster, metrics::Tally};
+
+    #[test]
+    fn a_finder_that_merges_within_20_mm_resolves_half_there() {
+        let mut tally = Tally::new(&Detector::open("bgo").unwrap());
+        for distance in (0..600).map(|step| 0.05 + step as f32 / 10.0) {
+            let photons = [0.0, distance].map(|x| Photon { x, y: 0.0, energy: 100.0 });
+            let clusters = photons.map(|photon| Cluster::new(photon.x, 0.0, 100.0));
+            tally.add(&photons, &clusters[..if distance < 20.0 { 1 } else { 2 }]).unwrap();
+        }
+        assert!((tally.trends.half_resolved()[0] - 20.0).abs() < 1e-6);
+        assert_eq!(tally.trends.resolved_by_ratio[0].iter().map(|(_, share)| share.total).sum::<u64>(), 600);
+    }
+
+    #[test]
+    fn the_rim_of_a_hole_is_an_edge() {
+        let padme = Detector::open("padme").unwrap();
+        let distances = edge_distances(Bins::new(padme.grid(), 1), padme.face());
+        let middle_row = &distances[14 * 29..][..29];
+        assert_eq!((&middle_row[17..20], middle_row[28]), (&[0, 1, 2][..], 0));
+    }
+}

@@ -1,0 +1,14 @@
+"""The `caloscope` command."""
+
+import sys
+
+from . import _native
+from ._command import PROGRAM
+
+
+def main() -> int:
+    return _native.main(sys.argv[1:], PROGRAM)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

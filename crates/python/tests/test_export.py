@@ -1,0 +1,124 @@
+"""ONNX Runtime and XGBoost give what caloscope gives, for every model that it exports."""
+
+import json
+import os
+import subprocess
+import sys
+
+import awkward as ak
+import caloscope
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import xgboost
+
+GRAPH_NETWORKS = ["dgcnn", "gravnet", "dgres"]
+
+
+def export(model, output, *options):
+    subprocess.run([sys.executable, "-m", "caloscope", "export", model, "-o", output, *options], check=True)
+    if output.suffix == ".onnx":
+        onnx.checker.check_model(output, full_check=True)
+        return onnxruntime.InferenceSession(output)
+
+
+def images(events, shape, pitch):
+    cells = np.zeros((len(events), *shape), np.float32)
+    for image, event in zip(cells, events, strict=True):
+        x, y, z, energy = (np.asarray(event[name]) for name in ("x", "y", "z", "energy"))
+        row, column = (np.rint(at / pitch + (shape[1] - 1) / 2).astype(int) for at in (y, x))
+        np.add.at(image, (np.rint(z / 30).astype(int), row, column), energy)
+    return cells
+
+
+def awkward_events(showers):
+    """37 events: showers, some with more than q hits, then one hit, few, a block of equal ones, and none."""
+    events = caloscope.read(showers)[["x", "y", "z", "energy"]]
+    events = events[np.argsort(-ak.num(events.x).to_numpy())[np.r_[:12, 300:1200:43]]].tolist()
+    block = np.mgrid[-20.15:130:40.3, -20.15:130:40.3, 0:150:30].reshape(3, -1).tolist()
+    odd = [
+        {"x": [20.15], "y": [20.15], "z": [0.0], "energy": [3.0]},
+        {
+            "x": [20.15, 60.45, 20.15, 60.45],
+            "y": [20.15] * 4,
+            "z": [0.0, 0.0, 0.0, 30.0],
+            "energy": [0.2, 1.0, 0.2, 0.1],
+        },
+        {"x": block[0], "y": block[1], "z": block[2], "energy": [1.0] * len(block[0])},
+        {"x": [], "y": [], "z": [], "energy": []},
+    ]
+    return ak.Array(events + odd)
+
+
+def trained(events, model, folder, **options):
+    """A few steps, so that weights and batch norms have moved."""
+    caloscope.train(events, model, folder / "model.safetensors", epochs=1, **options)
+    return folder / "model.safetensors"
+
+
+def assert_same_scores(session, inputs, scores):
+    classes = json.loads(session.get_modelmeta().custom_metadata_map["classes"])
+    expected = np.column_stack([ak.fill_none(scores[f"p_{name}"], 0).to_numpy() for name in classes])
+    assert len(expected) == 37 and expected[:-1].std(0).max() > 1e-4
+    together = session.run(None, inputs)[0]
+    alone = [session.run(None, {name: x[event : event + 1] for name, x in inputs.items()})[0] for event in range(37)]
+    assert np.abs(together - expected).max() < 1e-4 and np.abs(np.concatenate(alone) - expected).max() < 1e-4
+
+
+@pytest.mark.parametrize("model", ["compact", "lenet", "alexnet", "resnet", *GRAPH_NETWORKS])
+def test_a_classifier_on_a_grid(model, showers, tmp_path):
+    if model != "compact":
+        model = trained(caloscope.read(showers)[::9], model, tmp_path, detector="ahcal", batch=16, rate=1e-3)
+    events = awkward_events(showers)
+    session = export(model, tmp_path / "model.onnx")
+    assert_same_scores(session, {"energies": images(events, (40, 18, 18), 40.3)}, caloscope.identify(events, model))
+
+
+@pytest.mark.parametrize("model", GRAPH_NETWORKS)
+def test_a_classifier_of_points(model, showers, tmp_path):
+    model = trained(caloscope.read(showers)[::9], model, tmp_path, detector="points", batch=16, rate=1e-3, hits=64)
+    events = awkward_events(showers)
+    columns = [ak.pad_none(events[name], 500, clip=True) for name in ("x", "y", "z", "energy")]
+    hits = np.stack([ak.fill_none(column, np.nan).to_numpy() for column in columns], -1).astype(np.float32)
+    hits = hits[:, np.random.default_rng(1).permutation(500)]
+    inputs = {"hits": hits, "mask": ~np.isnan(hits[..., 0])}
+    assert_same_scores(export(model, tmp_path / "model.onnx"), inputs, caloscope.identify(events, model))
+
+
+@pytest.mark.parametrize("model", ["heatmap", "autoencoder-1", "autoencoder-2"])
+def test_a_finder(model, crystals, tmp_path):
+    if model != "heatmap":
+        model = trained(crystals, model, tmp_path, batch=2, upsample=4 if model.endswith("2") else 1)
+    cells = images(caloscope.read(crystals)[:37], (1, 29, 29), 20)
+    cells[-4:-1] = 0
+    cells[-3, 0, 0, 28] = cells[-2, 0, 5, 5:7] = 150
+    cells[-1] *= 30
+    rows = caloscope.cluster(cells, model, detector="bgo")
+    session = export(model, tmp_path / "model.onnx")
+    quantities = json.loads(session.get_modelmeta().custom_metadata_map["quantities"])
+    together = zip(*session.run(None, {"energies": cells}), strict=True)
+    for event, outputs in enumerate(together):
+        expected = rows[rows.event == event]
+        alone = [output[0] for output in session.run(None, {"energies": cells[event : event + 1]})]
+        for clusters, count, out_of_range in (outputs, alone):
+            assert count == len(expected) and not clusters[count:].any()
+            assert np.allclose(clusters[:count], np.column_stack([expected[name] for name in quantities]), 1e-4, 1e-4)
+            assert ak.all(expected.out_of_range == out_of_range)
+    assert len(rows) > 200 and ak.any(rows.out_of_range)
+
+
+def test_xgboost_reads_the_trees_by_their_variables_names(showers, tmp_path):
+    model = trained(showers, "bdt", tmp_path, rate=0.5)
+    export(model, tmp_path / "bdt.json")
+    booster, variables = xgboost.Booster(model_file=tmp_path / "bdt.json"), caloscope.variables(showers)
+    table = np.column_stack([variables[name] for name in booster.feature_names])
+    found = booster.predict(xgboost.DMatrix(table, feature_names=booster.feature_names))
+    assert np.abs(found - caloscope.identify(showers, model).p_pion.to_numpy()).max() < 1e-6
+
+
+def test_the_check_file_holds_what_the_runtime_gives(showers, tmp_path):
+    session = export("compact", tmp_path / "model.onnx", "--check", showers)
+    lines = (tmp_path / "model.onnx.check.txt").read_text().split(os.linesep)
+    energies, expected = (np.float32(lines[at + 1].split()).reshape(*map(int, lines[at].split()[2:])) for at in (0, 2))
+    assert len(energies) == 8 and np.abs(session.run(None, {"energies": energies})[0] - expected).max() < 1e-4

@@ -1,0 +1,67 @@
+//! The showers whose soft particles fill the library. Only a particle like one of theirs can be replaced well.
+
+use caloscope_core::{Progress, Result, Seed};
+use rand::Rng;
+
+use super::{soft_limit, start::Start};
+use crate::{
+    cache::Cached,
+    geant4::{Geant4, Shot, Stack, Task, Track},
+};
+
+/// Photons, electrons, positrons, neutrons, protons and charged pions.
+const SPECIES: [i32; 7] = [22, 11, -11, 2112, 2212, 211, -211];
+
+/// Energetic parents send their children forwards. Soft beams and the surroundings of holes hand over particles at wide
+/// angles too, and the softer pilots supply those.
+pub const PILOTS: [Pilots; 3] = [
+    Pilots { number: 0, energy: 30e3, count: 1200, electrons: 2, one_inclined_in: 4, steepest: 60.0 },
+    Pilots { number: 1, energy: 2e3, count: 2000, electrons: 4, one_inclined_in: 2, steepest: 60.0 },
+    Pilots { number: 2, energy: 30.0, count: 30_000, electrons: 5, one_inclined_in: 1, steepest: 85.0 },
+];
+
+pub struct Pilots {
+    number: u64,
+    /// In MeV.
+    pub energy: f32,
+    count: u64,
+    /// Of every five. The others are pions.
+    electrons: u64,
+    one_inclined_in: u64,
+    /// In degrees.
+    steepest: f32,
+}
+
+impl Pilots {
+    pub fn seed(&self) -> Seed {
+        Seed::from(self.number)
+    }
+
+    pub fn soft_particles(&self, stack: Stack, geant4: &Geant4, progress: &dyn Progress) -> Result<Vec<Start>> {
+        let (energy, limit) = (self.energy, soft_limit(self.energy));
+        let cached = Cached {
+            kind: "pilots",
+            subject: &format!("{energy} MeV, soft below {limit} MeV"),
+            task: &format!("Collecting the soft particles of pilots of {} GeV, once", energy / 1e3),
+            geant4,
+            stack: Stack { task: Task::HandOver(&SPECIES), ..stack },
+            shots: self.count,
+        };
+        let pilot = |index: u64| {
+            let mut random = self.seed().stream("pilot", index);
+            let pdg = if index % 5 < self.electrons { 11 } else { -211 };
+            let is_inclined = index.is_multiple_of(self.one_inclined_in);
+            let angle: f32 = if is_inclined { random.random_range(0.0..self.steepest) } else { 0.0 };
+            let (across, along) = angle.to_radians().sin_cos();
+            // From the side that it leans away from, so that its shower stays inside.
+            let position = [-across * stack.grid.half_size()[0] as f32, 0.0, Track::entrance(stack.detector)];
+            let track = Track { pdg, energy, position, direction: [across, 0.0, along] };
+            Shot::new(vec![track], &mut random).soft_below(limit)
+        };
+        let mut starts = Vec::new();
+        for record in cached.open(pilot, progress)?.replay()? {
+            starts.extend(record?.soft.iter().map(|track| Start::of(track, stack.detector.layer_spacing() as f32).0));
+        }
+        Ok(starts)
+    }
+}
