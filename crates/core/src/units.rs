@@ -35,6 +35,8 @@ fn parse(text: &str, table: UnitTable) -> Result<f64> {
     text.char_indices()
         .filter_map(|(at, _)| Some(unit_size(&text[at..], table)? * number(&text[..at])?))
         .find(|value| value.is_finite())
+        // Rounded, so that 4.03 cm is the very number that 40.3 mm is.
+        .and_then(|value| format!("{value:.12e}").parse().ok())
         .ok_or_else(|| invalid!("{text:?} is not a number followed by one of {}", unit_names(table)))
 }
 

@@ -85,6 +85,9 @@ pub(crate) struct Provenance {
     pub files: Vec<String>,
     /// Of the files that were simulated, or of the events that were mixed.
     pub origins: Vec<Origin>,
+    /// Whether events without an origin had a `split`, as copies of mixed events do.
+    #[serde(default)]
+    pub has_unnamed_library: bool,
     pub training_events: usize,
     pub validation_events: usize,
 }
@@ -197,12 +200,13 @@ impl Model {
         let Description { detector, trained_on, .. } = &self.description;
         // Frozen showers are only small parts of an event, so events that share them are as good as independent.
         let is_mixed = detector.detector().is_some_and(|detector| detector.pileup().is_some());
-        let shares_library = is_mixed
-            && trained_on.origins.iter().filter(|known| known.library.is_some()).any(|known| match origin {
-                Some(origin) => origin.library == known.library,
-                // A copy in another format has lost its library's name, but not its split.
-                None => shower.event.split.is_some() && !known.seed.reserved,
-            });
+        // A copy in another format has lost its library's name, but not its split.
+        let may_be_mixed = origin.map_or(shower.event.split.is_some(), |origin| origin.library.is_some());
+        let is_same = |known: &Origin| {
+            known.library.is_some() && origin.map_or(!known.seed.reserved, |origin| origin.library == known.library)
+        };
+        let shares_library =
+            is_mixed && may_be_mixed && (trained_on.has_unnamed_library || trained_on.origins.iter().any(is_same));
         // With the model's own threshold, whatever the events are read with now.
         let deposits = detector.deposits(&shower.event.hits).ok().filter(|deposits| !deposits.is_empty());
         let stored = deposits.is_some_and(|deposits| self.seen.binary_search(&detector.fingerprint(&deposits)).is_ok());

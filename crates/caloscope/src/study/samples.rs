@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use caloscope_core::{Context, Detector, Energy, Geometry, Length, Particle, Result, Seed, class_of, refuse};
+use caloscope_core::{Context, Detector, Energy, Geometry, Length, Particle, Result, Seed, Split, class_of, refuse};
 use serde::Deserialize;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -42,7 +42,7 @@ pub struct Sample {
     seed: Option<u64>,
     pairs_apart: Option<Length>,
     #[serde(default)]
-    pub fast: bool,
+    fast: bool,
     #[serde(default)]
     pub reserved: bool,
     #[serde(default)]
@@ -67,6 +67,9 @@ impl Gathered {
     /// Adds the jobs that make a sample. A user's file is read through, so that a fault in it shows now.
     pub fn add(&mut self, sample: &Sample, study: &StudyFile, plan: &mut Plan) -> Result<()> {
         sample.refuse_strays()?;
+        if sample.fast {
+            self.refuse_mixed_check(sample)?;
+        }
         let (contents, classes, description) = match &sample.file {
             Some(path) => self.read(sample, path, study)?,
             None => self.make(sample, study, plan)?,
@@ -96,6 +99,15 @@ impl Gathered {
         plan.add(format!("Select {name}"), COPYING * self.count, task)
     }
 
+    /// A check takes all its events, and nine in ten mixed ones are of showers that finders train on.
+    fn refuse_mixed_check(&self, sample: &Sample) -> Result<()> {
+        if sample.check.is_some() && self.events.detector.detector().is_some_and(|detector| detector.pileup().is_some())
+        {
+            refuse!("mixed events, and any with a `split` that is not `test`, cannot be a `check`. Leave that key out");
+        }
+        Ok(())
+    }
+
     fn read(&mut self, sample: &Sample, path: &Path, study: &StudyFile) -> Result<Added> {
         let whole = |path: &Path| study.folder.join(path).canonicalize().at(path.display());
         let [reading, labels, truth] =
@@ -107,6 +119,9 @@ impl Gathered {
         study.progress.start(&format!("Reading {name}"), showers.total());
         for batch in showers {
             for mut event in batch?.into_iter().map(|shower| shower.event) {
+                if event.split.is_some_and(|split| split != Split::Test) {
+                    self.refuse_mixed_check(sample)?;
+                }
                 if event.weight.is_some_and(|weight| weight < 0.0) {
                     refuse!("{name}: event {} has a negative weight. Efficiencies need zero or more", event.number);
                 }

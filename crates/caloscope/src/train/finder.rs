@@ -62,6 +62,7 @@ fn mixed_events(job: &Job, detector: &Detector) -> Result<Events> {
     let provenance = Provenance {
         files: Vec::new(),
         origins: vec![mixer.origin()],
+        has_unnamed_library: false,
         training_events: events,
         validation_events: events.div_ceil(10).min(MIXED_VALIDATION_EVENTS),
     };

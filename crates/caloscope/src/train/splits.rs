@@ -81,7 +81,8 @@ impl Job<'_> {
         let names = self.source.files.iter().filter_map(|input| input.path.file_name());
         let files = names.map(|name| name.to_string_lossy().into_owned()).collect();
         let origins = showers.origins().iter().flatten().cloned().collect();
-        let provenance = Provenance { files, origins, training_events, validation_events };
+        let has_unnamed_library = assigned > 0 && showers.origins().contains(&None);
+        let provenance = Provenance { files, origins, has_unnamed_library, training_events, validation_events };
         Ok(Splits { examples: [training, validation.1], record: Record { provenance, seen, id } })
     }
 }

@@ -61,6 +61,7 @@ impl Start {
         let Record { provenance, seen, id } = &self.record;
         heir.provenance.files.extend(provenance.files.iter().cloned());
         heir.provenance.origins.extend(provenance.origins.iter().cloned());
+        heir.provenance.has_unnamed_library |= provenance.has_unnamed_library;
         heir.seen.extend(seen);
         heir.seen.sort_unstable();
         heir.seen.dedup();

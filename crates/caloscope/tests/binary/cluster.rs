@@ -77,6 +77,21 @@ fn a_finder_of_mixed_events_is_judged_only_on_showers_that_it_never_saw() {
     let copied = sandbox.json("evaluate mixed.csv --truth truth.csv --model finder.safetensors -o copied");
     assert_eq!(copied["events"]["evaluated"], events["evaluated"]);
     assert!((60..140).contains(&events["evaluated"].as_u64().unwrap()), "{events}");
+
+    // Merged files no longer name their library, and a model of them still keeps away from its showers.
+    for seed in [3, 4] {
+        sandbox.run(&format!("simulate --detector soft.toml --fast --events 100 --seed {seed} -o {seed}.parquet"));
+    }
+    sandbox.run("convert 3.parquet 4.parquet -o merged.parquet");
+    sandbox.run("train merged.parquet --model heatmap --epochs 1 -o merged.safetensors");
+    let merged = sandbox.json("evaluate mixed.parquet --model merged.safetensors -o merged");
+    assert!(merged["events"]["evaluated"].as_u64() <= events["evaluated"].as_u64(), "{merged}");
+    let samples = r#"sample = [{ file = "3.parquet" }, { file = "4.parquet", check = "more" }]"#;
+    sandbox.write(
+        "study.toml",
+        format!("kind = 'clustering'\ndetector = 'soft.toml'\n{samples}\nmodel = [{{ model = 'clue' }}]"),
+    );
+    sandbox.refuses("study study.toml -o study", &["cannot be a `check`"]);
 }
 
 #[test]

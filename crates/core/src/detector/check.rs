@@ -233,7 +233,7 @@ mod tests {
     fn a_file_as_people_type_it_gives_the_same_detector() {
         let clean = text("ahcal");
         let typed = clean.replace("pitch", "Pitch").replace("[grid]", "[GRID]").replace("material =", "Material =");
-        let typed = typed.replace("G4_Fe", "g4_fe").replace("QGSP", "qgsp").replace("40.3", "40,3");
+        let typed = typed.replace("G4_Fe", "g4_fe").replace("QGSP", "qgsp").replace("40.3 mm", "4,03 cm");
         let typed = Detector::from_toml(&format!("\u{feff}\n\n{typed}").replace('\n', "\r\n")).unwrap();
         assert_eq!(typed.geometry_id(), Detector::from_toml(&clean).unwrap().geometry_id());
     }

@@ -62,6 +62,6 @@ impl Mixer {
         let photons = photons.collect();
         let lit = (0..).zip(energies).filter(|&(_, energy)| energy > 0.0).map(|(index, energy)| Cell { index, energy });
         let cells = self.readout.apply(lit.collect(), &mut random);
-        (variety.spoil(cells, self.detector.face(), &mut random), photons)
+        (variety.spoil(cells, &self.detector, &mut random), photons)
     }
 }

@@ -1,6 +1,6 @@
 //! Events beyond a detector's own, so that a finder which learns from them holds on real data.
 
-use caloscope_core::{Cell, Stream};
+use caloscope_core::{Cell, Detector, Stream};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
@@ -42,10 +42,11 @@ impl Variety {
     }
 
     /// Adds noise to the cells that exist, and drops those that are dead or below the threshold.
-    pub fn spoil(&self, cells: Vec<Cell>, face: &[bool], random: &mut Stream) -> Vec<Cell> {
+    pub fn spoil(&self, cells: Vec<Cell>, detector: &Detector, random: &mut Stream) -> Vec<Cell> {
         if self.noise == 0.0 {
             return cells;
         }
+        let face = detector.face();
         let mut energies = vec![0.0; face.len()];
         cells.iter().for_each(|cell| energies[cell.index as usize] = cell.energy);
         let read = |(index, energy): (u32, f32)| {
@@ -53,6 +54,6 @@ impl Variety {
             (face[index as usize] && energy > self.threshold && !random.random_bool(self.dead_share))
                 .then_some(Cell { index, energy })
         };
-        (0..).zip(energies).filter_map(read).collect()
+        detector.read_out((0..).zip(energies).filter_map(read).collect())
     }
 }

@@ -44,11 +44,6 @@ pub fn plan(study: &StudyFile, plan: &mut Plan) -> Result<()> {
     let new = |split| Gathered::new(Events { detector: detector.clone(), parts: Vec::new(), split });
     let mut sets = vec![(None, new(Some(split)))];
     for (sample, number) in description.sample.iter().zip(1..) {
-        if sample.fast && sample.check.is_some() {
-            refuse!(
-                "sample {number}: mixed events share showers with the training events, so they cannot be a `check`"
-            );
-        }
         let set = sets.iter().position(|(name, _)| *name == sample.check).unwrap_or(sets.len());
         sets.extend((set == sets.len()).then(|| (sample.check.clone(), new(None))));
         sets[set].1.add(sample, study, plan).at(format_args!("sample {number}"))?;

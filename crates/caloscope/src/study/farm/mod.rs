@@ -32,8 +32,8 @@ const FOLDER: &str = "farm";
 const LATEST: &str = "latest.json";
 const WRAPPER: &str = "run.sh";
 /// What a job needs to find Geant4, its data, the cache and a GPU's libraries. The rest may hold secrets.
-const VARIABLES: [&str; 7] =
-    ["PATH", "HOME", "LD_LIBRARY_PATH", "CXX", "CALOSCOPE_CACHE", "XDG_CACHE_HOME", "PYTHONPATH"];
+const VARIABLES: [&str; 8] =
+    ["PATH", "HOME", "LD_LIBRARY_PATH", "CXX", "CALOSCOPE_CACHE", "XDG_CACHE_HOME", "PYTHONPATH", "GEANT4_DATA_DIR"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -178,6 +178,9 @@ impl Farm {
         let mut script = b"#!/bin/sh\n".to_vec();
         for (name, value) in env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value))) {
             let is_geant4_data = name.starts_with("G4") && name.bytes().all(|letter| letter.is_ascii_alphanumeric());
+            // Jobs run in another folder.
+            let whole = std::path::absolute(&value).ok().filter(|_| name == "CALOSCOPE_CACHE");
+            let value = whole.map_or(value, OsString::from);
             if is_geant4_data || VARIABLES.contains(&name.as_str()) {
                 script.extend([format!("export {name}=").as_bytes(), &quoted(&value), b"\n"].concat());
             }
