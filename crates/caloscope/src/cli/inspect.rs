@@ -23,7 +23,7 @@ impl Options {
         let inspection = inspect(&source, terminal.progress);
         // What the files hold shows which options they need.
         if let Some(listing) = inspection.is_err().then(|| list(&source).ok()).flatten() {
-            terminal.text(&listing)?;
+            (terminal.print)(&terminal.text(&listing)?)?;
         }
         terminal.text(&inspection?)
     }

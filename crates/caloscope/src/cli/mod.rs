@@ -71,8 +71,8 @@ enum Command {
     Completions(completions::Options),
 }
 
-fn run(cli: Cli, program: Vec<OsString>, progress: &dyn Progress) -> Result<String> {
-    let terminal = Terminal { force: cli.force, json: cli.json, program, progress };
+fn run(cli: Cli, program: Vec<OsString>, progress: &dyn Progress, print: fn(&str) -> Result<()>) -> Result<String> {
+    let terminal = Terminal { force: cli.force, json: cli.json, program, progress, print };
     match cli.command {
         Command::Demo(options) => options.run(&terminal),
         Command::Simulate(options) => options.run(&terminal),
@@ -93,6 +93,13 @@ fn run(cli: Cli, program: Vec<OsString>, progress: &dyn Progress) -> Result<Stri
     }
 }
 
+fn print(text: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
 fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
     Cli::try_parse_from(["caloscope".into()].into_iter().chain(arguments))
 }
@@ -107,11 +114,8 @@ pub fn main(arguments: Vec<OsString>, program: Vec<OsString>) -> u8 {
     let work = || {
         threads(&cli).build_global().map_err(|error| Error::System(error.to_string()))?;
         // The console goes first, and its bar with it.
-        let text = run(cli, program, &Console::new()?)?;
-        match writeln!(std::io::stdout(), "{}", text.trim_end()) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(()),
-        }
+        let text = run(cli, program, &Console::new()?, print)?;
+        print(&text)
     };
     let Err(error) = work() else { return 0 };
     eprintln!("error: {error}");
@@ -126,5 +130,5 @@ pub fn call(arguments: Vec<OsString>, program: Vec<OsString>, progress: &dyn Pro
         Error::Invalid(cause.unwrap_or_default().trim_start_matches("error: ").to_owned())
     })?;
     let pool = threads(&cli).build().map_err(|error| Error::System(error.to_string()))?;
-    pool.install(|| run(Cli { json: true, ..cli }, program, progress))
+    pool.install(|| run(Cli { json: true, ..cli }, program, progress, |_| Ok(())))
 }

@@ -12,6 +12,8 @@ pub struct Terminal<'a> {
     /// The command that starts caloscope.
     pub program: Vec<OsString>,
     pub progress: &'a dyn Progress,
+    /// Takes what a command has to show although it fails.
+    pub print: fn(&str) -> Result<()>,
 }
 
 impl Terminal<'_> {

@@ -30,8 +30,10 @@ fn an_empty_event_has_no_cluster_and_two_equal_neighbours_have_one() {
     for (row, expected) in rows.iter().zip([[1.0, 50.0, -100.0, 180.0], [2.0, -280.0, 280.0, 120.0]]) {
         let found = ["event", "x", "y", "energy"].map(|name| row[name].parse::<f64>().unwrap());
         assert!((0..3).all(|at| (found[at] - expected[at]).abs() < 10.0), "{found:?}");
-        // A real shower would have lit more crystals, and the finder allows for what it cannot see.
-        assert!((1.0..1.5).contains(&(found[3] / expected[3])), "{found:?}");
+        // A real shower would have lit more crystals, and the finder allows for what it cannot see. From a corner, up to
+        // three quarters can leak.
+        let most = if found[0] == 1.0 { 1.25 } else { 4.0 };
+        assert!((0.95..most).contains(&(found[3] / expected[3])), "{found:?}");
     }
 }
 
