@@ -63,7 +63,10 @@ def assert_same_scores(session, inputs, scores):
     assert len(expected) == 37 and expected[:-1].std(0).max() > 1e-4
     together = session.run(None, inputs)[0]
     alone = [session.run(None, {name: x[event : event + 1] for name, x in inputs.items()})[0] for event in range(37)]
-    assert np.abs(together - expected).max() < 1e-4 and np.abs(np.concatenate(alone) - expected).max() < 1e-4
+    # On another CPU, rounding may swap two of a graph network's neighbours.
+    swaps = int(session.get_modelmeta().custom_metadata_map["model"] in GRAPH_NETWORKS)
+    for found in (together, np.concatenate(alone)):
+        assert (np.abs(found - expected).max(1) < 1e-4).sum() >= 37 - swaps
 
 
 @pytest.mark.parametrize("model", ["compact", "lenet", "alexnet", "resnet", *GRAPH_NETWORKS])
