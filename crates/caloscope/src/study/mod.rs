@@ -6,7 +6,7 @@
 //! | `findings`, `folder` | what the last job leaves, and how it reaches the top of the study's folder |
 //! | `farm`, `spread` | the same jobs on a batch scheduler, and a single simulation as such jobs |
 //! | `tasks` | what a job can do, a file each |
-//! | `samples`, `models` | the parts of a study file that all kinds share, and the jobs that they become |
+//! | `samples`, `sets`, `models` | the parts of a study file that all kinds share, and the jobs that they become |
 //! | `identification`, `clustering` | each a kind of study: its file, its jobs and its report |
 //!
 //! A new kind is a function that fills a `Plan` from a file and ends it with a task that writes a report and its
@@ -21,6 +21,7 @@ mod job;
 mod models;
 mod plan;
 mod samples;
+mod sets;
 mod spread;
 mod tasks;
 

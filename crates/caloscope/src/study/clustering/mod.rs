@@ -6,16 +6,17 @@ mod summary;
 use std::num::NonZeroU64;
 
 use caloscope_cluster::{ARCHITECTURES, METHODS};
-use caloscope_core::{Context, Geometry, Result, SplitRatio, refuse};
+use caloscope_core::{Context, Geometry, Result, refuse};
 use serde::Deserialize;
+use summary::Entry;
 pub use summary::Summary;
-use summary::{Entry, Test};
 
 use super::{
     Plan, StudyFile,
     models::{Model, Point},
-    samples::{Gathered, Sample},
-    tasks::{Events, Task, Train},
+    samples::Sample,
+    sets::{Samples, Sets},
+    tasks::{Task, Train},
 };
 
 #[derive(Deserialize)]
@@ -36,29 +37,20 @@ struct Description {
 pub fn plan(study: &StudyFile, plan: &mut Plan) -> Result<()> {
     let description: Description = caloscope_core::parse_toml(&study.text)?;
     let detector = study.geometry(&description.detector)?;
-    let split: SplitRatio = description.split.as_deref().map_or(Ok(SplitRatio::default()), str::parse).at("`split`")?;
     let grids =
         description.model.iter().map(|model| grid(model, &detector).at(format_args!("model {:?}", model.name())));
     let grids = grids.collect::<Result<Vec<_>>>()?;
 
-    let new = |split| Gathered::new(Events { detector: detector.clone(), parts: Vec::new(), split });
-    let mut sets = vec![(None, new(Some(split)))];
-    for (sample, number) in description.sample.iter().zip(1..) {
-        let set = sets.iter().position(|(name, _)| *name == sample.check).unwrap_or(sets.len());
-        sets.extend((set == sets.len()).then(|| (sample.check.clone(), new(None))));
-        sets[set].1.add(sample, study, plan).at(format_args!("sample {number}"))?;
+    if grids.is_empty() {
+        refuse!("it needs at least one [[model]]");
     }
-    if sets[0].1.count == 0.0 || description.model.is_empty() {
-        refuse!("it needs at least one [[model]], and one [[sample]] without a `check`");
-    }
-    let training = sets[0].1.select_training(plan)?;
-    let (mut tests, mut tested) = (Vec::new(), 0.0);
-    for (name, set) in &sets {
-        let title = name.as_ref().map_or("the test events".to_owned(), |name| format!("the events of {name:?}"));
-        let events = set.select_test(&title, &training, plan)?;
-        tests.push(Test { name: name.clone(), events, samples: set.descriptions.clone() });
-        tested += if name.is_none() { set.count / 10.0 } else { set.count };
-    }
+    let samples = Samples {
+        samples: &description.sample,
+        detector: &detector,
+        split: description.split.as_deref(),
+        accept: |_, _| Ok(()),
+    };
+    let Sets { training, tests, counts: (trained_on, tested_on), .. } = samples.plan(study, plan)?;
 
     let (mut entries, mut seconds) = (Vec::<Entry>::new(), 1.0);
     for (model, grid) in description.model.iter().zip(grids) {
@@ -73,14 +65,14 @@ pub fn plan(study: &StudyFile, plan: &mut Plan) -> Result<()> {
                 let events = mixed.is_none().then(|| training.clone());
                 let task =
                     Train { detector: detector.clone(), events, settings: point.with_seed(seed), is_reserved: false };
-                let cost = point.costs()[0] * mixed.unwrap_or(sets[0].1.count);
+                let cost = point.costs()[0] * mixed.unwrap_or(trained_on);
                 entry.runs.push((
                     label.clone(),
                     plan.add(format!("Train {}, {label}", entry.name), cost, Task::Train(task))?,
                 ));
             }
         }
-        seconds += tested * (grid[0].costs()[1] + 2e-4);
+        seconds += tested_on.iter().sum::<f64>() * (grid[0].costs()[1] + 2e-4);
         entries.push(entry);
     }
     let summary = Summary {

@@ -15,6 +15,7 @@ use crate::{
         Findings, Id, Outcome,
         job::Site,
         models::file_name,
+        sets::Test,
         tasks::{MODEL, Work},
     },
 };
@@ -29,13 +30,6 @@ pub struct Summary {
     /// The first has the test split, and the others are checks.
     pub tests: Vec<Test>,
     pub entries: Vec<Entry>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Test {
-    pub name: Option<String>,
-    pub events: Id,
-    pub samples: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

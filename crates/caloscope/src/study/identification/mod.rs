@@ -13,17 +13,18 @@ use std::{
     num::{NonZeroU64, NonZeroUsize},
 };
 
-use caloscope_core::{Context, Geometry, Length, Result, Split, SplitRatio, choices, refuse};
+use caloscope_core::{Context, Geometry, Length, Result, choices, refuse};
 use caloscope_pid::{ARCHITECTURES, Distortion};
 use serde::Deserialize;
 pub use summary::Summary;
-use summary::{Entry, Run, Setting, Test};
+use summary::{Entry, Run, Setting};
 
 use super::{
     Id, Plan, StudyFile,
     models::{Model, Point},
     samples::{Gathered, Sample},
-    tasks::{Events, Score, Stress, Task, Time, Train},
+    sets::{Samples, Sets},
+    tasks::{Score, Stress, Task, Time, Train},
 };
 use crate::train::{BDT, MAX_BATCH};
 
@@ -78,37 +79,19 @@ struct Planner<'a> {
 pub fn plan(study: &StudyFile, plan: &mut Plan) -> Result<()> {
     let description: &Description = &caloscope_core::parse_toml(&study.text)?;
     let detector = study.geometry(&description.detector)?;
-    let split: SplitRatio = description.split.as_deref().map_or(Ok(SplitRatio::default()), str::parse).at("`split`")?;
     // Before any file is read, since that may take a while.
     let grids =
         description.model.iter().map(|model| grid(model, &detector).at(format_args!("model {:?}", model.name())));
     let grids = grids.collect::<Result<Vec<_>>>()?;
 
-    let new = |split| Gathered::new(Events { detector: detector.clone(), parts: Vec::new(), split });
-    let mut sets = vec![(None, new(Some(split)))];
-    for (sample, number) in description.sample.iter().zip(1..) {
-        let set = sets.iter().position(|(name, _)| *name == sample.check).unwrap_or(sets.len());
-        sets.extend((set == sets.len()).then(|| (sample.check.clone(), new(None))));
-        let set = &mut sets[set].1;
-        set.add(sample, study, plan).at(format_args!("sample {number}"))?;
-        if set.classes.contains(&None) {
-            refuse!(
-                "sample {number} has events without a class. Give it a `class`, `labels`, or its column in `reading`"
-            );
-        }
-    }
-    let classes = description.classes(&sets[0].1)?;
-    let (main, training) = (&sets[0].1, sets[0].1.select_training(plan)?);
-    let (mut tests, mut counts) = (Vec::new(), Vec::new());
-    for (name, set) in &sets {
-        let title = name.as_ref().map_or("the test events".to_owned(), |name| format!("the events of {name:?}"));
-        let events = set.select_test(&title, &training, plan)?;
-        tests.push(Test { name: name.clone(), events, samples: set.descriptions.clone() });
-        counts.push(set.count * if name.is_none() { share(split, Split::Test) } else { 1.0 });
-    }
-    if counts[0] == 0.0 {
-        refuse!("`split` leaves no test events. Give it a third share, as in 8:1:1");
-    }
+    let samples = Samples {
+        samples: &description.sample,
+        detector: &detector,
+        split: description.split.as_deref(),
+        accept: has_classes,
+    };
+    let Sets { main, training, tests, counts } = samples.plan(study, plan)?;
+    let classes = description.classes(&main)?;
 
     let summary = Summary {
         version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -120,7 +103,6 @@ pub fn plan(study: &StudyFile, plan: &mut Plan) -> Result<()> {
         tests,
         entries: Vec::new(),
     };
-    let counts = (main.count * share(split, Split::Train), counts);
     let mut planner = Planner { plan, description, summary, device: study.device.to_string(), counts };
     description.model.iter().zip(grids).try_for_each(|(model, grid)| planner.add(model, &grid))?;
     let Planner { summary, counts: (_, counts), .. } = planner;
@@ -143,9 +125,11 @@ fn grid(model: &Model, detector: &Geometry) -> Result<Vec<Point>> {
     Ok(grid)
 }
 
-fn share(ratio: SplitRatio, split: Split) -> f64 {
-    const STEPS: u64 = 1 << 16;
-    (0..STEPS).filter(|step| ratio.assign(step * (u64::MAX / (STEPS - 1))) == split).count() as f64 / STEPS as f64
+fn has_classes(set: &Gathered, number: usize) -> Result<()> {
+    if set.classes.contains(&None) {
+        refuse!("sample {number} has events without a class. Give it a `class`, `labels`, or its column in `reading`");
+    }
+    Ok(())
 }
 
 impl Description {

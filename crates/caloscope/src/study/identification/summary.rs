@@ -18,6 +18,7 @@ use crate::{
     study::{
         Findings, Id, Outcome,
         job::{Site, read_json},
+        sets::Test,
         tasks::{FIGURES, Selected, Work},
     },
     train::Settings,
@@ -37,15 +38,6 @@ pub struct Summary {
     /// The test split, and then the checks.
     pub tests: Vec<Test>,
     pub entries: Vec<Entry>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Test {
-    /// A check has one.
-    pub name: Option<String>,
-    pub events: Id,
-    /// In words.
-    pub samples: Vec<String>,
 }
 
 /// A model of the study file.
