@@ -23,17 +23,20 @@ pub fn submit(batch: &Batch) -> Result<u64> {
     let gpus = gpus.map(|gpus| format!("request_gpus = {gpus}\n")).unwrap_or_default();
     let plain = batch.write("plain.sub", format!("{common}arguments = $(JOB)\nqueue\n"))?;
     let network = batch.write("network.sub", format!("{common}{gpus}arguments = $(JOB) device\nqueue\n"))?;
-    // DAGMan would only find a fault in them later, and say so in its own log.
+    // DAGMan would meet a refusal only later, and keep it to its own log. So each kind is tried now, as a held job.
     for description in [&plain, &network] {
-        ask(Command::new("condor_submit").current_dir(batch.root).args([
-            "-dry-run",
-            "/dev/null",
-            "JOB=check",
+        let trial = submitted(Command::new("condor_submit").current_dir(batch.root).args([
+            "JOB=trial",
+            "hold=true",
             description,
         ]))?;
+        // Else it removes itself.
+        let _ = ask(Command::new("condor_rm").arg(trial.to_string()));
     }
 
-    let (mut graph, mut known) = (String::new(), HashSet::new());
+    // Else DAGMan gives up at any warning, such as that of a log in /tmp.
+    let settings = batch.write("dagman.config", "DAGMAN_USE_STRICT = 0\n")?;
+    let (mut graph, mut known) = (format!("CONFIG {settings}\n"), HashSet::new());
     for job in &batch.jobs {
         graph += &format!("JOB {} {}\n", job.id, if runs_network(&job.id) { &network } else { &plain });
         graph.extend(
@@ -45,14 +48,19 @@ pub fn submit(batch: &Batch) -> Result<u64> {
         known.insert(&job.id);
     }
     let graph = batch.write("study.dag", graph)?;
-    let answer = ask(Command::new("condor_submit_dag").current_dir(batch.root).args([
+    submitted(Command::new("condor_submit_dag").current_dir(batch.root).args([
         "-force",
         "-batch-name",
         "caloscope",
         &graph,
-    ]))?;
+    ]))
+}
+
+/// The cluster that a command makes.
+fn submitted(command: &mut Command) -> Result<u64> {
+    let answer = ask(command)?;
     let id = answer.rsplit_once("cluster ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
-    id.ok_or_else(|| Error::System(format!("condor_submit_dag answered {answer:?}, which names no cluster")))
+    id.ok_or_else(|| Error::System(format!("HTCondor answered {answer:?}, which names no cluster")))
 }
 
 /// Those of these graphs that have not ended.
