@@ -10,7 +10,7 @@
 //! use caloscope_io::{EventReader, EventWriter, Header, Layout, Target};
 //!
 //! let folder = tempfile::tempdir()?;
-//! let target = Target { path: folder.path().join("showers.parquet"), force: false };
+//! let target = Target::new(folder.path().join("showers.parquet"));
 //! let events = [Event { hits: vec![Hit { x: 20.15, y: 20.15, z: 0.0, energy: 0.5 }], ..Event::default() }];
 //!
 //! let mut writer = EventWriter::create(target.file(&[])?, &Header::default())?;

@@ -18,6 +18,11 @@ pub struct Target {
 }
 
 impl Target {
+    /// One that replaces nothing.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), force: false }
+    }
+
     /// The extension in lower case, which picks the format.
     pub fn extension(&self) -> String {
         self.path.extension().unwrap_or_default().to_string_lossy().to_lowercase()

@@ -38,7 +38,7 @@ fn random_events(count: u64) -> Vec<Event> {
 }
 
 fn target(folder: &TempDir, name: &str) -> Target {
-    Target { path: folder.path().join(name), force: false }
+    Target::new(folder.path().join(name))
 }
 
 fn write(target: &Target, header: &Header, events: &[Event]) -> Result<()> {

@@ -89,8 +89,11 @@ pub fn tune(method: &Method, job: &Job) -> Result<Trained> {
 
 pub fn train(architecture: &Architecture, job: &Job) -> Result<Trained> {
     job.settings.refuse_design()?;
-    let architecture =
+    let mut architecture =
         job.settings.upsample.map_or(Ok(*architecture), |factor| architecture.with_upsampling(factor))?;
+    if let Some(&Meaning::Clusters { coding, .. }) = job.start.as_ref().map(|start| &start.output) {
+        architecture.coding = coding;
+    }
     let Events { detector, splits: events, record } = events(job, |grid| architecture.graph(grid).map(drop))?;
     let (Architecture { name, init, training: defaults, coding, .. }, grid) = (architecture, detector.grid());
     let counts = [record.provenance.training_events, record.provenance.validation_events];

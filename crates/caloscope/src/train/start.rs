@@ -38,9 +38,10 @@ impl Start {
         Ok(Self { place, name, detector, graph, weights, output, record })
     }
 
-    /// Refuses a training that the weights do not suit.
+    /// Refuses a training that the weights do not suit. A finder's suit any detector with as many rows and columns.
     pub fn check(&self, detector: &Geometry, graph: &Graph) -> Result<()> {
-        if !self.detector.matches(detector) || self.graph.output() != graph.output() {
+        let is_finder = matches!(self.output, Meaning::Clusters { .. });
+        if !(is_finder || self.detector.matches(detector)) || self.graph.output() != graph.output() {
             refuse!("{} was made for another detector or output than this training's", self.place);
         }
         Ok(())

@@ -41,7 +41,7 @@ fn an_empty_event_has_no_cluster_and_two_equal_neighbours_have_one() {
 fn true_photons_in_another_unit_than_the_hits_are_refused() {
     use caloscope_core::{Event, Hit, Photon};
     let sandbox = Sandbox::with(&[]);
-    let target = caloscope::Target { path: sandbox.path("mixed-up.parquet"), force: false };
+    let target = caloscope::Target::new(sandbox.path("mixed-up.parquet"));
     let mut file = caloscope_io::EventWriter::create(target.file(&[]).unwrap(), &Default::default()).unwrap();
     let (hits, photons) =
         (vec![Hit { x: 0.0, y: 0.0, z: 0.0, energy: 190.0 }], Some(vec![Photon { x: 0.0, y: 0.0, energy: 0.2 }]));
@@ -57,6 +57,14 @@ fn every_finder_learns_from_a_file() {
         let evaluation = sandbox.json("evaluate crystals.parquet --model finder.safetensors -o report --force");
         assert!(figure(&evaluation, "one_to_one/efficiency") > 0.5, "{model}: {evaluation}");
     }
+}
+
+#[test]
+fn fine_tuning_keeps_a_finders_bins() {
+    let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
+    sandbox.run("train crystals.parquet --model autoencoder-1 --upsample 1 --epochs 2 -o first.safetensors");
+    let tuned = sandbox.json("train crystals.parquet --from first.safetensors --epochs 1 -o tuned.safetensors");
+    assert_eq!(tuned["model"], "autoencoder-1");
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! Our own finder: residual blocks at the crystals' resolution, which end in a map of slots for photons.
 
-use caloscope_nn::{Builder, Init, Optimiser, Schedule, Training, Value, Window};
+use caloscope_nn::{Builder, Init, Optimiser, Reduce, Schedule, Training, Value, Window};
 
 use super::Architecture;
 use crate::coding::{Coding, ENERGY_UNIT, Slots};
 
-const WIDTH: usize = 48;
+const WIDTH: usize = 64;
 const BLOCKS: usize = 4;
+/// In crystals to each side.
+const SURROUNDINGS: usize = 12;
 
 pub const HEATMAP: Architecture = Architecture {
     name: "heatmap",
@@ -19,7 +21,7 @@ pub const HEATMAP: Architecture = Architecture {
         epochs: 10,
         seed: 1,
     },
-    coding: Coding::Slots(Slots { cut: 0.65 }),
+    coding: Coding::Slots(Slots { cut: 0.55 }),
     network,
 };
 
@@ -29,7 +31,12 @@ fn network(net: &Builder, _: Coding) -> Value<'_> {
     // The ones tell the edge of the grid from crystals without energy. The coordinates tell where a hole is, and from
     // which direction a target's photons come.
     let ones = energy.affine(0.0, 1.0);
-    let inputs = net.concat(&[scaled.times(0.5), scaled.sqrt(), energy.log1p().times(0.5), ones, net.coordinates()]);
+    // How busy the surroundings are tells how likely it is that a second photon hides in a shower.
+    let (logarithm, side) = (energy.log1p().times(0.5), 2 * SURROUNDINGS + 1);
+    let along_rows = logarithm.pool(Reduce::Mean, Window { size: [1, side], stride: 1, padding: [0, SURROUNDINGS] });
+    let crowding = along_rows.pool(Reduce::Mean, Window { size: [side, 1], stride: 1, padding: [SURROUNDINGS, 0] });
+    let inputs =
+        net.concat(&[scaled.times(0.5), scaled.sqrt(), logarithm, crowding.sqrt().times(3.0), ones, net.coordinates()]);
     let near = Window::square(3, 1, 1);
     let mut x = inputs.conv_norm(WIDTH, near).relu();
     for _ in 0..BLOCKS {

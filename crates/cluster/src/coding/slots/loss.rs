@@ -14,6 +14,9 @@ const BYSTANDER: f32 = 0.1;
 const LIKELIHOOD: f32 = 0.15;
 /// The likelihood cares least about the clusters that are hardest, so the energy has a plain squared error too.
 const SQUARED_ENERGY: f32 = 1.0;
+/// An energy's residual pulls only up to this share of the cluster's energy. At the edge, a hard photon now and then
+/// leaves little, and to allow for that in the mean would overstate every soft one.
+const LARGEST_MISS: f32 = 0.4;
 
 /// x² / 2, which goes on in a straight line beyond the knee; and its slope.
 fn huber(x: f32, knee: f32) -> (f32, f32) {
@@ -72,7 +75,7 @@ impl Answer<'_> {
         for (truth, number) in matching.pairs().filter(|&(_, number)| clusters[number].energy > 0.0) {
             let (cluster, start) = (clusters[number], self.start(slots[number]));
             let residuals = [cluster.x - truth.x, cluster.y - truth.y, cluster.energy - truth.energy];
-            let [to_x, to_y, mut to_energy] = [0, 1, 2].map(|at| {
+            let [to_x, to_y, to_energy] = [0, 1, 2].map(|at| {
                 let (error, least) = (cluster.errors.unwrap_or_default()[at], self.error_scales()[at].0);
                 let pull = residuals[at] / error;
                 let (loss, slope) = huber(pull, 6.0);
@@ -82,7 +85,8 @@ impl Answer<'_> {
             });
             let (loss, slope) = huber(residuals[2] / ENERGY_UNIT, 2.0);
             sum += f64::from(SQUARED_ENERGY * loss);
-            to_energy += SQUARED_ENERGY * slope / ENERGY_UNIT;
+            let restraint = (LARGEST_MISS * cluster.energy / residuals[2].abs()).min(1.0);
+            let to_energy = restraint * (to_energy + SQUARED_ENERGY * slope / ENERGY_UNIT);
             gradient[start + OFFSETS] += to_x * self.slots.side;
             gradient[start + OFFSETS + 1] += to_y * self.slots.side;
             gradient[start + CORRECTION] += to_energy * cluster.energy * CORRECTION_SCALE;

@@ -7,9 +7,11 @@
 mod assignment;
 mod loss;
 mod onnx;
+mod scores;
 
 use caloscope_core::{Cell, Grid, Photon};
 use caloscope_nn::onnx::Wire;
+use scores::{LEAST_CHANCE, scores};
 use serde::{Deserialize, Serialize};
 
 use super::{Code, ENERGY_UNIT};
@@ -34,7 +36,7 @@ pub const OUTPUTS: usize = 8;
 
 /// Added to the logit, so that an untrained network already expects most slots to be empty.
 const PRIOR: f32 = -4.5;
-/// Training measures the clusters above this chance, whatever the cut.
+/// Training measures the clusters above this score, whatever the cut.
 const MEASURED_ABOVE: f32 = 0.5;
 const LEAST_ROOT: f32 = 0.1;
 /// The correction is exp(this × output), so that the network's own jitter does not spoil a lone photon's energy.
@@ -42,7 +44,7 @@ const CORRECTION_SCALE: f32 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Slots {
-    /// The least chance of a cluster.
+    /// The least score of a cluster.
     pub cut: f32,
 }
 
@@ -88,7 +90,7 @@ impl<'a> Answer<'a> {
         [(self.slots.side / 20.0, 2.0), (self.slots.side / 20.0, 2.0), (ENERGY_UNIT / 500.0, 4.5)]
     }
 
-    /// With the network's own estimate of the energy.
+    /// With the slot's own chance, and the network's own estimate of the energy.
     fn estimate(&self, slot: usize) -> Cluster {
         let (centre, output, scales) = (self.slots.centre(slot), self.of(slot), self.error_scales());
         let [x, y] = [0, 1].map(|axis| {
@@ -102,9 +104,14 @@ impl<'a> Answer<'a> {
     }
 
     fn read(&self, crystals: &Crystals, cut: f32) -> Reading {
-        let floor = (cut / (1.0 - cut)).ln();
+        let floor = (LEAST_CHANCE / (1.0 - LEAST_CHANCE)).ln();
         let slots: Vec<usize> = (0..self.slots.count()).filter(|&slot| self.logit(slot) > floor).collect();
-        let mut clusters: Vec<Cluster> = slots.iter().map(|&slot| self.estimate(slot)).collect();
+        let candidates: Vec<Cluster> = slots.iter().map(|&slot| self.estimate(slot)).collect();
+        let scored = scores(&candidates, crystals.bins.side).into_iter().zip(slots).zip(candidates);
+        let (slots, mut clusters): (Vec<usize>, Vec<Cluster>) = scored
+            .filter(|&((score, _), _)| score > cut)
+            .map(|((score, slot), cluster)| (slot, Cluster { score: Some(score), ..cluster }))
+            .unzip();
         let parts = share(crystals, &clusters);
         for ((cluster, parts), &slot) in clusters.iter_mut().zip(&parts).zip(&slots) {
             cluster.energy = total(parts) * (CORRECTION_SCALE * self.of(slot)[CORRECTION]).min(3.0).exp();

@@ -5,6 +5,7 @@ use caloscope_nn::onnx::{Type, Wire};
 
 use super::{
     Answer, CORRECTION, CORRECTION_SCALE, ENERGY_UNIT, ERRORS, FINE, LEAST_ROOT, LOGIT, OFFSETS, OUTPUTS, PRIOR, ROOT,
+    scores::{LEAST_CHANCE, NEIGHBOURHOOD},
 };
 use crate::sharing::{CORE, REACH};
 
@@ -15,24 +16,27 @@ pub fn quantities<'a>(grid: Grid, cut: f32, image: Wire<'a>, output: Wire<'a>) -
         (answer.slots, [grid.rows, grid.columns, FINE, OUTPUTS].map(|n| n as i64));
     let table = output.reshape(&[0, rows, columns, fine, fine, outputs]).transpose(&[0, 1, 3, 2, 4, 5]);
     let table = table.reshape(&[0, slots.count() as i64, outputs]);
-    let (logits, floor) = (table.part(LOGIT) + PRIOR, (cut / (1.0 - cut)).ln());
-    let chosen = logits.apply("Neg").smallest(logits.above(floor).count(1).largest(0).at_least(1));
-    let (table, logits) = (table.take(chosen), logits.take(chosen));
-
-    let root = table.part(ROOT).at_least(LEAST_ROOT);
-    let estimates = logits.above(floor).choose(root * root * ENERGY_UNIT, 0.0);
-    // Each cluster's position, and how far each column or row is from it, in crystals.
-    let [(x, dx), (y, dy)] =
+    let (chosen, chances) = those_above((table.part(LOGIT) + PRIOR).apply("Sigmoid"), LEAST_CHANCE);
+    let table = table.take(chosen);
+    // In slots from the middle.
+    let places =
         [(0, chosen % (fine * columns), columns), (1, chosen / (fine * columns), rows)].map(|(axis, slot, cells)| {
             let half = (fine * cells) as f32 / 2.0;
-            let place = (slot.cast(Type::Float) + (0.5 - half) + table.part(OFFSETS + axis))
-                .at_least(1e-3 - half)
-                .at_most(half - 1e-3);
-            let (crystal, numbers) =
-                ((place + half).widen(2) / FINE as f32, image.onnx.list(&Vec::from_iter(0..cells)).cast(Type::Float));
-            let is_near = (numbers - crystal.apply("Floor")).apply("Abs").below(REACH as f32 + 0.5);
-            (place * slots.side, is_near.choose(numbers + 0.5 - crystal, f32::INFINITY))
+            let place = slot.cast(Type::Float) + (0.5 - half) + table.part(OFFSETS + axis);
+            place.at_least(1e-3 - half).at_most(half - 1e-3)
         });
+    let (kept, scores) = those_above(scores(chances, places), cut);
+    let table = table.take(kept);
+
+    let root = table.part(ROOT).at_least(LEAST_ROOT);
+    let estimates = scores.above(0.0).choose(root * root * ENERGY_UNIT, 0.0);
+    // Each cluster's position, and how far each column or row is from it, in crystals.
+    let [(x, dx), (y, dy)] = [(places[0].take(kept), columns), (places[1].take(kept), rows)].map(|(place, cells)| {
+        let crystal = (place.widen(2) + (fine * cells) as f32 / 2.0) / FINE as f32;
+        let numbers = image.onnx.list(&Vec::from_iter(0..cells)).cast(Type::Float);
+        let is_near = (numbers - crystal.apply("Floor")).apply("Abs").below(REACH as f32 + 0.5);
+        (place * slots.side, is_near.choose(numbers + 0.5 - crystal, f32::INFINITY))
+    });
     // [event, cluster, row, column]
     let falloff = ((dx * dx).widen(2) + (dy * dy).widen(3)) / (CORE * CORE) + 1.0;
     let claims = estimates.widen(2).widen(3) / (falloff * falloff * falloff);
@@ -44,5 +48,22 @@ pub fn quantities<'a>(grid: Grid, cut: f32, image: Wire<'a>, output: Wire<'a>) -
         .into_iter()
         .enumerate()
         .map(|(at, (least, start))| ((table.part(ERRORS + at) + start).at_most(15.0).apply("Exp") + 1.0) * least);
-    [x, y, energy, logits.apply("Sigmoid")].into_iter().chain(errors).collect()
+    [x, y, energy, scores].into_iter().chain(errors).collect()
+}
+
+/// Their places and their values. An event with fewer than another is filled up with zeros.
+fn those_above(values: Wire, least: f32) -> (Wire, Wire) {
+    let places = values.apply("Neg").smallest(values.above(least).count(1).largest(0).at_least(1));
+    let values = values.take(places);
+    (places, values.above(least).choose(values, 0.0))
+}
+
+/// As [`super::scores::scores`].
+fn scores<'a>(chances: Wire<'a>, places: [Wire<'a>; 2]) -> Wire<'a> {
+    // [event, candidate, other]
+    let [dx, dy] = places.map(|place| (place.widen(1) - place.widen(2)) / (NEIGHBOURHOOD * FINE as f32));
+    let (distance, others) = (dx * dx + dy * dy, chances.widen(1));
+    let weights = ((distance * distance).apply("Neg") + 1.0).at_least(0.0);
+    let photons = (weights * (others - others.above(chances.widen(2)).cast(Type::Float))).sum(2);
+    chances.above(0.0).choose(photons.at_most(1.0), 0.0)
 }

@@ -1,0 +1,51 @@
+//! From the slots' chances to the clusters' scores.
+//!
+//! A photon between two slots may leave half its chance in each, so that a cut on them would give no cluster, or two.
+//! The chances around a candidate add up to the number of photons that are expected there. Its score is that number, less
+//! one for each likelier candidate.
+
+use crate::Cluster;
+
+/// The least chance of a candidate.
+pub const LEAST_CHANCE: f32 = 0.05;
+/// In crystals. The weight of a neighbour falls to zero here, as one less the fourth power of the distance.
+pub const NEIGHBOURHOOD: f32 = 1.5;
+
+/// For candidates whose `score` is still their slot's chance.
+pub fn scores(candidates: &[Cluster], pitch: f32) -> Vec<f32> {
+    let reach = NEIGHBOURHOOD * pitch;
+    let mut by_y = candidates.to_vec();
+    by_y.sort_by(|a, b| a.y.total_cmp(&b.y));
+    let score = |own: &Cluster| {
+        let band = by_y[by_y.partition_point(|other| other.y < own.y - reach)..].iter();
+        let photons = band.take_while(|other| other.y < own.y + reach).map(|other| {
+            let distance = ((other.x - own.x).powi(2) + (other.y - own.y).powi(2)) / (reach * reach);
+            (1.0 - distance * distance).max(0.0) * (other.score.unwrap_or(0.0) - f32::from(other.score > own.score))
+        });
+        photons.sum::<f32>().min(1.0)
+    };
+    candidates.iter().map(score).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scored(candidates: &[(f32, f32)]) -> Vec<f32> {
+        let candidate = |&(y, chance): &(f32, f32)| Cluster { score: Some(chance), ..Cluster::new(0.0, y, 100.0) };
+        scores(&candidates.iter().map(candidate).collect::<Vec<_>>(), 20.0)
+            .iter()
+            .map(|s| (s * 100.0).round())
+            .collect()
+    }
+
+    #[test]
+    fn a_photon_that_two_slots_share_is_one_cluster() {
+        assert_eq!(scored(&[(0.0, 0.48), (2.0, 0.5)]), [-2.0, 98.0]);
+    }
+
+    #[test]
+    fn two_likely_photons_stay_two_and_distant_ones_keep_their_chances() {
+        assert_eq!(scored(&[(0.0, 0.95), (8.0, 0.9), (-40.0, 0.3)]), [100.0, 85.0, 30.0]);
+    }
+}
