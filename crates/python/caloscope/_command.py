@@ -31,7 +31,12 @@ class Command:
         # Imported late, so that the command line starts at once.
         import awkward as ak
         import numpy as np
+        import pyarrow.parquet as pq
 
+        if isinstance(events, ak.Record):
+            events = ak.Array(events.layout.array[events.layout.at :][:1], attrs=events.attrs)
+        if isinstance(events, ak.Array) and not events.fields:
+            events = ak.to_numpy(events)
         if isinstance(events, np.ndarray) and events.dtype.names is None:
             np.save(self.folder / "array.npy", events)
             return [str(self.folder / "array.npy")]
@@ -43,10 +48,15 @@ class Command:
         table = ak.Array(
             {name: ak.from_iter(c) if getattr(c, "dtype", None) == np.object_ else c for name, c in columns.items()}
         )
-        ak.to_parquet(table, self.folder / "array.parquet", compression=None, extensionarray=False)
+        table = ak.to_arrow_table(table, extensionarray=False).replace_schema_metadata(
+            header(getattr(events, "attrs", {}))
+        )
+        pq.write_table(table, self.folder / "array.parquet", compression=None)
         return [str(self.folder / "array.parquet")]
 
     def run(self, events: Events, output: File, options: Mapping[str, Any]) -> dict[str, Any]:
+        if "output" in options:
+            raise TypeError("this function returns its result, and takes no `output`")
         files = [] if events is None else ["--", *self.files(events)]
         words = [word for name, value in {**options, "output": output}.items() for word in option(name, value)]
         try:
@@ -58,11 +68,19 @@ class Command:
 
     def table(self, events: Events, options: Mapping[str, Any]) -> Any:
         import awkward as ak
+        import pyarrow.parquet as pq
 
         self.run(events, self.folder / "result.parquet", options)
         table = ak.from_parquet(self.folder / "result.parquet")
+        metadata = pq.read_metadata(self.folder / "result.parquet").metadata or {}
+        attrs = header({key.decode(): value.decode() for key, value in metadata.items()})
         # Only a column with a gap needs a type that allows them.
-        return ak.Array({name: whole(table[name]) for name in table.fields})
+        return ak.Array({name: whole(table[name]) for name in table.fields}, attrs=attrs)
+
+
+def header(entries: Mapping[str, Any]) -> dict[str, str]:
+    """A file's detector travels in an array's `attrs`. Its origin does not, since arrays can be joined."""
+    return {key: value for key, value in entries.items() if key in ("caloscope.version", "caloscope.detector")}
 
 
 def whole(column: Any) -> Any:
@@ -78,6 +96,8 @@ def option(name: str, value: Any) -> list[str]:
     if isinstance(value, Mapping):
         pairs = [f"{key}={part}" for key, part in value.items()]
         return option(name, pairs if flag == "--class" else ",".join(pairs))
+    if flag in ("--axes", "--units") and not isinstance(value, str):
+        return option(name, ",".join(value))
     if isinstance(value, list | tuple):
         return [word for part in value for word in option(name, part)]
     return [f"{flag}={value}"]

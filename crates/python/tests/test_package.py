@@ -71,3 +71,22 @@ def test_another_thread_runs_during_a_call_and_ctrl_c_stops_it(showers, tmp_path
     with pytest.raises(KeyboardInterrupt):
         caloscope.train(showers, "compact", tmp_path / "model.safetensors", epochs=1_000_000)
     assert not (tmp_path / "model.safetensors").exists()
+
+
+def test_read_events_keep_their_detector_through_a_selection(crystals):
+    events = caloscope.read(crystals)
+    whole, part = (caloscope.cluster(source, method="island") for source in (crystals, events[events.event < 5]))
+    assert part.energy.tolist() == whole[whole.event < 5].energy.tolist()
+    assert caloscope.display(events[3]).svg == caloscope.display(crystals, 3).svg
+
+
+def test_awkward_images_and_lists_of_axes_are_taken(data):
+    (images,) = np.load(data / "images_x_y_layer.npz").values()
+    plain = caloscope.identify(images, detector="ahcal", axes="x,y,layer")
+    other = caloscope.identify(ak.Array(images), detector="ahcal", axes=["x", "y", "layer"])
+    assert other.p_pion.tolist() == plain.p_pion.tolist()
+
+
+def test_an_output_that_would_not_be_written_is_refused(showers):
+    with pytest.raises(TypeError, match="output"):
+        caloscope.identify(showers, output="scores.root")
