@@ -1,76 +1,26 @@
-"""Times caloscope beside PyTorch and XGBoost, on the same showers, and prints the tables of docs/performance.md.
+"""Times caloscope beside PyTorch, ONNX Runtime and XGBoost, and prints the tables of docs/performance.md.
 
-    python scripts/peers/benchmark.py SHOWERS.parquet [MODEL...]
+    python scripts/peers/benchmark.py SHOWERS.parquet [MODEL...] [--peer torch|onnx|xgboost]
 
 SHOWERS are ahcal electrons and pions. Run `cargo build --release --bin caloscope` first, and leave the machine idle.
 PyTorch runs channels last with a fused optimiser, and counts with the faster of eager and `torch.compile`.
 """
 
 import argparse
-import json
 import statistics
-import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from itertools import count, product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow.parquet as pq
+import onnx_runtime
 import shower_variables
 import torch
 import xgboost
+from timing import CRYSTALS, INFERENCE_BATCH, ROOT, Caloscope, Rate, inputs, race, rate_of
 from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
-from torch_nets import CRYSTAL_MAP, IMAGE, NETS
-
-ROOT = Path(__file__).parents[2]
-CRYSTALS = ROOT / "crates/caloscope/assets/crystals.parquet"
-INFERENCE_BATCH = 256
-SECONDS = 1
-ROUNDS = 3
-
-Rate = Callable[[], float]
-
-
-def rate_of(step: Callable[[], object], events: int) -> Rate:
-    """After a first call, each measurement repeats the step for a second and takes the median, as `bench` does."""
-    step()
-
-    def measure() -> float:
-        times: list[float] = []
-        while sum(times) < SECONDS:
-            start = time.perf_counter()
-            step()
-            times.append(time.perf_counter() - start)
-        return events / statistics.median(times)
-
-    return measure
-
-
-def race(contenders: dict[str, Rate]) -> dict[str, float]:
-    """They take turns, and each keeps its best: on a shared host, others' load can only slow a measurement."""
-    rounds = [{name: measure() for name, measure in contenders.items()} for _ in range(ROUNDS)]
-    return {name: max(rates[name] for rates in rounds) for name in contenders}
-
-
-def inputs(path: Path, shape: tuple[int, ...]) -> Tensor:
-    """The events as a network of this input shape takes them: images, or up to q hits and padding."""
-    table, random = pq.read_table(path).slice(0, 4096), np.random.default_rng(1)
-    pitch, side = (20.0, CRYSTAL_MAP[1]) if shape == CRYSTAL_MAP else (shower_variables.PITCH_MM, IMAGE[1])
-    events = np.zeros((len(table), *shape), np.float32)
-    columns = (table[name].to_numpy() for name in ("x", "y", "z", "energy"))
-    for event, x, y, z, energy in zip(events, *columns, strict=True):
-        column, row = (np.rint(v / pitch + (side - 1) / 2).astype(int) for v in (x, y))
-        layer = np.rint(z / shower_variables.LAYER_MM).astype(int)
-        if len(shape) == 3:
-            event[layer, row, column] = energy / 100 if shape == CRYSTAL_MAP else energy
-        else:
-            hits = random.permutation(np.column_stack([column, row, layer, energy]))[: shape[0]]
-            event[: len(hits)] = hits
-    return torch.from_numpy(events)
+from torch_nets import CRYSTAL_MAP, NETS
 
 
 def torch_rate(name: str, events: Tensor, training: bool, compiled: bool, bf16: bool) -> Rate:
@@ -81,7 +31,7 @@ def torch_rate(name: str, events: Tensor, training: bool, compiled: bool, bf16: 
     batches = [events[torch.arange(start, start + batch) % len(events)] for start in range(0, 8 * batch, batch)]
     if events.dim() == 4:
         batches = [x.contiguous(memory_format=torch.channels_last) for x in batches]
-    if name.startswith("autoencoder"):
+    if NETS[name][1] == CRYSTAL_MAP:
         optimiser = torch.optim.AdamW(net.parameters(), 1e-4, fused=True)
     else:
         optimiser = torch.optim.SGD(net.parameters(), 1e-5, momentum=0.9, fused=True)
@@ -103,19 +53,6 @@ def forward_flops(name: str) -> int:
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         build().eval()(torch.rand(1, *shape))
     return counter.get_total_flops()
-
-
-class Caloscope:
-    def __init__(self, binary: Path, showers: Path) -> None:
-        self.binary, self.showers = binary, showers
-
-    def run(self, *arguments: object) -> Any:
-        command = [str(word) for word in (self.binary, *arguments, "--json")]
-        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
-    def rate(self, name: str, mode: str, *options: object) -> Rate:
-        command = ("bench", name, "--showers", self.showers, "--seconds", SECONDS, *options)
-        return lambda: self.run(*command)["rows"][0][mode]["events_per_second"]
 
 
 def compare_networks(ours: Caloscope, names: list[str]) -> None:
@@ -146,11 +83,13 @@ def compare_networks(ours: Caloscope, names: list[str]) -> None:
             rate, eager, compiled = rates["ours"], rates["eager" + suffix], rates["compiled" + suffix]
             figures = f"{rate:,.0f} | {eager:,.0f} | {compiled:,.0f} | {rate / max(eager, compiled):.1f} | {share:.0%}"
             print(f"| `{name}` | {mode}{suffix} | {figures} | {rate / rates['alone']:.2f} |", flush=True)
-        if len(shape) == 3:
+        if len(shape) == 3 and name != "heatmap":
             image_ratios[mode].append(rates["ours"] / max(rates["eager"], rates["compiled"]))
     for mode, ratios in image_ratios.items():
         if ratios:
-            print(f"\nGeometric mean of the image networks in {mode}: {statistics.geometric_mean(ratios):.1f}")
+            print(
+                f"\nGeometric mean of the published image networks in {mode}: {statistics.geometric_mean(ratios):.1f}"
+            )
 
 
 def compare_trees(ours: Caloscope) -> None:
@@ -190,13 +129,16 @@ def compare_trees(ours: Caloscope) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("showers", type=Path)
-    parser.add_argument("models", nargs="*", default=[*NETS, "bdt"])
+    parser.add_argument("models", nargs="*", default=[*NETS, "compact", "bdt"])
+    parser.add_argument("--peer", choices=["torch", "onnx", "xgboost"], help="only this one")
     parser.add_argument("--binary", type=Path, default=ROOT / "target/release/caloscope")
     options = parser.parse_args()
     ours = Caloscope(options.binary, options.showers)
-    if networks := [name for name in options.models if name != "bdt"]:
-        compare_networks(ours, networks)
-    if "bdt" in options.models:
+    if (twins := [name for name in options.models if name in NETS]) and options.peer in (None, "torch"):
+        compare_networks(ours, twins)
+    if (networks := [name for name in options.models if name != "bdt"]) and options.peer in (None, "onnx"):
+        onnx_runtime.compare(ours, networks)
+    if "bdt" in options.models and options.peer in (None, "xgboost"):
         compare_trees(ours)
 
 

@@ -1,4 +1,4 @@
-"""The published networks in PyTorch: the twins of ours, and the baseline for speed.
+"""The published networks and `heatmap` in PyTorch: the twins of ours, and the baseline for speed.
 
 Graph networks take (batch, hits, 4), with no mask for padding.
 """
@@ -178,6 +178,32 @@ def autoencoder(deep: bool) -> nn.Module:
     return nn.Sequential(*layers, nn.ConvTranspose2d(c_in, 1, 3, padding=1))
 
 
+class Heatmap(nn.Module):
+    """Gives each crystal's slots, with axes (batch, row, column, output)."""
+
+    def __init__(self, width: int = 64) -> None:
+        super().__init__()
+        self.start = nn.Sequential(conv_bn(7, width, 3), nn.ReLU())
+        self.blocks = nn.ModuleList(
+            nn.Sequential(conv_bn(width, width, 3), nn.ReLU(), conv_bn(width, width, 3)) for _ in range(4)
+        )
+        self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(width, 2 * width, 1), nn.ReLU(), nn.Conv2d(2 * width, 32, 1))
+        along = (2 * torch.arange(CRYSTALS) + 1) / CRYSTALS - 1
+        self.register_buffer(
+            "fixed", torch.stack([torch.ones(CRYSTALS, CRYSTALS), *torch.meshgrid(along, along, indexing="ij")])
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        logarithm = crowding = torch.log(1 + 100 * x) / 2
+        for size, padding in [((1, 25), (0, 12)), ((25, 1), (12, 0))]:
+            crowding = F.avg_pool2d(crowding, size, 1, padding, count_include_pad=False)
+        x = torch.cat([x / 2, x.sqrt(), logarithm, 3 * crowding.sqrt(), self.fixed.expand(x.shape[0], -1, -1, -1)], 1)
+        x = self.start(x.contiguous(memory_format=torch.channels_last))
+        for block in self.blocks:
+            x = x + block(x)
+        return self.head(x).permute(0, 2, 3, 1)
+
+
 IMAGE, CRYSTAL_MAP = (LAYERS, SIDE, SIDE), (1, CRYSTALS, CRYSTALS)
 # name: (network, shape of one event, training batch)
 NETS: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...], int]] = {
@@ -189,4 +215,5 @@ NETS: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...], int]] = {
     "dgres": (DgRes, (256, 4), 32),
     "autoencoder-1": (lambda: autoencoder(False), CRYSTAL_MAP, 32),
     "autoencoder-2": (lambda: autoencoder(True), CRYSTAL_MAP, 32),
+    "heatmap": (Heatmap, CRYSTAL_MAP, 16),
 }

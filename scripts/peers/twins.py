@@ -17,7 +17,7 @@ from pathlib import Path
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
-from torch_nets import NETS
+from torch_nets import CRYSTAL_MAP, NETS
 
 LIMIT = 1e-3
 
@@ -61,7 +61,7 @@ def compare(name: str, path: Path) -> list[float]:
 
     points = torch.tensor(case["points"])
     x = (points if len(shape) == 2 else points[:, 3]).view(-1, *shape)
-    if name.startswith("autoencoder"):
+    if shape == CRYSTAL_MAP:
         x = x / 100  # ours scale their input themselves
     exact, single = run(deepcopy(net).double(), x.double()), run(net, x)
     gradients = [in_torch_order(g, *parameter).flatten() for parameter, (_, g) in zip(parameters, ours, strict=True)]
