@@ -1,8 +1,5 @@
-// Runs an exported model on the events of its check file with ONNX Runtime, and compares the outputs.
-//
-//     caloscope export --builtin identify --check showers.parquet -o compact.onnx
-//     c++ check.cc -I "$CONDA_PREFIX/include/onnxruntime/core/session" -l onnxruntime -o check
-//     ./check compact.onnx
+// Runs an exported model of a grid on the events of its check file with ONNX Runtime, and compares the outputs.
+// docs/export.md says how to build it.
 
 #include <onnxruntime_cxx_api.h>
 
@@ -50,7 +47,7 @@ int main(int, char** arguments) {
     float worst = 0;
     for (const float value : expected.values) {
         const float difference = std::abs(*found++ - value) / std::max(1.0f, std::abs(value));
-        if (!(difference <= worst)) worst = difference;
+        if (std::isnan(difference) || difference > worst) worst = difference;
     }
     std::cout << "The largest difference in " << expected.name << " is " << worst << '\n';
     return worst <= 1e-4 ? 0 : 1;

@@ -22,6 +22,17 @@ pub struct Clustered {
 }
 
 /// A row for each cluster, in the events' order and the most energetic first.
+///
+/// ```
+/// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+/// use caloscope::{Silent, Target, cluster::cluster, device::Device, model::{Job, Model}, reading::Source};
+///
+/// let crystals = Source::of(["crystals.parquet"]);
+/// let model = Model::built_in(Job::Cluster, &crystals, &Device::default())?;
+/// let clustered = cluster(&crystals, &model, &Target::new("clusters.csv"), &Silent)?;
+/// assert!(clustered.clusters > 20 * clustered.events);
+/// # Ok::<(), caloscope::Error>(())
+/// ```
 pub fn cluster(source: &Source, model: &Model, target: &Target, progress: &dyn Progress) -> Result<Clustered> {
     let finder = model.finder()?;
     let output = target.path.display().to_string();

@@ -34,7 +34,7 @@ pub struct Demo {
 
 pub fn demo(target: &Target, progress: &dyn Progress) -> Result<Demo> {
     let (folder, device) = (target.folder(&[])?, Device::default());
-    let to = |name: &str| Target { path: folder.path().join(name), force: false };
+    let to = |name: &str| Target::new(folder.path().join(name));
     let showers = Source::of([SHOWERS.write_into(folder.path())?]);
     let crystals = Source::of([CRYSTALS.write_into(folder.path())?]);
     let event = |number| display::Settings { event: Some(number), model: None };
@@ -42,12 +42,12 @@ pub fn demo(target: &Target, progress: &dyn Progress) -> Result<Demo> {
     let settings =
         train::Settings { epochs: NonZeroUsize::new(EPOCHS), split: SPLIT.parse()?, ..train::Settings::new("compact") };
     train(&showers, &settings, &to("mine.safetensors"), progress)?;
-    identify(&showers, &Model::built_in(Job::Identify, &device)?, &to("scores.csv"), progress)?;
+    identify(&showers, &Model::built_in(Job::Identify, &showers, &device)?, &to("scores.csv"), progress)?;
     let both = evaluate::Settings { models: vec![to("mine.safetensors").path, "compact".into()], ..Default::default() };
     let identification = evaluate(&showers, &both, &to("identification"), progress)?.results;
     display(&showers, &event(SHOWER_EVENT), &to("shower.svg"), progress)?;
 
-    cluster(&crystals, &Model::built_in(Job::Cluster, &device)?, &to("clusters.csv"), progress)?;
+    cluster(&crystals, &Model::built_in(Job::Cluster, &crystals, &device)?, &to("clusters.csv"), progress)?;
     let clustering = evaluate(&crystals, &evaluate::Settings::default(), &to("clustering"), progress)?.results;
     display(&crystals, &event(CRYSTAL_EVENT), &to("crystals.svg"), progress)?;
     folder.finish()?;

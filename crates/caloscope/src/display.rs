@@ -38,6 +38,17 @@ impl fmt::Display for Drawing {
     }
 }
 
+/// Writes an SVG, PNG or PDF, as the target's name says.
+///
+/// ```
+/// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+/// use caloscope::{Silent, Target, display::{Settings, display}, reading::Source};
+///
+/// let settings = Settings { event: Some(3), ..Settings::default() };
+/// let drawing = display(&Source::of(["showers.parquet"]), &settings, &Target::new("shower.svg"), &Silent)?;
+/// assert!(drawing.title.starts_with("Event 3 in ahcal"));
+/// # Ok::<(), caloscope::Error>(())
+/// ```
 pub fn display(source: &Source, settings: &Settings, target: &Target, progress: &dyn Progress) -> Result<Drawing> {
     let picture = Picture::of(&target.extension()).at(target.path.display())?;
     let mut output = target.file(&[source.paths(), settings.model.iter().cloned().collect()].concat())?;
@@ -67,7 +78,7 @@ pub fn display(source: &Source, settings: &Settings, target: &Target, progress: 
         ShowerDisplay { heading, detector, cells }.svg()
     } else {
         let photons = shower.event.photons.as_deref();
-        CrystalDisplay { heading, grid: detector.grid(), cells, photons, reconstruction }.svg()
+        CrystalDisplay { heading, detector, cells, photons, reconstruction }.svg()
     };
     output.write_all(&picture.render(&svg)?).at(target.path.display())?;
     output.finish()?;

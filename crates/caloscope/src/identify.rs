@@ -17,6 +17,17 @@ pub struct Identified {
 }
 
 /// A row for each event, in order. One without hits has the class `empty` and no probabilities.
+///
+/// ```
+/// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+/// use caloscope::{Silent, Target, device::Device, identify::identify, model::{Job, Model}, reading::Source};
+///
+/// let showers = Source::of(["showers.parquet"]);
+/// let model = Model::built_in(Job::Identify, &showers, &Device::default())?;
+/// let identified = identify(&showers, &model, &Target::new("scores.csv"), &Silent)?;
+/// assert!(identified.classes["electron"].abs_diff(600) < 20);
+/// # Ok::<(), caloscope::Error>(())
+/// ```
 pub fn identify(source: &Source, model: &Model, target: &Target, progress: &dyn Progress) -> Result<Identified> {
     let classifier = model.classifier()?;
     let scores = classifier.classes().iter().map(|class| format!("p_{class}"));

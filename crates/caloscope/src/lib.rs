@@ -4,15 +4,12 @@
 //! Each command is a module with one function of its name. Most take a [`reading::Source`] of events, a [`Target`] to
 //! write and a [`Progress`] to report to. [`model`] opens what [`train`] wrote, to run on a [`device`].
 //!
-//! ```no_run
-//! use caloscope::{Silent, Target, device::Device, identify::identify, model::{Job, Model}, reading::Source};
-//!
-//! let model = Model::built_in(Job::Identify, &Device::default())?;
-//! let target = Target { path: "scores.csv".into(), force: false };
-//! let identified = identify(&Source::of(["showers.parquet"]), &model, &target, &Silent)?;
-//! println!("{:?}", identified.classes);
-//! # Ok::<(), caloscope::Error>(())
-//! ```
+//! | To | Call, each with an example |
+//! |---|---|
+//! | get events | [`reading::Source::showers`], [`simulate::simulate`] |
+//! | measure them | [`identify::identify`], [`cluster::cluster`], [`variables::variables`] |
+//! | make a model | [`train::train`], [`export::export`] |
+//! | look | [`evaluate::evaluate`], [`display::display`] |
 
 pub mod bench;
 mod bundled;

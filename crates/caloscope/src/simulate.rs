@@ -24,6 +24,25 @@ pub struct Simulated {
 }
 
 /// After a kill or an interruption, the same call resumes from a journal beside the target.
+/// It needs Geant4, so only `cargo test -- --include-ignored` runs this example.
+///
+/// ```ignore,standalone_crate
+/// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+/// use caloscope::{Detector, Silent, Target, simulate::{Method, Request, simulate}};
+///
+/// let detector = Detector::open("ahcal")?;
+/// let request = Request {
+///     beam: detector.beam(),
+///     detector,
+///     particles: vec!["e-".parse()?, "pi-".parse()?],
+///     energies: vec!["1GeV..2GeV".parse()?],
+///     events: 10,
+///     seed: 1.into(),
+///     method: Method::Full,
+/// };
+/// assert_eq!(simulate(&request, &Target::new("soft.parquet"), &Silent)?.events, 20);
+/// # Ok::<(), caloscope::Error>(())
+/// ```
 pub fn simulate(request: &Request, target: &Target, progress: &dyn Progress) -> Result<Simulated> {
     simulate_some(request, 0..request.event_count()?, target, progress)
 }

@@ -17,6 +17,15 @@ pub struct Measured {
 }
 
 /// A row for each event, in order. One without hits has no values.
+///
+/// ```
+/// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+/// use caloscope::{Silent, Target, reading::Source, variables::variables};
+///
+/// let measured = variables(&Source::of(["showers.parquet"]), &Target::new("variables.csv"), &Silent)?;
+/// assert_eq!(measured.events, 1200);
+/// # Ok::<(), caloscope::Error>(())
+/// ```
 pub fn variables(source: &Source, target: &Target, progress: &dyn Progress) -> Result<Measured> {
     let showers = source.showers(None)?;
     let grid = showers.geometry().grid_for("a shower variable")?.grid();

@@ -14,7 +14,7 @@ use super::{Terminal, device, reading};
   caloscope cluster crystals.parquet -o clusters.csv
   caloscope cluster crystals.parquet --method radius,seed=10MeV,radius=50mm -o clusters.csv")]
 pub struct Options {
-    /// A cluster finder that `train` wrote [default: the built-in heatmap, for bgo]
+    /// A cluster finder that `train` wrote [default: the built-in heatmap, for bgo or padme]
     #[arg(long, value_name = "MODEL_FILE")]
     model: Option<PathBuf>,
     /// A finder that needs no model: local-maxima, island, radius or clue, and then any changes to its settings
@@ -35,7 +35,7 @@ impl Options {
         let model = match (self.model, self.method) {
             (Some(path), _) => Model::open(&path, &device)?,
             (_, Some(method)) => Model::classical(&method, &source)?,
-            _ => Model::built_in(Job::Cluster, &device)?,
+            _ => Model::built_in(Job::Cluster, &source, &device)?,
         };
         terminal.text(&cluster(&source, &model, &terminal.target(self.output), terminal.progress)?)
     }

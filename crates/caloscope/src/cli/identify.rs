@@ -40,10 +40,11 @@ fn percent(text: &str) -> Result<f64> {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let device = self.device.open()?;
-        let model =
-            self.model.map_or_else(|| Model::built_in(Job::Identify, &device), |path| Model::open(&path, &device))?;
-        let (source, target) = (self.reading.source()?, terminal.target(self.output));
+        let (device, source, target) = (self.device.open()?, self.reading.source()?, terminal.target(self.output));
+        let model = match self.model {
+            Some(path) => Model::open(&path, &device)?,
+            None => Model::built_in(Job::Identify, &source, &device)?,
+        };
         match self.keep.zip(self.efficiency) {
             Some((class, efficiency)) => terminal.text(&keep(
                 &source,

@@ -16,6 +16,19 @@ pub struct Options {
     /// A further file, whose events are all of one class, such as pion=run7.parquet; may be repeated
     #[arg(long = "class", value_name = "CLASS=FILE", value_parser = labelled, help_heading = HEADING)]
     classes: Vec<Input>,
+    #[command(flatten)]
+    layout: Layout,
+    /// A table of the true photons, with the columns event, x, y and energy
+    #[arg(long, value_name = "FILE", help_heading = HEADING)]
+    truth: Option<PathBuf>,
+    /// A table with a row an event, and its class, pdg, weight, beam_energy or split
+    #[arg(long, value_name = "FILE", help_heading = HEADING)]
+    labels: Option<PathBuf>,
+}
+
+// How the events of any file are to be read.
+#[derive(clap::Args)]
+pub struct Layout {
     /// A built-in detector, a .toml file, or points for no grid [default: the file's, else the model's]
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     detector: Option<String>,
@@ -34,12 +47,6 @@ pub struct Options {
     /// The axes of an image array after the event, such as x,y,layer [default: layer,y,x or y,x]
     #[arg(long, help_heading = HEADING)]
     axes: Option<Axes>,
-    /// A table of the true photons, with the columns event, x, y and energy
-    #[arg(long, value_name = "FILE", help_heading = HEADING)]
-    truth: Option<PathBuf>,
-    /// A table with a row an event, and its class, pdg, weight, beam_energy or split
-    #[arg(long, value_name = "FILE", help_heading = HEADING)]
-    labels: Option<PathBuf>,
     /// A TOML file with detector, tree, collections, columns, units or axes; options given here take precedence
     #[arg(id = "reading-file", long = "reading", value_name = "FILE", help_heading = HEADING)]
     shared: Option<PathBuf>,
@@ -47,6 +54,13 @@ pub struct Options {
 
 impl Options {
     pub fn source(&self) -> Result<Source> {
+        let files = [Source::of(&self.files).files, self.classes.clone()].concat();
+        Ok(Source { truth: self.truth.clone(), labels: self.labels.clone(), ..self.layout.source(files)? })
+    }
+}
+
+impl Layout {
+    pub fn source(&self, files: Vec<Input>) -> Result<Source> {
         let typed = reading::Options {
             detector: self.detector.clone(),
             tree: self.tree.clone(),
@@ -56,12 +70,7 @@ impl Options {
             axes: self.axes,
         };
         let shared = self.shared.as_deref().map(reading::Options::read).transpose()?;
-        Ok(Source {
-            files: [Source::of(&self.files).files, self.classes.clone()].concat(),
-            truth: self.truth.clone(),
-            labels: self.labels.clone(),
-            ..typed.or(shared.unwrap_or_default()).source()?
-        })
+        Ok(Source { files, ..typed.or(shared.unwrap_or_default()).source()? })
     }
 }
 

@@ -12,7 +12,7 @@ use super::{Terminal, device, farm};
 #[command(after_help = "Examples:
   caloscope study identification-quick -o quick
   caloscope study mine.toml -o mine --dry-run
-  caloscope study identification-paper -o paper --on slurm --partition long --time 2d")]
+  caloscope study identification-paper -o paper --on slurm --partition long --cpus 4 --time 2d")]
 pub struct Options {
     #[arg(value_name = "NAME|STUDY.toml", help = format!("A study file, or one of {}", built_in_names().collect::<Vec<_>>().join(", ")))]
     study: String,

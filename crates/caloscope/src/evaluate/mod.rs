@@ -51,6 +51,18 @@ pub enum Results {
     Clustering(Clustering),
 }
 
+/// Writes the report into a folder, and gives its figures.
+///
+/// ```
+/// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+/// use caloscope::{Silent, Target, evaluate::{Results, Settings, evaluate}, reading::Source};
+///
+/// let settings = Settings { models: vec!["heatmap".into()], methods: vec!["clue".into()], ..Settings::default() };
+/// let evaluation = evaluate(&Source::of(["crystals.parquet"]), &settings, &Target::new("report"), &Silent)?;
+/// let Results::Clustering(results) = evaluation.results else { panic!("crystals are clustered") };
+/// assert!(results.models[0].fake_fraction.value < results.models[1].fake_fraction.value);
+/// # Ok::<(), caloscope::Error>(())
+/// ```
 pub fn evaluate(source: &Source, settings: &Settings, target: &Target, progress: &dyn Progress) -> Result<Evaluation> {
     let folder = target.folder(&[source.paths(), settings.models.clone()].concat())?;
     let (models, showers) = models::open(settings, source)?;

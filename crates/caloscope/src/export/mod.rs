@@ -38,6 +38,15 @@ pub struct Exported {
 
 /// `model` is as [`Model::open`] takes it. With `events`, the first of them go to a file beside the target, with the
 /// outputs that caloscope gives for them.
+///
+/// ```
+/// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+/// use caloscope::{Silent, Target, export::export};
+///
+/// let exported = export("compact".as_ref(), None, &Target::new("compact.onnx"), &Silent)?;
+/// assert!(exported.layout.contains("probabilities"));
+/// # Ok::<(), caloscope::Error>(())
+/// ```
 pub fn export(model: &Path, events: Option<&Source>, target: &Target, progress: &dyn Progress) -> Result<Exported> {
     let (stored, opened) = (Stored::open(model)?.0, Model::open(model, &Device::default())?);
     let (name, is_trees) = (opened.name(), matches!(stored.description.body, Body::Trees { .. }));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use caloscope_core::{Context, Result, refuse};
+use caloscope_core::{Context, Detector, Result, refuse};
 use caloscope_io::Field;
 
 use super::{Job, Model, Stored};
@@ -12,9 +12,10 @@ use crate::{
     train::model_names,
 };
 
-const BUILT_IN: [(&str, &[u8]); 2] = [
+const BUILT_IN: [(&str, &[u8]); 3] = [
     ("compact", include_bytes!("../../assets/compact.safetensors")),
     ("heatmap", include_bytes!("../../assets/heatmap.safetensors")),
+    ("heatmap-padme", include_bytes!("../../assets/heatmap-padme.safetensors")),
 ];
 
 impl Stored {
@@ -35,9 +36,17 @@ impl Stored {
 }
 
 impl Model {
-    /// For `ahcal`, or for `bgo`.
-    pub fn built_in(job: Job, device: &Device) -> Result<Self> {
-        Self::open(Path::new(if job == Job::Identify { "compact" } else { "heatmap" }), device)
+    /// The classifier for `ahcal`. Or the finder for `padme` if the events are from there, and else that for `bgo`.
+    pub fn built_in(job: Job, source: &Source, device: &Device) -> Result<Self> {
+        let padme = Detector::open("padme")?.into();
+        // Events that do not open without a detector may yet open with the model's.
+        let is_padme = || source.showers(None).is_ok_and(|showers| showers.geometry().matches(&padme));
+        let name = match job {
+            Job::Identify => "compact",
+            Job::Cluster if is_padme() => "heatmap-padme",
+            Job::Cluster => "heatmap",
+        };
+        Self::open(Path::new(name), device)
     }
 
     /// The model in a file, or else the built-in one for the job that the events' detector does; and the events.
@@ -53,7 +62,7 @@ impl Model {
             .map_or(events.fields().contains(&Field::TrueEnergy) || source.truth.is_some(), |detector| {
                 detector.grid().layers == 1
             });
-        let model = Self::built_in(if is_flat { Job::Cluster } else { Job::Identify }, device)?;
+        let model = Self::built_in(if is_flat { Job::Cluster } else { Job::Identify }, source, device)?;
         let showers = source.showers(events.geometry().is_none().then(|| model.detector()))?;
         Ok((model, showers))
     }

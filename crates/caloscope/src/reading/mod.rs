@@ -61,6 +61,16 @@ impl Source {
     }
 
     /// Opens and checks every file. The detector is this source's, else the files', else the model's.
+    ///
+    /// ```
+    /// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+    /// let mut cells = 0;
+    /// for batch in caloscope::reading::Source::of(["showers.parquet"]).showers(None)? {
+    ///     cells += batch?.iter().map(|shower| shower.deposits.cells().len()).sum::<usize>();
+    /// }
+    /// assert!(cells > 100_000);
+    /// # Ok::<(), caloscope::Error>(())
+    /// ```
     pub fn showers(&self, model_detector: Option<&Geometry>) -> Result<Showers> {
         let events = Events::open(self, model_detector)?;
         let Some(detector) = events.geometry().cloned() else {

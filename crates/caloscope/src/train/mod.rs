@@ -56,6 +56,16 @@ pub fn model_names() -> impl Iterator<Item = &'static str> {
 
 /// A source with a detector and no files trains a cluster finder on freshly mixed events.
 /// After a kill or an interruption, the same call resumes from a checkpoint beside the target.
+///
+/// ```
+/// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+/// use caloscope::{Silent, Target, reading::Source, train::{Settings, train}};
+///
+/// let settings = Settings { epochs: std::num::NonZeroUsize::new(2), ..Settings::new("compact") };
+/// let trained = train(&Source::of(["showers.parquet"]), &settings, &Target::new("mine.safetensors"), &Silent)?;
+/// assert!(trained.history[1].training_loss < trained.history[0].training_loss);
+/// # Ok::<(), caloscope::Error>(())
+/// ```
 pub fn train(source: &Source, settings: &Settings, target: &Target, progress: &dyn Progress) -> Result<Trained> {
     attempt(source, settings, target, progress)?.map_err(|Diverged(error)| error)
 }

@@ -1,6 +1,6 @@
 //! An event in a wall of crystals: its energies, its label, a finder's raw output and the clusters made of that.
 
-use caloscope_core::{Cell, Grid, Photon};
+use caloscope_core::{Cell, Detector, Photon};
 
 use super::{Heading, face};
 use crate::{
@@ -14,11 +14,12 @@ use crate::{
 const PANEL: Pixel = [570.0, 470.0];
 const SIDE: f64 = 377.0;
 const TOP: f64 = 76.0;
+const NO_CRYSTAL: &str = r##"fill="#d9d9d9""##;
 
 /// Panels that it has nothing for are left out.
 pub struct CrystalDisplay<'a> {
     pub heading: Heading,
-    pub grid: Grid,
+    pub detector: &'a Detector,
     pub cells: &'a [Cell],
     pub photons: Option<&'a [Photon]>,
     pub reconstruction: Option<Reconstruction>,
@@ -51,8 +52,11 @@ impl CrystalDisplay<'_> {
         self.heading.draw(&mut svg);
         for (count, panel) in panels.iter().enumerate() {
             let (left, top) = (80.0 + (count % 2) as f64 * PANEL[0], TOP + 32.0 + (count / 2) as f64 * PANEL[1]);
-            let [x, y] = face(&self.grid);
+            let [x, y] = face(&self.detector.grid());
             let frame = Frame { area: Area { left, top, width: SIDE, height: SIDE }, x, y };
+            for index in (0..).zip(self.detector.face()).filter(|(_, exists)| !**exists).map(|(index, _)| index) {
+                svg.tile(self.patch(&frame, index), NO_CRYSTAL);
+            }
             let (title, shades) = match *panel {
                 Panel::Energies => ("Crystal energies", self.draw_energies(&mut svg, &frame)),
                 Panel::Label(photons) => ("Label: the true photons", self.draw_photons(&mut svg, &frame, photons)),
@@ -72,13 +76,17 @@ impl CrystalDisplay<'_> {
         svg.finish()
     }
 
+    fn patch(&self, frame: &Frame, index: u32) -> Area {
+        let grid = self.detector.grid();
+        let ([_, row, column], half) = (grid.place(index), grid.pitch.0 / 2.0);
+        let [x, y] = grid.centre(row, column).map(|centre| [centre - half, centre + half]);
+        frame.patch(x, y)
+    }
+
     fn draw_energies(&self, svg: &mut Svg, frame: &Frame) -> Shades {
         let shades = Shades::of_energies(self.cells.iter().map(|cell| f64::from(cell.energy)), 3);
         for cell in self.cells {
-            let [_, row, column] = self.grid.place(cell.index);
-            let half = self.grid.pitch.0 / 2.0;
-            let [x, y] = self.grid.centre(row, column).map(|centre| [centre - half, centre + half]);
-            svg.tile(frame.patch(x, y), &shades.fill(cell.energy.into(), 1.0));
+            svg.tile(self.patch(frame, cell.index), &shades.fill(cell.energy.into(), 1.0));
         }
         shades
     }

@@ -6,6 +6,7 @@ mod resources;
 mod slurm;
 
 use std::{
+    collections::HashSet,
     env,
     ffi::{OsStr, OsString},
     fmt, fs,
@@ -60,6 +61,7 @@ struct Submission {
     number: u32,
     /// The scheduler's names for it.
     ids: Vec<u64>,
+    jobs: HashSet<Id>,
 }
 
 /// How far unfinished work is.
@@ -101,6 +103,11 @@ impl Farm {
         let missing: Vec<&Listed> = listed.iter().filter(|job| !job.was_done).collect();
         let (submitted, submission) = match latest {
             _ if missing.is_empty() => return Ok(None),
+            Some(Submission { ids, jobs, .. }) if is_running && missing.iter().any(|job| !jobs.contains(&job.id)) => {
+                refuse!(
+                    "the scheduler still has {ids:?}, which went to this output with other settings. Cancel that or wait for it"
+                )
+            }
             Some(latest) if is_running => (0, latest),
             latest => (missing.len(), self.submit(missing, root, latest.map_or(1, |last| last.number + 1))?),
         };
@@ -160,7 +167,8 @@ impl Farm {
         fs::create_dir_all(root.join(&batch.folder)).at(root.display())?;
         let wrapper = batch.write(WRAPPER, self.wrapper())?;
         fs::set_permissions(root.join(wrapper), fs::Permissions::from_mode(0o755)).at(root.display())?;
-        let mut submission = Submission { scheduler: self.scheduler, number, ids: Vec::new() };
+        let jobs = batch.jobs.iter().map(|job| job.id.clone()).collect();
+        let mut submission = Submission { scheduler: self.scheduler, number, ids: Vec::new(), jobs };
         // Each id is stored at once, so that a refusal half way leaves no job unknown.
         let mut record = |id: u64| {
             submission.ids.push(id);
