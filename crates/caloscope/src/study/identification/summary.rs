@@ -270,7 +270,18 @@ impl Writer<'_> {
              model's first seed. Errors are 68% Clopper-Pearson intervals on the effective number of events. Beside each \
              figure stand the events that pass, or that are right."
         );
-        let table = table(rows);
+        let mut table = table(rows);
+        if ![signal, background].iter().all(|class| trial.sample.classes().contains(class)) {
+            table.columns.drain(..EFFICIENCIES.len());
+            table.rows.iter_mut().for_each(|(_, row)| drop(row.drain(..EFFICIENCIES.len())));
+        } else if trial.entrants.iter().any(|entrant| entrant.scores.classes().len() > 2) {
+            table.columns.push(format!("Accuracy, {signal} or {background} only [%]"));
+            for (name, row) in &mut table.rows {
+                let entrant = trial.entrants.iter().find(|entrant| entrant.name == *name);
+                let share = entrant.map(|entrant| Estimate::share(&trial.separation(entrant, background).accuracy()));
+                row.push(share.unwrap_or_default().in_percent());
+            }
+        }
         self.report.table(name, &table, &caption)?;
         Ok(table)
     }
