@@ -37,7 +37,7 @@ def beam_file(pdg: int) -> Callable[[Path], object]:
         events = ak.from_parquet(SHOWERS)
         events = events[events.pdg == pdg]
         with uproot.recreate(path) as file:
-            branches = {f"Hit_{name.title()}": events[name] for name in ("x", "y", "z", "energy")}
+            branches = {f"Hit_{name.title()}": ak.drop_none(events[name]) for name in ("x", "y", "z", "energy")}
             file.mktree("Calib_Hit", dict.fromkeys(branches, "var * float64")).extend(branches)
 
     return write
@@ -95,10 +95,11 @@ def check(page: Path, folder: Path, skipped: str) -> bool:
         if language == "python":
             outcomes.append(run([sys.executable, "-c", text], text, folder))
         elif language == "cpp":
-            (folder / "snippet.C").write_text(f"{{\n{text}}}\n")
+            # ROOT exits with the last value.
+            (folder / "snippet.C").write_text(f"{{\n{text}0;\n}}\n")
             outcomes.append(run(["root", "-l", "-b", "-q", "snippet.C"], text, folder))
         elif language == "sh":
-            for line in text.replace("\\\n", "").splitlines():
+            for line in filter(None, text.replace("\\\n", "").splitlines()):
                 if re.search(skipped, line):
                     print("skipped", line)
                 else:

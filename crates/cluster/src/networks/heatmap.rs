@@ -21,7 +21,7 @@ pub const HEATMAP: Architecture = Architecture {
         epochs: 10,
         seed: 1,
     },
-    coding: Coding::Slots(Slots { cut: 0.55 }),
+    coding: Coding::Slots(Slots { cut: 0.57 }),
     network,
 };
 
