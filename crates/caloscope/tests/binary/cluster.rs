@@ -14,7 +14,7 @@ fn the_built_in_finder_finds_most_photons_and_keeps_their_energy() {
     let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
     let evaluation = sandbox.json("evaluate crystals.parquet -o report");
     assert!(
-        figure(&evaluation, "one_to_one/efficiency") > 0.88 && figure(&evaluation, "fake_fraction") < 0.02,
+        figure(&evaluation, "one_to_one/efficiency") > 0.9 && figure(&evaluation, "fake_fraction") < 0.02,
         "{evaluation}"
     );
     assert!((figure(&evaluation, "energy_closure") - 1.0).abs() < 0.015, "{evaluation}");
@@ -30,10 +30,25 @@ fn an_empty_event_has_no_cluster_and_two_equal_neighbours_have_one() {
     for (row, expected) in rows.iter().zip([[1.0, 50.0, -100.0, 180.0], [2.0, -280.0, 280.0, 120.0]]) {
         let found = ["event", "x", "y", "energy"].map(|name| row[name].parse::<f64>().unwrap());
         assert!((0..3).all(|at| (found[at] - expected[at]).abs() < 10.0), "{found:?}");
-        // A real shower would have lit more crystals, and the finder allows for what it cannot see. From a corner, up to
-        // three quarters can leak.
-        let most = if found[0] == 1.0 { 1.25 } else { 4.0 };
+        // A real shower would have lit more crystals, and the finder allows for what it cannot see. A corner crystal
+        // that is lit alone has lost much over the edge.
+        let most = if found[0] == 1.0 { 1.2 } else { 2.0 };
         assert!((0.95..most).contains(&(found[3] / expected[3])), "{found:?}");
+    }
+}
+
+#[test]
+fn padme_has_a_finder_of_its_own_which_allows_for_the_hole() {
+    let sandbox = Sandbox::with(&[]);
+    let hits =
+        "0,17,14,180\n0,18,14,12\n0,17,13,9\n0,17,15,11\n1,22,14,180\n1,21,14,10\n1,23,14,12\n1,22,13,9\n1,22,15,11\n";
+    sandbox.write("hits.csv", format!("event,column,row,energy\n{hits}"));
+    sandbox.run("cluster hits.csv --detector padme -o clusters.csv");
+    let rows = sandbox.rows("clusters.csv");
+    assert_eq!(rows.len(), 2, "{rows:?}");
+    for (row, x) in rows.iter().zip([3.0 * 21.45, 8.0 * 21.45]) {
+        let found = ["x", "y", "energy"].map(|name| row[name].parse::<f64>().unwrap());
+        assert!((found[0] - x).abs() < 10.0 && found[1].abs() < 5.0 && (222.0..270.0).contains(&found[2]), "{found:?}");
     }
 }
 
