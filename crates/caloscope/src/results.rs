@@ -22,10 +22,10 @@ enum Writer {
 
 impl Results<'_> {
     /// Adds the columns `event`, and `run` and `file` where those tell events apart. Returns the number of events.
-    pub fn write<T>(
+    pub fn write<T: Send>(
         self,
         sheet: &Sheet,
-        compute: impl Fn(&[Shower]) -> Vec<T>,
+        compute: impl Fn(&[Shower]) -> Vec<T> + Sync,
         mut rows: impl FnMut(T, Rows) -> Result<()>,
     ) -> Result<u64> {
         let Self { source, mut showers, target, progress } = self;
@@ -40,8 +40,15 @@ impl Results<'_> {
         };
         let mut events = 0;
         progress.start(&format!("Writing {}", target.path.display()), showers.total());
-        while let Some(batch) = showers.next().transpose()? {
-            for (shower @ Shower { event, file, .. }, result) in batch.iter().zip(compute(&batch)) {
+        let mut next = showers.next();
+        while let Some(batch) = next.transpose()? {
+            // Much of reading takes one thread, so the others compute meanwhile.
+            let mut results = Vec::new();
+            next = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| results = compute(&batch));
+                showers.next()
+            });
+            for (shower @ Shower { event, file, .. }, result) in batch.iter().zip(results) {
                 let mut keys = vec![Value::Integer(event.number)];
                 keys.extend(has_runs.then(|| event.run.map_or(Value::Missing, Value::Integer)));
                 keys.extend(has_files.then(|| Value::Text(&files[*file])));

@@ -112,7 +112,8 @@ fn threads(cli: &Cli) -> ThreadPoolBuilder {
 pub fn main(arguments: Vec<OsString>, program: Vec<OsString>) -> u8 {
     let cli = parse(arguments).unwrap_or_else(|error| error.exit());
     let work = || {
-        threads(&cli).build_global().map_err(|error| Error::System(error.to_string()))?;
+        // This thread is one of them, since it reads while the others compute.
+        threads(&cli).use_current_thread().build_global().map_err(|error| Error::System(error.to_string()))?;
         // The console goes first, and its bar with it.
         let text = run(cli, program, &Console::new()?, print)?;
         print(&text)

@@ -1,7 +1,7 @@
 //! From hits to cells and back. Training and inference both pass through here, and nowhere else.
 
 use super::{Detector, Grid};
-use crate::{Hit, Result, invalid};
+use crate::{Hit, Result, refuse};
 
 /// How far from a cell's centre a hit may lie, in pitches. Beam files are a few mm off; a wrong unit or a wrong
 /// detector is further.
@@ -55,24 +55,22 @@ impl Detector {
     /// The cells of an event, sorted by index. Hits in one cell add up, and then the threshold applies.
     pub fn cells(&self, hits: &[Hit]) -> Result<Vec<Cell>> {
         let (grid, spacing) = (self.grid(), self.layer_spacing());
-        let deposits = hits.iter().map(|hit| match locate(&grid, spacing, hit) {
-            Some(index) if self.has_cell(index) || hit.energy <= 0.0 => Ok(Cell { index, energy: hit.energy }),
-            Some(_) => Err(invalid!(
-                "the hit at x = {}, y = {} mm is where {} has no cell. Give the right --detector",
-                hit.x,
-                hit.y,
-                self.name()
-            )),
-            None => Err(invalid!(
-                "the hit at x = {}, y = {}, z = {} mm is off the grid of {}. \
-                 Give the right --detector, or the file's --units, such as MeV,cm",
-                hit.x,
-                hit.y,
-                hit.z,
-                self.name()
-            )),
-        });
-        Ok(self.read_out(deposits.collect::<Result<_>>()?))
+        let mut deposits = Vec::with_capacity(hits.len());
+        for hit @ &Hit { x, y, z, energy } in hits {
+            match locate(&grid, spacing, hit) {
+                Some(index) if self.has_cell(index) || energy <= 0.0 => deposits.push(Cell { index, energy }),
+                Some(_) => refuse!(
+                    "the hit at x = {x}, y = {y} mm is where {} has no cell. Give the right --detector",
+                    self.name()
+                ),
+                None => refuse!(
+                    "the hit at x = {x}, y = {y}, z = {z} mm is off the grid of {}. \
+                     Give the right --detector, or the file's --units, such as MeV,cm",
+                    self.name()
+                ),
+            }
+        }
+        Ok(self.read_out(deposits))
     }
 
     /// Adds up the deposits in each cell, and drops the cells that are dead, below the threshold or without energy.
@@ -107,8 +105,8 @@ impl Detector {
 fn locate(grid: &Grid, layer_spacing: f64, hit: &Hit) -> Option<u32> {
     let nearest = |position: f64, cells: usize| {
         // The cast saturates, so a position before the first cell is measured from that cell.
-        let cell = (position + 0.5) as usize;
-        ((position - cell as f64).abs() <= TOLERANCE && cell < cells).then_some(cell)
+        let cell = (position + 0.5) as u32;
+        ((position - f64::from(cell)).abs() <= TOLERANCE && (cell as usize) < cells).then_some(cell as usize)
     };
     let across = |mm: f32, cells: usize| nearest(f64::from(mm) / grid.pitch.0 + (cells - 1) as f64 / 2.0, cells);
     let layer = nearest(f64::from(hit.z) / layer_spacing, grid.layers)?;

@@ -1,6 +1,6 @@
 //! Functions of each value, and their derivatives.
 
-use caloscope_kernels::elementwise::map;
+use caloscope_kernels::elementwise::{log1p, map};
 
 use super::{Backward, Layer};
 use crate::{Batch, Function, Isa};
@@ -17,7 +17,7 @@ impl Layer for Apply {
             Function::Relu => map(isa, output, input, |_, [x]| if x < 0.0 { 0.0 } else { x }),
             Function::LeakyRelu(slope) => map(isa, output, input, move |_, [x]| if x < 0.0 { slope * x } else { x }),
             Function::Sqrt => map(isa, output, input, |_, [x]| x.sqrt()),
-            Function::Log1p => map(isa, output, input, |_, [x]| if x == 0.0 { 0.0 } else { x.ln_1p() }),
+            Function::Log1p => map(isa, output, input, |_, [x]| log1p(x)),
             Function::Affine { scale, shift } => map(isa, output, input, move |_, [x]| scale * x + shift),
         }
     }
