@@ -25,7 +25,16 @@ def simulate(binary: Path, folder: Path, energy: int, events: int) -> Path:
     bgo = (ROOT / "crates/core/detectors/bgo.toml").read_text().partition("[pileup]")[0]
     detector.write_text(f'{bgo}[pileup]\nmax_photons = 1\nmean_energy = "{energy} MeV"\nenergy_spread = "0 MeV"\n')
     if not path.exists():
-        command = [binary, "simulate", "--detector", detector, "--events", str(2 * events), "-o", path]
+        command: list[str | Path] = [
+            binary,
+            "simulate",
+            "--detector",
+            detector,
+            "--events",
+            str(2 * events),
+            "-o",
+            path,
+        ]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return path
 

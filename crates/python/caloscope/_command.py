@@ -35,7 +35,7 @@ class Command:
 
         if isinstance(events, ak.Record):
             events = ak.Array(events.layout.array[events.layout.at :][:1], attrs=events.attrs)
-        if isinstance(events, ak.Array) and not events.fields:
+        if isinstance(events, ak.Array) and not events.fields and events.ndim > 1:
             events = ak.to_numpy(events)
         if isinstance(events, np.ndarray) and events.dtype.names is None:
             np.save(self.folder / "array.npy", events)
