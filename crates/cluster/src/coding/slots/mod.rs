@@ -1,8 +1,8 @@
 //! Our own output. Each quarter of a crystal is a slot for one photon: the chance that it holds one, the way to that
 //! photon, its energy, and the errors of both.
 //!
-//! Training gives each photon to one slot alone, so the chances need no search for peaks, and two photons in one crystal
-//! are two slots. A cluster's energy is its share of the crystals around it, with a small correction.
+//! Training gives each photon to one slot alone, so two photons in one crystal are two slots. A cluster's score comes
+//! from the chances around it, and its energy is its share of the crystals around it, with a small correction.
 
 mod assignment;
 mod loss;
@@ -140,7 +140,7 @@ impl Code for Slots {
 
     fn picture(&self, grid: Grid, output: &[f32]) -> Map {
         let answer = Answer::new(grid, output);
-        answer.slots.map((0..answer.slots.count()).map(|slot| sigmoid(answer.logit(slot))).collect(), "Score")
+        answer.slots.map((0..answer.slots.count()).map(|slot| sigmoid(answer.logit(slot))).collect(), "Chance")
     }
 
     fn onnx<'a>(&self, grid: Grid, image: Wire<'a>, output: Wire<'a>) -> Vec<Wire<'a>> {
