@@ -158,13 +158,24 @@ impl<'a> Row<'a> {
     fn fill<'t>(&self, field: Field, targets: impl Iterator<Item = &'t mut f32>) -> Result<()> {
         let Some((column, range)) = self.known(field) else { return Ok(()) };
         let (scale, centres) = (self.measure.scale(field), self.measure.centres(field));
+        let put = |(target, value): (&mut f32, f32)| {
+            *target = value;
+            if !value.is_finite() {
+                refuse!("column {:?} holds {value:?}. Drop that value, or make it finite", column.name);
+            }
+            Ok(())
+        };
+        // The usual case has a loop of its own, since it is much of the time of reading.
+        if let (Values::Floats(values), None) = (&column.values, centres) {
+            return targets.zip(values[range].iter().map(|value| (value * scale) as f32)).try_for_each(put);
+        }
         for (target, at) in targets.zip(range) {
             let value = match &column.values {
                 Values::Floats(values) => values[at],
                 Values::Integers(values) => values[at] as f64,
                 Values::Texts(values) => refuse!("column {:?} holds {:?}, not a number", column.name, values[at]),
             };
-            *target = match centres {
+            let value = match centres {
                 None => (value * scale) as f32,
                 Some(centres) => {
                     *centres.get(value as usize).filter(|_| value as usize as f64 == value).ok_or_else(|| {
@@ -177,9 +188,7 @@ impl<'a> Row<'a> {
                     })?
                 }
             };
-            if !target.is_finite() {
-                refuse!("column {:?} holds {:?}. Drop that value, or make it finite", column.name, *target);
-            }
+            put((target, value))?;
         }
         Ok(())
     }

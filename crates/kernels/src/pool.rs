@@ -1,6 +1,11 @@
 //! Pooling within one event: each output row is the sum, mean or maximum of a list of input rows.
 
-use crate::{Isa, elementwise::add_row};
+use crate::{
+    Isa,
+    elementwise::add_row,
+    isa::vectorised,
+    vector::{LANES, Vector},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reduce {
@@ -17,39 +22,40 @@ pub struct Pooling {
 }
 
 impl Pooling {
-    /// `window` lists the input rows of an output row. An empty window gives zeros.
-    pub fn forward<W>(self, window: impl Fn(usize) -> W, input: &[f32], output: &mut [f32])
+    /// `windows` lists the input rows of each output row. An empty window gives zeros.
+    pub fn forward<W>(self, windows: impl Iterator<Item = W>, input: &[f32], output: &mut [f32])
     where
-        W: ExactSizeIterator<Item = usize>,
+        W: ExactSizeIterator<Item = usize> + Clone,
     {
-        let Self { isa, reduce, channels } = self;
-        isa.run(
-            #[inline(always)]
-            || {
-                for (place, output) in output.chunks_mut(channels).enumerate() {
-                    let rows = window(place);
-                    let count = rows.len();
-                    output.fill(if reduce == Reduce::Max && count > 0 { f32::NEG_INFINITY } else { 0.0 });
-                    for row in rows {
-                        let row = &input[row * channels..];
-                        if reduce == Reduce::Max {
-                            output.iter_mut().zip(row).for_each(|(y, &x)| *y = if *y > x { *y } else { x });
-                        } else {
-                            add_row(output, row);
-                        }
-                    }
-                    if reduce == Reduce::Mean && count > 1 {
-                        let share = 1.0 / count as f32;
-                        output.iter_mut().for_each(|y| *y *= share);
-                    }
+        vectorised!(self.isa, V => {
+            for (output, rows) in output.chunks_mut(self.channels).zip(windows) {
+                for (block, output) in output.chunks_mut(LANES).enumerate() {
+                    self.reduced::<V>(rows.clone(), &input[input.len().min(block * LANES)..]).write(output);
                 }
-            },
-        );
+            }
+        });
+    }
+
+    /// The result for the first sixteen channels.
+    #[inline(always)]
+    fn reduced<V: Vector>(self, rows: impl ExactSizeIterator<Item = usize>, input: &[f32]) -> V {
+        let (count, is_max) = (rows.len(), self.reduce == Reduce::Max);
+        let mut result = V::splat(if is_max && count > 0 { f32::NEG_INFINITY } else { 0.0 });
+        for row in rows {
+            let values = V::read(&input[row * self.channels..]);
+            result = if is_max { result.max(values) } else { result.add(values) };
+        }
+        if self.reduce == Reduce::Mean && count > 1 { result.mul(V::splat(1.0 / count as f32)) } else { result }
     }
 
     /// `values` are the input and the output. Of equal maxima, the first takes the gradient.
-    pub fn backward<W>(self, window: impl Fn(usize) -> W, values: [&[f32]; 2], gradient: &[f32], to_input: &mut [f32])
-    where
+    pub fn backward<W>(
+        self,
+        windows: impl Iterator<Item = W>,
+        values: [&[f32]; 2],
+        gradient: &[f32],
+        to_input: &mut [f32],
+    ) where
         W: ExactSizeIterator<Item = usize>,
     {
         let (Self { isa, reduce, channels }, [input, output]) = (self, values);
@@ -59,8 +65,7 @@ impl Pooling {
         isa.run(
             #[inline(always)]
             || {
-                for (place, (gradient, output)) in gradient.chunks(channels).zip(output.chunks(channels)).enumerate() {
-                    let rows = window(place);
+                for ((gradient, output), rows) in gradient.chunks(channels).zip(output.chunks(channels)).zip(windows) {
                     let share = if reduce == Reduce::Mean { 1.0 / rows.len() as f32 } else { 1.0 };
                     unclaimed.iter_mut().zip(gradient).for_each(|(unclaimed, dy)| *unclaimed = share * dy);
                     for row in rows {

@@ -104,7 +104,6 @@ pub enum Feature {
 
 impl Feature {
     pub(crate) fn compute(self, event: &[Point], output: &mut [f32]) {
-        let sum = |term: fn(&Point) -> f32| event.iter().map(|point| f64::from(term(point))).sum::<f64>() as f32;
         let each = output.iter_mut().zip(event);
         match self {
             Self::Value => each.for_each(|(output, point)| *output = point.value),
@@ -112,19 +111,26 @@ impl Feature {
             Self::Row => each.for_each(|(output, point)| *output = point.place[1]),
             Self::Column => each.for_each(|(output, point)| *output = point.place[2]),
             Self::Share => {
-                let total = sum(|point| point.value);
+                let [total, ..] = moments(event);
                 each.for_each(|(output, point)| *output = point.value / total);
             }
             Self::Radius => {
-                let total = sum(|point| point.value);
-                let row = sum(|point| point.value * point.place[1]) / total;
-                let column = sum(|point| point.value * point.place[2]) / total;
+                let [total, row, column] = moments(event);
+                let (row, column) = (row / total, column / total);
                 for (output, Point { place, .. }) in each {
                     *output = ((place[1] - row).powi(2) + (place[2] - column).powi(2)).sqrt();
                 }
             }
         }
     }
+}
+
+/// The sums of the values, and of the values times their rows and their columns.
+fn moments(event: &[Point]) -> [f32; 3] {
+    let add = |sums: [f64; 3], &Point { place: [_, row, column], value }: &Point| {
+        [sums[0] + f64::from(value), sums[1] + f64::from(value * row), sums[2] + f64::from(value * column)]
+    };
+    event.iter().fold([0.0; 3], add).map(|sum| sum as f32)
 }
 
 #[cfg(test)]

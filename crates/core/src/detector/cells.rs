@@ -24,6 +24,7 @@ impl Grid {
     }
 
     /// `[layer, row, column]`
+    #[inline]
     pub fn place(&self, index: u32) -> [usize; 3] {
         // Division is faster in 32 bits, which the limit on cells allows.
         let (rows, columns) = (self.rows as u32, self.columns as u32);
@@ -32,7 +33,8 @@ impl Grid {
 
     /// Each cell's place and energy, as a network takes them.
     pub fn points(self, cells: &[Cell]) -> impl Iterator<Item = ([f32; 3], f32)> {
-        cells.iter().map(move |cell| (self.place(cell.index).map(|at| at as f32), cell.energy))
+        // From 32 bits, the conversion is one instruction.
+        cells.iter().map(move |cell| (self.place(cell.index).map(|at| at as u32 as f32), cell.energy))
     }
 
     /// `[layers, rows, columns]`
@@ -54,10 +56,11 @@ impl Grid {
 impl Detector {
     /// The cells of an event, sorted by index. Hits in one cell add up, and then the threshold applies.
     pub fn cells(&self, hits: &[Hit]) -> Result<Vec<Cell>> {
-        let (grid, spacing) = (self.grid(), self.layer_spacing());
+        let grid = self.grid();
+        let per_mm = [grid.pitch.0.recip(), self.layer_spacing().recip()];
         let mut deposits = Vec::with_capacity(hits.len());
         for hit @ &Hit { x, y, z, energy } in hits {
-            match locate(&grid, spacing, hit) {
+            match locate(&grid, per_mm, hit) {
                 Some(index) if self.has_cell(index) || energy <= 0.0 => deposits.push(Cell { index, energy }),
                 Some(_) => refuse!(
                     "the hit at x = {x}, y = {y} mm is where {} has no cell. Give the right --detector",
@@ -78,16 +81,17 @@ impl Detector {
         // Sorted by energy too, so that sums round the same way for any hit order.
         deposits.sort_unstable_by(|a, b| a.index.cmp(&b.index).then(a.energy.total_cmp(&b.energy)));
         let threshold = self.response().threshold.0 as f32;
+        // Most events have one hit in a cell.
+        if deposits.windows(2).any(|pair| pair[0].index == pair[1].index) {
+            let sum = |same: &[Cell]| same.iter().map(|deposit| f64::from(deposit.energy)).sum::<f64>() as f32;
+            let cells = deposits.chunk_by(|a, b| a.index == b.index);
+            deposits = cells.map(|same| Cell { index: same[0].index, energy: sum(same) }).collect();
+        }
+        deposits.retain(|cell| {
+            cell.energy >= threshold && cell.energy > 0.0 && self.dead.binary_search(&cell.index).is_err()
+        });
+        deposits.shrink_to_fit();
         deposits
-            .chunk_by(|a, b| a.index == b.index)
-            .map(|same| Cell {
-                index: same[0].index,
-                energy: same.iter().map(|deposit| f64::from(deposit.energy)).sum::<f64>() as f32,
-            })
-            .filter(|cell| {
-                cell.energy >= threshold && cell.energy > 0.0 && self.dead.binary_search(&cell.index).is_err()
-            })
-            .collect()
     }
 
     /// A hit at the centre of each cell.
@@ -102,14 +106,16 @@ impl Detector {
     }
 }
 
-fn locate(grid: &Grid, layer_spacing: f64, hit: &Hit) -> Option<u32> {
+#[inline]
+fn locate(grid: &Grid, [cells_per_mm, layers_per_mm]: [f64; 2], hit: &Hit) -> Option<u32> {
     let nearest = |position: f64, cells: usize| {
         // The cast saturates, so a position before the first cell is measured from that cell.
         let cell = (position + 0.5) as u32;
         ((position - f64::from(cell)).abs() <= TOLERANCE && (cell as usize) < cells).then_some(cell as usize)
     };
-    let across = |mm: f32, cells: usize| nearest(f64::from(mm) / grid.pitch.0 + (cells - 1) as f64 / 2.0, cells);
-    let layer = nearest(f64::from(hit.z) / layer_spacing, grid.layers)?;
+    let across =
+        |mm: f32, cells: usize| nearest(f64::from(mm) * cells_per_mm + f64::from(cells as u32 - 1) / 2.0, cells);
+    let layer = nearest(f64::from(hit.z) * layers_per_mm, grid.layers)?;
     Some(grid.index([layer, across(hit.y, grid.rows)?, across(hit.x, grid.columns)?]))
 }
 

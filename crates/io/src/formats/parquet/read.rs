@@ -188,7 +188,11 @@ impl Levels {
     fn fill_nulls(&self, descriptor: &ColumnDescriptor, values: Values) -> Values {
         let (value, item) = (descriptor.max_def_level(), descriptor.repeated_ancestor_def_level());
         let items = self.definitions.iter().filter(|&&definition| definition >= item);
-        if descriptor.max_rep_level() == 0 || items.clone().count() == values.len() {
+        // With a value for every level there is no null, which spares the count.
+        if descriptor.max_rep_level() == 0
+            || self.definitions.len() == values.len()
+            || items.clone().count() == values.len()
+        {
             return values;
         }
         let mut known = values.into_floats().into_iter().flatten();

@@ -22,6 +22,9 @@ impl Layer for Add {
     }
 }
 
+/// So few that they stay in the cache from one input to the next.
+const ROWS_AT_ONCE: usize = 64;
+
 pub struct Concat {
     isa: Isa,
     /// Each input's channels among the output's.
@@ -42,12 +45,16 @@ impl Concat {
 
 impl Layer for Concat {
     fn forward(&self, _: &Batch, inputs: &[&[f32]], output: &mut [f32]) {
-        for_rows(self.isa, output, self.channels, |row, output| {
+        for_rows(self.isa, output, ROWS_AT_ONCE * self.channels, |block, output| {
             for (input, part) in inputs.iter().zip(&self.parts) {
+                let (rows, input) =
+                    (output.chunks_exact_mut(self.channels), &input[block * ROWS_AT_ONCE * part.len()..]);
                 // Features come one at a time, and a call to copy each would cost more than the layer after them.
-                match &input[row * part.len()..][..part.len()] {
-                    [value] => output[part.start] = *value,
-                    values => output[part.clone()].copy_from_slice(values),
+                match part.len() {
+                    1 => rows.zip(input).for_each(|(row, value)| row[part.start] = *value),
+                    len => {
+                        rows.zip(input.chunks(len)).for_each(|(row, values)| row[part.clone()].copy_from_slice(values))
+                    }
                 }
             }
         });

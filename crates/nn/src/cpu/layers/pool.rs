@@ -18,8 +18,18 @@ pub struct Pool {
 enum Rows {
     /// For each output pixel, the same in every event.
     Pixels(Vec<Vec<usize>>),
-    /// From an event's points and the place in the output.
-    Consecutive(fn(&[Point], usize) -> Range<usize>),
+    Consecutive(Span),
+}
+
+/// From an event's points, the place in the output, and where the span before it ended.
+type Span = fn(&[Point], usize, usize) -> Range<usize>;
+
+fn consecutive(span: Span, points: &[Point]) -> impl Iterator<Item = Range<usize>> {
+    (0..).scan(0, move |end, place| Some(span(points, place, *end)).inspect(|rows| *end = rows.end))
+}
+
+fn listed(pixels: &[Vec<usize>]) -> impl Iterator<Item = impl ExactSizeIterator<Item = usize> + Clone> {
+    pixels.iter().map(|rows| rows.iter().copied())
 }
 
 impl Pool {
@@ -30,11 +40,10 @@ impl Pool {
                 start.saturating_sub(window.padding[axis])..end - window.padding[axis]
             }),
             (Over::All, Some(size)) => pixels(setup, number, |axis, _| 0..size[axis]),
-            (Over::All, None) => Rows::Consecutive(|points, _| 0..points.len()),
-            (Over::Slots(_), _) => Rows::Consecutive(|points, slot| slot..points.len().min(slot + 1)),
-            (Over::Layers, _) => Rows::Consecutive(|points, layer| {
-                let before = |layer: usize| points.partition_point(|point| point.place[0] < layer as f32);
-                before(layer)..before(layer + 1)
+            (Over::All, None) => Rows::Consecutive(|points, _, _| 0..points.len()),
+            (Over::Slots(_), _) => Rows::Consecutive(|points, slot, _| slot..points.len().min(slot + 1)),
+            (Over::Layers, _) => Rows::Consecutive(|points, layer, start| {
+                start..start + points[start..].iter().take_while(|point| point.place[0] < (layer + 1) as f32).count()
             }),
         };
         Self::of(setup, number, reduce, rows)
@@ -45,7 +54,7 @@ impl Pool {
     }
 
     pub fn spread(setup: &Setup, number: usize) -> Self {
-        Self::of(setup, number, Reduce::Sum, Rows::Consecutive(|_, _| 0..1))
+        Self::of(setup, number, Reduce::Sum, Rows::Consecutive(|_, _, _| 0..1))
     }
 
     fn of(setup: &Setup, number: usize, reduce: Reduce, rows: Rows) -> Self {
@@ -77,8 +86,8 @@ impl Layer for Pool {
         events(output, self.output, batch).for_each(|(event, output)| {
             let input = event_of(inputs[0], self.input, batch, event);
             match &self.rows {
-                Rows::Pixels(pixels) => self.pooling.forward(|place| pixels[place].iter().copied(), input, output),
-                Rows::Consecutive(rows) => self.pooling.forward(|place| rows(batch.event(event), place), input, output),
+                Rows::Pixels(pixels) => self.pooling.forward(listed(pixels), input, output),
+                Rows::Consecutive(rows) => self.pooling.forward(consecutive(*rows, batch.event(event)), input, output),
             }
         });
     }
@@ -89,11 +98,9 @@ impl Layer for Pool {
             let values = [event_of(inputs[0], self.input, batch, event), event_of(output, self.output, batch, event)];
             let (pooling, gradient) = (self.pooling, event_of(gradient, self.output, batch, event));
             match &self.rows {
-                Rows::Pixels(pixels) => {
-                    pooling.backward(|place| pixels[place].iter().copied(), values, gradient, to_input)
-                }
+                Rows::Pixels(pixels) => pooling.backward(listed(pixels), values, gradient, to_input),
                 Rows::Consecutive(rows) => {
-                    pooling.backward(|place| rows(batch.event(event), place), values, gradient, to_input)
+                    pooling.backward(consecutive(*rows, batch.event(event)), values, gradient, to_input)
                 }
             }
         });
