@@ -45,14 +45,15 @@ impl Code for Energies {
         loss
     }
 
-    /// From the highest maximum down, each takes what is left in its window. Its score is its own bin's share.
+    /// From the highest maximum down, each takes what is left in its window. The network states no confidence, but its
+    /// fakes are soft, so the score is the share of the energy above the cut.
     fn clusters(&self, grid: Grid, _: &[Cell], output: &[f32]) -> Vec<Cluster> {
         let (bins, mut left) = (Bins::new(grid, self.upsample), output.to_vec());
         let (reach, floor) = (self.reach(), self.floor());
         let merge = |peak: usize| {
-            let sum: f32 = bins.around(peak, reach).map(|bin| std::mem::take(&mut left[bin])).sum();
+            let energy = ENERGY_UNIT * bins.around(peak, reach).map(|bin| std::mem::take(&mut left[bin])).sum::<f32>();
             let [x, y] = bins.centre(peak);
-            Cluster { score: Some((output[peak] / sum).min(1.0)), ..Cluster::new(x, y, sum * ENERGY_UNIT) }
+            Cluster { score: Some(1.0 - self.cut / energy), ..Cluster::new(x, y, energy) }
         };
         bins.peaks(output, floor, reach).into_iter().map(merge).filter(|cluster| cluster.energy >= self.cut).collect()
     }
@@ -89,6 +90,6 @@ impl Code for Energies {
         let [x, y] = [(order % columns, bins.columns), (order / columns, bins.rows)]
             .map(|(at, of)| (at.cast(Type::Float) + (0.5 - of as f32 / 2.0)) * bins.side);
         let energies = sums * ENERGY_UNIT;
-        vec![x, y, energies.below(self.cut).choose(0.0, energies), (values.take(order) / sums).at_most(1.0)]
+        vec![x, y, energies.below(self.cut).choose(0.0, energies), (energies - self.cut) / energies]
     }
 }

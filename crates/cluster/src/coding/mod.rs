@@ -102,6 +102,16 @@ mod tests {
     }
 
     #[test]
+    fn an_autoencoder_scores_a_broad_shower_above_a_soft_spike() {
+        let (grid, code) = (Detector::open("bgo").unwrap().grid(), Energies { upsample: 4, cut: 10.0 });
+        let mut output = vec![0.0; 116 * 116];
+        output[1000..1004].copy_from_slice(&[0.4, 0.7, 0.5, 0.4]);
+        output[5000] = 0.125;
+        let scores: Vec<_> = code.clusters(grid, &[], &output).iter().map(|cluster| cluster.score.unwrap()).collect();
+        assert!((scores[0] - 0.95).abs() < 1e-5 && (scores[1] - 0.2).abs() < 1e-5, "{scores:?}");
+    }
+
+    #[test]
     fn the_output_of_least_loss_gives_the_true_photons() {
         let grid = Detector::open("bgo").unwrap().grid();
         for code in ARCHITECTURES.iter().map(|architecture| architecture.coding.code()) {
