@@ -209,7 +209,7 @@ impl fmt::Display for Benchmark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let compared = self.rows.iter().any(|row| row.difference.is_some());
         let [above, below] = if compared { ["  Difference from CPU", "   Outputs  Gradients"] } else { [""; 2] };
-        let place = format!("{}, {} threads", self.device, self.threads);
+        let place = format!("{}, --threads {}", self.device, self.threads);
         writeln!(f, "{place:36}{:>18}{:>18}{above}", "Training", "Inference")?;
         writeln!(f, "Model           Parameters Size [MB]   Batch  Events/s   Batch  Events/s{below}")?;
         for Timing { model, parameters, megabytes, training, inference, difference } in &self.rows {

@@ -115,7 +115,7 @@ pub fn describe_time(finders: &[Judged], report: &mut Report) -> Result<()> {
         let time = Estimate::exactly((1e7 * time.as_secs_f64() / *events as f64).round() / 10.0);
         (*name, vec![("Time an event [µs]".to_owned(), time)])
     });
-    let caption = format!("By the clock, on {} threads and without reading.", rayon::current_num_threads());
+    let caption = format!("By the clock, with --threads {} and without reading.", rayon::current_num_threads());
     report.heading("Time");
     report.table("time", &side_by_side(times), &caption)
 }
@@ -231,9 +231,10 @@ fn add_residuals(report: &mut Report, stem: &str, models: Vec<(&str, &Matches)>)
                 .collect(),
         };
         let beyond = (0..models.len()).filter(|&model| histogram(model).outside > 0.0);
-        let beyond = beyond
-            .map(|model| format!(" Pairs beyond the axis for {}: {}.", models[model].0, histogram(model).outside));
-        report.plot(&format!("{stem}-{name}"), &plot, &format!("{definition}.{}", beyond.collect::<String>()))?;
+        let beyond: Vec<_> =
+            beyond.map(|model| format!("{} for {}", histogram(model).outside, models[model].0)).collect();
+        let note = (!beyond.is_empty()).then(|| format!(" Pairs beyond the axis: {}.", beyond.join(", ")));
+        report.plot(&format!("{stem}-{name}"), &plot, &format!("{definition}.{}", note.unwrap_or_default()))?;
     }
     Ok(())
 }
