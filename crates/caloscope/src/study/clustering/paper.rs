@@ -38,9 +38,9 @@ pub fn compare(finders: &[Named], results: &Clustering, report: &mut Report) -> 
     )?;
     report.paragraph(
         "The paper finds its clusters 2 mm too low in x, and 0.6 mm in y. The detector and the photons are symmetric, so \
-         a bias can only come from the method. Here a cluster is at the centre of its bin. Its lower corner would add half \
-         a bin, 2.5 mm, to both means alike. What differs between x and y belongs to one trained network: an \
-         autoencoder spreads a photon over several bins, and a slight lean moves the highest by a whole bin.",
+         a bias can only come from the method. Here the output is merged from its highest maximum down, which favours no \
+         direction. A window that slides over it and merges as it goes gives a bias like the paper's: it meets a \
+         cluster from the low side, and what it has summed there outweighs the peak.",
     );
     report.heading("Architectures");
     report.facts(&layers);
