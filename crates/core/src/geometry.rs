@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Cell, Detector, Error, Hit, Moments, Result,
-    fingerprint::{Mark, fingerprint},
+    fingerprint::{Mark, fingerprint, fingerprint_on_grid},
     invalid,
 };
 
@@ -74,24 +74,23 @@ impl Geometry {
 
     /// Recognises the event with these deposits, which this geometry made.
     pub fn fingerprint(&self, deposits: &Deposits) -> u64 {
-        let marks: Vec<Mark> = match self {
+        match self {
             Self::Grid(detector) => {
                 let mark = |([layer, row, column], energy): ([f32; 3], f32)| Mark {
                     depth: layer as i32,
                     column: [row as i32, column as i32],
                     energy,
                 };
-                detector.grid().points(deposits.cells()).map(mark).collect()
+                fingerprint_on_grid(&detector.grid().points(deposits.cells()).map(mark).collect::<Vec<_>>(), detector)
             }
             Self::Points(_) => {
                 // Whole mm, counted from where no round number lies, so that another unit rounds them the same way.
                 let whole = |mm: f32| (mm + 0.371).floor() as i32;
                 let mark =
                     |hit: &Hit| Mark { depth: whole(hit.z), column: [whole(hit.y), whole(hit.x)], energy: hit.energy };
-                deposits.points().iter().map(mark).collect()
+                fingerprint(&deposits.points().iter().map(mark).collect::<Vec<_>>())
             }
-        };
-        fingerprint(&marks)
+        }
     }
 
     /// Without a grid, hits at exactly the same place add up.
