@@ -41,7 +41,9 @@ pub fn cluster(source: &Source, model: &Model, target: &Target, progress: &dyn P
     // A finder's columns are those that it fills.
     let quantities = finder.quantities();
     let flag = finder.is_out_of_range(&[]).map(|_| "out_of_range");
-    summary.events = Results { source, showers: source.showers(Some(model.detector()))?, target, progress }.write(
+    let showers = source.showers(Some(model.detector()))?;
+    showers.note_noise(progress);
+    summary.events = Results { source, showers, target, progress }.write(
         &Sheet {
             name: "clusters",
             columns: quantities.iter().copied().chain(flag).map(str::to_owned).collect(),
@@ -49,11 +51,18 @@ pub fn cluster(source: &Source, model: &Model, target: &Target, progress: &dyn P
         },
         |showers| {
             let cells: Vec<_> = showers.iter().map(|shower| shower.deposits.cells()).collect();
-            finder.find(&cells).into_iter().zip(cells.iter().map(|cells| finder.is_out_of_range(cells))).collect()
+            let flagged = |(mut clusters, cells): (Vec<Cluster>, &&[_])| {
+                // The flag needs a row to stand in.
+                if clusters.is_empty() {
+                    clusters.extend(finder.lump(cells));
+                }
+                (clusters, finder.is_out_of_range(cells))
+            };
+            finder.find(&cells).into_iter().zip(&cells).map(flagged).collect()
         },
         |(clusters, is_far): (Vec<Cluster>, Option<bool>), row| {
             summary.events_without_clusters += u64::from(clusters.is_empty());
-            summary.events_out_of_range += u64::from(is_far == Some(true));
+            summary.events_out_of_range += u64::from(is_far == Some(true) && !clusters.is_empty());
             clusters.into_iter().try_for_each(|cluster| {
                 summary.clusters += 1;
                 summary.energy += f64::from(cluster.energy);

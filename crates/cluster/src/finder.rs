@@ -46,6 +46,17 @@ impl Finder {
         self.range.map(|range| range.is_far_from(cells))
     }
 
+    /// For an event with far too much energy: all of it as one cluster, with a score of zero and errors that say nothing.
+    pub fn lump(&self, cells: &[Cell]) -> Option<Cluster> {
+        self.range.filter(|range| range.is_far_below(cells))?;
+        let crystals = Crystals::new(self.grid, cells.iter().copied());
+        let parts: Vec<_> = cells.iter().map(|cell| (cell.index as usize, cell.energy)).collect();
+        let (lump, [width, height]) = (crystals.cluster(&parts, 3.0), self.grid.half_size().map(|half| half as f32));
+        let has = |name| self.quantities().contains(&name);
+        let errors = has("x_error").then_some([width, height, lump.energy]);
+        Some(Cluster { score: has("score").then_some(0.0), errors, ..lump })
+    }
+
     /// The names of the numbers that its clusters have, in their order.
     pub fn quantities(&self) -> &'static [&'static str] {
         let all = &["x", "y", "energy", "score", "x_error", "y_error", "energy_error"];

@@ -24,6 +24,11 @@ impl Range {
         Self([0, 1, 2].map(|at| self.0[at].max(event[at])))
     }
 
+    /// Far in energy, and not just in crowding, which mere noise can be.
+    pub(crate) fn is_far_below(&self, cells: &[Cell]) -> bool {
+        Self::of(cells).into_iter().zip(self.0).take(2).any(|(event, most)| event > MARGIN * most)
+    }
+
     pub fn is_far_from(&self, cells: &[Cell]) -> bool {
         Self::of(cells).into_iter().zip(self.0).any(|(event, most)| event > MARGIN * most)
     }

@@ -141,7 +141,7 @@ pub fn no_column(field: Field, table: &Table) -> Error {
         Field::X | Field::Y => {
             ("its hits have no positions: ", "Name positions with --columns x=NAME,y=NAME,z=NAME, or cell indices with --columns column=NAME,row=NAME,layer=NAME".to_owned())
         }
-        Field::Z => ("", format!("{fix}, or add --columns z= if all hits are in one layer")),
+        Field::Z => ("", format!("{fix}. If all hits are in one layer, give that --detector, or add --columns z=")),
         _ => ("", fix),
     };
     invalid!("{cause}there is no column \"{field}\" among {}. {fix}", listed(table.names()))

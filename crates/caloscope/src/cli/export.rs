@@ -1,6 +1,11 @@
 use std::path::PathBuf;
 
-use crate::{export::export, reading::Source};
+use crate::{
+    device::Device,
+    export::export,
+    model::{Job, Model},
+    reading::Source,
+};
 use caloscope_core::Result;
 
 use super::{Terminal, reading::Layout};
@@ -17,7 +22,7 @@ pub struct Options {
     /// A model that `train` wrote, or a built-in one: compact, heatmap or heatmap-padme
     #[arg(value_name = "MODEL_FILE", required_unless_present = "builtin", conflicts_with = "builtin")]
     model: Option<PathBuf>,
-    /// The model that this command uses for ahcal or bgo
+    /// The model that this command uses for the --detector [default: ahcal or bgo]
     #[arg(long, value_name = "COMMAND", value_parser = ["identify", "cluster"])]
     builtin: Option<String>,
     /// Also write the first eight of these events, with their expected outputs, to OUTPUT.check.txt
@@ -32,9 +37,12 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let built_in = if self.builtin.as_deref() == Some("cluster") { "heatmap" } else { "compact" };
-        let model = self.model.unwrap_or_else(|| built_in.into());
-        let events = self.check.map(|file| self.layout.source(Source::of([file]).files)).transpose()?;
-        terminal.text(&export(&model, events.as_ref(), &terminal.target(self.output), terminal.progress)?)
+        let source = self.layout.source(Source::of(&self.check).files)?;
+        let job = if self.builtin.as_deref() == Some("cluster") { Job::Cluster } else { Job::Identify };
+        let model = self.model.unwrap_or_else(|| job.built_in(&source).into());
+        if let Some(detector) = &source.detector {
+            Model::open(&model, &Device::default())?.check_detector(detector)?;
+        }
+        terminal.text(&export(&model, self.check.and(Some(&source)), &terminal.target(self.output), terminal.progress)?)
     }
 }

@@ -72,7 +72,7 @@ impl fmt::Display for Events {
 pub struct Unseen<'a> {
     pub events: Events,
     pub progress: &'a dyn Progress,
-    showers: Showers,
+    pub showers: Showers,
     models: &'a [Named],
 }
 

@@ -75,6 +75,7 @@ pub fn evaluate(source: &Source, settings: &Settings, target: &Target, progress:
         }
         Method::Finder(_) if settings.signal.is_some() => refuse!("a cluster finder has no classes. Drop --signal"),
         Method::Finder(_) => {
+            unseen.showers.note_noise(progress);
             let judged = clustering::judge(&models::methods(&models, Model::finder)?, &mut unseen)?;
             let mut report = new_report("Photon clustering", &unseen.events);
             clustering::describe(&judged, unseen.geometry(), &mut report)?;

@@ -30,6 +30,7 @@ const MAX_PARAMETERS: usize = 500_000_000;
 pub struct Exported {
     pub output: String,
     pub model: String,
+    pub detector: String,
     /// How to call it, as its metadata says.
     pub layout: String,
     /// The file of inputs with their expected outputs.
@@ -82,7 +83,8 @@ pub fn export(model: &Path, events: Option<&Source>, target: &Target, progress: 
     }
     output.finish()?;
     let check = events.map(|_| beside.path.display().to_string());
-    Ok(Exported { output: target.path.display().to_string(), model: name.to_owned(), layout, check })
+    let [model, detector] = [name, opened.detector().name()].map(str::to_owned);
+    Ok(Exported { output: target.path.display().to_string(), model, detector, layout, check })
 }
 
 /// The file, and its layout in words.
@@ -118,7 +120,7 @@ fn onnx(graph: &Graph, stored: &Stored, model: &Model) -> Result<(Vec<u8>, Strin
 
 impl fmt::Display for Exported {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Wrote {} to {}\n{}", self.model, self.output, self.layout)?;
+        writeln!(f, "Wrote {} for {} to {}\n{}", self.model, self.detector, self.output, self.layout)?;
         self.check.iter().try_for_each(|check| writeln!(f, "Inputs and their expected outputs are in {check}"))
     }
 }

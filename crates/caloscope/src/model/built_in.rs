@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use caloscope_core::{Context, Detector, Result, refuse};
+use caloscope_core::{Context, Geometry, Result, refuse};
 use caloscope_io::Field;
 
 use super::{Job, Model, Stored};
@@ -35,18 +35,24 @@ impl Stored {
     }
 }
 
+impl Job {
+    /// The name of the model that [`Model::built_in`] opens.
+    pub(crate) fn built_in(self, source: &Source) -> &'static str {
+        // Events that do not open without a detector may yet open with the model's.
+        let geometry = || source.detector.clone().or_else(|| Some(source.showers(None).ok()?.geometry().clone()));
+        let is_padme = |own: Geometry| "padme".parse().is_ok_and(|padme| own.matches(&padme));
+        match self {
+            Self::Identify => "compact",
+            Self::Cluster if geometry().is_some_and(is_padme) => "heatmap-padme",
+            Self::Cluster => "heatmap",
+        }
+    }
+}
+
 impl Model {
     /// The classifier for `ahcal`. Or the finder for `padme` if the events are from there, and else that for `bgo`.
     pub fn built_in(job: Job, source: &Source, device: &Device) -> Result<Self> {
-        let padme = Detector::open("padme")?.into();
-        // Events that do not open without a detector may yet open with the model's.
-        let is_padme = || source.showers(None).is_ok_and(|showers| showers.geometry().matches(&padme));
-        let name = match job {
-            Job::Identify => "compact",
-            Job::Cluster if is_padme() => "heatmap-padme",
-            Job::Cluster => "heatmap",
-        };
-        Self::open(Path::new(name), device)
+        Self::open(Path::new(job.built_in(source)), device)
     }
 
     /// The model in a file, or else the built-in one for the job that the events' detector does; and the events.

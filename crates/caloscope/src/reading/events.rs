@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::{
     Input, Shower, Source,
+    crystals::{check_true_positions, noise_share},
     labels::Labels,
     scale::{check_energy_scale, check_length_scale, check_true_energies, with_length_unit},
     truth::Truth,
@@ -29,6 +30,8 @@ pub(crate) struct Events {
     labels: Option<Labels>,
     unopened: Range<usize>,
     current: Option<(usize, EventReader)>,
+    /// The most that noise adds to the crystals' energy at the start of any file, as a share of it.
+    pub noise: f64,
 }
 
 impl Events {
@@ -52,7 +55,8 @@ impl Events {
         layout.mip = geometry.as_ref().and_then(|geometry| geometry.detector()?.response().mip);
         let truth = truth.map(|path| Truth::read(&path, &source.layout(), geometry.as_ref())).transpose()?;
         let unopened = 0..inputs.len();
-        let events = Self { inputs, layout, contents, geometry, truth, labels, unopened, current: None };
+        let mut events =
+            Self { inputs, layout, contents, geometry, truth, labels, unopened, current: None, noise: 0.0 };
         events.unopened.clone().try_for_each(|file| events.check(file))?;
         Ok(events)
     }
@@ -81,7 +85,7 @@ impl Events {
     }
 
     /// Tries the start of a file, so that a mismatch in the last file does not wait for the work on all others.
-    fn check(&self, file: usize) -> Result<()> {
+    fn check(&mut self, file: usize) -> Result<()> {
         let path = &self.inputs[file].path;
         if self.detector().is_none_or(|detector| detector.grid().layers > 1) {
             self.contents[file].require_depth().at(path.display())?;
@@ -105,7 +109,16 @@ impl Events {
             .at(path.display());
         // Hits off the grid come first: with a wrong detector, the energies say nothing.
         sample.truncate(SAMPLE_EVENTS);
-        self.showers(file, sample.clone()).map_err(|error| with_length_unit(error, &sample, geometry, units)).and(scale)
+        let on_grid = self.showers(file, sample.clone());
+        on_grid.map_err(|error| with_length_unit(error, &sample, geometry, units)).and(scale)?;
+        if let Some(wall) = geometry.detector().filter(|detector| detector.grid().layers == 1) {
+            if let Some(truth) = &self.truth {
+                sample.iter_mut().for_each(|event| event.photons = truth.of(event));
+                check_true_positions(&sample, wall).at(truth.path.display())?;
+            }
+            self.noise = self.noise.max(noise_share(&sample, wall));
+        }
+        Ok(())
     }
 
     fn showers(&self, file: usize, events: Vec<Event>) -> Result<Vec<Shower>> {

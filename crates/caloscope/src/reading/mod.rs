@@ -1,5 +1,6 @@
 //! The way from users' files to checked showers, which every command shares.
 
+mod crystals;
 mod events;
 mod labels;
 mod options;

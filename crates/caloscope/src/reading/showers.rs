@@ -1,6 +1,6 @@
 //! Events with their cells.
 
-use caloscope_core::{Deposits, Event, Geometry, Origin, Result};
+use caloscope_core::{Deposits, Event, Geometry, Origin, Progress, Result};
 use caloscope_io::{Field, Rows};
 
 use super::Events;
@@ -44,6 +44,17 @@ impl Showers {
     pub fn entries(&self, shower: &Shower) -> usize {
         let contents = &self.events.contents()[shower.file];
         if contents.has_entries && contents.rows == Rows::Hits { shower.event.hits.len() } else { 1 }
+    }
+
+    /// Warns where so much noise passes the crystals' threshold that clusters would suffer.
+    pub(crate) fn note_noise(&self, progress: &dyn Progress) {
+        if self.events.noise > 0.05 {
+            progress.note(&format!(
+                "By their negative values, {:.0}% of the crystals' energy is noise, which makes clusters too energetic. \
+                 Give a --detector whose `threshold` is two or three times the noise.",
+                100.0 * self.events.noise
+            ));
+        }
     }
 
     /// Whether any file has a column `run`.

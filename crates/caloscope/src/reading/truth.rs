@@ -5,13 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use caloscope_core::{Context, Event, Geometry, Photon, Result, refuse};
+use caloscope_core::{Context, Event, Geometry, Photon, Result, invalid, refuse};
 use caloscope_io::{EventReader, Field, Layout};
 
 use super::check_energy_scale;
 
 pub(super) struct Truth {
-    path: PathBuf,
+    pub path: PathBuf,
     has_runs: bool,
     /// By run and event number; `None` once an event has taken them.
     photons: BTreeMap<(Option<i64>, i64), Option<Vec<Photon>>>,
@@ -25,7 +25,9 @@ impl Truth {
         for batch in reader {
             let events = batch?;
             if let Some(detector) = detector.filter(|_| photons.is_empty()) {
-                check_energy_scale(&events, detector, units).at(path.display())?;
+                let scale = check_energy_scale(&events, detector, units).at(path.display());
+                scale
+                    .map_err(|error| invalid!("{error}. It holds for the hits too, so save both in the same units"))?;
             }
             for Event { run, number, hits, .. } in events {
                 let own = hits.iter().map(|hit| Photon { x: hit.x, y: hit.y, energy: hit.energy }).collect();
@@ -38,6 +40,11 @@ impl Truth {
             refuse!("{}: it holds no photons", path.display());
         }
         Ok(Self { path: path.to_owned(), has_runs, photons })
+    }
+
+    /// Without taking them.
+    pub fn of(&self, event: &Event) -> Option<Vec<Photon>> {
+        self.photons.get(&(event.run.filter(|_| self.has_runs), event.number))?.clone()
     }
 
     /// An event that the table does not list has no photons.

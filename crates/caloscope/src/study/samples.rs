@@ -55,13 +55,15 @@ pub struct Gathered {
     pub count: f64,
     /// `None` stands for events without a class.
     pub classes: BTreeSet<Option<String>>,
+    /// Whether the true photons of any event are unknown.
+    pub lacks_photons: bool,
     /// Each sample in words.
     pub descriptions: Vec<String>,
 }
 
 impl Gathered {
     pub fn new(events: Events) -> Self {
-        Self { events, count: 0.0, classes: BTreeSet::new(), descriptions: Vec::new() }
+        Self { events, count: 0.0, classes: BTreeSet::new(), lacks_photons: false, descriptions: Vec::new() }
     }
 
     /// Adds the jobs that make a sample. A user's file is read through, so that a fault in it shows now.
@@ -125,6 +127,7 @@ impl Gathered {
                 if event.weight.is_some_and(|weight| weight < 0.0) {
                     refuse!("{name}: event {} has a negative weight. Efficiencies need zero or more", event.number);
                 }
+                self.lacks_photons |= event.photons.is_none();
                 let hits = std::mem::take(&mut event.hits);
                 let numbers = hits.iter().flat_map(|hit| [hit.x, hit.y, hit.z, hit.energy]);
                 hash.update(
@@ -148,6 +151,7 @@ impl Gathered {
         let detector = sample.detector(study, &self.events.detector)?;
         let (size, seconds_a_gev) = SHARDS[usize::from(sample.fast || sample.noise)];
         let beams = sample.beams(&detector)?;
+        self.lacks_photons |= sample.noise || detector.pileup().is_none();
         let mut contents = Vec::new();
         for (shard, shards) in (0..events.div_ceil(size)).map(|shard| (shard, events.div_ceil(size))) {
             let (events, part) = (size.min(events - shard * size), format!("part {} of {shards}", shard + 1));

@@ -104,10 +104,13 @@ pub fn train(architecture: &Architecture, job: &Job) -> Result<Trained> {
         let events: Vec<TrueEvent> = (0..counts[0].min(64)).map(|number| events[0](number, 0)).collect();
         let cells: Vec<_> = events.iter().map(|(cells, _)| &cells[..]).collect();
         let finder = Finder::new(grid, coding, job.settings.device.predictor(graph, weights));
-        if matches!(coding, Coding::Energies(_)) && finder.find(&cells).iter().all(Vec::is_empty) {
-            refuse!(
-                "{name} has learned to answer zero, and finds no cluster. Train it with a lower --rate, or on more events"
-            );
+        if finder.find(&cells).iter().all(Vec::is_empty) {
+            if matches!(coding, Coding::Energies(_)) {
+                refuse!(
+                    "{name} has learned to answer zero, and finds no cluster. Train it with a lower --rate, or on more events"
+                );
+            }
+            job.progress.note(&format!("{name} finds no cluster yet. Train it on more events, or for more --epochs."));
         }
         Ok(())
     };

@@ -1,5 +1,8 @@
 //! `cluster`, and the training of finders, on Geant4 events.
 
+use std::collections::HashSet;
+
+use caloscope_core::{Detector, Event, Hit, Photon};
 use serde_json::Value;
 
 use crate::sandbox::Sandbox;
@@ -54,7 +57,6 @@ fn padme_has_a_finder_of_its_own_which_allows_for_the_hole() {
 
 #[test]
 fn true_photons_in_another_unit_than_the_hits_are_refused() {
-    use caloscope_core::{Event, Hit, Photon};
     let sandbox = Sandbox::with(&[]);
     let target = caloscope::Target::new(sandbox.path("mixed-up.parquet"));
     let mut file = caloscope_io::EventWriter::create(target.file(&[]).unwrap(), &Default::default()).unwrap();
@@ -92,7 +94,7 @@ fn an_autoencoder_that_answers_zero_is_not_written() {
 #[ignore = "needs Geant4"]
 fn a_finder_of_mixed_events_is_judged_only_on_showers_that_it_never_saw() {
     let sandbox = Sandbox::with(&[]);
-    let bgo = String::from(caloscope_core::Detector::open("bgo").unwrap());
+    let bgo = String::from(Detector::open("bgo").unwrap());
     sandbox.write("soft.toml", bgo.replace("29", "5").replace("200 MeV", "2 MeV"));
     sandbox.run("train --detector soft.toml --model heatmap --events 100 --epochs 1 -o finder.safetensors");
     sandbox.run("simulate --detector soft.toml --fast --events 1000 --seed 2 -o mixed.parquet");
@@ -117,6 +119,15 @@ fn a_finder_of_mixed_events_is_judged_only_on_showers_that_it_never_saw() {
         format!("kind = 'clustering'\ndetector = 'soft.toml'\n{samples}\nmodel = [{{ model = 'clue' }}]"),
     );
     sandbox.refuses("study study.toml -o study", &["cannot be a `check`"]);
+
+    // A study of full events has seen no library's showers, though it gives each a split.
+    sandbox.write("wall.toml", bgo.replace("29", "5").replace("200 MeV", "40 MeV"));
+    sandbox.run("simulate --detector wall.toml --events 100 -o full.parquet");
+    let lists = "sample = [{ file = 'full.parquet' }]\nmodel = [{ model = 'clue' }]";
+    sandbox.write("study.toml", format!("kind = 'clustering'\ndetector = 'soft.toml'\nsplit = '2:1:1'\n{lists}"));
+    sandbox.run("study study.toml -o study");
+    let other = sandbox.json("evaluate mixed.parquet --model study/models/clue.safetensors -o other");
+    assert_eq!(other["events"]["left_out"], 0);
 }
 
 #[test]
@@ -149,6 +160,81 @@ fn the_built_in_finder_states_honest_errors_and_flags_what_it_has_never_seen() {
     assert!(sandbox.rows("clusters.csv").iter().all(|row| row["out_of_range"] == row["event"]));
 }
 
+/// Writes the bundled events as `hits.csv`, and their photons as `truth.csv`, each after a change.
+fn rewrite(sandbox: &Sandbox, hit: impl Fn(Hit) -> Hit, photon: impl Fn(Photon) -> Photon) {
+    let [mut hits, mut truth] = ["event,x,y,energy\n"; 2].map(str::to_owned);
+    let showers = caloscope::reading::Source::of([sandbox.path("crystals.parquet")]).showers(None).unwrap();
+    for Event { number, hits: own, photons, .. } in showers.flat_map(Result::unwrap).map(|shower| shower.event) {
+        hits.extend(own.into_iter().map(&hit).map(|Hit { x, y, energy, .. }| format!("{number},{x},{y},{energy}\n")));
+        let photons = photons.unwrap().into_iter().map(&photon);
+        truth.extend(photons.map(|Photon { x, y, energy }| format!("{number},{x},{y},{energy}\n")));
+    }
+    sandbox.write("hits.csv", hits);
+    sandbox.write("truth.csv", truth);
+}
+
+#[test]
+fn far_harder_photons_are_flagged_by_the_network_and_tuned_for_by_a_method() {
+    let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
+    rewrite(&sandbox, |hit| Hit { energy: 30.0 * hit.energy, ..hit }, |p| Photon { energy: 30.0 * p.energy, ..p });
+    let events = "hits.csv --detector bgo --truth truth.csv";
+    sandbox.run(&format!("train {events} --model local-maxima --split 1:4:5 -o tuned.safetensors"));
+    let tuned = sandbox.json(&format!("evaluate {events} --model tuned.safetensors -o tuned"));
+    assert!(figure(&tuned, "one_to_one/efficiency") > 0.82 && figure(&tuned, "fake_fraction") < 0.065, "{tuned}");
+    sandbox.run(&format!("evaluate {events} -o report"));
+    assert!(sandbox.read("report/index.html").contains("far more energetic or crowded"));
+
+    // The network finds nothing in some of these.
+    sandbox.write("bgo.toml", bgo_without_pileup());
+    rewrite(&sandbox, |hit| Hit { energy: 1000.0 * hit.energy, ..hit }, |photon| photon);
+    let summary = sandbox.json("cluster hits.csv --detector bgo.toml -o clusters.csv");
+    let rows = sandbox.rows("clusters.csv");
+    let flagged: HashSet<_> = rows.iter().filter(|row| row["out_of_range"] == "1").map(|row| &row["event"]).collect();
+    assert_eq!(summary["events_out_of_range"], flagged.len());
+    assert!(summary["events_without_clusters"] == 0 && rows.iter().any(|row| row["score"].parse() == Ok(0.0)));
+
+    // Noise in every crystal is far from any event too, but no photon.
+    let noise = (0..29 * 29).map(|at| format!("0,{},{},0.{}\n", at / 29, at % 29, 1 + at % 7));
+    sandbox.write("noise.csv", format!("event,row,column,energy\n{}", noise.collect::<String>()));
+    assert_eq!(sandbox.json("cluster noise.csv --detector bgo.toml -o noise.tsv")["clusters"], 0);
+}
+
+fn bgo_without_pileup() -> String {
+    String::from(Detector::open("bgo").unwrap()).split_once("[pileup]").unwrap().0.to_owned()
+}
+
+#[test]
+fn true_photons_that_are_not_where_their_showers_are_refused() {
+    let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
+    let changes: [fn(f32, f32) -> (f32, f32); 4] =
+        [|x, y| (x / 10.0, y / 10.0), |x, y| (x + 290.0, y + 290.0), |x, y| (y, x), |x, y| (x, -y)];
+    for change in changes {
+        let moved = |Photon { x, y, energy }| Photon { x: change(x, y).0, y: change(x, y).1, energy };
+        rewrite(&sandbox, |hit| hit, moved);
+        sandbox.refuses("evaluate hits.csv --detector bgo --truth truth.csv -o report", &["where they hit"]);
+    }
+}
+
+#[test]
+fn noise_that_passes_the_threshold_is_named() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("hits.csv", "event,x,y,energy\n0,0,0,160\n0,20,0,20\n0,100,0,20\n0,-100,0,-20\n");
+    sandbox.write("cut.toml", bgo_without_pileup() + "[response]\nthreshold = '25 MeV'");
+    for (detector, is_named) in [("bgo", true), ("cut.toml", false)] {
+        let run =
+            sandbox.command(&format!("cluster hits.csv --detector {detector} -o out.csv --force")).output().unwrap();
+        assert!(run.status.success());
+        assert_eq!(String::from_utf8_lossy(&run.stderr).contains("10% of the crystals' energy is noise"), is_named);
+    }
+}
+
+#[test]
+fn an_export_is_for_the_detector_that_was_named() {
+    let sandbox = Sandbox::with(&[]);
+    assert_eq!(sandbox.json("export --builtin cluster --detector padme -o padme.onnx")["detector"], "padme");
+    sandbox.refuses("export heatmap --detector padme -o other.onnx", &["made for the detector bgo"]);
+}
+
 #[test]
 fn a_clustering_study_tests_each_finder_on_events_that_none_has_seen() {
     let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
@@ -166,6 +252,15 @@ fn a_clustering_study_tests_each_finder_on_events_that_none_has_seen() {
     assert_eq!(results["models"][1]["fake_fraction"], again["models"][0]["fake_fraction"]);
     let page = sandbox.read("study/index.html");
     assert!(page.contains("validation events has epochs 3") && page.contains("74.83"));
-    sandbox.write("study.toml", study.replace("clue", "resnet"));
-    sandbox.refuses("study study.toml -o study", &["finds no clusters"]);
+    sandbox.run("convert crystals.parquet -o bare.csv");
+    for (right, wrong, cause) in [
+        ("clue", "resnet", "finds no clusters"),
+        ("crystals.parquet", "bare.csv", "has no true photons"),
+        ("batch = 2", "vary = true", "`events` to mix"),
+        ("\"autoencoder-1\", upsample = 1", "'heatmap'", "only for the autoencoders"),
+        ("kind = \"clustering\"", "", "kind = "),
+    ] {
+        sandbox.write("study.toml", study.replace(right, wrong));
+        sandbox.refuses("study study.toml -o study --dry-run", &[cause]);
+    }
 }

@@ -115,7 +115,8 @@ impl Classical {
 
     /// Itself, from a loose cut to a tight one.
     pub(crate) fn at_each_cut(self) -> impl Iterator<Item = Self> {
-        tuning::SEEDS.into_iter().map(move |seed| Self { settings: Settings { seed, ..self.settings }, ..self })
+        let seeds = tuning::SEEDS.map(|seed| seed * self.settings.seed / self.method.defaults.seed);
+        seeds.into_iter().map(move |seed| Self { settings: Settings { seed, ..self.settings }, ..self })
     }
 }
 

@@ -4,12 +4,16 @@ use caloscope_core::{Detector, Progress, Result, refuse};
 use rayon::prelude::*;
 
 use super::{Classical, Settings};
-use crate::{TrueEvent, metrics::Tally};
+use crate::{
+    TrueEvent,
+    metrics::{FAKES_ALLOWED, Tally},
+};
 
+/// The seeds and hits that it tries suit photons of this mean energy, in MeV, and double when that does.
+const PHOTON_ENERGY: f32 = 250.0;
 pub const SEEDS: [f32; 12] = [4.0, 6.0, 8.0, 10.0, 12.0, 14.0, 16.0, 18.0, 20.0, 25.0, 30.0, 50.0];
 const HITS: [f32; 4] = [0.0, 0.5, 1.0, 2.0];
 const LOG_WEIGHTS: [f32; 7] = [2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0];
-const FAKES_ALLOWED: f64 = 0.05;
 
 impl Classical {
     /// Tries every radius with every seed, since those trade off, and then the other settings one by one.
@@ -17,7 +21,7 @@ impl Classical {
         let best = |candidates: Vec<Settings>| {
             let judge = |settings| {
                 progress.reach(0)?;
-                Ok((settings, merit(&Self { settings, ..self }.tally(detector, events)?, detector)))
+                Ok((settings, Self { settings, ..self }.tally(detector, events)?.merit()))
             };
             let merits = candidates.into_par_iter().map(judge).collect::<Result<Vec<_>>>()?;
             let best = merits.into_iter().filter(|(_, merit)| merit.is_finite()).max_by(|a, b| a.1.total_cmp(&b.1));
@@ -27,16 +31,26 @@ impl Classical {
             Ok(settings)
         };
         let [radii, density_radii] = self.method.radii.map(|tried| if tried.is_empty() { &[0.0][..] } else { tried });
-        let mut candidates = Vec::new();
+        let (mut candidates, factor) = (Vec::new(), energy_factor(events));
         for (&radius, &density_radius) in radii.iter().flat_map(|radius| density_radii.iter().map(move |d| (radius, d)))
         {
-            candidates.extend(SEEDS.map(|seed| Settings { seed, radius, density_radius, ..self.settings }));
+            candidates.extend(SEEDS.map(|seed| Settings {
+                seed: factor * seed,
+                radius,
+                density_radius,
+                ..self.settings
+            }));
         }
         let settings = best(candidates)?;
-        let settings = best(HITS.map(|hit| Settings { hit, ..settings }).into())?;
+        let settings = best(HITS.map(|hit| Settings { hit: factor * hit, ..settings }).into())?;
         let settings = best(LOG_WEIGHTS.map(|log_weight| Settings { log_weight, ..settings }).into())?;
-        let closure = Self { settings, ..self }.tally(detector, events)?.closure.value();
-        Ok(Self { settings: Settings { scale: settings.scale / closure as f32, ..settings }, ..self })
+        let Tally { closure, fakes, .. } = Self { settings, ..self }.tally(detector, events)?;
+        if fakes.value() > 1.1 * FAKES_ALLOWED {
+            let [found, sought] = [fakes.value(), FAKES_ALLOWED].map(|share| 100.0 * share);
+            progress
+                .note(&format!("At its best, {} has {found:.1}% fakes, and not at most {sought:.0}%.", self.name()));
+        }
+        Ok(Self { settings: Settings { scale: settings.scale / closure.value() as f32, ..settings }, ..self })
     }
 
     fn tally(&self, detector: &Detector, events: &[TrueEvent]) -> Result<Tally> {
@@ -46,13 +60,7 @@ impl Classical {
     }
 }
 
-/// A point of efficiency is worth a twentieth of a crystal in position, and a tenth of the photons' energy spread.
-fn merit(tally: &Tally, detector: &Detector) -> f64 {
-    let [x, y, _, energy] = &tally.one_to_one.residuals;
-    let position = x.moments.sigma().hypot(y.moments.sigma()) / detector.grid().pitch.0;
-    let too_many_fakes = (tally.fakes.value() - FAKES_ALLOWED).max(0.0);
-    tally.one_to_one.efficiency.value()
-        - 10.0 * too_many_fakes
-        - 0.2 * position
-        - 0.1 * energy.moments.sigma() / energy.histogram.high
+fn energy_factor(events: &[TrueEvent]) -> f32 {
+    let energies = || events.iter().flat_map(|(_, photons)| photons).map(|photon| photon.energy);
+    (energies().sum::<f32>() / energies().count() as f32 / PHOTON_ENERGY).log2().round().exp2()
 }

@@ -17,6 +17,8 @@ use crate::Cluster;
 pub const MIN_PHOTON_ENERGY: f64 = 20.0;
 /// In MeV. Softer clusters are dropped.
 pub const MIN_CLUSTER_ENERGY: f64 = 10.0;
+/// The share of fakes that costs a finder no merit.
+pub(crate) const FAKES_ALLOWED: f64 = 0.05;
 
 /// The running sums over events. Their size does not grow with the number of events.
 #[derive(Clone, Debug)]
@@ -69,6 +71,16 @@ impl Tally {
             pulls: Default::default(),
             trends: Trends::new(detector),
         }
+    }
+
+    /// One figure to choose among finders by: the efficiency, less what is wrong. A point of it is worth a tenth of a
+    /// point of excess fakes, a twentieth of a crystal in position, and a tenth of the photons' energy spread.
+    pub fn merit(&self) -> f64 {
+        let [x, y, _, energy] = &self.one_to_one.residuals;
+        self.one_to_one.efficiency.value()
+            - 10.0 * (self.fakes.value() - FAKES_ALLOWED).max(0.0)
+            - 0.2 * x.moments.sigma().hypot(y.moments.sigma()) / self.pitch
+            - 0.1 * energy.moments.sigma() / energy.histogram.high
     }
 
     /// Counts one event.

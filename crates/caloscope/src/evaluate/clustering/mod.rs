@@ -32,6 +32,8 @@ pub struct Judged<'a> {
     /// From a loose cut to a tight one.
     cuts: Vec<Tally>,
     events: usize,
+    /// Far beyond those that it learned from.
+    far_events: usize,
     time: Duration,
 }
 
@@ -82,6 +84,7 @@ pub fn describe(finders: &[Judged], geometry: &Geometry, report: &mut Report) ->
          energy of all clusters over that of all photons. Errors cover 68%."
     );
     report.table("results", &results.table(), &caption)?;
+    finders.iter().filter_map(Judged::range_warning).for_each(|warning| report.paragraph(&warning));
     report.heading("Matched one to one");
     report.paragraph(&format!(
         "Each photon takes at most one cluster within {pitch} mm, and each cluster at most one photon. A photon that is \
@@ -127,6 +130,7 @@ pub fn judge<'a>(finders: &[(&'a str, &Finder)], unseen: &mut Unseen) -> Result<
         tally: empty.clone(),
         cuts: Vec::new(),
         events: 0,
+        far_events: 0,
         time: Duration::ZERO,
     };
     let mut judged: Vec<Judged> = finders.iter().map(start).collect();
@@ -139,6 +143,7 @@ pub fn judge<'a>(finders: &[(&'a str, &Finder)], unseen: &mut Unseen) -> Result<
             let scanned = finder.scan(&cells[..cells.len().min(SCANNED_EVENTS.saturating_sub(judged.events))]);
             judged.cuts.resize(scanned.iter().map(Vec::len).fold(judged.cuts.len(), usize::max), empty.clone());
             judged.events += cells.len();
+            judged.far_events += cells.iter().filter(|cells| finder.is_out_of_range(cells) == Some(true)).count();
             for (number, (shower, clusters)) in batch.iter().zip(found).enumerate() {
                 let Some(photons) = &shower.event.photons else {
                     refuse!("{}: its true photons are unknown. Give them with --truth FILE", unseen.place(shower));
@@ -150,7 +155,17 @@ pub fn judge<'a>(finders: &[(&'a str, &Finder)], unseen: &mut Unseen) -> Result<
             }
         }
     }
+    judged.iter().filter_map(Judged::range_warning).for_each(|warning| unseen.progress.note(&warning));
     Ok(judged)
+}
+
+impl Judged<'_> {
+    fn range_warning(&self) -> Option<String> {
+        let Self { name, far_events, .. } = self;
+        (*far_events > 0).then(|| {
+            format!("{far_events} events are far more energetic or crowded than any that {name} learned from.")
+        })
+    }
 }
 
 impl FinderResult {

@@ -14,7 +14,7 @@ pub use summary::Summary;
 use super::{
     Plan, StudyFile,
     models::{Model, Point},
-    samples::Sample,
+    samples::{Gathered, Sample},
     sets::{Samples, Sets},
     tasks::{Task, Train},
 };
@@ -44,11 +44,15 @@ pub fn plan(study: &StudyFile, plan: &mut Plan) -> Result<()> {
     if grids.is_empty() {
         refuse!("it needs at least one [[model]]");
     }
+    let is_published = |grid: &Vec<Point>| paper::has_figures_of(&grid[0].settings.model);
+    if description.published && !grids.iter().any(is_published) {
+        refuse!("the paper has figures only for the autoencoders. Add one as a [[model]], or leave out `published`");
+    }
     let samples = Samples {
         samples: &description.sample,
         detector: &detector,
         split: description.split.as_deref(),
-        accept: |_, _| Ok(()),
+        accept: require_photons,
     };
     let Sets { training, tests, counts: (trained_on, tested_on), .. } = samples.plan(study, plan)?;
 
@@ -80,10 +84,18 @@ pub fn plan(study: &StudyFile, plan: &mut Plan) -> Result<()> {
         title: description.title.unwrap_or_else(|| format!("Photon clustering in {}", detector.name())),
         published: description.published,
         detector,
+        training,
         tests,
         entries,
     };
     plan.add("Test the finders, and write the report".to_owned(), seconds, Task::ClusteringReport(summary)).map(drop)
+}
+
+fn require_photons(set: &Gathered, number: usize) -> Result<()> {
+    if set.lacks_photons {
+        refuse!("sample {number} has no true photons. Give a file its `truth`, or simulate a detector with [pileup]");
+    }
+    Ok(())
 }
 
 fn grid(model: &Model, detector: &Geometry) -> Result<Vec<Point>> {
@@ -91,6 +103,13 @@ fn grid(model: &Model, detector: &Geometry) -> Result<Vec<Point>> {
     let name = grid[0].settings.model.as_str();
     if ARCHITECTURES.iter().all(|known| known.name != name) && METHODS.iter().all(|known| known.name != name) {
         refuse!("{name} identifies particles, and finds no clusters");
+    }
+    let is_mixed = grid[0].settings.events.is_some();
+    if grid[0].settings.vary && !is_mixed {
+        refuse!("`vary` makes mixed events differ. Give it `events` to mix, or leave that key out");
+    }
+    if is_mixed && detector.detector().is_none_or(|detector| detector.pileup().is_none()) {
+        refuse!("`events` are mixed only for a detector with [pileup]. Leave that key out");
     }
     if model.section.is_some() {
         refuse!("`section` does not apply to a clustering study. Leave it out");

@@ -12,6 +12,10 @@ const PUBLISHED: [(&str, [f64; 6]); 2] = [
     ("autoencoder-2", [2.23, 5.37, 0.62, 5.18, 3.15, 75.46]),
 ];
 
+pub fn has_figures_of(model: &str) -> bool {
+    PUBLISHED.iter().any(|&(name, _)| name == model)
+}
+
 pub fn compare(finders: &[Named], results: &Clustering, report: &mut Report) -> Result<()> {
     let (mut columns, mut layers) = (Vec::new(), Vec::new());
     for ((name, model), result) in finders.iter().zip(&results.models) {

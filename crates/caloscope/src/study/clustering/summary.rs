@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, fs};
 
-use caloscope_core::{Context, Geometry, Result, refuse};
+use caloscope_cluster::metrics::Tally;
+use caloscope_core::{Context, Geometry, Result, Split, refuse};
 use caloscope_report::Report;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,7 @@ use crate::{
     display,
     evaluate::{Clustering, clustering, events::Unseen, models},
     model::Model,
+    reading::Shower,
     study::{
         Findings, Id, Outcome,
         job::Site,
@@ -20,6 +22,9 @@ use crate::{
     },
 };
 
+/// So many validation events choose among a finder's runs.
+const CHOOSING_EVENTS: usize = 2_000;
+
 #[derive(Serialize, Deserialize)]
 pub struct Summary {
     /// Of caloscope, so that a newer one writes the report anew.
@@ -27,6 +32,8 @@ pub struct Summary {
     pub title: String,
     pub published: bool,
     pub detector: Geometry,
+    /// The training and validation events.
+    pub training: Id,
     /// The first has the test split, and the others are checks.
     pub tests: Vec<Test>,
     pub entries: Vec<Entry>,
@@ -44,21 +51,25 @@ impl Entry {
         file_name(&self.name)
     }
 
-    /// The run with the least validation loss, if any has a result, and in words what became of them.
-    fn best(&self, site: &Site) -> Result<(Option<(&Id, Model)>, String)> {
-        let loss = |model: &Model| model.history().iter().map(|epoch| epoch.validation_loss).fold(f64::MAX, f64::min);
-        let (mut best, mut failures) = (None::<(&str, &Id, Model)>, String::new());
+    /// The run that does best on these events, if any has a result, and in words what became of them. Their losses
+    /// cannot tell, since they may be over other bins and other events.
+    fn best(&self, validation: &[Shower], site: &Site) -> Result<(Option<(&Id, Model)>, String)> {
+        if self.runs.len() > 1 && validation.is_empty() {
+            refuse!("no validation event is there to choose a run of {}. Give more, or another `split`", self.name);
+        }
+        let (mut best, mut failures) = (None::<(&str, &Id, Model, f64)>, String::new());
         for (label, job) in &self.runs {
             if let Outcome::Failed(cause) = site.outcome(job)? {
                 failures += &format!(" With {label}, {cause}.");
                 continue;
             }
             let model = Model::open(&site.input(job, MODEL), site.device)?;
-            if best.as_ref().is_none_or(|(.., best)| loss(&model) < loss(best)) {
-                best = Some((label, job, model));
+            let merit = if self.runs.len() > 1 { merit(&model, validation)? } else { 0.0 };
+            if best.as_ref().is_none_or(|&(.., best)| merit > best) {
+                best = Some((label, job, model, merit));
             }
         }
-        let Some((label, job, model)) = best else { return Ok((None, format!("No result.{failures}"))) };
+        let Some((label, job, model, _)) = best else { return Ok((None, format!("No result.{failures}"))) };
         let choice =
             if self.runs.len() > 1 { format!(" The best on validation events has {label}.") } else { String::new() };
         let words = format!("{}{choice}{failures}", model.training_in_words());
@@ -66,7 +77,28 @@ impl Entry {
     }
 }
 
+fn merit(model: &Model, events: &[Shower]) -> Result<f64> {
+    let mut tally = Tally::new(model.detector().grid_for("clustering")?);
+    let cells: Vec<_> = events.iter().map(|shower| shower.deposits.cells()).collect();
+    for (shower, clusters) in events.iter().zip(model.finder()?.find(&cells)) {
+        tally.add(shower.event.photons.as_deref().unwrap_or_default(), &clusters)?;
+    }
+    // One that finds nothing has no figure, and comes last.
+    Ok(tally.merit().max(f64::MIN))
+}
+
 impl Summary {
+    fn validation(&self, site: &Site) -> Result<Vec<Shower>> {
+        let (mut batches, mut events) = (site.events(&self.training, &self.detector).showers(None)?, Vec::new());
+        while events.len() < CHOOSING_EVENTS
+            && let Some(batch) = batches.next()
+        {
+            events.extend(batch?.into_iter().filter(|shower| shower.event.split == Some(Split::Validation)));
+        }
+        events.truncate(CHOOSING_EVENTS);
+        Ok(events)
+    }
+
     fn test(&self, test: &Test, finders: &[models::Named], site: &Site, report: &mut Report) -> Result<Clustering> {
         let source = site.events(&test.events, &self.detector);
         let mut unseen = Unseen::new(&source, source.showers(None)?, finders, site.progress);
@@ -115,7 +147,7 @@ impl Summary {
 impl Work for Summary {
     fn inputs(&self) -> Vec<Id> {
         let trainings = self.entries.iter().flat_map(|entry| &entry.runs).map(|(_, job)| job);
-        self.tests.iter().map(|test| &test.events).chain(trainings).cloned().collect()
+        self.tests.iter().map(|test| &test.events).chain(trainings).chain([&self.training]).cloned().collect()
     }
 
     fn outputs(&self) -> &'static [&'static str] {
@@ -124,8 +156,9 @@ impl Work for Summary {
 
     fn run(&self, site: &Site) -> Result<Outcome> {
         let (mut finders, mut jobs, mut files, mut facts) = (Vec::new(), Vec::new(), BTreeMap::new(), Vec::new());
+        let validation = self.validation(site)?;
         for entry in &self.entries {
-            let (best, words) = entry.best(site)?;
+            let (best, words) = entry.best(&validation, site)?;
             facts.push((entry.name.as_str(), words));
             if let Some((job, model)) = best {
                 finders.push((entry.name.clone(), model));

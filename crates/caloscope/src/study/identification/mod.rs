@@ -117,7 +117,7 @@ fn grid(model: &Model, detector: &Geometry) -> Result<Vec<Point>> {
     let grid = model.grid(detector)?;
     let name = &grid[0].settings.model;
     if name != BDT && ARCHITECTURES.iter().all(|architecture| architecture.name != name) {
-        refuse!("{name} finds clusters, and identifies nothing");
+        refuse!("{name} finds clusters, and identifies nothing. Give the study `kind = \"clustering\"`");
     }
     if grid[0].settings.events.is_some() {
         refuse!("`events` counts a finder's mixed events. A classifier's are the samples'");

@@ -60,6 +60,8 @@ pub struct Selected {
     pub events: [u64; 3],
     /// Test events that are training or validation events too.
     pub left_out: u64,
+    /// Whether any came with a split, as mixed events do. In the file, all have one.
+    pub had_splits: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -90,7 +92,7 @@ impl Events {
     }
 
     /// Writes the events that `keep` wants, given each with its split and its fingerprint.
-    fn write(&self, site: &Site, mut keep: impl FnMut(&Event, Split, u64) -> bool) -> Result<[u64; 3]> {
+    fn write(&self, site: &Site, mut keep: impl FnMut(&Event, Split, u64) -> bool) -> Result<Selected> {
         let open = |part: &Part| {
             let source = match &part.content {
                 Content::Job(id) => site.events(id, &self.detector),
@@ -102,7 +104,7 @@ impl Events {
         for part in &self.parts {
             writer.expect(open(part)?.fields().into_iter().chain(part.class.is_some().then_some(Field::Class)));
         }
-        let (mut counts, mut read) = ([0; 3], 0);
+        let (mut selected, mut read) = (Selected::default(), 0);
         site.progress.start("Selecting", None);
         for part in &self.parts {
             for batch in open(part)? {
@@ -110,6 +112,7 @@ impl Events {
                 for reading::Shower { mut event, deposits, .. } in batch? {
                     let content = self.detector.fingerprint(&deposits);
                     let split = self.split.map_or(Split::Test, |ratio| event.split.unwrap_or(ratio.assign(content)));
+                    selected.had_splits |= event.split.is_some();
                     (event.split, event.class) = (Some(split), part.class.clone().or(event.class));
                     if matches!(part.content, Content::Job(_)) {
                         // Every shard counts from 0.
@@ -117,7 +120,7 @@ impl Events {
                     }
                     read += 1;
                     if keep(&event, split, content) {
-                        counts[split as usize] += 1;
+                        selected.events[split as usize] += 1;
                         kept.push(event);
                     }
                 }
@@ -125,7 +128,7 @@ impl Events {
                 site.progress.reach(read)?;
             }
         }
-        writer.finish().map(|()| counts)
+        writer.finish().map(|()| selected)
     }
 }
 
@@ -146,7 +149,7 @@ impl Work for TrainingEvents {
 
     fn run(&self, site: &Site) -> Result<Outcome> {
         let (mut excerpt, mut classes, mut trained) = (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
-        let events = self.0.write(site, |event, split, content| {
+        let selected = self.0.write(site, |event, split, content| {
             classes.extend(event.label());
             if split == Split::Train && !event.hits.is_empty() {
                 trained.extend(event.label());
@@ -163,7 +166,7 @@ impl Work for TrainingEvents {
             refuse!("no training event is of the class {class:?}. Give more of them, or another `split`");
         }
         site.write_events(EXCERPT, &self.0.header(), &excerpt.into_values().collect::<Vec<_>>())?;
-        write_json(&site.output(FIGURES).path, &Selected { events, left_out: 0 }).map(|()| Outcome::Done)
+        write_json(&site.output(FIGURES).path, &selected).map(|()| Outcome::Done)
     }
 }
 
@@ -183,13 +186,13 @@ impl Work for TestEvents {
             seen.extend(lit.map(|shower| detector.fingerprint(&shower.deposits)));
             site.progress.reach(seen.len() as u64)?;
         }
-        let events = self.events.write(site, |_, split, content| {
+        let selected = self.events.write(site, |_, split, content| {
             left_out += u64::from(split == Split::Test && seen.contains(&content));
             split == Split::Test && !seen.contains(&content)
         })?;
-        if events == [0; 3] {
+        if selected.events == [0; 3] {
             refuse!("no test events are left that models do not train or tune on. Give more, or another `split`");
         }
-        write_json(&site.output(FIGURES).path, &Selected { events, left_out }).map(|()| Outcome::Done)
+        write_json(&site.output(FIGURES).path, &Selected { left_out, ..selected }).map(|()| Outcome::Done)
     }
 }

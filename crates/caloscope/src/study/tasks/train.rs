@@ -4,10 +4,11 @@ use caloscope_cluster::METHODS;
 use caloscope_core::{Geometry, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Id, Outcome, Site, Work};
+use super::{FIGURES, Id, Outcome, Selected, Site, Work};
 use crate::{
     model::Stored,
     reading::Source,
+    study::job::read_json,
     train::{BDT, Settings, attempt},
 };
 
@@ -45,9 +46,14 @@ impl Work for Train {
         if attempt(&source, &settings, &target, site.progress)?.is_err() {
             return Ok(Outcome::Failed("the training diverged".to_owned()));
         }
-        if self.is_reserved {
-            Stored { seen: Vec::new(), ..Stored::open(&target.path)?.0 }.write(target.file(&[])?)?;
+        let mut stored = Stored::open(&target.path)?.0;
+        if let Some(events) = &self.events {
+            let Selected { had_splits, .. } = read_json(&site.input(events, FIGURES))?;
+            stored.description.trained_on.has_unnamed_library = had_splits;
         }
-        Ok(Outcome::Done)
+        if self.is_reserved {
+            stored.seen.clear();
+        }
+        stored.write(target.file(&[])?).map(|()| Outcome::Done)
     }
 }
