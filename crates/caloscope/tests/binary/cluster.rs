@@ -204,12 +204,14 @@ fn bgo_without_pileup() -> String {
 }
 
 #[test]
-fn true_photons_that_are_not_where_their_showers_are_refused() {
+fn true_photons_away_from_their_showers_are_refused() {
     let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
-    let changes: [fn(f32, f32) -> (f32, f32); 4] =
-        [|x, y| (x / 10.0, y / 10.0), |x, y| (x + 290.0, y + 290.0), |x, y| (y, x), |x, y| (x, -y)];
+    // In cm, from the corner, with x and y swapped, and upside down.
+    type Change = fn(f32, f32) -> [f32; 2];
+    let changes: [Change; 4] =
+        [|x, y| [x / 10.0, y / 10.0], |x, y| [x + 290.0, y + 290.0], |x, y| [y, x], |x, y| [x, -y]];
     for change in changes {
-        let moved = |Photon { x, y, energy }| Photon { x: change(x, y).0, y: change(x, y).1, energy };
+        let moved = |Photon { x, y, energy }| Photon { x: change(x, y)[0], y: change(x, y)[1], energy };
         rewrite(&sandbox, |hit| hit, moved);
         sandbox.refuses("evaluate hits.csv --detector bgo --truth truth.csv -o report", &["where they hit"]);
     }
