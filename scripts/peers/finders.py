@@ -3,8 +3,8 @@
     python scripts/peers/finders.py CRYSTALS.parquet
 
 CRYSTALS are some thousands of bgo events. Leave the machine idle, and first run `cargo build --release --bin caloscope`
-and `pip install CLUEstering==2.2.10`. Its serial back end gets a process for each CPU, and is called without its
-Python class. `heatmap`'s twin is spared making clusters and writing them.
+and `pip install CLUEstering==2.2.10`, which needs CMake and Boost 1.75. Its serial back end gets a process for each
+CPU, and is called without its Python class. `heatmap`'s twin is spared making clusters and writing them.
 """
 
 import argparse
