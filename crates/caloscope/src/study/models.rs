@@ -24,6 +24,7 @@ const COSTS: &[(&str, [f64; 2])] = &[
     ("compact", [3e-4, 7e-5]),
     ("autoencoder-1", [6.5e-3, 1.3e-3]),
     ("autoencoder-2", [7e-3, 1.6e-3]),
+    ("heatmap", [9e-3, 2e-3]),
     ("local-maxima", [1e-4, 5e-5]),
     ("island", [1e-4, 5e-5]),
     ("radius", [1e-4, 5e-5]),
