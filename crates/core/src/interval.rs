@@ -35,11 +35,7 @@ impl Fraction {
     /// The Clopper-Pearson interval, on the effective number of events (Σw)² / Σw².
     pub fn interval(&self) -> (f64, f64) {
         let effective = self.total_weight.powi(2) / self.total_squared_weight;
-        let passed = self.value() * effective;
-        let failed = effective - passed;
-        let low = if passed > 0.0 { inv_beta_reg(passed, failed.max(0.0) + 1.0, TAIL) } else { 0.0 };
-        let high = if failed > 0.0 { inv_beta_reg(passed.max(0.0) + 1.0, failed, 1.0 - TAIL) } else { 1.0 };
-        (low, high)
+        (lower_limit(self.value(), effective), 1.0 - lower_limit(1.0 - self.value(), effective))
     }
 
     /// The rejection of a background of which this share survives.
@@ -51,6 +47,17 @@ impl Fraction {
             Rejection::AtLeast(1.0 / high)
         }
     }
+}
+
+/// The lower end of the interval of a share of so many events.
+fn lower_limit(share: f64, events: f64) -> f64 {
+    if share <= 0.0 || share.is_nan() {
+        return 0.0;
+    }
+    // An event of little weight is still a whole event. As a fraction of one, it would put the limit near 1e-20.
+    let events = events.max(share.recip());
+    let passed = share * events;
+    inv_beta_reg(passed, (events - passed).max(0.0) + 1.0, TAIL)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -128,6 +135,14 @@ mod tests {
     fn no_survivor_gives_a_lower_limit() {
         let Rejection::AtLeast(limit) = fraction(0, 1000, 1.0).rejection() else { panic!("not a limit") };
         assert!((limit - 1.0 / (1.0 - TAIL.powf(1e-3))).abs() < 1e-3);
+    }
+
+    #[test]
+    fn one_survivor_of_little_weight_has_the_interval_of_one_event() {
+        let mut survivors = fraction(0, 20, 1.0);
+        survivors.add(true, 0.04);
+        let Rejection::Measured { value, low, high } = survivors.rejection() else { panic!("not measured") };
+        assert!((value - 501.0).abs() < 1e-9 && low < 12.0 && (5.7..5.9).contains(&(high / value)), "{low} {high}");
     }
 
     #[test]

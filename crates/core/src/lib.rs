@@ -26,6 +26,7 @@ mod random;
 mod settings;
 mod spelling;
 mod split;
+mod stable_hash;
 mod units;
 
 pub use detector::{Beam, Cell, Detector, Grid, Material, Physics, Pileup, Response, Slab};
@@ -40,4 +41,5 @@ pub use random::{Seed, Stream};
 pub use settings::{fault_in_toml, parse_toml};
 pub use spelling::choices;
 pub use split::{Split, SplitRatio};
+pub use stable_hash::StableHash;
 pub use units::{Angle, Birks, Density, Energy, Length, Share, Time, Units};

@@ -1,15 +1,30 @@
 //! Safetensors files with one JSON header of our own: models and checkpoints.
 //!
-//! The format is at <https://github.com/huggingface/safetensors#format>.
+//! A tensor of one integer holds a checksum of the header and of all other tensors. The format is at <https://github.com/huggingface/safetensors#format>.
 
 use std::{collections::HashMap, io, path::Path};
 
 use safetensors::{Dtype, SafeTensorError, SafeTensors, tensor::TensorView};
 use serde::{Serialize, de::DeserializeOwned};
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::{Error, Graph, Result, Weights};
 
 const HEADER_KEY: &str = "caloscope";
+const CHECKSUM: &str = "checksum";
+
+/// Tensors count in the order of their names, whatever their order in the file.
+fn checksum(header: &str, tensors: &[(String, TensorView)]) -> [u8; 8] {
+    let mut tensors: Vec<_> = tensors.iter().filter(|(name, _)| name != CHECKSUM).collect();
+    tensors.sort_by_key(|(name, _)| name);
+    let mut hash = Xxh3::new();
+    hash.update(header.as_bytes());
+    for (name, view) in tensors {
+        hash.update(name.as_bytes());
+        hash.update(view.data());
+    }
+    hash.digest().to_le_bytes()
+}
 
 fn damaged(cause: impl ToString) -> Error {
     Error::File(cause.to_string())
@@ -26,6 +41,16 @@ impl<'a> TensorFile<'a> {
         let header = metadata.metadata().as_ref().and_then(|entries| entries.get(HEADER_KEY));
         let header = header.ok_or_else(|| damaged("caloscope did not write it"))?.clone();
         Ok(Self { tensors: SafeTensors::deserialize(bytes).map_err(damaged)?, header })
+    }
+
+    /// It is an error if the file has changed since it was written, or has no checksum.
+    pub fn verify(&self) -> Result<()> {
+        let stored = self.tensors.tensor(CHECKSUM).map_err(|_| damaged("it has no checksum"))?;
+        if stored.data() == checksum(&self.header, &self.tensors.tensors()) {
+            Ok(())
+        } else {
+            Err(damaged("its checksum does not match"))
+        }
     }
 
     pub fn header<T: DeserializeOwned>(&self) -> Result<T> {
@@ -84,16 +109,17 @@ impl<'a> TensorWriter<'a> {
     fn serialise<T>(
         &self,
         header: &impl Serialize,
-        write: impl FnOnce(Vec<(String, TensorView<'a>)>, Option<HashMap<String, String>>) -> Result<T, SafeTensorError>,
+        write: impl FnOnce(Vec<(String, TensorView)>, Option<HashMap<String, String>>) -> Result<T, SafeTensorError>,
     ) -> Result<T> {
         let header = serde_json::to_string(header).map_err(io::Error::from)?;
         let views = self
             .0
             .iter()
             .map(|(name, dtype, axes, bytes)| Ok((name.clone(), TensorView::new(*dtype, axes.clone(), bytes)?)));
-        let written = views
-            .collect::<Result<_, _>>()
-            .and_then(|views| write(views, Some([(HEADER_KEY.to_owned(), header)].into())));
+        let mut views = views.collect::<Result<Vec<_>, SafeTensorError>>().map_err(io::Error::other)?;
+        let checksum = checksum(&header, &views);
+        views.push((CHECKSUM.to_owned(), TensorView::new(Dtype::U64, vec![1], &checksum).map_err(io::Error::other)?));
+        let written = write(views, Some([(HEADER_KEY.to_owned(), header)].into()));
         Ok(written.map_err(io::Error::other)?)
     }
 }

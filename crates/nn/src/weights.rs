@@ -2,6 +2,7 @@
 
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
+use serde::{Deserialize, Serialize};
 
 use crate::{Graph, Role};
 
@@ -10,7 +11,8 @@ use crate::{Graph, Role};
 pub struct Weights(pub Vec<Vec<f32>>);
 
 /// How wide the even distribution of the first weights is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Init {
     /// ±1/√fan-in for weights and biases, which is PyTorch's default.
     Torch,

@@ -4,12 +4,12 @@ mod beam;
 mod cells;
 mod check;
 mod description;
+mod identity;
 mod outline;
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 pub use beam::Beam;
 pub use cells::Cell;
@@ -61,6 +61,7 @@ impl Detector {
         }
         let mut dead: Vec<u32> = description.response.dead.iter().map(|&cell| description.grid.index(cell)).collect();
         dead.sort_unstable();
+        dead.dedup();
         Ok(Self { description, face: face.into(), dead: dead.into(), toml: toml.to_owned() })
     }
 
@@ -126,15 +127,6 @@ impl Detector {
     /// The distance from one sensitive layer to the next, in mm.
     pub fn layer_spacing(&self) -> f64 {
         self.layer().iter().map(|slab| slab.thickness.0).sum()
-    }
-
-    /// Equal for detectors that differ at most in name, beam and response: those share models and shower libraries.
-    pub fn geometry_id(&self) -> u64 {
-        let Description { grid, cover, layer, materials, physics, .. } = &self.description;
-        let mut identity =
-            format!("{grid:?} {} {cover:?} {layer:?} {materials:?} {physics:?}", self.gap()).into_bytes();
-        identity.extend(self.face.iter().map(|&exists| u8::from(exists)));
-        xxh3_64(&identity)
     }
 }
 

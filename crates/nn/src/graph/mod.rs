@@ -58,6 +58,20 @@ pub enum Role {
     Variance,
 }
 
+impl Role {
+    /// Ends its tensors' names in model files.
+    fn name(self) -> &'static str {
+        match self {
+            Self::Weight => "weight",
+            Self::Bias => "bias",
+            Self::Scale => "scale",
+            Self::Shift => "shift",
+            Self::Mean => "mean",
+            Self::Variance => "variance",
+        }
+    }
+}
+
 impl Shape {
     /// The pixels or points of the events before this one.
     pub fn rows_before(&self, batch: &Batch, event: usize) -> usize {
@@ -141,7 +155,7 @@ impl Graph {
                 return Err(fault(&format!("has the size {axes:?}, and the limit is {MAX_VALUES} values")));
             }
         }
-        let name = |role: Role| format!("{number}.{role:?}").to_lowercase();
+        let name = |role: Role| format!("{number}.{}", role.name());
         self.tensors.extend(tensors.into_iter().map(|(role, axes)| Tensor { name: name(role), role, axes }));
         self.nodes.push(Node { op, inputs, shape, tensors: first..self.tensors.len() });
         Ok(number)

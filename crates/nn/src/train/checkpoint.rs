@@ -41,6 +41,7 @@ impl Checkpoint<'_> {
             bytes => bytes?,
         };
         let file = TensorFile::parse(&bytes)?;
+        file.verify()?;
         let position: Position = file.header()?;
         if position.training != training {
             return Err(Error::OtherTraining);

@@ -155,8 +155,9 @@ impl Trainer<'_> {
 
     fn start(&self, watch: Watch) -> Result<Run> {
         let Self { graph, init, settings, events_id, .. } = *self;
-        let training =
-            xxh3_64(format!("{graph:?} {init:?} {:?} {events_id}", Training { epochs: 0, ..settings }).as_bytes());
+        // These are hashed as model files store them, under names that never change.
+        let stored = serde_json::to_vec(&(graph, init, Training { epochs: 0, ..settings }, events_id));
+        let training = xxh3_64(&stored.map_err(std::io::Error::from)?);
         let moments = settings.rule(0, 1).moments();
         let (position, state, best) = match (Checkpoint { path: self.checkpoint, graph }).load(training, moments)? {
             // Fewer epochs than are finished end it there.
