@@ -1,6 +1,6 @@
 //! Writes the events that pass one of a classifier's working points.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use caloscope_core::{Event, Progress, Result, choices, refuse};
 use caloscope_io::{EventWriter, Header, Target};
@@ -27,7 +27,14 @@ pub struct Kept {
     pub class: String,
     /// In percent.
     pub efficiency: f64,
+    /// The least score that passes.
     pub least_probability: f64,
+    /// What an event needs to pass, in words.
+    pub rule: String,
+    /// The share of each class that passes in all, among the model's validation events.
+    pub passing: BTreeMap<String, f32>,
+    /// How many events of each true class were kept, and how many were read, where they are labelled.
+    pub by_class: BTreeMap<String, [u64; 2]>,
     /// How many events of the class the cut was set on.
     pub validation_events: usize,
 }
@@ -41,6 +48,7 @@ pub fn keep(source: &Source, selection: &Selection, target: &Target, progress: &
     let mut writer = EventWriter::create(output, &Header { detector: batches.detector().cloned(), origin: None })?;
     writer.expect(batches.fields());
     let (mut events, mut kept) = (0, 0);
+    let mut by_class = BTreeMap::<String, [u64; 2]>::new();
     progress.start(&format!("Writing {}", target.path.display()), batches.total());
     for showers in batches {
         let showers = showers?;
@@ -49,6 +57,13 @@ pub fn keep(source: &Source, selection: &Selection, target: &Target, progress: &
         }
         let found = classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
         events += showers.len() as u64;
+        for (shower, probabilities) in showers.iter().zip(&found) {
+            if let Some(class) = shower.event.label() {
+                let [kept, read] = by_class.entry(class).or_default();
+                *kept += u64::from(cut.passes(probabilities));
+                *read += 1;
+            }
+        }
         let passing = showers.into_iter().zip(found).filter(|(_, probabilities)| cut.passes(probabilities));
         let passing: Vec<Event> = passing.map(|(shower, _)| shower.event).collect();
         kept += passing.len() as u64;
@@ -66,7 +81,16 @@ pub fn keep(source: &Source, selection: &Selection, target: &Target, progress: &
         kept,
         class,
         efficiency: cut.efficiency,
-        least_probability: cut.least,
+        least_probability: cut.threshold,
+        rule: cut.in_words(classifier.classes()),
+        passing: classifier
+            .classes()
+            .iter()
+            .cloned()
+            .zip(&cut.passing)
+            .filter_map(|(class, &share)| Some((class, share?)))
+            .collect(),
+        by_class,
         validation_events: cut.events,
     })
 }
@@ -94,12 +118,22 @@ impl Selection<'_> {
 
 impl fmt::Display for Kept {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { output, events, kept, class, efficiency, least_probability, validation_events } = self;
-        writeln!(f, "Kept {kept} of {events} events: those with p({class}) of at least {least_probability:.6}.")?;
+        let Self { output, events, kept, class, efficiency, rule, passing, by_class, validation_events, .. } = self;
+        writeln!(f, "Kept {kept} of {events} events: those with {rule}.")?;
         writeln!(
             f,
-            "That cut keeps {efficiency}% of the model's {validation_events} validation events of this class."
+            "The cut was set to keep {efficiency}% of {validation_events} validation events of the class {class}."
         )?;
+        if !passing.is_empty() {
+            let shares: Vec<_> =
+                passing.iter().map(|(class, share)| format!("{:.2}% of {class}", 100.0 * share)).collect();
+            writeln!(f, "Of all validation events, it passes {}.", shares.join(", "))?;
+        }
+        if !by_class.is_empty() {
+            let counts: Vec<_> =
+                by_class.iter().map(|(class, [kept, read])| format!("{kept} of {read} {class}")).collect();
+            writeln!(f, "By their labels, it kept {}.", counts.join(", "))?;
+        }
         writeln!(f, "Wrote {output}")
     }
 }

@@ -131,6 +131,10 @@ impl Deposits {
         self.count() == 0
     }
 
+    pub fn energies(&self) -> impl Iterator<Item = f32> {
+        self.cells().iter().map(|cell| cell.energy).chain(self.points().iter().map(|hit| hit.energy))
+    }
+
     /// None without a grid.
     pub fn cells(&self) -> &[Cell] {
         if let Self::Cells(cells) = self { cells } else { &[] }

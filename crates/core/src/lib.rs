@@ -13,6 +13,7 @@
 //! # Ok::<(), caloscope_core::Error>(())
 //! ```
 
+mod copies;
 mod detector;
 mod error;
 mod event;
@@ -29,6 +30,7 @@ mod split;
 mod stable_hash;
 mod units;
 
+pub use copies::Copies;
 pub use detector::{Beam, Cell, Detector, Grid, Material, Physics, Pileup, Response, Slab};
 pub use error::{Context, Error, Result};
 pub use event::{Event, Hit, Origin, Photon};

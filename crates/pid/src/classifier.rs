@@ -5,6 +5,9 @@ use caloscope_nn::{Batch, Predictor};
 
 use crate::{Cut, Trees};
 
+/// More than this, and a column holds something else than classes.
+pub const MAX_CLASSES: usize = 256;
+
 pub struct Classifier {
     classes: Vec<String>,
     scorer: Scorer,
@@ -23,7 +26,8 @@ impl Classifier {
 
     /// Cuts on a class that it lacks are dropped.
     pub fn with_cuts(self, cuts: &[Cut]) -> Self {
-        Self { cuts: cuts.iter().filter(|cut| cut.class < self.classes.len()).cloned().collect(), ..self }
+        let is_known = |cut: &&Cut| cut.class.max(cut.background.unwrap_or(0)) < self.classes.len();
+        Self { cuts: cuts.iter().filter(is_known).cloned().collect(), ..self }
     }
 
     pub fn cuts(&self) -> &[Cut] {

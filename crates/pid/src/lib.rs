@@ -28,7 +28,7 @@ mod trees;
 mod variables;
 
 pub use bins::{Bins, Scale};
-pub use classifier::{Classifier, Scorer, volume};
+pub use classifier::{Classifier, MAX_CLASSES, Scorer, volume};
 pub use cut::Cut;
 pub use distortion::{Distortion, Varied};
 pub use networks::{ARCHITECTURES, Architecture, Blueprint, Design};

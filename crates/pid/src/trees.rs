@@ -50,15 +50,18 @@ pub(crate) fn failed(error: HessboostError) -> Error {
     invalid!("the boosted trees failed: {error}")
 }
 
-/// The variables with these names, in the usual order; all of them for no names.
+/// The variables with these names, in that order and each once; all of them for no names.
 pub fn variables_named(names: &[String]) -> Result<Vec<Variable>> {
-    let known = || VARIABLES.iter().map(|variable| variable.name);
-    if let Some(unknown) = names.iter().find(|name| !known().any(|known| name.eq_ignore_ascii_case(known))) {
-        refuse!("unknown variable {unknown:?}. {}", choices(unknown, known()));
+    let mut variables: Vec<Variable> = Vec::new();
+    for name in names {
+        let Some(variable) = VARIABLES.iter().find(|known| known.name.eq_ignore_ascii_case(name)) else {
+            refuse!("unknown variable {name:?}. {}", choices(name, VARIABLES.iter().map(|known| known.name)));
+        };
+        if variables.iter().all(|earlier| earlier.name != variable.name) {
+            variables.push(*variable);
+        }
     }
-    let is_asked =
-        |variable: &&Variable| names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(variable.name));
-    Ok(VARIABLES.iter().filter(is_asked).copied().collect())
+    Ok(if names.is_empty() { VARIABLES.to_vec() } else { variables })
 }
 
 pub struct Booster {
@@ -116,6 +119,11 @@ impl Booster {
 impl Trees {
     pub fn classes(&self) -> usize {
         self.model.n_outputs().max(2)
+    }
+
+    /// In the order of their features.
+    pub fn variables(&self) -> Vec<&'static str> {
+        self.variables.iter().map(|variable| variable.name).collect()
     }
 
     /// Their nodes, each of which holds one cut or one answer.

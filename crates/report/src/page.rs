@@ -41,6 +41,13 @@ impl Report {
         Ok(())
     }
 
+    /// Only a link to the numbers of a table that is too large to show.
+    pub fn link_table(&mut self, name: &str, table: &Table, caption: &str) -> Result<()> {
+        let link = self.attach(name, "csv", table.csv()?);
+        self.body += &format!("<p>{} {link}</p>\n", escaped(caption));
+        Ok(())
+    }
+
     pub fn plot(&mut self, name: &str, plot: &Plot, caption: &str) -> Result<()> {
         self.figure(name, (plot.svg(), plot.csv()?), caption);
         Ok(())

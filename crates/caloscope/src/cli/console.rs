@@ -1,7 +1,7 @@
 //! Progress on standard error, and Ctrl-C.
 
 use std::{
-    io::IsTerminal,
+    io::{IsTerminal, Write},
     sync::{
         Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -16,6 +16,11 @@ use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, Prog
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Writes a line to standard error. If that is closed or full the line is lost, and the work goes on.
+pub fn tell(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
 
 pub struct Console {
     task: Mutex<Task>,
@@ -72,12 +77,12 @@ impl Progress for Console {
             *logged = Instant::now();
             let rest =
                 bar.length().map(|total| format!(" of {}, {} left", HumanCount(total), HumanDuration(bar.eta())));
-            eprintln!("{}: {} events{}", bar.message(), HumanCount(done), rest.unwrap_or_default());
+            tell(&format!("{}: {} events{}", bar.message(), HumanCount(done), rest.unwrap_or_default()));
         }
         Ok(())
     }
 
     fn note(&self, line: &str) {
-        self.task().bar.suspend(|| eprintln!("{line}"));
+        self.task().bar.suspend(|| tell(line));
     }
 }

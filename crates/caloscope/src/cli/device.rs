@@ -18,7 +18,9 @@ impl Options {
             // A GPU that runs out of memory, or is lost, shows only as a panic in burn, often on a thread of its own.
             std::panic::set_hook(Box::new(|panic| {
                 let cause = panic.payload_as_str().and_then(|cause| cause.lines().next()).unwrap_or_default();
-                eprintln!("error: the device failed ({cause}). Try a smaller --batch, or --device cpu");
+                super::console::tell(&format!(
+                    "error: the device failed ({cause}). Try a smaller --batch, or --device cpu"
+                ));
                 std::process::exit(1);
             }));
         }

@@ -119,7 +119,7 @@ pub fn main(arguments: Vec<OsString>, program: Vec<OsString>) -> u8 {
         print(&text)
     };
     let Err(error) = work() else { return 0 };
-    eprintln!("error: {error}");
+    console::tell(&format!("error: {error}"));
     if matches!(error, Error::Interrupted) { 130 } else { 1 }
 }
 

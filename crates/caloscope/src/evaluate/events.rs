@@ -2,7 +2,7 @@
 
 use std::{fmt, path::Path};
 
-use caloscope_core::{Geometry, Origin, Progress, Result, refuse};
+use caloscope_core::{Copies, Geometry, Origin, Progress, Result, refuse};
 use indicatif::HumanCount;
 use serde::Serialize;
 
@@ -18,6 +18,8 @@ pub struct Events {
     pub empty: u64,
     /// How many more a model was trained or tuned on.
     pub left_out: u64,
+    /// How many more repeat an earlier event, and are left out too.
+    pub copies: u64,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -48,7 +50,13 @@ impl Events {
         let [evaluated, empty, left_out] = [self.evaluated, self.empty, self.left_out].map(HumanCount);
         let counts = [
             ("Events", format!("{evaluated} evaluated, {empty} of them without hits")),
-            ("Left out", format!("{left_out} events that a model was trained or tuned on")),
+            (
+                "Left out",
+                format!(
+                    "{left_out} events that a model was trained or tuned on, and {} copies",
+                    HumanCount(self.copies)
+                ),
+            ),
             ("Made by", format!("caloscope {}", env!("CARGO_PKG_VERSION"))),
         ];
         self.files.iter().map(|file| ("File", file.in_words())).chain(counts).collect()
@@ -64,6 +72,9 @@ impl fmt::Display for Events {
         if self.left_out > 0 {
             write!(f, ", and left out {} that a model was trained or tuned on", HumanCount(self.left_out))?;
         }
+        if self.copies > 0 {
+            write!(f, ". {} copies of events count only once", HumanCount(self.copies))?;
+        }
         f.write_str(".")
     }
 }
@@ -74,6 +85,7 @@ pub struct Unseen<'a> {
     pub progress: &'a dyn Progress,
     pub showers: Showers,
     models: &'a [Named],
+    copies: Copies,
 }
 
 impl<'a> Unseen<'a> {
@@ -82,10 +94,16 @@ impl<'a> Unseen<'a> {
         let files = paths.iter().zip(showers.origins());
         let files =
             files.map(|(path, origin)| File { path: path.display().to_string(), origin: origin.clone() }).collect();
-        let events =
-            Events { detector: showers.geometry().name().to_owned(), files, evaluated: 0, empty: 0, left_out: 0 };
+        let events = Events {
+            detector: showers.geometry().name().to_owned(),
+            files,
+            evaluated: 0,
+            empty: 0,
+            left_out: 0,
+            copies: 0,
+        };
         progress.start("Evaluating", showers.total());
-        Self { events, progress, showers, models }
+        Self { events, progress, showers, models, copies: Copies::default() }
     }
 
     pub fn geometry(&self) -> &Geometry {
@@ -99,15 +117,20 @@ impl<'a> Unseen<'a> {
 
     /// `None` at the end, which is an error if no event came before it.
     pub fn next_batch(&mut self) -> Result<Option<Vec<Shower>>> {
-        let Events { files, evaluated, empty, left_out, .. } = &mut self.events;
-        self.progress.reach(*evaluated + *left_out)?;
+        let Events { files, evaluated, empty, left_out, copies, .. } = &mut self.events;
+        self.progress.reach(*evaluated + *left_out + *copies)?;
         let Some(mut batch) = self.showers.next().transpose()? else {
+            if let Some(note) = Copies::note(*copies) {
+                self.progress.note(&note);
+            }
             return match (*evaluated, *left_out) {
                 (0, 0) => refuse!("there are no events to evaluate"),
                 (0, all) => refuse!("a model was trained or tuned on all {all} events. Evaluate it on others"),
                 _ => Ok(None),
             };
         };
+        batch.retain(|shower| !self.copies.is_copy(self.showers.geometry(), &shower.deposits, shower.file));
+        *copies = self.copies.count();
         let read = batch.len();
         batch.retain(|shower| {
             !self.models.iter().any(|(_, model)| model.has_seen(shower, files[shower.file].origin.as_ref()))

@@ -65,8 +65,11 @@ pub fn export(model: &Path, events: Option<&Source>, target: &Target, progress: 
         }
         (Body::Trees { trees, .. }, Meaning::Classes(classes)) => {
             let answer = if let [_, second] = &classes[..] { second.clone() } else { classes.join(", ") };
-            let layout =
-                format!("Its features are columns of `caloscope variables`. It gives the probability of {answer}.");
+            let features = trees.variables().join(", ");
+            let layout = format!(
+                "Input: these columns of `caloscope variables`, in this order: {features}.\n\
+                 Output: the probability of {answer}."
+            );
             (trees.xgboost_json(classes)?, layout)
         }
         _ => refuse!("{name} is a classical method, with no network to export"),

@@ -3,8 +3,8 @@
 use caloscope_core::{Geometry, Result, Scale, refuse};
 use caloscope_nn::Weights;
 use caloscope_pid::{
-    Architecture, Blueprint, Booster, Classifier, Cut, Labelled, Sample, Scorer, Varied, normalise_weights,
-    variables_named,
+    Architecture, Blueprint, Booster, Classifier, Cut, Labelled, MAX_CLASSES, Sample, Scorer, Varied,
+    normalise_weights, variables_named,
 };
 
 use super::{
@@ -16,9 +16,6 @@ use crate::{
     model::{Body, Description, Meaning, Stored},
     reading::Showers,
 };
-
-/// More than this, and the column holds something else than classes.
-const MAX_CLASSES: usize = 256;
 
 pub fn train(architecture: &Architecture, job: &Job) -> Result<Trained> {
     let (Architecture { name, init, training: defaults, .. }, settings) = (*architecture, job.settings);

@@ -54,6 +54,30 @@ pub fn model_names() -> impl Iterator<Item = &'static str> {
         .chain(caloscope_cluster::METHODS.map(|method| method.name))
 }
 
+/// Raise it whenever the same settings, graph and events would train another model: a new loss, optimiser or variable.
+const TRAINING_REVISION: u32 = 1;
+
+/// A hash of all that this caloscope decides about training a model: its graph, its defaults and the training's revision.
+pub fn identity(model: &str, geometry: &caloscope_core::Geometry) -> Result<u64> {
+    let stored = match Settings::new(model).check()? {
+        Kind::Trees => {
+            let variables: Vec<_> = caloscope_pid::VARIABLES.iter().map(|variable| variable.name).collect();
+            serde_json::to_vec(&(variables, caloscope_pid::Boosting::default()))
+        }
+        Kind::Classifier(model) => {
+            let blueprint = caloscope_pid::Blueprint { geometry, classes: 2, design: Design::default(), showers: &[] };
+            serde_json::to_vec(&(model.graph(&blueprint)?, model.init, model.training))
+        }
+        Kind::Finder(model) => {
+            let graph = model.graph(geometry.grid_for(model.name)?.grid())?;
+            serde_json::to_vec(&(graph, model.init, model.training, model.coding))
+        }
+        Kind::Classical(method) => serde_json::to_vec(method.name),
+    };
+    let stored = stored.map_err(std::io::Error::from)?;
+    Ok(caloscope_core::StableHash::new("training", TRAINING_REVISION).bytes("model", &stored).finish())
+}
+
 /// A source with a detector and no files trains a cluster finder on freshly mixed events.
 /// After a kill or an interruption, the same call resumes from a checkpoint beside the target.
 ///

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, fmt::Debug};
 
-use caloscope_core::{Context, Result, Split, refuse};
+use caloscope_core::{Context, Copies, Result, Split, refuse};
 
 use super::fit::Job;
 use crate::{
@@ -33,12 +33,19 @@ impl Job<'_> {
     pub fn read<T>(&self, mut showers: Showers, mut keep: impl FnMut(Shower) -> Result<T>) -> Result<Splits<T>> {
         let (geometry, mut kept) = (showers.geometry().clone(), [Vec::new(), Vec::new()]);
         let (mut id, mut events, mut empty, mut assigned) = (0, 0, 0, 0);
+        let mut copies = [Copies::default(), Copies::default()];
         self.progress.start("Reading", showers.total());
         for batch in &mut showers {
             for shower in batch? {
                 let (event, content) = (&shower.event, geometry.fingerprint(&shower.deposits));
                 (events, assigned) = (events + 1, assigned + u64::from(event.split.is_some()));
                 let split = event.split.unwrap_or_else(|| self.settings.split.assign(content));
+                // Splits that a file states may put an event and its copy on both sides, and training must not lose it.
+                let is_copy =
+                    split != Split::Test && copies[split as usize].is_copy(&geometry, &shower.deposits, shower.file);
+                if is_copy {
+                    continue;
+                }
                 if shower.deposits.is_empty() {
                     empty += 1;
                 } else if split != Split::Test {
@@ -50,6 +57,9 @@ impl Job<'_> {
                 }
             }
             self.progress.reach(events)?;
+        }
+        if let Some(note) = Copies::note(copies.iter().map(Copies::count).sum()) {
+            self.progress.note(&note);
         }
         if assigned > 0 {
             self.progress

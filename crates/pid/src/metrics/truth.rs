@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use caloscope_core::{Event, Result, refuse};
 
 use super::energies::{EnergyBins, fixed_energies};
-
-const MAX_CLASSES: usize = 64;
+use crate::MAX_CLASSES;
 
 /// Gathers events one by one.
 #[derive(Default)]

@@ -3,6 +3,7 @@
 mod bias;
 mod curves;
 mod energies;
+mod kept;
 mod mistakes;
 mod paired;
 mod trial;
@@ -17,12 +18,16 @@ use caloscope_pid::{
 use caloscope_report::{Estimate, Report, Table};
 pub use curves::Curves;
 pub use energies::AtEnergy;
+pub use kept::StoredCut;
 pub use mistakes::{Mistakes, picture};
 pub use paired::Paired;
 use serde::Serialize;
 pub use trial::{Entrant, Tally, Trial};
 
 use super::{events::Unseen, new_report, side_by_side};
+
+/// Each background has about ten plots, and a larger confusion matrix cannot be read as a picture.
+const MAX_PLOTTED_CLASSES: usize = 12;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Identification {
@@ -43,6 +48,8 @@ pub struct ClassifierResult {
     pub confusion: BTreeMap<String, BTreeMap<String, Estimate>>,
     /// The signal against each other true class.
     pub against: Vec<Against>,
+    /// The working points that the model stores for the signal.
+    pub stored_working_points: Vec<StoredCut>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -81,7 +88,11 @@ pub fn judge(
     let (results, mut report) = (trial.results(), new_report("Particle identification", &unseen.events));
     results.add_table(&mut report)?;
     trial.add_pairs(&mut report, "paired")?;
-    for (background, number) in trial.backgrounds().iter().zip(1..) {
+    let plotted = results.hardest_backgrounds();
+    if plotted.len() < trial.backgrounds().len() {
+        report.paragraph(&format!("The plots are for the {} backgrounds that are hardest to reject.", plotted.len()));
+    }
+    for (background, number) in trial.backgrounds().iter().zip(1..).filter(|(class, _)| plotted.contains(class)) {
         report.heading(&format!("Separating {} from {background}", trial.signal));
         let curves = Curves::new(&trial, background, number);
         curves.add_rejection(&mut report)?;
@@ -165,6 +176,7 @@ impl Trial {
             ClassifierResult {
                 name: entrant.name.clone(),
                 accuracy: Estimate::share(&entrant.scores.accuracy(&self.sample)),
+                stored_working_points: self.stored_cuts(entrant),
                 confusion: rows.into_iter().map(called).collect(),
                 against: self.backgrounds().into_iter().map(|background| self.against(entrant, background)).collect(),
             }
@@ -192,7 +204,11 @@ impl Trial {
             let mut confusion = confusion(&self.sample, scores);
             confusion.rows.iter_mut().flat_map(|(_, shares)| shares).for_each(|share| *share = share.in_percent());
             let caption = "The weighted share of each true class that is called each class, and its number of events.";
-            report.matrix(&format!("{stem}-{number}"), name, &confusion, caption)?;
+            if confusion.rows.len().max(confusion.columns.len()) <= MAX_PLOTTED_CLASSES {
+                report.matrix(&format!("{stem}-{number}"), name, &confusion, caption)?;
+            } else {
+                report.link_table(&format!("{stem}-{number}"), &confusion, &format!("{name}. {caption}"))?;
+            }
         }
         Ok(())
     }
@@ -206,6 +222,14 @@ impl WorkingPoint {
 }
 
 impl Identification {
+    /// By the first model's accuracy.
+    fn hardest_backgrounds(&self) -> Vec<&String> {
+        let mut against: Vec<_> = self.models[0].against.iter().collect();
+        let accuracy = |against: &Against| against.two_class_accuracy.value.unwrap_or(1.0);
+        against.sort_by(|a, b| accuracy(a).total_cmp(&accuracy(b)));
+        against.into_iter().take(MAX_PLOTTED_CLASSES).map(|against| &against.background).collect()
+    }
+
     pub(super) fn table(&self) -> Table {
         let signal = &self.signal;
         side_by_side(self.models.iter().map(|model| {
@@ -217,6 +241,11 @@ impl Identification {
                     (format!("Rejection of {background} at {}% {signal} efficiency", 100.0 * efficiency), *rejection)
                 }));
             }
+            let stored = model.stored_working_points.iter().find(|cut| cut.efficiency == 0.99);
+            for class in model.confusion.keys() {
+                let share = stored.map_or(Estimate::default(), |cut| cut.passing[class].in_percent());
+                quantities.push((format!("Kept of {class} by the stored cut at 99% [%]"), share));
+            }
             (model.name.as_str(), quantities)
         }))
     }
@@ -226,6 +255,7 @@ impl Identification {
         let caption = "Accuracy among all classes takes each event's most probable class; with two classes only, it takes \
             the more probable of those. Rejection is the inverse of the share of a background that passes the cut, and \
             a lower limit where none does. Errors are 68% Clopper-Pearson intervals on the effective number of events. \
+            A stored cut is what `identify --keep` applies. \
             Beside each figure stand the events that are right, or that pass, without their weights.";
         report.table("results", &self.table(), caption)
     }
