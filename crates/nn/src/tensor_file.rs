@@ -98,7 +98,7 @@ impl<'a> TensorWriter<'a> {
     }
 
     pub fn bytes(&self, header: &impl Serialize) -> Result<Vec<u8>> {
-        self.serialise(header, safetensors::serialize)
+        self.serialise(header, |views, header| safetensors::serialize(views, header))
     }
 
     /// Writes beside `path` and renames.
