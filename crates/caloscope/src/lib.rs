@@ -26,7 +26,6 @@ pub mod identify;
 pub mod inspect;
 pub mod keep;
 pub mod model;
-pub mod reading;
 mod results;
 pub mod simulate;
 pub mod study;
@@ -34,4 +33,5 @@ pub mod train;
 pub mod variables;
 
 pub use caloscope_core::{Detector, Error, Geometry, Progress, Result, Seed, Silent};
+pub use caloscope_dataset as reading;
 pub use caloscope_io::Target;

@@ -31,7 +31,7 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let (device, source) = (self.device.open()?, self.reading.source()?);
+        let (device, source) = (self.device.open()?, self.reading.source(terminal)?);
         let model = match (self.model, self.method) {
             (Some(path), _) => Model::open(&path, &device)?,
             (_, Some(method)) => Model::classical(&method, &source)?,

@@ -31,6 +31,11 @@ pub struct Options {
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
         let settings = Settings { models: self.model, epochs: self.epochs, device: self.device.open()? };
-        terminal.text(&compare(&self.reading.source()?, &settings, &terminal.target(self.output), terminal.progress)?)
+        terminal.text(&compare(
+            &self.reading.source(terminal)?,
+            &settings,
+            &terminal.target(self.output),
+            terminal.progress,
+        )?)
     }
 }

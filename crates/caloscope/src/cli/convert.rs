@@ -21,7 +21,7 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let (source, target) = (self.reading.source()?, terminal.target(self.output));
+        let (source, target) = (self.reading.source(terminal)?, terminal.target(self.output));
         match &source.paths()[..] {
             [path] if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) => {
                 terminal.text(&convert_figure(path, &target)?)

@@ -29,6 +29,11 @@ pub struct Options {
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
         let settings = Settings { event: self.event, model: self.model };
-        terminal.text(&display(&self.reading.source()?, &settings, &terminal.target(self.output), terminal.progress)?)
+        terminal.text(&display(
+            &self.reading.source(terminal)?,
+            &settings,
+            &terminal.target(self.output),
+            terminal.progress,
+        )?)
     }
 }

@@ -37,6 +37,11 @@ impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
         let settings =
             Settings { models: self.model, methods: self.method, signal: self.signal, device: self.device.open()? };
-        terminal.text(&evaluate(&self.reading.source()?, &settings, &terminal.target(self.output), terminal.progress)?)
+        terminal.text(&evaluate(
+            &self.reading.source(terminal)?,
+            &settings,
+            &terminal.target(self.output),
+            terminal.progress,
+        )?)
     }
 }

@@ -37,7 +37,7 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let source = self.layout.source(Source::of(&self.check).files)?;
+        let source = self.layout.source(Source::of(&self.check).files, terminal)?;
         let job = if self.builtin.as_deref() == Some("cluster") { Job::Cluster } else { Job::Identify };
         let model = self.model.unwrap_or_else(|| job.built_in(&source).into());
         if let Some(detector) = &source.detector {

@@ -40,7 +40,8 @@ fn percent(text: &str) -> Result<f64> {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let (device, source, target) = (self.device.open()?, self.reading.source()?, terminal.target(self.output));
+        let (device, source, target) =
+            (self.device.open()?, self.reading.source(terminal)?, terminal.target(self.output));
         let model = match self.model {
             Some(path) => Model::open(&path, &device)?,
             None => Model::built_in(Job::Identify, &source, &device)?,

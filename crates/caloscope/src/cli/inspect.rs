@@ -19,7 +19,7 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let source = self.reading.source()?;
+        let source = self.reading.source(terminal)?;
         let inspection = inspect(&source, terminal.progress);
         // What the files hold shows which options they need.
         if let Some(listing) = inspection.is_err().then(|| list(&source).ok()).flatten() {

@@ -72,7 +72,8 @@ enum Command {
 }
 
 fn run(cli: Cli, program: Vec<OsString>, progress: &dyn Progress, print: fn(&str) -> Result<()>) -> Result<String> {
-    let terminal = Terminal { force: cli.force, json: cli.json, program, progress, print };
+    let terminal =
+        Terminal { force: cli.force, json: cli.json, program, progress, print, skip_log: Default::default() };
     match cli.command {
         Command::Demo(options) => options.run(&terminal),
         Command::Simulate(options) => options.run(&terminal),

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use crate::reading::{self, Axes, ColumnNames, Input, Source, StatedUnits};
 use caloscope_core::{Result, refuse};
 
+use super::Terminal;
+
 const HEADING: &str = "Reading events";
 
 #[derive(clap::Args)]
@@ -53,14 +55,14 @@ pub struct Layout {
 }
 
 impl Options {
-    pub fn source(&self) -> Result<Source> {
+    pub fn source(&self, terminal: &Terminal) -> Result<Source> {
         let files = [Source::of(&self.files).files, self.classes.clone()].concat();
-        Ok(Source { truth: self.truth.clone(), labels: self.labels.clone(), ..self.layout.source(files)? })
+        Ok(Source { truth: self.truth.clone(), labels: self.labels.clone(), ..self.layout.source(files, terminal)? })
     }
 }
 
 impl Layout {
-    pub fn source(&self, files: Vec<Input>) -> Result<Source> {
+    pub fn source(&self, files: Vec<Input>, terminal: &Terminal) -> Result<Source> {
         let typed = reading::Options {
             detector: self.detector.clone(),
             tree: self.tree.clone(),
@@ -70,7 +72,7 @@ impl Layout {
             axes: self.axes,
         };
         let shared = self.shared.as_deref().map(reading::Options::read).transpose()?;
-        Ok(Source { files, ..typed.or(shared.unwrap_or_default()).source()? })
+        Ok(Source { files, skip_log: terminal.skip_log.clone(), ..typed.or(shared.unwrap_or_default()).source()? })
     }
 }
 

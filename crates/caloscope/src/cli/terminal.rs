@@ -3,6 +3,7 @@
 use std::{ffi::OsString, fmt::Display, path::PathBuf};
 
 use caloscope_core::{Progress, Result};
+use caloscope_dataset::{SkipLog, Skipped};
 use caloscope_io::Target;
 use serde::Serialize;
 
@@ -14,6 +15,15 @@ pub struct Terminal<'a> {
     pub progress: &'a dyn Progress,
     /// Takes what a command has to show although it fails.
     pub print: fn(&str) -> Result<()>,
+    /// What the command's reading has passed over.
+    pub skip_log: SkipLog,
+}
+
+#[derive(Serialize)]
+struct WithSkipped<'a, T> {
+    #[serde(flatten)]
+    result: &'a T,
+    skipped: Skipped,
 }
 
 impl Terminal<'_> {
@@ -22,10 +32,16 @@ impl Terminal<'_> {
     }
 
     pub fn text(&self, result: &(impl Display + Serialize)) -> Result<String> {
-        Ok(if self.json {
-            serde_json::to_string_pretty(result).map_err(std::io::Error::from)?
+        let skipped = self.skip_log.skipped();
+        skipped.notes().iter().for_each(|note| self.progress.note(note));
+        if !self.json {
+            return Ok(result.to_string());
+        }
+        let json = if skipped.is_empty() {
+            serde_json::to_string_pretty(result)
         } else {
-            result.to_string()
-        })
+            serde_json::to_string_pretty(&WithSkipped { result, skipped })
+        };
+        Ok(json.map_err(std::io::Error::from)?)
     }
 }

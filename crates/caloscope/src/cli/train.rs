@@ -110,6 +110,11 @@ impl Options {
             vary: self.vary,
             device: self.device.open()?,
         };
-        terminal.text(&train(&self.reading.source()?, &settings, &terminal.target(self.output), terminal.progress)?)
+        terminal.text(&train(
+            &self.reading.source(terminal)?,
+            &settings,
+            &terminal.target(self.output),
+            terminal.progress,
+        )?)
     }
 }

@@ -18,6 +18,6 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        terminal.text(&variables(&self.reading.source()?, &terminal.target(self.output), terminal.progress)?)
+        terminal.text(&variables(&self.reading.source(terminal)?, &terminal.target(self.output), terminal.progress)?)
     }
 }

@@ -1,7 +1,7 @@
 //! Events with their cells.
 
 use caloscope_core::{Deposits, Event, Geometry, Origin, Progress, Result};
-use caloscope_io::{Field, Rows};
+use caloscope_io::Field;
 
 use super::Events;
 
@@ -11,6 +11,8 @@ pub struct Shower {
     pub deposits: Deposits,
     /// Its place in [`Source::files`](super::Source::files).
     pub file: usize,
+    /// How many rows of its file it takes up.
+    pub rows: usize,
 }
 
 /// Every event of every file, in order and in batches of bounded size. Nothing follows an error.
@@ -42,12 +44,11 @@ impl Showers {
 
     /// How many entries of its ROOT tree a shower takes up. Any other file counts as having one an event.
     pub fn entries(&self, shower: &Shower) -> usize {
-        let contents = &self.events.contents()[shower.file];
-        if contents.has_entries && contents.rows == Rows::Hits { shower.event.hits.len() } else { 1 }
+        if self.events.contents()[shower.file].has_entries { shower.rows } else { 1 }
     }
 
     /// Warns where so much noise passes the crystals' threshold that clusters would suffer.
-    pub(crate) fn note_noise(&self, progress: &dyn Progress) {
+    pub fn note_noise(&self, progress: &dyn Progress) {
         if self.events.noise > 0.05 {
             progress.note(&format!(
                 "By their negative values, {:.0}% of the crystals' energy is noise, which makes clusters too energetic. \

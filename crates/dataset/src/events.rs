@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use caloscope_core::{Context, Deposits, Detector, Event, Geometry, Result, refuse};
-use caloscope_io::{Contents, EventReader, Field, Layout};
+use caloscope_io::{Contents, EventReader, Field, Layout, Rows};
 use rayon::prelude::*;
 
 use super::{
@@ -21,7 +21,7 @@ const SAMPLE_EVENTS: usize = 200;
 const MAX_HIT_ENERGY: f32 = 1e8;
 
 /// Like [`Showers`](super::Showers), but it may have no detector, and then its showers have no cells.
-pub(crate) struct Events {
+pub struct Events {
     inputs: Vec<Input>,
     layout: Layout,
     contents: Vec<Contents>,
@@ -123,6 +123,7 @@ impl Events {
 
     fn showers(&self, file: usize, events: Vec<Event>) -> Result<Vec<Shower>> {
         let (Input { path, class }, geometry) = (&self.inputs[file], self.geometry());
+        let is_row_a_hit = self.contents[file].rows == Rows::Hits;
         let shower = |mut event: Event| {
             if let Some(hit) = event.hits.iter().find(|hit| hit.energy.abs() > MAX_HIT_ENERGY) {
                 let (path, number, energy) = (path.display(), event.number, hit.energy);
@@ -133,7 +134,8 @@ impl Events {
             let deposits = geometry.map_or(Ok(Deposits::Cells([].into())), |geometry| geometry.deposits(&event.hits));
             let deposits = deposits.at(format_args!("{}: event {}", path.display(), event.number))?;
             event.class = class.clone().or(event.class);
-            Ok(Shower { event, deposits, file })
+            let rows = if is_row_a_hit { event.hits.len() } else { 1 };
+            Ok(Shower { event, deposits, file, rows })
         };
         // Collected in two steps, so that the error is always that of the first bad event.
         events.into_par_iter().with_min_len(32).map(shower).collect::<Vec<_>>().into_iter().collect()

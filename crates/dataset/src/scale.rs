@@ -7,7 +7,7 @@ use caloscope_core::{Detector, Error, Event, Geometry, Hit, Result, Scale, Units
 /// Fewer hits than this can have any energies by chance.
 const MIN_HITS: usize = 10;
 
-pub(crate) fn check_energy_scale(events: &[Event], geometry: &Geometry, units: Units) -> Result<()> {
+pub fn check_energy_scale(events: &[Event], geometry: &Geometry, units: Units) -> Result<()> {
     let lit = |event: &Event| event.hits.iter().map(|hit| f64::from(hit.energy)).filter(|&e| e > 0.0).collect();
     let events: Vec<Vec<f64>> = events.iter().map(lit).collect();
     let mut hits = events.concat();
@@ -45,7 +45,7 @@ pub(crate) fn check_energy_scale(events: &[Event], geometry: &Geometry, units: U
 }
 
 /// Without a grid to be off, positions can only be held against those that the model learned from.
-pub(crate) fn check_length_scale(events: &[Event], geometry: &Geometry) -> Result<()> {
+pub fn check_length_scale(events: &[Event], geometry: &Geometry) -> Result<()> {
     // The size of a few showers says little.
     const MIN_EVENTS: usize = 20;
     if let Geometry::Points(Some(usual)) = geometry
@@ -64,7 +64,7 @@ pub(crate) fn check_length_scale(events: &[Event], geometry: &Geometry) -> Resul
 }
 
 /// Adds to an error about hits off the grid the unit of length in which they would be on it, if there is one.
-pub(crate) fn with_length_unit(error: Error, events: &[Event], geometry: &Geometry, units: Units) -> Error {
+pub fn with_length_unit(error: Error, events: &[Event], geometry: &Geometry, units: Units) -> Error {
     let fits = |size: f64| {
         let factor = (size / units.length.0) as f32;
         let scaled = |hit: &Hit| Hit { x: hit.x * factor, y: hit.y * factor, z: hit.z * factor, ..*hit };
@@ -78,7 +78,7 @@ pub(crate) fn with_length_unit(error: Error, events: &[Event], geometry: &Geomet
     }
 }
 
-pub(crate) fn check_true_energies(events: &[Event]) -> Result<()> {
+pub fn check_true_energies(events: &[Event]) -> Result<()> {
     let (mut deposited, mut incident) = (0.0, 0.0);
     for (event, photons) in events.iter().filter_map(|event| Some((event, event.photons.as_ref()?))) {
         deposited += event.hits.iter().map(|hit| f64::from(hit.energy)).sum::<f64>();

@@ -6,6 +6,7 @@ mod labels;
 mod options;
 mod scale;
 mod showers;
+mod skipped;
 mod truth;
 
 use std::path::PathBuf;
@@ -13,10 +14,11 @@ use std::path::PathBuf;
 use caloscope_core::{Detector, Geometry, Result, refuse};
 use caloscope_io::Layout;
 pub use caloscope_io::{Axes, ColumnNames, StatedUnits};
-pub(crate) use events::Events;
+pub use events::Events;
 pub use options::Options;
-pub(crate) use scale::check_energy_scale;
+pub use scale::check_energy_scale;
 pub use showers::{Shower, Showers};
+pub use skipped::{BadEvents, SkipLog, Skipped};
 
 /// Files of events, and what they do not say themselves.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +37,8 @@ pub struct Source {
     pub truth: Option<PathBuf>,
     /// A table with a row an event, which gives its class, weight or the like.
     pub labels: Option<PathBuf>,
+    /// Tells, after reading, which files and events were passed over.
+    pub skip_log: SkipLog,
 }
 
 #[derive(Clone, Debug)]
@@ -55,7 +59,7 @@ impl Source {
         self.files.iter().map(|input| input.path.clone()).chain(self.truth.clone()).chain(self.labels.clone()).collect()
     }
 
-    pub(crate) fn layout(&self) -> Layout {
+    pub fn layout(&self) -> Layout {
         let Self { detector, tree, collections, columns, units, axes, .. } = self.clone();
         let detector = detector.as_ref().and_then(Geometry::detector).cloned();
         Layout { detector, mip: None, tree, collections, columns, units, axes }
@@ -64,13 +68,13 @@ impl Source {
     /// Opens and checks every file. The detector is this source's, else the files', else the model's.
     ///
     /// ```
-    /// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+    /// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../caloscope/assets"))?;
     /// let mut cells = 0;
-    /// for batch in caloscope::reading::Source::of(["showers.parquet"]).showers(None)? {
+    /// for batch in caloscope_dataset::Source::of(["showers.parquet"]).showers(None)? {
     ///     cells += batch?.iter().map(|shower| shower.deposits.cells().len()).sum::<usize>();
     /// }
     /// assert!(cells > 100_000);
-    /// # Ok::<(), caloscope::Error>(())
+    /// # Ok::<(), caloscope_core::Error>(())
     /// ```
     pub fn showers(&self, model_detector: Option<&Geometry>) -> Result<Showers> {
         let events = Events::open(self, model_detector)?;

@@ -25,7 +25,9 @@ pub(super) fn check_true_positions(events: &[Event], detector: &Detector) -> Res
         let near = event.hits.iter().filter(|hit| (hit.x - photon.x).abs().max((hit.y - photon.y).abs()) < reach);
         let deposited: f32 = event.hits.iter().map(|hit| hit.energy).sum();
         let incident: f32 = event.photons.iter().flatten().map(|photon| photon.energy).sum();
-        near.map(|hit| hit.energy).sum::<f32>() / deposited / (photon.energy / incident)
+        // A detector may see less than the photons have. Whatever it sees beyond that is from other particles.
+        let response = (deposited / incident).min(1.0);
+        near.map(|hit| hit.energy).sum::<f32>() / (response * photon.energy)
     };
     let seen = photons.iter().filter(|photon| share_seen(photon) > 0.5).count();
     if photons.len() >= MIN_PHOTONS && 2 * seen < photons.len() {

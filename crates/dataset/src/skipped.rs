@@ -1,0 +1,76 @@
+//! The record of files and events that reading has passed over.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use serde::Serialize;
+
+/// What was passed over. A command may read a file several times, and each file and event still counts once.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Skipped {
+    /// Files without entries, which were given among others.
+    pub empty_files: BTreeSet<PathBuf>,
+    /// For each file, the events that were read as events without hits.
+    pub bad_events: BTreeMap<PathBuf, BadEvents>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct BadEvents {
+    pub count: u64,
+    /// What is wrong with the first of them.
+    pub first: String,
+}
+
+impl Skipped {
+    pub fn is_empty(&self) -> bool {
+        self.empty_files.is_empty() && self.bad_events.is_empty()
+    }
+
+    /// A sentence for the user about each file.
+    pub fn notes(&self) -> Vec<String> {
+        let files = self.empty_files.iter().map(|path| format!("{} has no entries, and was skipped", path.display()));
+        let events = self.bad_events.iter().map(|(path, BadEvents { count, first })| match count {
+            1 => format!("{}: 1 bad event was read as an event without hits. It is {first}", path.display()),
+            _ => {
+                format!("{}: {count} bad events were read as events without hits. The first is {first}", path.display())
+            }
+        });
+        files.chain(events).collect()
+    }
+}
+
+/// Collects what the readers of a [`Source`](crate::Source) skip. All its clones share one record.
+#[derive(Clone, Default)]
+pub struct SkipLog(Arc<Mutex<Skipped>>);
+
+impl SkipLog {
+    /// What has been skipped so far.
+    pub fn skipped(&self) -> Skipped {
+        self.lock().clone()
+    }
+
+    pub fn add_empty_file(&self, path: &Path) {
+        self.lock().empty_files.insert(path.to_owned());
+    }
+
+    /// `count` includes this event and those before it in its file.
+    pub fn add_bad_event(&self, path: &Path, count: u64, fault: impl FnOnce() -> String) {
+        let mut skipped = self.lock();
+        let events = skipped.bad_events.entry(path.to_owned()).or_insert_with(|| BadEvents { count, first: fault() });
+        events.count = events.count.max(count);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Skipped> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// What was skipped is a result of reading, and no part of what a source asks for.
+impl std::fmt::Debug for SkipLog {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("SkipLog")
+    }
+}
