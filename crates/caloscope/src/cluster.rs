@@ -19,6 +19,8 @@ pub struct Clustered {
     pub clusters: u64,
     /// Of all clusters, in MeV.
     pub energy: f64,
+    /// A classical method's settings, as `--method` takes them.
+    pub settings: Option<String>,
 }
 
 /// A row for each cluster, in the events' order and the most energetic first.
@@ -36,8 +38,15 @@ pub struct Clustered {
 pub fn cluster(source: &Source, model: &Model, target: &Target, progress: &dyn Progress) -> Result<Clustered> {
     let finder = model.finder()?;
     let output = target.path.display().to_string();
-    let mut summary =
-        Clustered { output, events: 0, events_without_clusters: 0, events_out_of_range: 0, clusters: 0, energy: 0.0 };
+    let mut summary = Clustered {
+        output,
+        events: 0,
+        events_without_clusters: 0,
+        events_out_of_range: 0,
+        clusters: 0,
+        energy: 0.0,
+        settings: finder.settings(),
+    };
     // A finder's columns are those that it fills.
     let quantities = finder.quantities();
     let flag = finder.is_out_of_range(&[]).map(|_| "out_of_range");
@@ -76,7 +85,10 @@ pub fn cluster(source: &Source, model: &Model, target: &Target, progress: &dyn P
 
 impl fmt::Display for Clustered {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { output, events, events_without_clusters, events_out_of_range, clusters, energy } = self;
+        let Self { output, events, events_without_clusters, events_out_of_range, clusters, energy, settings } = self;
+        if let Some(settings) = settings {
+            writeln!(f, "Used {settings}")?;
+        }
         writeln!(
             f,
             "Found {clusters} clusters with {energy:.0} MeV in {events} events, of which {events_without_clusters} have none"

@@ -1,7 +1,7 @@
 //! Where overlapping photons hit a wall of crystals, and with what energy.
 //!
-//! - [`ARCHITECTURES`] lists the networks, each with its [`Coding`]: what its output means, as a loss and as clusters.
-//! - A [`Sample`] of events with true photons is what the trainer takes, and a [`Finder`] runs the result.
+//! - [`ARCHITECTURES`] lists the networks, each with its [`OutputDecoder`]: what its output means, as a loss and as clusters.
+//! - A [`FinderExamples`] of events with true photons is what the trainer takes, and a [`Finder`] runs the result.
 //! - [`METHODS`] lists the [`Classical`] finders, which need no network.
 //! - [`metrics`] measures how well it does.
 //!
@@ -15,23 +15,23 @@
 //! ```
 
 mod classical;
-mod coding;
 mod crystals;
+mod decoding;
+mod examples;
 mod finder;
 mod map;
 pub mod metrics;
 mod networks;
-mod range;
-mod sample;
 mod sharing;
+mod training_range;
 
-pub use classical::{Classical, METHODS, Method};
-pub use coding::Coding;
+pub use classical::{Classical, ClassicalMethod, METHODS};
+pub use decoding::OutputDecoder;
+pub use examples::{FinderExamples, TrueEvent};
 pub use finder::Finder;
 pub use map::Map;
 pub use networks::{ARCHITECTURES, Architecture};
-pub use range::Range;
-pub use sample::{Sample, TrueEvent};
+pub use training_range::TrainingRange;
 
 /// A reconstructed photon, in mm and MeV.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -9,10 +9,12 @@ use crate::{
 pub const REACH: usize = 3;
 /// The profile's core, in crystals. Crystals are cut to about one Molière radius, so this holds for most of them.
 pub const CORE: f32 = 0.5;
+/// Outside its core, the profile falls as this power of the squared distance.
+pub const FALLOFF_POWER: i32 = 3;
 
 /// A shower's relative deposit in a crystal whose centre is at a squared distance of `r2` crystals.
 fn profile(r2: f32) -> f32 {
-    (1.0 + r2 / (CORE * CORE)).powi(-3)
+    (1.0 + r2 / (CORE * CORE)).powi(-FALLOFF_POWER)
 }
 
 /// Each cluster's parts of the crystals, which are in proportion to its estimated energy × the profile.
@@ -25,7 +27,8 @@ pub fn share(Crystals { bins, energies }: &Crystals, clusters: &[Cluster]) -> Ve
         };
         near.filter(|&crystal| energies[crystal] > 0.0).map(claim).filter(|&(_, claim)| claim > 0.0).collect()
     };
-    let (mut parts, mut claimed) = (clusters.iter().map(claims).collect::<Vec<_>>(), vec![0.0; energies.len()]);
+    let mut parts: Vec<_> = clusters.iter().map(claims).collect();
+    let mut claimed = vec![0.0; energies.len()];
     parts.iter().flatten().for_each(|&(crystal, claim)| claimed[crystal] += claim);
     parts.iter_mut().flatten().for_each(|(crystal, part)| *part = *part / claimed[*crystal] * energies[*crystal]);
     parts

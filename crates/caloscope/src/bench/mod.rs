@@ -66,7 +66,8 @@ pub fn bench(settings: &Settings, progress: &dyn Progress) -> Result<Benchmark> 
     {
         refuse!("unknown model {unknown:?}. {}", choices(unknown, model_names()));
     }
-    if let Some(method) = settings.models.iter().find(|asked| caloscope_cluster::Method::named(asked).is_ok()) {
+    if let Some(method) = settings.models.iter().find(|asked| caloscope_cluster::ClassicalMethod::named(asked).is_ok())
+    {
         refuse!("{method} does not train, so it has no benchmark. A clustering study reports its time");
     }
     if let Some(batch) = settings.batches.iter().find(|batch| batch.get() > MAX_BATCH) {
@@ -145,7 +146,8 @@ impl Bench<'_> {
         };
         let mut rows = Vec::new();
         for model in caloscope_cluster::ARCHITECTURES.iter().filter(|model| self.is_asked(model.name)) {
-            let sample = caloscope_cluster::Sample { grid, coding: model.coding, count: showers.len(), event };
+            let sample =
+                caloscope_cluster::FinderExamples { grid, decoder: model.decoder, count: showers.len(), event };
             let network =
                 Network { name: model.name, graph: model.graph(grid)?, init: model.init, training: model.training };
             rows.extend(self.network(network, &sample)?);

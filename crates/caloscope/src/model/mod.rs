@@ -6,7 +6,7 @@ mod words;
 
 use std::path::Path;
 
-use caloscope_cluster::{Classical, Coding, Finder, Range};
+use caloscope_cluster::{Classical, Finder, OutputDecoder, TrainingRange};
 use caloscope_core::{Context, Geometry, Origin, Result, Split, refuse};
 use caloscope_nn::{Epoch, Graph, Training};
 use caloscope_pid::{Boosting, Classifier, Cut, Scorer, Trees};
@@ -72,8 +72,8 @@ pub(crate) enum Body {
 pub(crate) enum Meaning {
     Classes(Vec<String>),
     Clusters {
-        coding: Coding,
-        range: Range,
+        coding: OutputDecoder,
+        range: TrainingRange,
     },
     /// A classical method gives clusters by itself.
     Direct,
@@ -102,7 +102,7 @@ impl Model {
     /// A classical finder, as [`Classical::parse`] reads it, for the detector of these events.
     pub fn classical(method: &str, source: &Source) -> Result<Self> {
         let detector = source.showers(None)?.geometry().clone();
-        let method = Classical::parse(method, detector.grid_for("clustering")?.grid()).at("--method")?;
+        let method = Classical::parse(method, detector.grid_for("clustering")?).at("--method")?;
         let description = Description::classical(method, detector, Provenance::default());
         Self::new(
             Stored { description, weights: Default::default(), seen: Vec::new() },
@@ -125,7 +125,7 @@ impl Model {
             (Body::Network { graph, .. }, &Meaning::Clusters { coding, range }, Some(grid))
                 if fits(graph, coding.shape(grid)) =>
             {
-                Method::Finder(Finder::new(grid, coding, device.predictor(graph, &weights)).knowing(range))
+                Method::Finder(Finder::new(grid, coding, device.predictor(graph, &weights)).with_training_range(range))
             }
             (&Body::Classical(method), Meaning::Direct, Some(grid)) if grid.layers == 1 => {
                 Method::Finder(Finder::classical(grid, method))

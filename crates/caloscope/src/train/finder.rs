@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use caloscope_cluster::{Architecture, Classical, Coding, Finder, Method, Sample, TrueEvent};
+use caloscope_cluster::{Architecture, ClassicalMethod, Finder, FinderExamples, OutputDecoder, TrueEvent};
 use caloscope_core::{Detector, Grid, Result, Split, refuse};
 use caloscope_nn::{Graph, Weights};
 use caloscope_sim::Mixer;
@@ -75,14 +75,13 @@ fn mixed_events(job: &Job, detector: &Detector) -> Result<Events> {
 }
 
 /// Chooses a classical method's settings on the validation events.
-pub fn tune(method: &Method, job: &Job) -> Result<Trained> {
-    let Events { detector, splits: [_, validation], mut record } =
-        events(job, |grid| Classical::parse(method.name, grid).map(drop))?;
+pub fn tune(method: &'static ClassicalMethod, job: &Job) -> Result<Trained> {
+    let Events { detector, splits: [_, validation], mut record } = events(job, |grid| method.check_grid(grid))?;
     let count = &mut record.provenance.validation_events;
     *count = TUNING_EVENTS.min(*count);
     let events: Vec<TrueEvent> = (0..*count).map(|number| validation(number, 0)).collect();
     job.progress.start(&format!("Tuning {}", method.name), None);
-    let tuned = Classical::parse(method.name, detector.grid())?.tuned(&detector, &events, job.progress)?;
+    let tuned = method.tune(&detector, &events, job.progress)?;
     let description = Description::classical(tuned, detector.into(), record.provenance);
     job.store(Stored { description, weights: Weights::default(), seen: record.seen })
 }
@@ -92,12 +91,13 @@ pub fn train(architecture: &Architecture, job: &Job) -> Result<Trained> {
     let mut architecture =
         job.settings.upsample.map_or(Ok(*architecture), |factor| architecture.with_upsampling(factor))?;
     if let Some(&Meaning::Clusters { coding, .. }) = job.start.as_ref().map(|start| &start.output) {
-        architecture.coding = coding;
+        architecture.decoder = coding;
     }
     let Events { detector, splits: events, record } = events(job, |grid| architecture.graph(grid).map(drop))?;
-    let (Architecture { name, init, training: defaults, coding, .. }, grid) = (architecture, detector.grid());
+    let (Architecture { name, init, training: defaults, decoder: coding, .. }, grid) = (architecture, detector.grid());
     let counts = [record.provenance.training_events, record.provenance.validation_events];
-    let samples = [0, 1].map(|split| Sample { grid, coding, count: counts[split], event: &*events[split] });
+    let samples =
+        [0, 1].map(|split| FinderExamples { grid, decoder: coding, count: counts[split], event: &*events[split] });
     let (graph, output) = (architecture.graph(grid)?, Meaning::Clusters { coding, range: samples[0].range() });
     // An autoencoder's labels are so sparse that too large a step can leave it answering zero for good.
     let accept = &|graph: &Graph, weights: &Weights| {
@@ -105,7 +105,7 @@ pub fn train(architecture: &Architecture, job: &Job) -> Result<Trained> {
         let cells: Vec<_> = events.iter().map(|(cells, _)| &cells[..]).collect();
         let finder = Finder::new(grid, coding, job.settings.device.predictor(graph, weights));
         if finder.find(&cells).iter().all(Vec::is_empty) {
-            if matches!(coding, Coding::Energies(_)) {
+            if matches!(coding, OutputDecoder::Energies(_)) {
                 refuse!(
                     "{name} has learned to answer zero, and finds no cluster. Train it with a lower --rate, or on more events"
                 );

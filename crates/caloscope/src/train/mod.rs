@@ -70,7 +70,7 @@ pub fn identity(model: &str, geometry: &caloscope_core::Geometry) -> Result<u64>
         }
         Kind::Finder(model) => {
             let graph = model.graph(geometry.grid_for(model.name)?.grid())?;
-            serde_json::to_vec(&(graph, model.init, model.training, model.coding))
+            serde_json::to_vec(&(graph, model.init, model.training, model.decoder))
         }
         Kind::Classical(method) => serde_json::to_vec(method.name),
     };

@@ -130,7 +130,7 @@ impl Settings {
                 });
             }
             Kind::Classical(method) => {
-                caloscope_cluster::Classical::parse(method.name, geometry.grid_for(method.name)?.grid())?;
+                method.check_grid(geometry.grid_for(method.name)?.grid())?;
                 return Ok(Self { model: method.name.to_owned(), ..self.clone() });
             }
             Kind::Classifier(model) => {
@@ -177,5 +177,5 @@ pub(super) enum Kind {
     Trees,
     Classifier(&'static caloscope_pid::Architecture),
     Finder(&'static caloscope_cluster::Architecture),
-    Classical(&'static caloscope_cluster::Method),
+    Classical(&'static caloscope_cluster::ClassicalMethod),
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use caloscope_core::{Detector, Event, Hit, Photon};
 use serde_json::Value;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Row, Sandbox};
 
 fn figure(evaluation: &Value, name: &str) -> f64 {
     let figure = evaluation.pointer(&format!("/models/0/{name}/value"));
@@ -26,17 +26,66 @@ fn the_built_in_finder_finds_most_photons_and_keeps_their_energy() {
 #[test]
 fn an_empty_event_has_no_cluster_and_two_equal_neighbours_have_one() {
     let sandbox = Sandbox::with(&[]);
-    sandbox.write("hits.csv", "event,x,y,energy\n0,0,0,0\n1,40,-100,90\n1,60,-100,90\n2,-280,280,120\n2,-260,280,-3\n");
+    // The last two events differ only in a crystal with a negative energy.
+    let hits = "0,0,0,0\n1,40,-100,90\n1,60,-100,90\n2,-280,280,120\n3,-280,280,120\n3,-260,280,-3\n";
+    sandbox.write("hits.csv", format!("event,x,y,energy\n{hits}"));
     assert_eq!(sandbox.json("cluster hits.csv -o clusters.csv")["events_without_clusters"], 1);
     let rows = sandbox.rows("clusters.csv");
-    assert_eq!(rows.len(), 2, "{rows:?}");
-    for (row, expected) in rows.iter().zip([[1.0, 50.0, -100.0, 180.0], [2.0, -280.0, 280.0, 120.0]]) {
-        let found = ["event", "x", "y", "energy"].map(|name| row[name].parse::<f64>().unwrap());
-        assert!((0..3).all(|at| (found[at] - expected[at]).abs() < 10.0), "{found:?}");
-        // A real shower would have lit more crystals, and the finder allows for what it cannot see. A corner crystal
-        // that is lit alone has lost much over the edge.
-        let most = if found[0] == 1.0 { 1.2 } else { 2.0 };
-        assert!((0.95..most).contains(&(found[3] / expected[3])), "{found:?}");
+    let numbers = |row: &Row| ["x", "y", "energy"].map(|name| row[name].parse::<f64>().unwrap());
+    assert_eq!(rows.iter().map(|row| &row["event"]).collect::<Vec<_>>(), ["1", "2", "3"]);
+    let [pair, corner, with_negative] = [0, 1, 2].map(|row| numbers(&rows[row]));
+    // A real shower would have lit more crystals, and the finder allows for what it cannot see.
+    assert!((pair[0] - 50.0).hypot(pair[1] + 100.0) < 3.0 && (180.0..216.0).contains(&pair[2]), "{pair:?}");
+    assert!((corner[0] + 280.0).abs() < 10.0 && (corner[1] - 280.0).abs() < 10.0, "{corner:?}");
+    assert!(corner.iter().zip(with_negative).all(|(a, b)| (a - b).abs() < 1e-3), "{with_negative:?}");
+}
+
+/// A true photon of the bundled events, and the one cluster that the built-in finder has near it.
+struct LonePhoton {
+    is_at_edge: bool,
+    true_energy: f32,
+    energy: f32,
+    energy_error: f32,
+}
+
+/// Those from 50 MeV that have no other within three crystals.
+fn lone_photons(sandbox: &Sandbox) -> Vec<LonePhoton> {
+    sandbox.run("cluster crystals.parquet -o all.csv");
+    let columns = ["event", "x", "y", "energy", "energy_error"];
+    let clusters: Vec<[f32; 5]> =
+        sandbox.rows("all.csv").iter().map(|row| columns.map(|name| row[name].parse().unwrap())).collect();
+    let mut lone = Vec::new();
+    let showers = caloscope::reading::Source::of([sandbox.path("crystals.parquet")]).showers(None).unwrap();
+    for Event { number, photons, .. } in showers.flat_map(Result::unwrap).map(|shower| shower.event) {
+        let photons = photons.unwrap();
+        for photon in photons.iter().filter(|photon| photon.energy >= 50.0) {
+            let distance = |x: f32, y: f32| (x - photon.x).hypot(y - photon.y);
+            let is_alone = photons.iter().filter(|other| distance(other.x, other.y) < 60.0).count() == 1;
+            let near = clusters.iter().filter(|&&[event, x, y, ..]| event == number as f32 && distance(x, y) < 20.0);
+            if let (true, &[&[.., energy, energy_error]]) = (is_alone, &near.collect::<Vec<_>>()[..]) {
+                let is_at_edge = photon.x.abs().max(photon.y.abs()) > 270.0;
+                lone.push(LonePhoton { is_at_edge, true_energy: photon.energy, energy, energy_error });
+            }
+        }
+    }
+    lone
+}
+
+fn share<T>(items: &[T], condition: impl Fn(&T) -> bool) -> f64 {
+    items.iter().filter(|item| condition(item)).count() as f64 / items.len() as f64
+}
+
+#[test]
+fn a_lone_photon_gets_its_true_energy_even_at_the_edge() {
+    let photons = lone_photons(&Sandbox::with(&["assets/crystals.parquet"]));
+    let (edge, inner): (Vec<_>, Vec<_>) = photons.into_iter().partition(|photon| photon.is_at_edge);
+    assert!(edge.len() > 345 && inner.len() > 1460, "{} and {}", edge.len(), inner.len());
+    // At the edge, a sixth of the energy leaks out on average, and now and then most of it.
+    for (photons, tolerance, least_share, bias) in [(inner, 0.1, 0.93, 0.01), (edge, 0.25, 0.82, 0.05)] {
+        let close = share(&photons, |photon| (photon.energy / photon.true_energy - 1.0).abs() < tolerance);
+        let found: f32 = photons.iter().map(|photon| photon.energy).sum();
+        let incident: f32 = photons.iter().map(|photon| photon.true_energy).sum();
+        assert!(close > least_share && (found / incident - 1.0).abs() < bias, "{close}, {found} of {incident} MeV");
     }
 }
 
@@ -69,10 +118,16 @@ fn true_photons_in_another_unit_than_the_hits_are_refused() {
 #[test]
 fn every_finder_learns_from_a_file() {
     let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
-    for model in ["heatmap --batch 2", "autoencoder-1 --upsample 1", "autoencoder-2 --batch 2"] {
+    // After so few events, an autoencoder still scatters soft fakes.
+    for (model, least_efficiency, most_fakes) in [
+        ("heatmap --batch 2", 0.82, 0.06),
+        ("autoencoder-1 --upsample 1", 0.75, 0.62),
+        ("autoencoder-2 --batch 2", 0.7, 0.3),
+    ] {
         sandbox.run(&format!("train crystals.parquet --model {model} --epochs 4 -o finder.safetensors --force"));
         let evaluation = sandbox.json("evaluate crystals.parquet --model finder.safetensors -o report --force");
-        assert!(figure(&evaluation, "one_to_one/efficiency") > 0.5, "{model}: {evaluation}");
+        let [efficiency, fakes] = ["one_to_one/efficiency", "fake_fraction"].map(|name| figure(&evaluation, name));
+        assert!(efficiency > least_efficiency && fakes < most_fakes, "{model}: {evaluation}");
     }
 }
 
@@ -151,10 +206,13 @@ fn each_classical_method_is_a_fair_opponent_and_tuning_calibrates_it() {
 fn the_built_in_finder_states_honest_errors_and_flags_what_it_has_never_seen() {
     let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
     let evaluation = sandbox.json("evaluate crystals.parquet -o report");
-    for width in evaluation["models"][0]["pulls"].as_array().unwrap() {
-        // The energy's has long tails, and so is known to only 0.1 from these few events.
-        assert!(width["low"].as_f64().unwrap() < 1.15 && width["high"].as_f64().unwrap() > 0.9, "{width}");
-    }
+    let [x, y, energy] = [0, 1, 2].map(|quantity| figure(&evaluation, &format!("pulls/{quantity}")));
+    // The energy's pulls have long tails, so these few events tell their width only to 0.08.
+    assert!((x - 1.0).abs() < 0.06 && (y - 1.0).abs() < 0.06 && (0.9..1.2).contains(&energy), "{x} {y} {energy}");
+    let lone = lone_photons(&sandbox);
+    let within_two_errors =
+        share(&lone, |photon| (photon.energy - photon.true_energy).abs() < 2.0 * photon.energy_error);
+    assert!((0.935..0.975).contains(&within_two_errors), "{within_two_errors}");
     sandbox.write("hits.csv", "event,x,y,energy\n0,0,0,1500\n0,20,0,150\n1,0,0,15000\n1,20,0,1500\n");
     assert_eq!(sandbox.json("cluster hits.csv -o clusters.csv")["events_out_of_range"], 1);
     assert!(sandbox.rows("clusters.csv").iter().all(|row| row["out_of_range"] == row["event"]));

@@ -1,5 +1,6 @@
 //! Tests that drive the real binary, a module for each subject.
 
+mod classical;
 mod cluster;
 mod compare;
 mod damage;

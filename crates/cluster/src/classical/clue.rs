@@ -5,22 +5,24 @@
 
 use std::cmp::Reverse;
 
-use super::{Method, Settings};
+use super::{ClassicalMethod, Settings};
 use crate::{
     Cluster,
     crystals::{Crystals, Part},
 };
 
-pub const CLUE: Method = Method {
+pub const CLUE: ClassicalMethod = ClassicalMethod {
     name: "clue",
-    defaults: Settings { seed: 25.0, hit: 2.0, radius: 1.1, density_radius: 0.5, log_weight: 3.0, scale: 1.096 },
-    radii: [&[1.1, 1.5, 2.1], &[0.5, 1.1, 1.5]],
+    bgo_settings: Settings { seed: 25.0, hit: 2.0, radius: 1.1, density_radius: 0.5, log_weight: 3.0, scale: 1.096 },
+    radii: &[1.1, 1.5, 2.1],
+    density_radii: &[0.5, 1.1, 1.5],
     find,
 };
 
 fn find(crystals: &Crystals, settings: &Settings) -> Vec<Cluster> {
     let energies = &crystals.energies;
-    let (mut order, mut densities) = (crystals.lit().collect::<Vec<_>>(), energies.clone());
+    let mut order: Vec<usize> = crystals.lit().collect();
+    let mut densities = energies.clone();
     for &crystal in &order {
         let around: f32 = crystals.near(crystal, settings.density_radius).map(|(other, _)| energies[other]).sum();
         densities[crystal] += around / 2.0;
@@ -28,7 +30,8 @@ fn find(crystals: &Crystals, settings: &Settings) -> Vec<Cluster> {
     // Positive floats sort as their bits do. From the densest down, whatever a crystal follows already has its cluster.
     let rank = |crystal: usize| Reverse((densities[crystal].to_bits(), crystal));
     order.sort_unstable_by_key(|&crystal| rank(crystal));
-    let (mut cluster_of, mut clusters) = (vec![None; energies.len()], Vec::<Vec<Part>>::new());
+    let mut cluster_of = vec![None; energies.len()];
+    let mut clusters = Vec::<Vec<Part>>::new();
     for crystal in order {
         let higher = crystals.near(crystal, settings.radius).filter(|&(other, _)| rank(other) < rank(crystal));
         // A grid is full of equal distances. The denser wins, so that no direction is favoured.

@@ -1,12 +1,13 @@
 //! PADME's island: from the highest free crystal, a cluster grows over the four neighbours while the energy falls.
 
-use super::{Method, Settings};
+use super::{ClassicalMethod, Settings};
 use crate::{Cluster, crystals::Crystals};
 
-pub const ISLAND: Method = Method {
+pub const ISLAND: ClassicalMethod = ClassicalMethod {
     name: "island",
-    defaults: Settings { seed: 25.0, hit: 2.0, radius: 0.0, density_radius: 0.0, log_weight: 3.0, scale: 1.094 },
-    radii: [&[], &[]],
+    bgo_settings: Settings { seed: 25.0, hit: 2.0, radius: 0.0, density_radius: 0.0, log_weight: 3.0, scale: 1.094 },
+    radii: &[],
+    density_radii: &[],
     find,
 };
 
@@ -16,7 +17,8 @@ fn find(crystals: &Crystals, settings: &Settings) -> Vec<Cluster> {
         if std::mem::replace(&mut taken[seed], true) {
             return None;
         }
-        let (mut parts, mut next) = (vec![(seed, crystals.energies[seed])], 0);
+        let mut parts = vec![(seed, crystals.energies[seed])];
+        let mut next = 0;
         while let Some(&(crystal, energy)) = parts.get(next) {
             for (other, _) in crystals.near(crystal, 1.0) {
                 if crystals.energies[other] <= energy && !std::mem::replace(&mut taken[other], true) {

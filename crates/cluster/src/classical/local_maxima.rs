@@ -1,13 +1,14 @@
 //! Each crystal that tops its neighbours is a photon, and photons share the crystals between them by a shower profile.
 
-use super::{Method, Settings};
+use super::{ClassicalMethod, Settings};
 use crate::{Cluster, crystals::Crystals, sharing::share};
 
-pub const LOCAL_MAXIMA: Method = Method {
+pub const LOCAL_MAXIMA: ClassicalMethod = ClassicalMethod {
     name: "local-maxima",
-    defaults: Settings { seed: 25.0, hit: 0.0, radius: 1.1, density_radius: 0.0, log_weight: 2.5, scale: 1.046 },
+    bgo_settings: Settings { seed: 25.0, hit: 0.0, radius: 1.1, density_radius: 0.0, log_weight: 2.5, scale: 1.046 },
     // The four neighbours, or all eight.
-    radii: [&[1.1, 1.5], &[]],
+    radii: &[1.1, 1.5],
+    density_radii: &[],
     find,
 };
 

@@ -4,78 +4,80 @@ mod clue;
 mod island;
 mod local_maxima;
 mod radius;
+mod settings;
 mod tuning;
 
-use caloscope_core::{Cell, Context, Energy, Error, Grid, Length, Result, choices, invalid, refuse};
+use caloscope_core::{Cell, Context, Detector, Energy, Error, Grid, Length, Result, choices, invalid, refuse};
 use serde::{Deserialize, Serialize};
+use settings::{Settings, has_bgo_photons, seed_from};
 
 use crate::{Cluster, crystals::Crystals};
 
-pub const METHODS: [&Method; 4] = [&local_maxima::LOCAL_MAXIMA, &island::ISLAND, &radius::RADIUS, &clue::CLUE];
+pub const METHODS: [&ClassicalMethod; 4] = [&local_maxima::LOCAL_MAXIMA, &island::ISLAND, &radius::RADIUS, &clue::CLUE];
 
-/// In crystals.
-const MAX_RADIUS: f32 = 20.0;
-
-pub struct Method {
+pub struct ClassicalMethod {
     pub name: &'static str,
     /// What tuning on `bgo` gives.
-    defaults: Settings,
-    /// Whether it has a `radius`, and a `density_radius`: the values that tuning tries.
-    radii: [&'static [f32]; 2],
+    bgo_settings: Settings,
+    /// The values of `radius` that tuning tries. A method without any has no such setting.
+    radii: &'static [f32],
+    /// The same for `density_radius`.
+    density_radii: &'static [f32],
     find: fn(&Crystals, &Settings) -> Vec<Cluster>,
-}
-
-/// Energies are in MeV and radii in crystals.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Settings {
-    /// The least energy, or density, that starts a cluster.
-    seed: f32,
-    /// Crystals with less are ignored.
-    hit: f32,
-    radius: f32,
-    density_radius: f32,
-    /// How far into a shower's tail its position is weighted.
-    log_weight: f32,
-    /// Makes up for the energy that clusters miss.
-    scale: f32,
 }
 
 /// A method with its settings.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(try_from = "(String, Settings)", into = "(String, Settings)")]
 pub struct Classical {
-    method: &'static Method,
+    method: &'static ClassicalMethod,
     settings: Settings,
 }
 
-impl Method {
+impl ClassicalMethod {
     pub fn named(name: &str) -> Result<&'static Self> {
         let known = METHODS.into_iter().find(|method| method.name.eq_ignore_ascii_case(name.trim()));
         known.ok_or_else(|| invalid!("unknown method {name:?}. {}", choices(name, METHODS.map(|method| method.name))))
     }
 
+    pub fn check_grid(&self, grid: Grid) -> Result<()> {
+        if grid.layers > 1 {
+            refuse!("{} is for one layer of crystals, and this detector has {} layers", self.name, grid.layers);
+        }
+        Ok(())
+    }
+
     fn keys(&self) -> impl Iterator<Item = &'static str> {
-        let radii = ["radius", "density_radius"].into_iter().zip(self.radii).filter(|(_, tried)| !tried.is_empty());
-        ["seed", "hit"].into_iter().chain(radii.map(|(key, _)| key)).chain(["log_weight", "scale"])
+        let radii = [("radius", self.radii), ("density_radius", self.density_radii)];
+        let radii = radii.into_iter().filter(|(_, tried)| !tried.is_empty()).map(|(key, _)| key);
+        ["seed", "hit"].into_iter().chain(radii).chain(["log_weight", "scale"])
     }
 }
 
 impl Classical {
     /// A method's name, and then any changes to its settings, as in `radius,seed=10MeV,radius=50mm`.
-    pub fn parse(text: &str, grid: Grid) -> Result<Self> {
+    ///
+    /// The tuned energies apply only to `bgo`. On any other detector, clusters carry what was deposited, and the seed
+    /// comes from the text or from the detector.
+    pub fn parse(text: &str, detector: &Detector) -> Result<Self> {
+        let grid = detector.grid();
         let mut words = text.split(',');
-        let method = Method::named(words.next().unwrap_or_default())?;
-        if grid.layers > 1 {
-            refuse!("{} is for one layer of crystals, and this detector has {} layers", method.name, grid.layers);
+        let method = ClassicalMethod::named(words.next().unwrap_or_default())?;
+        method.check_grid(grid)?;
+        let mut settings = method.bgo_settings;
+        let mut seed = Some(settings.seed);
+        if !has_bgo_photons(detector) {
+            seed = seed_from(detector);
+            settings.hit = detector.response().threshold.0 as f32;
+            settings.scale = 1.0;
         }
-        let mut settings = method.defaults;
         for change in words {
             let (key, value) = change.split_once('=').unwrap_or((change, ""));
             let energy = || value.parse().map(|Energy(mev)| mev as f32).at(key);
             let crystals = || value.parse().map(|Length(mm)| (mm / grid.pitch.0) as f32).at(key);
             let number = || value.trim().parse().map_err(|_| invalid!("{key}: {value:?} is not a number"));
             match method.keys().find(|known| known.eq_ignore_ascii_case(key.trim())) {
-                Some("seed") => settings.seed = energy()?,
+                Some("seed") => seed = Some(energy()?),
                 Some("hit") => settings.hit = energy()?,
                 Some("radius") => settings.radius = crystals()?,
                 Some("density_radius") => settings.density_radius = crystals()?,
@@ -84,7 +86,15 @@ impl Classical {
                 _ => refuse!("{} has no setting {key:?}. {}", method.name, choices(key, method.keys())),
             }
         }
-        (method.name.to_owned(), settings).try_into()
+        let Some(seed) = seed else {
+            refuse!(
+                "{} needs the least energy that starts a cluster, and the detector {} states no threshold, noise or \
+                 photon energies to take it from. Give about a tenth of your photons' energy, as in {text},seed=1GeV",
+                method.name,
+                detector.name()
+            );
+        };
+        (method.name.to_owned(), Settings { seed, ..settings }).try_into()
     }
 
     pub fn name(&self) -> &'static str {
@@ -113,9 +123,9 @@ impl Classical {
         clusters
     }
 
-    /// Itself, from a loose cut to a tight one.
+    /// The same method with each of several seeds, from low to high.
     pub(crate) fn at_each_cut(self) -> impl Iterator<Item = Self> {
-        let seeds = tuning::SEEDS.map(|seed| seed * self.settings.seed / self.method.defaults.seed);
+        let seeds = tuning::SEEDS.map(|seed| seed * self.settings.seed / self.method.bgo_settings.seed);
         seeds.into_iter().map(move |seed| Self { settings: Settings { seed, ..self.settings }, ..self })
     }
 }
@@ -123,20 +133,8 @@ impl Classical {
 impl TryFrom<(String, Settings)> for Classical {
     type Error = Error;
     fn try_from((name, settings): (String, Settings)) -> Result<Self> {
-        let Settings { seed, hit, radius, density_radius, log_weight, scale } = settings;
-        for (key, value, most, limit) in [
-            ("seed", seed, 1e7, "10 TeV"),
-            ("hit", hit, 1e7, "10 TeV"),
-            ("radius", radius, MAX_RADIUS, "20 crystals"),
-            ("density_radius", density_radius, MAX_RADIUS, "20 crystals"),
-            ("log_weight", log_weight, 20.0, "20"),
-            ("scale", scale, 1e3, "1000"),
-        ] {
-            if !(0.0..=most).contains(&value) {
-                refuse!("the `{key}` of {name} must be from zero to {limit}");
-            }
-        }
-        Ok(Self { method: Method::named(&name)?, settings })
+        settings.check(&name)?;
+        Ok(Self { method: ClassicalMethod::named(&name)?, settings })
     }
 }
 
@@ -148,17 +146,16 @@ impl From<Classical> for (String, Settings) {
 
 #[cfg(test)]
 mod tests {
-    use caloscope_core::Detector;
-
     use super::*;
 
     /// The clusters of each method, in crystals of `bgo` that are given by row, column and energy.
     fn clusters(cells: &[(usize, usize, f32)]) -> impl Iterator<Item = Vec<Cluster>> {
-        let grid = Detector::open("bgo").unwrap().grid();
+        let bgo = Detector::open("bgo").unwrap();
+        let grid = bgo.grid();
         let cells: Vec<_> =
             cells.iter().map(|&(row, column, energy)| Cell { index: grid.index([0, row, column]), energy }).collect();
         METHODS.into_iter().map(move |method| {
-            Classical::parse(&format!("{},scale=1,hit=0MeV", method.name), grid).unwrap().find(grid, &cells)
+            Classical::parse(&format!("{},scale=1,hit=0MeV", method.name), &bgo).unwrap().find(grid, &cells)
         })
     }
 
@@ -182,10 +179,11 @@ mod tests {
 
     #[test]
     fn a_description_reads_back() {
-        let grid = Detector::open("bgo").unwrap().grid();
+        let bgo = Detector::open("bgo").unwrap();
+        let grid = bgo.grid();
         for method in METHODS {
-            let text = Classical::parse(method.name, grid).unwrap().describe(grid);
-            assert_eq!(Classical::parse(&text.to_uppercase(), grid).unwrap().describe(grid), text);
+            let text = Classical::parse(method.name, &bgo).unwrap().describe(grid);
+            assert_eq!(Classical::parse(&text.to_uppercase(), &bgo).unwrap().describe(grid), text);
         }
     }
 }

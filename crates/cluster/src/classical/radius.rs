@@ -1,12 +1,13 @@
 //! PADME's radius: the highest free crystal takes every free one within a radius.
 
-use super::{Method, Settings};
+use super::{ClassicalMethod, Settings};
 use crate::{Cluster, crystals::Crystals};
 
-pub const RADIUS: Method = Method {
+pub const RADIUS: ClassicalMethod = ClassicalMethod {
     name: "radius",
-    defaults: Settings { seed: 18.0, hit: 0.0, radius: 1.5, density_radius: 0.0, log_weight: 2.5, scale: 1.102 },
-    radii: [&[1.1, 1.5, 2.1, 2.33, 3.1], &[]],
+    bgo_settings: Settings { seed: 18.0, hit: 0.0, radius: 1.5, density_radius: 0.0, log_weight: 2.5, scale: 1.102 },
+    radii: &[1.1, 1.5, 2.1, 2.33, 3.1],
+    density_radii: &[],
     find,
 };
 

@@ -1,34 +1,68 @@
 //! Which cluster belongs to which photon.
 
-use caloscope_core::{Photon, Result, invalid, refuse};
+use caloscope_core::{Photon, Result, refuse};
 
+use super::{
+    Interrupter,
+    assignment::{UNASSIGNED_COST, assign},
+    kd_tree::{KdTree, Neighbour},
+};
 use crate::Cluster;
 
-/// Matching compares every photon of an event with every cluster.
-const MAX_IN_EVENT: usize = 10_000;
+const MAX_IN_EVENT: usize = 100_000;
+// A pair costs at most 2.
+const _: () = assert!(2.0 * (MAX_IN_EVENT as f64) < UNASSIGNED_COST);
+
+/// In crystals. A photon with a neighbour this near is in a close pair, and a cluster this near a lost photon owes its
+/// energy.
+pub const CLOSE: f64 = 2.0;
 
 /// One event's photons and clusters, paired one to one within a crystal's width.
 pub struct Matching {
     pub(super) photons: Vec<Spot>,
     pub(super) clusters: Vec<Spot>,
-    /// Each photon's cluster, and the energy which that should have.
+    /// Each photon's cluster.
     pub(super) partners: Vec<Option<usize>>,
+    /// The energy that each photon's cluster should have.
     pub(super) owed: Vec<f64>,
+    cluster_tree: KdTree,
+    pitch: f64,
 }
 
 impl Matching {
-    pub fn new(photons: &[Photon], clusters: &[Cluster], pitch: f64) -> Result<Self> {
+    pub fn new(photons: &[Photon], clusters: &[Cluster], pitch: f64, interrupter: &mut Interrupter) -> Result<Self> {
         if photons.len().max(clusters.len()) > MAX_IN_EVENT {
-            let (photons, clusters) = (photons.len(), clusters.len());
             refuse!(
-                "{photons} true photons and {clusters} clusters are too many to match. The limit is {MAX_IN_EVENT}"
+                "{} true photons and {} clusters are too many to match. The limit is {MAX_IN_EVENT}",
+                photons.len(),
+                clusters.len()
             );
         }
         let photons: Vec<Spot> = photons.iter().map(|p| Spot::new(p.x, p.y, p.energy)).collect::<Result<_>>()?;
         let clusters: Vec<Spot> = clusters.iter().map(|c| Spot::new(c.x, c.y, c.energy)).collect::<Result<_>>()?;
-        let partners = one_to_one(&photons, &clusters, pitch)?;
-        let owed = owed_energies(&photons, &clusters, &partners, 2.0 * pitch);
-        Ok(Self { photons, clusters, partners, owed })
+        let cluster_tree = KdTree::new(clusters.iter().enumerate());
+
+        // The most pairs within a crystal's width, and among those the nearest in position and energy.
+        let offers = |photon: usize, offered: &mut Vec<(usize, f64)>| {
+            let photon = &photons[photon];
+            cluster_tree.within(photon, pitch, |Neighbour { distance, number }| {
+                offered.push((number, distance / pitch + photon.energy_mismatch(&clusters[number])));
+            });
+        };
+        let partners = assign([photons.len(), clusters.len()], offers, interrupter)?;
+        let owed = owed_energies(&photons, &clusters, &partners, CLOSE * pitch, interrupter)?;
+        Ok(Self { photons, clusters, partners, owed, cluster_tree, pitch })
+    }
+
+    /// The nearest cluster within two bins of the photon's own along x and y, where a bin is a quarter of a crystal.
+    pub(super) fn in_window(&self, photon: &Spot) -> Option<&Spot> {
+        let bin_width = self.pitch / 4.0;
+        let is_near = |a: f64, b: f64| ((a / bin_width).floor() - (b / bin_width).floor()).abs() <= 2.0;
+        let is_inside =
+            |cluster: usize| is_near(photon.x, self.clusters[cluster].x) && is_near(photon.y, self.clusters[cluster].y);
+        // The window's far corner is less than 3 √2 bins away.
+        let nearest = self.cluster_tree.nearest(photon, 4.5 * bin_width, is_inside)?;
+        Some(&self.clusters[nearest.number])
     }
 
     /// What each cluster with a photon should be, and its place among the clusters.
@@ -58,46 +92,31 @@ impl Spot {
     pub fn distance(&self, other: &Self) -> f64 {
         (self.x - other.x).hypot(self.y - other.y)
     }
-}
 
-/// Each photon's cluster: the most pairs within `reach`, and among those the nearest in position and energy.
-fn one_to_one(photons: &[Spot], clusters: &[Spot], reach: f64) -> Result<Vec<Option<usize>>> {
-    /// More than all the allowed pairs of an event can cost together.
-    const TOO_FAR: f64 = 1e6;
-    let cost = |photon: &Spot, cluster: &Spot| match photon.distance(cluster) / reach {
-        apart if apart <= 1.0 => {
-            apart + (photon.energy - cluster.energy).abs() / (photon.energy.abs() + cluster.energy).max(1e-9)
-        }
-        _ => TOO_FAR,
-    };
-    let costs = photons.iter().flat_map(|photon| clusters.iter().map(move |cluster| cost(photon, cluster))).collect();
-    let (rows, columns) = lsap::solve(photons.len(), clusters.len(), &costs, false)
-        .map_err(|error| invalid!("photons and clusters cannot be matched: {error}"))?;
-    let mut partners = vec![None; photons.len()];
-    for (photon, cluster) in rows.into_iter().zip(columns) {
-        partners[photon] = (costs[photon * clusters.len() + cluster] < TOO_FAR).then_some(cluster);
+    /// From 0 for equal energies to 1.
+    fn energy_mismatch(&self, other: &Self) -> f64 {
+        (self.energy - other.energy).abs() / (self.energy.abs() + other.energy.abs()).max(1e-9)
     }
-    Ok(partners)
 }
 
 /// The energy that each photon's cluster should have. A photon without a cluster adds its own to that of the nearest
 /// matched cluster within `reach`.
-fn owed_energies(photons: &[Spot], clusters: &[Spot], partners: &[Option<usize>], reach: f64) -> Vec<f64> {
+fn owed_energies(
+    photons: &[Spot],
+    clusters: &[Spot],
+    partners: &[Option<usize>],
+    reach: f64,
+    interrupter: &mut Interrupter,
+) -> Result<Vec<f64>> {
+    // The matched clusters, by the numbers of their photons.
+    let matched =
+        KdTree::new(partners.iter().enumerate().filter_map(|(photon, &cluster)| Some((photon, &clusters[cluster?]))));
     let mut owed: Vec<f64> = photons.iter().map(|photon| photon.energy).collect();
-    for (missed, _) in photons.iter().zip(partners).filter(|(_, partner)| partner.is_none()) {
-        let matched = partners.iter().enumerate();
-        let distances = matched.filter_map(|(at, &partner)| Some((at, missed.distance(&clusters[partner?]))));
-        if let Some((at, _)) = distances.filter(|&(_, apart)| apart < reach).min_by(|a, b| a.1.total_cmp(&b.1)) {
-            owed[at] += missed.energy;
+    for (lost, _) in photons.iter().zip(partners).filter(|(_, partner)| partner.is_none()) {
+        interrupter.step()?;
+        if let Some(nearest) = matched.nearest(lost, reach, |_| true).filter(|nearest| nearest.distance < reach) {
+            owed[nearest.number] += lost.energy;
         }
     }
-    owed
-}
-
-/// The nearest cluster within two bins of the photon's own along x and y, where a bin is a quarter of a crystal.
-pub fn in_window<'a>(photon: &Spot, clusters: &'a [Spot], pitch: f64) -> Option<&'a Spot> {
-    let bin = |position: f64| (position / (pitch / 4.0)).floor();
-    let near = |a: f64, b: f64| (bin(a) - bin(b)).abs() <= 2.0;
-    let inside = clusters.iter().filter(|cluster| near(photon.x, cluster.x) && near(photon.y, cluster.y));
-    inside.min_by(|a, b| photon.distance(a).total_cmp(&photon.distance(b)))
+    Ok(owed)
 }

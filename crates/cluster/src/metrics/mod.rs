@@ -3,12 +3,17 @@
 //! A photon that is merged into a neighbour's cluster costs efficiency, and that cluster then owes its energy. So a
 //! finder gains nothing by discarding energy, nor by scattering soft clusters, which are fakes.
 
+mod assignment;
+mod interrupter;
+mod kd_tree;
 mod matching;
 mod trends;
 
 use caloscope_core::{Detector, Fraction, Histogram, Moments, Photon, Result};
+pub use interrupter::Interrupter;
+use kd_tree::KdTree;
 pub(crate) use matching::Matching;
-use matching::Spot;
+use matching::{CLOSE, Spot};
 pub use trends::{Binned, Dependence, ENERGY_RATIOS, Trends};
 
 use crate::Cluster;
@@ -19,6 +24,12 @@ pub const MIN_PHOTON_ENERGY: f64 = 20.0;
 pub const MIN_CLUSTER_ENERGY: f64 = 10.0;
 /// The share of fakes that costs a finder no merit.
 pub(crate) const FAKES_ALLOWED: f64 = 0.05;
+
+/// Whether events hold clearly more energy than their true photons brought, as real collisions do. Clusters without a
+/// photon may then be real, so that fakes and closure say nothing of a finder.
+pub fn holds_other_energy(deposited: f64, incident: f64) -> bool {
+    deposited > 1.2 * incident
+}
 
 /// The running sums over events. Their size does not grow with the number of events.
 #[derive(Clone, Debug)]
@@ -52,9 +63,13 @@ pub struct Residual {
 }
 
 impl Tally {
-    pub fn new(detector: &Detector) -> Self {
+    /// The histograms' ranges come from the detector's `pileup`, or else from the true photons of some events.
+    pub fn new<'a>(detector: &Detector, sample: impl IntoIterator<Item = &'a [Photon]>) -> Self {
         let pitch = detector.grid().pitch.0;
-        let energy = detector.pileup().map_or(400.0, |pileup| pileup.mean_energy.0 + pileup.energy_spread.0);
+        let (energy, most_photons) = match detector.pileup() {
+            Some(pileup) => (pileup.mean_energy.0 + pileup.energy_spread.0, pileup.max_photons),
+            None => energy_and_photon_ranges(sample),
+        };
         let bins = [(40, -pitch, pitch), (40, -pitch, pitch), (22, 0.0, 1.1 * pitch), (50, -energy, energy)];
         let residuals = bins.map(|(bins, low, high)| Residual {
             moments: Moments::default(),
@@ -69,12 +84,13 @@ impl Tally {
             fakes: Fraction::default(),
             closure: Closure::default(),
             pulls: Default::default(),
-            trends: Trends::new(detector),
+            trends: Trends::new(detector, most_photons),
         }
     }
 
-    /// One figure to choose among finders by: the efficiency, less what is wrong. A point of it is worth a tenth of a
-    /// point of excess fakes, a twentieth of a crystal in position, and a tenth of the photons' energy spread.
+    /// One figure to choose among finders by: the efficiency, less penalties. Each of these costs one percentage point:
+    /// a tenth of a point of excess fakes, a position resolution of a twentieth of a crystal, and an energy resolution
+    /// of a tenth of the energy histogram's range.
     pub fn merit(&self) -> f64 {
         let [x, y, _, energy] = &self.one_to_one.residuals;
         self.one_to_one.efficiency.value()
@@ -84,51 +100,92 @@ impl Tally {
     }
 
     /// Counts one event.
-    pub fn add(&mut self, photons: &[Photon], clusters: &[Cluster]) -> Result<()> {
-        // What is not a number stays, to be refused.
+    pub fn add(&mut self, photons: &[Photon], clusters: &[Cluster], interrupter: &mut Interrupter) -> Result<()> {
+        // An energy that is not a number is kept, so that matching refuses it.
         let kept: Vec<Cluster> = clusters
             .iter()
             .filter(|c| c.energy.is_nan() || f64::from(c.energy) >= MIN_CLUSTER_ENERGY)
             .copied()
             .collect();
-        let Matching { photons, clusters, partners, owed } = Matching::new(photons, &kept, self.pitch)?;
-        let close = 2.0 * self.pitch;
-        let counted = || photons.iter().enumerate().filter(|(_, photon)| photon.energy >= MIN_PHOTON_ENERGY);
-        // The nearest to a photon, other than itself and one more, after its distance.
-        let nearest = |at: usize, but: usize| {
-            let others = counted().filter(|&(other, _)| other != at && other != but);
-            others.map(|(other, spot)| (photons[at].distance(spot), other)).min_by(|a, b| a.0.total_cmp(&b.0))
-        };
-        for (at, photon) in counted() {
-            let partner = partners[at].map(|cluster| &clusters[cluster]);
-            self.one_to_one.add(&Spot { energy: owed[at], ..*photon }, partner);
-            self.window.add(photon, matching::in_window(photon, &clusters, self.pitch));
-            self.trends.add_photon(photon, photons.len(), partner.map(|cluster| (cluster, owed[at])));
-            if let Some((cluster, errors)) =
-                partners[at].and_then(|cluster| Some((clusters[cluster], kept[cluster].errors?)))
-            {
-                let residuals = [photon.x - cluster.x, photon.y - cluster.y, owed[at] - cluster.energy];
-                (0..3).for_each(|quantity| self.pulls[quantity].add(residuals[quantity] / f64::from(errors[quantity])));
-            }
-            let Some((distance, other)) = nearest(at, at) else { continue };
-            if distance < close {
-                self.close_pairs.add(partner.is_some(), 1.0);
-            }
-            if at < other && nearest(other, other).is_some_and(|(_, back)| back == at) {
-                let thirds = nearest(at, other).into_iter().chain(nearest(other, at));
-                let isolation = thirds.map(|(distance, _)| distance).fold(f64::INFINITY, f64::min);
-                self.trends.add_pair([at, other].map(|at| (&photons[at], partners[at].is_some())), isolation);
-            }
+        let matching = Matching::new(photons, &kept, self.pitch, interrupter)?;
+        self.add_photons(&matching, &kept, interrupter)?;
+        self.add_neighbours(&matching, interrupter)?;
+
+        let mut has_photon = vec![false; kept.len()];
+        matching.partners.iter().flatten().for_each(|&cluster| has_photon[cluster] = true);
+        for (number, cluster) in matching.clusters.iter().enumerate() {
+            self.fakes.add(!has_photon[number], 1.0);
+            self.trends.add_cluster(cluster, photons.len(), has_photon[number], kept[number].score);
         }
-        for (at, cluster) in clusters.iter().enumerate() {
-            let partner = partners.iter().position(|&partner| partner == Some(at));
-            self.fakes.add(partner.is_none(), 1.0);
-            self.trends.add_cluster(cluster, photons.len(), partner, kept[at].score);
-        }
-        let [found, due] = [&clusters, &photons].map(|spots| spots.iter().map(|spot| spot.energy).sum());
-        self.closure.add(found, due);
+        let total = |spots: &[Spot]| spots.iter().map(|spot| spot.energy).sum();
+        self.closure.add(total(&matching.clusters), total(&matching.photons));
         Ok(())
     }
+
+    /// Efficiencies, residuals and pulls.
+    fn add_photons(&mut self, matching: &Matching, kept: &[Cluster], interrupter: &mut Interrupter) -> Result<()> {
+        let Matching { photons, clusters, partners, owed, .. } = matching;
+        for (number, photon) in counted(photons) {
+            interrupter.step()?;
+            let owed = owed[number];
+            let partner = partners[number].map(|cluster| &clusters[cluster]);
+            self.one_to_one.add(&Spot { energy: owed, ..*photon }, partner);
+            self.window.add(photon, matching.in_window(photon));
+            self.trends.add_photon(photon, photons.len(), partner.map(|cluster| (cluster, owed)));
+            if let Some((cluster, errors)) = partner.zip(partners[number].and_then(|cluster| kept[cluster].errors)) {
+                let residuals = [photon.x - cluster.x, photon.y - cluster.y, owed - cluster.energy];
+                for ((pulls, residual), error) in self.pulls.iter_mut().zip(residuals).zip(errors) {
+                    pulls.add(residual / f64::from(error));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Close pairs, and the pairs of photons that are each other's nearest.
+    fn add_neighbours(
+        &mut self,
+        Matching { photons, partners, .. }: &Matching,
+        interrupter: &mut Interrupter,
+    ) -> Result<()> {
+        let tree = KdTree::new(counted(photons));
+        let nearest_but = |own: usize, excluded: usize| {
+            tree.nearest(&photons[own], f64::INFINITY, |other| other != own && other != excluded)
+        };
+        for (number, _) in counted(photons) {
+            interrupter.step()?;
+            let Some(neighbour) = nearest_but(number, number) else { continue };
+            if neighbour.distance < CLOSE * self.pitch {
+                self.close_pairs.add(partners[number].is_some(), 1.0);
+            }
+            let other = neighbour.number;
+            if number < other && nearest_but(other, other).is_some_and(|back| back.number == number) {
+                let thirds = nearest_but(number, other).into_iter().chain(nearest_but(other, number));
+                let isolation = thirds.map(|third| third.distance).fold(f64::INFINITY, f64::min);
+                let pair = [number, other].map(|photon| (&photons[photon], partners[photon].is_some()));
+                self.trends.add_pair(pair, isolation);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The photons that are energetic enough to count, each after its number.
+fn counted(photons: &[Spot]) -> impl Iterator<Item = (usize, &Spot)> {
+    photons.iter().enumerate().filter(|(_, photon)| photon.energy >= MIN_PHOTON_ENERGY)
+}
+
+/// The photons' mean energy, rounded up to one digit, and the most photons in an event.
+fn energy_and_photon_ranges<'a>(sample: impl IntoIterator<Item = &'a [Photon]>) -> (f64, u32) {
+    let mut energies = Moments::default();
+    let mut most_photons = 1;
+    for photons in sample {
+        photons.iter().for_each(|photon| energies.add(photon.energy.into()));
+        most_photons = most_photons.max(photons.len().min(u16::MAX.into()) as u32);
+    }
+    let energy = energies.mean().max(MIN_PHOTON_ENERGY);
+    let decade = 10_f64.powf(energy.log10().floor());
+    ((energy / decade).ceil() * decade, most_photons)
 }
 
 impl Matches {
@@ -175,14 +232,16 @@ impl Closure {
 
 #[cfg(test)]
 mod tests {
+    use caloscope_core::{Error, Progress};
+
     use super::*;
 
     /// One event of photons and clusters on the x axis, each given as its x and its energy.
     fn tally(photons: &[(f32, f32)], clusters: &[(f32, f32)]) -> Tally {
         let photons: Vec<_> = photons.iter().map(|&(x, energy)| Photon { x, y: 1.0, energy }).collect();
         let clusters: Vec<_> = clusters.iter().map(|&(x, energy)| Cluster::new(x, 1.0, energy)).collect();
-        let mut tally = Tally::new(&Detector::open("bgo").unwrap());
-        tally.add(&photons, &clusters).unwrap();
+        let mut tally = Tally::new(&Detector::open("bgo").unwrap(), []);
+        tally.add(&photons, &clusters, &mut Interrupter::never()).unwrap();
         tally
     }
 
@@ -214,6 +273,21 @@ mod tests {
         assert_eq!(counts(tally.one_to_one.efficiency), (0, 1));
         assert_eq!(counts(tally.fakes), (1, 2));
         assert_eq!(tally.closure.value(), 26.0 / 65.0);
+    }
+
+    #[test]
+    fn the_user_can_stop_within_one_event() {
+        struct Stopping;
+        impl Progress for Stopping {
+            fn start(&self, _: &str, _: Option<u64>) {}
+            fn reach(&self, _: u64) -> Result<()> {
+                Err(Error::Interrupted)
+            }
+            fn note(&self, _: &str) {}
+        }
+        let photons: Vec<_> = (0..1000).map(|x| Photon { x: x as f32, y: 0.0, energy: 100.0 }).collect();
+        let mut tally = Tally::new(&Detector::open("bgo").unwrap(), []);
+        assert!(matches!(tally.add(&photons, &[], &mut Interrupter::new(&Stopping, 0)), Err(Error::Interrupted)));
     }
 
     #[test]

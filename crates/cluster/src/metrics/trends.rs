@@ -50,13 +50,13 @@ pub type Dependence = [Binned<Fraction>; 3];
 #[derive(Clone, Debug)]
 pub struct Trends {
     crystals: Bins,
-    /// Of each crystal.
+    /// For each crystal, how many lie between it and the nearest edge or hole.
     edge_distances: Vec<u32>,
     pub efficiency: Dependence,
     pub fakes: Dependence,
     /// The share of clusters that have a photon, against their score.
     pub by_score: Binned<Fraction>,
-    /// The chance that both photons of an isolated pair are found, against their distance in mm.
+    /// The probability that both photons of an isolated pair are found, against their distance in mm.
     pub resolved: Binned<Fraction>,
     pub resolved_by_ratio: [Binned<Fraction>; 3],
     /// Δx in mm and ΔE / E, against the true energy.
@@ -66,11 +66,11 @@ pub struct Trends {
 }
 
 impl Trends {
-    pub fn new(detector: &Detector) -> Self {
-        let (crystals, pitch) = (Bins::new(detector.grid(), 1), detector.grid().pitch.0);
-        // Three bins to a factor of four, up to 80 GeV.
-        let energies = |least: f64| (0..=18).map(move |edge| least * 4_f64.powf(f64::from(edge) / 3.0));
-        let most_photons = detector.pileup().map_or(50, |pileup| pileup.max_photons);
+    pub(super) fn new(detector: &Detector, most_photons: u32) -> Self {
+        let crystals = Bins::new(detector.grid(), 1);
+        let pitch = detector.grid().pitch.0;
+        // Three bins to a factor of four, up to 10 TeV or more.
+        let energies = |least: f64| (0..=30).map(move |edge| least * 4_f64.powf(f64::from(edge) / 3.0));
         let counts = Binned::even(20, 0.5, 0.5 + f64::from(20 * most_photons.div_ceil(10)));
         let dependence = |least| [Binned::new(energies(least)), counts.clone(), Binned::even(8, -0.5, 7.5)];
         let resolved = Binned::even(15, 0.0, PAIR_REACH * pitch);
@@ -108,10 +108,10 @@ impl Trends {
         }
     }
 
-    pub(super) fn add_cluster(&mut self, cluster: &Spot, photons: usize, partner: Option<usize>, score: Option<f32>) {
-        self.by_score.fill(score.map_or(f64::NAN, f64::from), |share| share.add(partner.is_some(), 1.0));
+    pub(super) fn add_cluster(&mut self, cluster: &Spot, photons: usize, has_photon: bool, score: Option<f32>) {
+        self.by_score.fill(score.map_or(f64::NAN, f64::from), |share| share.add(has_photon, 1.0));
         for (quantity, binned) in self.quantities(cluster, photons).into_iter().zip(&mut self.fakes) {
-            binned.fill(quantity, |share| share.add(partner.is_none(), 1.0));
+            binned.fill(quantity, |share| share.add(!has_photon, 1.0));
         }
     }
 
@@ -126,11 +126,11 @@ impl Trends {
         }
     }
 
-    /// Where the chance to resolve a pair last rises through one half, and where the two ends of its interval do.
+    /// Where the probability to resolve a pair last rises through one half, and where the two ends of its interval do.
     pub fn half_resolved(&self) -> [f64; 3] {
-        let crossing = |chance: fn(&Fraction) -> f64| {
+        let crossing = |probability: fn(&Fraction) -> f64| {
             let filled = self.resolved.iter().filter(|(_, share)| share.total > 0);
-            let points: Vec<(f64, f64)> = filled.map(|(distance, share)| (distance, chance(share))).collect();
+            let points: Vec<(f64, f64)> = filled.map(|(distance, share)| (distance, probability(share))).collect();
             let rise = points.windows(2).rfind(|pair| pair[0].1 < 0.5 && pair[1].1 >= 0.5);
             rise.map_or(f64::NAN, |p| p[0].0 + (p[1].0 - p[0].0) * (0.5 - p[0].1) / (p[1].1 - p[0].1))
         };
@@ -157,15 +157,18 @@ mod tests {
     use caloscope_core::Photon;
 
     use super::*;
-    use crate::{Cluster, metrics::Tally};
+    use crate::{
+        Cluster,
+        metrics::{Interrupter, Tally},
+    };
 
     #[test]
     fn a_finder_that_merges_within_20_mm_resolves_half_there() {
-        let mut tally = Tally::new(&Detector::open("bgo").unwrap());
+        let mut tally = Tally::new(&Detector::open("bgo").unwrap(), []);
         for distance in (0..600).map(|step| 0.05 + step as f32 / 10.0) {
             let photons = [0.0, distance].map(|x| Photon { x, y: 0.0, energy: 100.0 });
             let clusters = photons.map(|photon| Cluster::new(photon.x, 0.0, 100.0));
-            tally.add(&photons, &clusters[..if distance < 20.0 { 1 } else { 2 }]).unwrap();
+            tally.add(&photons, &clusters[..if distance < 20.0 { 1 } else { 2 }], &mut Interrupter::never()).unwrap();
         }
         assert!((tally.trends.half_resolved()[0] - 20.0).abs() < 1e-6);
         assert_eq!(tally.trends.resolved_by_ratio[0].iter().map(|(_, share)| share.total).sum::<u64>(), 600);

@@ -5,7 +5,7 @@
 use caloscope_nn::{Builder, Init, Optimiser, Schedule, Scope, Training, Value};
 
 use super::Architecture;
-use crate::coding::{Coding, ENERGY_UNIT, Energies};
+use crate::decoding::{ENERGY_UNIT, Energies, OutputDecoder};
 
 /// Each layer's filters and kernel. The decoder mirrors them.
 const ENCODER: [(usize, usize); 5] = [(48, 5), (32, 5), (24, 3), (16, 3), (12, 3)];
@@ -22,14 +22,14 @@ pub const MODEL_1: Architecture = Architecture {
         epochs: 10,
         seed: 1,
     },
-    coding: Coding::Energies(Energies { upsample: 4, cut: 10.0 }),
-    network: |net, coding| network(net, coding, &ENCODER[..4], None),
+    decoder: OutputDecoder::Energies(Energies { upsample: 4, cut: 10.0 }),
+    network: |net, output| network(net, output, &ENCODER[..4], None),
 };
 
 pub const MODEL_2: Architecture =
-    Architecture { name: "autoencoder-2", network: |net, coding| network(net, coding, &ENCODER, Some(0.2)), ..MODEL_1 };
+    Architecture { name: "autoencoder-2", network: |net, output| network(net, output, &ENCODER, Some(0.2)), ..MODEL_1 };
 
-fn network<'a>(net: &'a Builder, coding: Coding, encoder: &[(usize, usize)], dropout: Option<f32>) -> Value<'a> {
+fn network<'a>(net: &'a Builder, output: OutputDecoder, encoder: &[(usize, usize)], dropout: Option<f32>) -> Value<'a> {
     let mut x = net.image().times(1.0 / ENERGY_UNIT);
     for &(filters, kernel) in encoder {
         x = x.conv(filters, kernel).relu();
@@ -37,7 +37,7 @@ fn network<'a>(net: &'a Builder, coding: Coding, encoder: &[(usize, usize)], dro
     for (layers_left, &(filters, kernel)) in encoder.iter().enumerate().rev() {
         x = x.conv(filters, kernel).relu();
         x = dropout.map_or(x, |rate| x.dropout(rate, Scope::Value));
-        if matches!(coding, Coding::Energies(Energies { upsample, .. }) if 1 << layers_left < upsample) {
+        if matches!(output, OutputDecoder::Energies(Energies { upsample, .. }) if 1 << layers_left < upsample) {
             x = x.upsample(2);
         }
     }

@@ -3,7 +3,7 @@
 use caloscope_nn::{Builder, Init, Optimiser, Reduce, Schedule, Training, Value, Window};
 
 use super::Architecture;
-use crate::coding::{Coding, ENERGY_UNIT, Slots};
+use crate::decoding::{ENERGY_UNIT, OutputDecoder, SLOT_CHANNELS, Slots};
 
 const WIDTH: usize = 64;
 const BLOCKS: usize = 4;
@@ -21,11 +21,11 @@ pub const HEATMAP: Architecture = Architecture {
         epochs: 10,
         seed: 1,
     },
-    coding: Coding::Slots(Slots { cut: 0.57 }),
+    decoder: OutputDecoder::Slots(Slots { cut: 0.57 }),
     network,
 };
 
-fn network(net: &Builder, _: Coding) -> Value<'_> {
+fn network(net: &Builder, _: OutputDecoder) -> Value<'_> {
     let energy = net.image();
     let scaled = energy.times(1.0 / ENERGY_UNIT);
     // The ones tell the edge of the grid from crystals without energy. The coordinates tell where a hole is, and from
@@ -42,5 +42,5 @@ fn network(net: &Builder, _: Coding) -> Value<'_> {
     for _ in 0..BLOCKS {
         x = x.plus(x.conv_norm(WIDTH, near).relu().conv_norm(WIDTH, near));
     }
-    x.relu().conv(2 * WIDTH, 1).relu().conv(32, 1)
+    x.relu().conv(2 * WIDTH, 1).relu().conv(SLOT_CHANNELS, 1)
 }

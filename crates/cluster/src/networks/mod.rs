@@ -6,7 +6,7 @@ mod heatmap;
 use caloscope_core::{Grid, Result, invalid, refuse};
 use caloscope_nn::{Builder, Graph, Init, Training, Value};
 
-use crate::Coding;
+use crate::OutputDecoder;
 
 pub const ARCHITECTURES: &[Architecture] = &[autoencoder::MODEL_1, autoencoder::MODEL_2, heatmap::HEATMAP];
 
@@ -15,17 +15,17 @@ pub struct Architecture {
     pub name: &'static str,
     pub init: Init,
     pub training: Training,
-    pub coding: Coding,
-    network: for<'a> fn(&'a Builder, Coding) -> Value<'a>,
+    pub decoder: OutputDecoder,
+    network: for<'a> fn(&'a Builder, OutputDecoder) -> Value<'a>,
 }
 
 impl Architecture {
     /// An autoencoder with so many bins along a crystal's side.
     pub fn with_upsampling(mut self, upsample: usize) -> Result<Self> {
-        match &mut self.coding {
-            Coding::Energies(energies) if [1, 2, 4].contains(&upsample) => energies.upsample = upsample,
-            Coding::Energies(_) => refuse!("--upsample must be 1, 2 or 4"),
-            Coding::Slots(_) => refuse!("--upsample does not apply to {}. Leave it out", self.name),
+        match &mut self.decoder {
+            OutputDecoder::Energies(energies) if [1, 2, 4].contains(&upsample) => energies.upsample = upsample,
+            OutputDecoder::Energies(_) => refuse!("--upsample must be 1, 2 or 4"),
+            OutputDecoder::Slots(_) => refuse!("--upsample does not apply to {}. Leave it out", self.name),
         }
         Ok(self)
     }
@@ -35,7 +35,7 @@ impl Architecture {
             refuse!("{} is for one layer of crystals, and this detector has {} layers", self.name, grid.layers);
         }
         let net = Builder::new(grid.volume());
-        net.finish((self.network)(&net, self.coding))
+        net.finish((self.network)(&net, self.decoder))
             .map_err(|error| invalid!("{} does not fit this detector: {error}", self.name))
     }
 }

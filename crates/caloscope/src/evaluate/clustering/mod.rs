@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 
 use caloscope_cluster::{
     Finder,
-    metrics::{MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, Matches, Tally},
+    metrics::{Interrupter, MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, Matches, Tally, holds_other_energy},
 };
 use caloscope_core::{Cell, Context, Geometry, Result, refuse};
 use caloscope_report::{Axis, Estimate, Plot, Report, Series, Table};
 use serde::Serialize;
 
 use super::{events::Unseen, side_by_side};
+use crate::reading::Shower;
 
 /// Each residual's part of a file name, its symbol, its unit and its definition.
 const RESIDUALS: [(&str, &str, &str, &str); 4] = [
@@ -24,16 +25,22 @@ const RESIDUALS: [(&str, &str, &str, &str); 4] = [
 
 /// So many events are matched again at each cut.
 const SCANNED_EVENTS: usize = 3000;
+/// Finders take about so many cells at once, so that the user can stop between them.
+const CELLS_AT_ONCE: usize = 100_000;
 
 /// One finder's sums over all events.
 pub struct Judged<'a> {
     name: &'a str,
+    finder: &'a Finder,
     tally: Tally,
     /// From a loose cut to a tight one.
     cuts: Vec<Tally>,
     events: usize,
     /// Far beyond those that it learned from.
     far_events: usize,
+    /// The energy in all cells, and that of all true photons, in MeV.
+    deposited: f64,
+    incident: f64,
     time: Duration,
 }
 
@@ -45,6 +52,8 @@ pub struct Clustering {
 #[derive(Clone, Debug, Serialize)]
 pub struct FinderResult {
     pub name: String,
+    /// A classical method's settings, as `--method` takes them.
+    pub settings: Option<String>,
     pub close_pair_efficiency: Estimate,
     pub fake_fraction: Estimate,
     pub energy_closure: Estimate,
@@ -84,7 +93,7 @@ pub fn describe(finders: &[Judged], geometry: &Geometry, report: &mut Report) ->
          energy of all clusters over that of all photons. Errors cover 68%."
     );
     report.table("results", &results.table(), &caption)?;
-    finders.iter().filter_map(Judged::range_warning).for_each(|warning| report.paragraph(&warning));
+    remarks(finders).for_each(|remark| report.paragraph(&remark));
     report.heading("Matched one to one");
     report.paragraph(&format!(
         "Each photon takes at most one cluster within {pitch} mm, and each cluster at most one photon. A photon that is \
@@ -123,43 +132,81 @@ pub fn describe_time(finders: &[Judged], report: &mut Report) -> Result<()> {
     report.table("time", &side_by_side(times), &caption)
 }
 
-pub fn judge<'a>(finders: &[(&'a str, &Finder)], unseen: &mut Unseen) -> Result<Vec<Judged<'a>>> {
-    let empty = Tally::new(unseen.geometry().grid_for("clustering")?);
-    let start = |&(name, _): &(&'a str, _)| Judged {
+pub fn judge<'a>(finders: &[(&'a str, &'a Finder)], unseen: &mut Unseen) -> Result<Vec<Judged<'a>>> {
+    let mut events_done = 0;
+    let mut next = unseen.next_batch()?;
+    while next.as_ref().is_some_and(Vec::is_empty) {
+        next = unseen.next_batch()?;
+    }
+    let first_photons = next.iter().flatten().filter_map(|shower| shower.event.photons.as_deref());
+    let empty = Tally::new(unseen.geometry().grid_for("clustering")?, first_photons);
+    let start = |&(name, finder)| Judged {
         name,
+        finder,
         tally: empty.clone(),
         cuts: Vec::new(),
         events: 0,
         far_events: 0,
+        deposited: 0.0,
+        incident: 0.0,
         time: Duration::ZERO,
     };
     let mut judged: Vec<Judged> = finders.iter().map(start).collect();
-    while let Some(batch) = unseen.next_batch()? {
-        let cells: Vec<&[Cell]> = batch.iter().map(|shower| shower.deposits.cells()).collect();
-        for ((_, finder), judged) in finders.iter().zip(&mut judged) {
-            let start = Instant::now();
-            let found = finder.find(&cells);
-            judged.time += start.elapsed();
-            let scanned = finder.scan(&cells[..cells.len().min(SCANNED_EVENTS.saturating_sub(judged.events))]);
-            judged.cuts.resize(scanned.iter().map(Vec::len).fold(judged.cuts.len(), usize::max), empty.clone());
-            judged.events += cells.len();
-            judged.far_events += cells.iter().filter(|cells| finder.is_out_of_range(cells) == Some(true)).count();
-            for (number, (shower, clusters)) in batch.iter().zip(found).enumerate() {
-                let Some(photons) = &shower.event.photons else {
-                    refuse!("{}: its true photons are unknown. Give them with --truth FILE", unseen.place(shower));
-                };
-                judged.tally.add(photons, &clusters).at(unseen.place(shower))?;
-                for (cut, tally) in judged.cuts.iter_mut().enumerate().filter(|_| number < scanned.len()) {
-                    tally.add(photons, scanned[number].get(cut).map_or(&[], Vec::as_slice)).at(unseen.place(shower))?;
-                }
+    while let Some(batch) = next {
+        let cell_count: usize = batch.iter().map(|shower| shower.deposits.count()).sum();
+        let events_at_once = (batch.len() * CELLS_AT_ONCE / cell_count.max(1)).max(rayon::current_num_threads());
+        for showers in batch.chunks(events_at_once) {
+            for judged in &mut judged {
+                unseen.progress.reach(events_done)?;
+                judged.add(showers, &empty, unseen, &mut Interrupter::new(unseen.progress, events_done))?;
             }
+            events_done += showers.len() as u64;
         }
+        events_done = unseen.events.evaluated + unseen.events.left_out;
+        next = unseen.next_batch()?;
     }
-    judged.iter().filter_map(Judged::range_warning).for_each(|warning| unseen.progress.note(&warning));
+    remarks(&judged).for_each(|remark| unseen.progress.note(&remark));
     Ok(judged)
 }
 
+/// What a reader must know beside the figures.
+fn remarks(finders: &[Judged]) -> impl Iterator<Item = String> {
+    let settings = finders.iter().filter_map(|judged| Some(format!("Used {}", judged.finder.settings()?)));
+    let other_energy = finders.first().filter(|judged| holds_other_energy(judged.deposited, judged.incident));
+    let other_energy = other_energy.map(|Judged { deposited, incident, .. }| {
+        format!(
+            "The events hold {deposited:.0} MeV, and their true photons only {incident:.0} MeV. Clusters of the other \
+             energy count as fakes and raise the closure, even where they are real."
+        )
+    });
+    settings.chain(finders.iter().filter_map(Judged::range_warning)).chain(other_energy)
+}
+
 impl Judged<'_> {
+    fn add(&mut self, showers: &[Shower], empty: &Tally, unseen: &Unseen, interrupter: &mut Interrupter) -> Result<()> {
+        let cells: Vec<&[Cell]> = showers.iter().map(|shower| shower.deposits.cells()).collect();
+        let start = Instant::now();
+        let found = self.finder.find(&cells);
+        self.time += start.elapsed();
+        let scanned = self.finder.scan(&cells[..cells.len().min(SCANNED_EVENTS.saturating_sub(self.events))]);
+        self.cuts.resize_with(scanned.iter().map(Vec::len).fold(self.cuts.len(), usize::max), || empty.clone());
+        self.events += cells.len();
+        self.far_events += cells.iter().filter(|cells| self.finder.is_out_of_range(cells) == Some(true)).count();
+        for (number, (shower, clusters)) in showers.iter().zip(found).enumerate() {
+            let Some(photons) = &shower.event.photons else {
+                refuse!("{}: its true photons are unknown. Give them with --truth FILE", unseen.place(shower));
+            };
+            self.deposited += cells[number].iter().map(|cell| f64::from(cell.energy)).sum::<f64>();
+            self.incident += photons.iter().map(|photon| f64::from(photon.energy)).sum::<f64>();
+            self.tally.add(photons, &clusters, interrupter).at(unseen.place(shower))?;
+            for (cut, tally) in self.cuts.iter_mut().enumerate().filter(|_| number < scanned.len()) {
+                let clusters = scanned[number].get(cut).map_or(&[][..], Vec::as_slice);
+                tally.add(photons, clusters, interrupter).at(unseen.place(shower))?;
+            }
+        }
+        Ok(())
+    }
+
     fn range_warning(&self) -> Option<String> {
         let Self { name, far_events, .. } = self;
         (*far_events > 0).then(|| {
@@ -169,10 +216,11 @@ impl Judged<'_> {
 }
 
 impl FinderResult {
-    fn new(name: &str, tally: &Tally) -> Self {
+    fn new(Judged { name, finder, tally, .. }: &Judged) -> Self {
         let [distance, least, most] = tally.trends.half_resolved();
         Self {
-            name: name.to_owned(),
+            name: name.to_string(),
+            settings: finder.settings(),
             close_pair_efficiency: Estimate::share(&tally.close_pairs),
             fake_fraction: Estimate::share(&tally.fakes),
             energy_closure: Estimate::with_error(tally.closure.value(), tally.closure.error()),
@@ -205,7 +253,7 @@ impl Matching {
 
 impl Clustering {
     pub(crate) fn of(finders: &[Judged]) -> Self {
-        Self { models: finders.iter().map(|finder| FinderResult::new(finder.name, &finder.tally)).collect() }
+        Self { models: finders.iter().map(FinderResult::new).collect() }
     }
 
     pub(crate) fn table(&self) -> Table {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs};
 
-use caloscope_cluster::metrics::Tally;
+use caloscope_cluster::metrics::{Interrupter, Tally};
 use caloscope_core::{Context, Geometry, Result, Split, refuse};
 use caloscope_report::Report;
 use serde::{Deserialize, Serialize};
@@ -78,10 +78,11 @@ impl Entry {
 }
 
 fn merit(model: &Model, events: &[Shower]) -> Result<f64> {
-    let mut tally = Tally::new(model.detector().grid_for("clustering")?);
+    let photons = events.iter().filter_map(|shower| shower.event.photons.as_deref());
+    let mut tally = Tally::new(model.detector().grid_for("clustering")?, photons);
     let cells: Vec<_> = events.iter().map(|shower| shower.deposits.cells()).collect();
     for (shower, clusters) in events.iter().zip(model.finder()?.find(&cells)) {
-        tally.add(shower.event.photons.as_deref().unwrap_or_default(), &clusters)?;
+        tally.add(shower.event.photons.as_deref().unwrap_or_default(), &clusters, &mut Interrupter::never())?;
     }
     // One that finds nothing has no figure, and comes last.
     Ok(tally.merit().max(f64::MIN))

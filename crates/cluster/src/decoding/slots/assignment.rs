@@ -1,16 +1,16 @@
 //! Which slot each photon is given to in training.
 //!
 //! The network has a say: a slot that is already confident and about right keeps its photon. Were it always the slot
-//! under the photon, the chance would be spread over all slots that the photon might be in.
+//! under the photon, the probability would be spread over all slots that the photon might be in.
 
 use caloscope_core::Photon;
 
-use super::Answer;
+use super::SlotOutputs;
 
 /// How many slots from its own a photon's may be.
 const REACH: usize = 2;
 
-impl Answer<'_> {
+impl SlotOutputs<'_> {
     /// Pairs of a slot and its photon, the best first.
     pub(super) fn assign(&self, photons: &[Photon]) -> Vec<(usize, usize)> {
         let mut offers = Vec::new();

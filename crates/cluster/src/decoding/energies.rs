@@ -4,7 +4,7 @@ use caloscope_core::{Cell, Grid, Photon};
 use caloscope_nn::onnx::{Attribute, Operand, Type, Wire};
 use serde::{Deserialize, Serialize};
 
-use super::{Code, ENERGY_UNIT};
+use super::{Decode, ENERGY_UNIT};
 use crate::{Cluster, Map, map::Bins};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ impl Energies {
     }
 }
 
-impl Code for Energies {
+impl Decode for Energies {
     fn shape(&self, grid: Grid) -> [usize; 3] {
         [grid.rows.saturating_mul(self.upsample), grid.columns.saturating_mul(self.upsample), 1]
     }

@@ -5,11 +5,16 @@ use std::collections::BTreeMap;
 use caloscope_core::Photon;
 
 use super::{
-    Answer, CORRECTION, CORRECTION_SCALE, ENERGY_UNIT, ERRORS, LEAST_ROOT, LOGIT, OFFSETS, ROOT, Reading, sigmoid,
+    CORRECTION, CORRECTION_SCALE, ENERGY_UNIT, ERRORS, FoundSlots, LEAST_ROOT, LOGIT, OFFSETS, ROOT, SlotOutputs,
+    sigmoid,
 };
-use crate::{crystals::Crystals, metrics::Matching, sharing::total};
+use crate::{
+    crystals::Crystals,
+    metrics::{Interrupter, Matching},
+    sharing::total,
+};
 
-/// The slots around a photon learn the way to it too, with this weight, so that any of them could take it over.
+/// The slots around a photon learn the offset to it too, with this weight, so that any of them could take it over.
 const BYSTANDER: f32 = 0.1;
 const LIKELIHOOD: f32 = 0.15;
 /// The likelihood cares least about the clusters that are hardest, so the energy has a plain squared error too.
@@ -24,7 +29,7 @@ fn huber(x: f32, knee: f32) -> (f32, f32) {
     (slope * (x - slope / 2.0), slope)
 }
 
-impl Answer<'_> {
+impl SlotOutputs<'_> {
     /// Every slot's cross-entropy, and the errors of position and energy in those with a photon.
     pub(super) fn finding_loss(&self, photons: &[Photon], gradient: &mut [f32]) -> f64 {
         let mut sum = 0.0;
@@ -33,21 +38,21 @@ impl Answer<'_> {
             sum += f64::from(logit.max(0.0) + (-logit.abs()).exp().ln_1p());
             gradient[start + LOGIT] = sigmoid(logit);
         }
-        let mut lessons = BTreeMap::<usize, (f32, &Photon)>::new();
+        let mut targets = BTreeMap::<usize, (f32, &Photon)>::new();
         for photon in photons {
             for slot in self.slots.at(photon.x, photon.y).into_iter().flat_map(|slot| self.slots.around(slot, 1)) {
                 let [x, y] = self.slots.centre(slot);
                 let weight = BYSTANDER * (-((photon.x - x).hypot(photon.y - y) / self.slots.side).powi(2)).exp();
-                let lesson = lessons.entry(slot).or_insert((weight, photon));
-                *lesson = if weight > lesson.0 { (weight, photon) } else { *lesson };
+                let target = targets.entry(slot).or_insert((weight, photon));
+                *target = if weight > target.0 { (weight, photon) } else { *target };
             }
         }
         for (slot, photon) in self.assign(photons) {
             sum -= f64::from(self.logit(slot));
             gradient[self.start(slot) + LOGIT] -= 1.0;
-            lessons.insert(slot, (1.0, &photons[photon]));
+            targets.insert(slot, (1.0, &photons[photon]));
         }
-        for (slot, (weight, photon)) in lessons {
+        for (slot, (weight, photon)) in targets {
             let ([x, y], side) = (self.slots.centre(slot), self.slots.side);
             let root = (photon.energy.max(0.0) / ENERGY_UNIT).sqrt();
             for (place, label) in [(OFFSETS, (photon.x - x) / side), (OFFSETS + 1, (photon.y - y) / side), (ROOT, root)]
@@ -65,18 +70,23 @@ impl Answer<'_> {
     pub(super) fn measuring_loss(
         &self,
         crystals: &Crystals,
-        Reading { slots, clusters, parts }: &Reading,
+        FoundSlots { slots, clusters, parts }: &FoundSlots,
         photons: &[Photon],
         gradient: &mut [f32],
     ) -> f64 {
-        // It fails on numbers that are not finite, and then the other loss is not either.
-        let Ok(matching) = Matching::new(photons, clusters, crystals.bins.side.into()) else { return 0.0 };
-        let (mut sum, mut to_shares) = (0.0, vec![0.0; clusters.len()]);
+        // Matching refuses numbers that are not finite. The finding loss is then not finite either, and reports it.
+        let Ok(matching) = Matching::new(photons, clusters, crystals.bins.side.into(), &mut Interrupter::never())
+        else {
+            return 0.0;
+        };
+        let mut sum = 0.0;
+        let mut to_shares = vec![0.0; clusters.len()];
         for (truth, number) in matching.pairs().filter(|&(_, number)| clusters[number].energy > 0.0) {
             let (cluster, start) = (clusters[number], self.start(slots[number]));
             let residuals = [cluster.x - truth.x, cluster.y - truth.y, cluster.energy - truth.energy];
             let [to_x, to_y, to_energy] = [0, 1, 2].map(|at| {
-                let (error, least) = (cluster.errors.unwrap_or_default()[at], self.error_scales()[at].0);
+                let error = cluster.errors.unwrap_or_default()[at];
+                let least = self.error_scales()[at].least;
                 let pull = residuals[at] / error;
                 let (loss, slope) = huber(pull, 6.0);
                 sum += f64::from(LIKELIHOOD * (loss + (error / least).ln()));

@@ -1,8 +1,8 @@
-//! Our own output. Each quarter of a crystal is a slot for one photon: the chance that it holds one, the way to that
+//! Our own output. Each quarter of a crystal is a slot for one photon: the probability that it holds one, the offset to that
 //! photon, its energy, and the errors of both.
 //!
 //! Training gives each photon to one slot alone, so two photons in one crystal are two slots. A cluster's score comes
-//! from the chances around it, and its energy is its share of the crystals around it, with a small correction.
+//! from the probabilities around it, and its energy is its share of the crystals around it, with a small correction.
 
 mod assignment;
 mod loss;
@@ -11,10 +11,10 @@ mod scores;
 
 use caloscope_core::{Cell, Grid, Photon};
 use caloscope_nn::onnx::Wire;
-use scores::{LEAST_CHANCE, scores};
+use scores::{LEAST_PROBABILITY, scores};
 use serde::{Deserialize, Serialize};
 
-use super::{Code, ENERGY_UNIT};
+use super::{Decode, ENERGY_UNIT};
 use crate::{
     Cluster, Map,
     crystals::{Crystals, Part},
@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// Slots along a crystal's side.
-const FINE: usize = 2;
+const SLOTS_PER_SIDE: usize = 2;
 
 /// A slot's outputs: its logit, the offsets in x and y in slots, the root of its estimated energy, the correction of its
 /// shared energy, and the errors of x, y and the energy.
@@ -32,15 +32,23 @@ const OFFSETS: usize = 1;
 const ROOT: usize = 3;
 const CORRECTION: usize = 4;
 const ERRORS: usize = 5;
-pub const OUTPUTS: usize = 8;
+const OUTPUTS: usize = 8;
+/// The outputs of all slots of a crystal.
+pub const SLOT_CHANNELS: usize = SLOTS_PER_SIDE * SLOTS_PER_SIDE * OUTPUTS;
 
 /// Added to the logit, so that an untrained network already expects most slots to be empty.
 const PRIOR: f32 = -4.5;
 /// Training measures the clusters above this score, whatever the cut.
 const MEASURED_ABOVE: f32 = 0.5;
+/// The root of the least estimated energy, in [`ENERGY_UNIT`]s.
 const LEAST_ROOT: f32 = 0.1;
 /// The correction is exp(this × output), so that the network's own jitter does not spoil a lone photon's energy.
 const CORRECTION_SCALE: f32 = 0.1;
+/// The exponents of the correction and of the errors are cut off here, so that a wild output stays finite.
+const MAX_LOG_CORRECTION: f32 = 3.0;
+const MAX_LOG_ERROR: f32 = 15.0;
+/// In slots. Clusters stay this far inside the face, so that each lies in a crystal.
+const FACE_MARGIN: f32 = 1e-3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Slots {
@@ -48,33 +56,41 @@ pub struct Slots {
     pub cut: f32,
 }
 
-/// One event's output.
-struct Answer<'a> {
+/// The network's output for one event.
+struct SlotOutputs<'a> {
     slots: Bins,
     output: &'a [f32],
 }
 
-/// The slots above the cut.
-struct Reading {
+/// The slots above the cut, each with its cluster and that cluster's parts of the crystals.
+struct FoundSlots {
     slots: Vec<usize>,
     clusters: Vec<Cluster>,
     parts: Vec<Vec<Part>>,
+}
+
+/// An error is `least` × (1 + exp(output + `offset`)).
+#[derive(Clone, Copy)]
+struct ErrorScale {
+    least: f32,
+    offset: f32,
 }
 
 fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + (-logit).exp())
 }
 
-impl<'a> Answer<'a> {
+impl<'a> SlotOutputs<'a> {
     fn new(grid: Grid, output: &'a [f32]) -> Self {
-        Self { slots: Bins::new(grid, FINE), output }
+        Self { slots: Bins::new(grid, SLOTS_PER_SIDE), output }
     }
 
     /// Where a slot's outputs start: a crystal's channels hold its slots, row by row.
     fn start(&self, slot: usize) -> usize {
         let (row, column) = (slot / self.slots.columns, slot % self.slots.columns);
-        let crystal = row / FINE * (self.slots.columns / FINE) + column / FINE;
-        (crystal * FINE * FINE + row % FINE * FINE + column % FINE) * OUTPUTS
+        let crystal = row / SLOTS_PER_SIDE * (self.slots.columns / SLOTS_PER_SIDE) + column / SLOTS_PER_SIDE;
+        (crystal * SLOTS_PER_SIDE * SLOTS_PER_SIDE + row % SLOTS_PER_SIDE * SLOTS_PER_SIDE + column % SLOTS_PER_SIDE)
+            * OUTPUTS
     }
 
     fn of(&self, slot: usize) -> &[f32] {
@@ -85,26 +101,31 @@ impl<'a> Answer<'a> {
         self.of(slot)[LOGIT] + PRIOR
     }
 
-    /// The least errors of x, y and the energy, each with what is added to its output.
-    fn error_scales(&self) -> [(f32, f32); 3] {
-        [(self.slots.side / 20.0, 2.0), (self.slots.side / 20.0, 2.0), (ENERGY_UNIT / 500.0, 4.5)]
+    /// Of x, y and the energy.
+    fn error_scales(&self) -> [ErrorScale; 3] {
+        let position = ErrorScale { least: self.slots.side / 20.0, offset: 2.0 };
+        [position, position, ErrorScale { least: ENERGY_UNIT / 500.0, offset: 4.5 }]
     }
 
-    /// With the slot's own chance, and the network's own estimate of the energy.
+    /// With the slot's own probability, and the network's own estimate of the energy.
     fn estimate(&self, slot: usize) -> Cluster {
-        let (centre, output, scales) = (self.slots.centre(slot), self.of(slot), self.error_scales());
+        let centre = self.slots.centre(slot);
+        let output = self.of(slot);
+        let scales = self.error_scales();
         let [x, y] = [0, 1].map(|axis| {
-            // Just inside the face.
-            let half = ([self.slots.columns, self.slots.rows][axis] as f32 / 2.0 - 1e-3) * self.slots.side;
+            let half = ([self.slots.columns, self.slots.rows][axis] as f32 / 2.0 - FACE_MARGIN) * self.slots.side;
             (centre[axis] + output[OFFSETS + axis] * self.slots.side).clamp(-half, half)
         });
-        let errors = [0, 1, 2].map(|at| scales[at].0 * (1.0 + (output[ERRORS + at] + scales[at].1).min(15.0).exp()));
+        let errors = [0, 1, 2].map(|quantity| {
+            let ErrorScale { least, offset } = scales[quantity];
+            least * (1.0 + (output[ERRORS + quantity] + offset).min(MAX_LOG_ERROR).exp())
+        });
         let energy = output[ROOT].max(LEAST_ROOT).powi(2) * ENERGY_UNIT;
         Cluster { x, y, energy, score: Some(sigmoid(self.logit(slot))), errors: Some(errors) }
     }
 
-    fn read(&self, crystals: &Crystals, cut: f32) -> Reading {
-        let floor = (LEAST_CHANCE / (1.0 - LEAST_CHANCE)).ln();
+    fn read(&self, crystals: &Crystals, cut: f32) -> FoundSlots {
+        let floor = (LEAST_PROBABILITY / (1.0 - LEAST_PROBABILITY)).ln();
         let slots: Vec<usize> = (0..self.slots.count()).filter(|&slot| self.logit(slot) > floor).collect();
         let candidates: Vec<Cluster> = slots.iter().map(|&slot| self.estimate(slot)).collect();
         let scored = scores(&candidates, crystals.bins.side).into_iter().zip(slots).zip(candidates);
@@ -114,33 +135,36 @@ impl<'a> Answer<'a> {
             .unzip();
         let parts = share(crystals, &clusters);
         for ((cluster, parts), &slot) in clusters.iter_mut().zip(&parts).zip(&slots) {
-            cluster.energy = total(parts) * (CORRECTION_SCALE * self.of(slot)[CORRECTION]).min(3.0).exp();
+            cluster.energy =
+                total(parts) * (CORRECTION_SCALE * self.of(slot)[CORRECTION]).min(MAX_LOG_CORRECTION).exp();
         }
-        Reading { slots, clusters, parts }
+        FoundSlots { slots, clusters, parts }
     }
 }
 
-impl Code for Slots {
+impl Decode for Slots {
     fn shape(&self, grid: Grid) -> [usize; 3] {
-        [grid.rows, grid.columns, FINE * FINE * OUTPUTS]
+        [grid.rows, grid.columns, SLOT_CHANNELS]
     }
 
     fn loss(&self, grid: Grid, (cells, photons): (&[Cell], &[Photon]), output: &[f32], gradient: &mut [f32]) -> f64 {
-        let answer = Answer::new(grid, output);
+        let slot_outputs = SlotOutputs::new(grid, output);
         gradient.fill(0.0);
         let crystals = Crystals::new(grid, cells.iter().copied());
-        let reading = answer.read(&crystals, MEASURED_ABOVE);
-        answer.finding_loss(photons, gradient) + answer.measuring_loss(&crystals, &reading, photons, gradient)
+        let found = slot_outputs.read(&crystals, MEASURED_ABOVE);
+        slot_outputs.finding_loss(photons, gradient) + slot_outputs.measuring_loss(&crystals, &found, photons, gradient)
     }
 
     fn clusters(&self, grid: Grid, cells: &[Cell], output: &[f32]) -> Vec<Cluster> {
-        let reading = Answer::new(grid, output).read(&Crystals::new(grid, cells.iter().copied()), self.cut);
-        reading.clusters.into_iter().filter(|cluster| cluster.energy > 0.0).collect()
+        let found = SlotOutputs::new(grid, output).read(&Crystals::new(grid, cells.iter().copied()), self.cut);
+        found.clusters.into_iter().filter(|cluster| cluster.energy > 0.0).collect()
     }
 
     fn picture(&self, grid: Grid, output: &[f32]) -> Map {
-        let answer = Answer::new(grid, output);
-        answer.slots.map((0..answer.slots.count()).map(|slot| sigmoid(answer.logit(slot))).collect(), "Chance")
+        let slot_outputs = SlotOutputs::new(grid, output);
+        slot_outputs
+            .slots
+            .map((0..slot_outputs.slots.count()).map(|slot| sigmoid(slot_outputs.logit(slot))).collect(), "Probability")
     }
 
     fn onnx<'a>(&self, grid: Grid, image: Wire<'a>, output: Wire<'a>) -> Vec<Wire<'a>> {

@@ -7,7 +7,7 @@ use caloscope_core::{Cell, Grid, Photon};
 use caloscope_nn::onnx::Wire;
 pub use energies::Energies;
 use serde::{Deserialize, Serialize};
-pub use slots::Slots;
+pub use slots::{SLOT_CHANNELS, Slots};
 
 use crate::{Cluster, Map};
 
@@ -16,13 +16,13 @@ pub const ENERGY_UNIT: f32 = 100.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Coding {
+pub enum OutputDecoder {
     Energies(Energies),
     Slots(Slots),
 }
 
-/// All but the last function are about one event.
-pub(crate) trait Code {
+/// What each kind of output must provide. Only `onnx` is about more than one event.
+pub(crate) trait Decode {
     /// The output's rows, columns and channels.
     fn shape(&self, grid: Grid) -> [usize; 3];
     fn loss(&self, grid: Grid, event: (&[Cell], &[Photon]), output: &[f32], gradient: &mut [f32]) -> f64;
@@ -32,26 +32,26 @@ pub(crate) trait Code {
     fn onnx<'a>(&self, grid: Grid, image: Wire<'a>, output: Wire<'a>) -> Vec<Wire<'a>>;
 }
 
-impl Coding {
-    pub(crate) fn code(&self) -> &dyn Code {
+impl OutputDecoder {
+    pub(crate) fn as_decode(&self) -> &dyn Decode {
         match self {
-            Self::Energies(code) => code,
-            Self::Slots(code) => code,
+            Self::Energies(decoder) => decoder,
+            Self::Slots(decoder) => decoder,
         }
     }
 
-    /// Itself, from a loose cut to a tight one.
+    /// The same decoder with each of several cuts, from loose to tight.
     pub(crate) fn at_each_cut(self) -> [Self; 9] {
         match self {
-            Self::Energies(code) => [10.0, 15.0, 20.0, 25.0, 30.0, 40.0, 50.0, 70.0, 100.0]
-                .map(|cut| Self::Energies(Energies { cut, ..code })),
+            Self::Energies(decoder) => [10.0, 15.0, 20.0, 25.0, 30.0, 40.0, 50.0, 70.0, 100.0]
+                .map(|cut| Self::Energies(Energies { cut, ..decoder })),
             Self::Slots(_) => [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9].map(|cut| Self::Slots(Slots { cut })),
         }
     }
 
     /// The rows, columns and channels that a network must give.
     pub fn shape(&self, grid: Grid) -> [usize; 3] {
-        self.code().shape(grid)
+        self.as_decode().shape(grid)
     }
 }
 
@@ -67,13 +67,13 @@ mod tests {
         [Photon { x: -287.0, y: 281.0, energy: 150.0 }, Photon { x: 33.0, y: -101.0, energy: 420.0 }];
 
     /// The output after so many steps down its loss, with the event's cells.
-    fn descend(code: &dyn Code, grid: Grid, steps: usize) -> (Vec<f32>, [Cell; 2]) {
+    fn descend(decoder: &dyn Decode, grid: Grid, steps: usize) -> (Vec<f32>, [Cell; 2]) {
         let cells = [(9, 16, 400.0), (28, 0, 120.0)]
             .map(|(row, column, energy)| Cell { index: grid.index([0, row, column]), energy });
-        let mut output = vec![0.0; code.shape(grid).iter().product()];
+        let mut output = vec![0.0; decoder.shape(grid).iter().product()];
         let mut gradient = output.clone();
         for _ in 0..steps {
-            code.loss(grid, (&cells, &PHOTONS), &output, &mut gradient);
+            decoder.loss(grid, (&cells, &PHOTONS), &output, &mut gradient);
             output.iter_mut().zip(&gradient).for_each(|(value, gradient)| *value -= 0.03 * gradient);
         }
         (output, cells)
@@ -82,19 +82,19 @@ mod tests {
     #[test]
     fn gradients_match_finite_differences() {
         let grid = Detector::open("bgo").unwrap().grid();
-        for code in ARCHITECTURES.iter().map(|architecture| architecture.coding.code()) {
+        for decoder in ARCHITECTURES.iter().map(|architecture| architecture.decoder.as_decode()) {
             // Far enough for there to be clusters, whose measurement has a loss of its own.
-            let ((mut output, cells), mut random) = (descend(code, grid, 300), Seed::from(1).stream("outputs", 0));
+            let ((mut output, cells), mut random) = (descend(decoder, grid, 300), Seed::from(1).stream("outputs", 0));
             output.iter_mut().for_each(|value| *value += random.random_range(-0.1..0.1));
             let (mut gradient, mut unused) = (output.clone(), output.clone());
-            code.loss(grid, (&cells, &PHOTONS), &output, &mut gradient);
+            decoder.loss(grid, (&cells, &PHOTONS), &output, &mut gradient);
             let mut steepest: Vec<usize> = (0..output.len()).collect();
             steepest.sort_by(|&a, &b| gradient[b].abs().total_cmp(&gradient[a].abs()));
             for &place in &steepest[..40] {
                 let mut loss = |step: f32| {
                     let mut moved = output.clone();
                     moved[place] += step;
-                    code.loss(grid, (&cells, &PHOTONS), &moved, &mut unused)
+                    decoder.loss(grid, (&cells, &PHOTONS), &moved, &mut unused)
                 };
                 assert!((((loss(0.005) - loss(-0.005)) / 0.01) as f32 - gradient[place]).abs() < 0.003);
             }
@@ -103,20 +103,21 @@ mod tests {
 
     #[test]
     fn an_autoencoder_scores_a_broad_shower_above_a_soft_spike() {
-        let (grid, code) = (Detector::open("bgo").unwrap().grid(), Energies { upsample: 4, cut: 10.0 });
+        let (grid, decoder) = (Detector::open("bgo").unwrap().grid(), Energies { upsample: 4, cut: 10.0 });
         let mut output = vec![0.0; 116 * 116];
         output[1000..1004].copy_from_slice(&[0.4, 0.7, 0.5, 0.4]);
         output[5000] = 0.125;
-        let scores: Vec<_> = code.clusters(grid, &[], &output).iter().map(|cluster| cluster.score.unwrap()).collect();
+        let scores: Vec<_> =
+            decoder.clusters(grid, &[], &output).iter().map(|cluster| cluster.score.unwrap()).collect();
         assert!((scores[0] - 0.95).abs() < 1e-5 && (scores[1] - 0.2).abs() < 1e-5, "{scores:?}");
     }
 
     #[test]
     fn the_output_of_least_loss_gives_the_true_photons() {
         let grid = Detector::open("bgo").unwrap().grid();
-        for code in ARCHITECTURES.iter().map(|architecture| architecture.coding.code()) {
-            let (output, cells) = descend(code, grid, 1500);
-            let mut clusters = code.clusters(grid, &cells, &output);
+        for decoder in ARCHITECTURES.iter().map(|architecture| architecture.decoder.as_decode()) {
+            let (output, cells) = descend(decoder, grid, 1500);
+            let mut clusters = decoder.clusters(grid, &cells, &output);
             clusters.sort_by(|a, b| a.x.total_cmp(&b.x));
             assert_eq!(clusters.len(), 2);
             for (found, photon) in clusters.iter().zip(PHOTONS) {

@@ -4,27 +4,28 @@ use caloscope_core::{Cell, Grid, Photon};
 use caloscope_nn::{Batch, Examples, Loss};
 use rayon::prelude::*;
 
-use crate::{Coding, Range};
+use crate::{OutputDecoder, TrainingRange};
 
 pub type TrueEvent = (Vec<Cell>, Vec<Photon>);
 
-pub struct Sample<'a> {
+pub struct FinderExamples<'a> {
     pub grid: Grid,
-    pub coding: Coding,
+    pub decoder: OutputDecoder,
     /// Events in an epoch.
     pub count: usize,
     /// The event with a number in an epoch. Mixing makes new ones for each epoch.
     pub event: &'a (dyn Fn(usize, usize) -> TrueEvent + Sync),
 }
 
-impl Sample<'_> {
+impl FinderExamples<'_> {
     /// Of its first events, which are enough to tell.
-    pub fn range(&self) -> Range {
-        (0..self.count.min(20_000)).fold(Range::default(), |range, number| range.including(&(self.event)(number, 0).0))
+    pub fn range(&self) -> TrainingRange {
+        (0..self.count.min(20_000))
+            .fold(TrainingRange::default(), |range, number| range.including(&(self.event)(number, 0).0))
     }
 }
 
-impl Examples for Sample<'_> {
+impl Examples for FinderExamples<'_> {
     type Truth = Vec<TrueEvent>;
 
     fn count(&self) -> usize {
@@ -42,7 +43,7 @@ impl Examples for Sample<'_> {
         let len = outputs.len() / truth.len();
         let events = outputs.par_chunks(len).zip(gradient.par_chunks_mut(len)).zip(truth);
         let losses = events.map(|((output, gradient), (cells, photons))| {
-            self.coding.code().loss(self.grid, (cells, photons), output, gradient)
+            self.decoder.as_decode().loss(self.grid, (cells, photons), output, gradient)
         });
         Loss { sum: losses.collect::<Vec<_>>().iter().sum(), mistakes: None }
     }

@@ -1,17 +1,17 @@
-//! From the slots' chances to the clusters' scores.
+//! From the slots' probabilities to the clusters' scores.
 //!
-//! A photon between two slots may leave half its chance in each, so that a cut on them would give no cluster, or two.
-//! The chances around a candidate add up to the number of photons that are expected there. Its score is that number, less
+//! A photon between two slots may leave half its probability in each, so that a cut on them would give no cluster, or two.
+//! The probabilities around a candidate add up to the number of photons that are expected there. Its score is that number, less
 //! one for each likelier candidate.
 
 use crate::Cluster;
 
-/// The least chance of a candidate.
-pub const LEAST_CHANCE: f32 = 0.05;
+/// The least probability of a candidate.
+pub const LEAST_PROBABILITY: f32 = 0.05;
 /// In crystals. The weight of a neighbour falls to zero here, as one less the fourth power of the distance.
 pub const NEIGHBOURHOOD: f32 = 1.5;
 
-/// For candidates whose `score` is still their slot's chance.
+/// For candidates whose `score` is still their slot's probability.
 pub fn scores(candidates: &[Cluster], pitch: f32) -> Vec<f32> {
     let reach = NEIGHBOURHOOD * pitch;
     let mut by_y = candidates.to_vec();
@@ -32,7 +32,8 @@ mod tests {
     use super::*;
 
     fn scored(candidates: &[(f32, f32)]) -> Vec<f32> {
-        let candidate = |&(y, chance): &(f32, f32)| Cluster { score: Some(chance), ..Cluster::new(0.0, y, 100.0) };
+        let candidate =
+            |&(y, probability): &(f32, f32)| Cluster { score: Some(probability), ..Cluster::new(0.0, y, 100.0) };
         scores(&candidates.iter().map(candidate).collect::<Vec<_>>(), 20.0)
             .iter()
             .map(|s| (s * 100.0).round())
