@@ -22,6 +22,15 @@ fn plot(finders: &[Judged], [x, y]: [Axis; 2], points: impl Fn(&Judged) -> Vec<P
     Plot { title: String::new(), x, y, series: series.collect() }
 }
 
+/// A plot without points would be empty axes, so a sentence takes its place.
+fn add(report: &mut Report, name: &str, plot: &Plot, caption: &str) -> Result<()> {
+    if plot.series.is_empty() {
+        report.paragraph(&format!("Too few entries for the plot {name}. {caption}"));
+        return Ok(());
+    }
+    report.plot(name, plot, caption)
+}
+
 pub fn efficiency_and_fakes(report: &mut Report, finders: &[Judged]) -> Result<()> {
     report.heading("Efficiency and fakes");
     let at_cut = |tally: &Tally| Point {
@@ -31,7 +40,8 @@ pub fn efficiency_and_fakes(report: &mut Report, finders: &[Judged]) -> Result<(
     let curve = |finder: &Judged| finder.cuts.iter().rev().filter(|tally| tally.fakes.passed > 0).map(at_cut).collect();
     let caption =
         "As each finder's cut moves: the score of heatmap, the energy of an autoencoder, and the seed of the others.";
-    report.plot(
+    add(
+        report,
         "efficiency-fakes",
         &plot(finders, [Axis::log("Fakes [%]"), Axis::linear("Efficiency [%]")], curve),
         caption,
@@ -44,13 +54,15 @@ pub fn efficiency_and_fakes(report: &mut Report, finders: &[Judged]) -> Result<(
     for (at, (name, x, words)) in quantities.into_iter().enumerate() {
         let found =
             plot(finders, [x.clone(), Axis::linear("Efficiency [%]")], |f| shares(&f.tally.trends.efficiency[at]));
-        report.plot(
+        add(
+            report,
             &format!("efficiency-{name}"),
             &found,
             &format!("The share of photons that are found, against {words}."),
         )?;
         let fakes = plot(finders, [x, Axis::linear("Fakes [%]")], |finder| shares(&finder.tally.trends.fakes[at]));
-        report.plot(
+        add(
+            report,
             &format!("fakes-{name}"),
             &fakes,
             &format!("The share of clusters that are fakes, against {words}."),
@@ -63,11 +75,11 @@ pub fn separation(report: &mut Report, finders: &[Judged]) -> Result<()> {
     report.heading("Two photons");
     let axes = || [Axis::linear("Distance [mm]"), Axis::linear("Both found [%]").between(0.0, 100.0)];
     let caption = "The chance to find both photons of a pair that has no third within two crystals.";
-    report.plot("resolved", &plot(finders, axes(), |finder| shares(&finder.tally.trends.resolved)), caption)?;
+    add(report, "resolved", &plot(finders, axes(), |finder| shares(&finder.tally.trends.resolved)), caption)?;
     for (at, [low, high]) in ENERGY_RATIOS.into_iter().enumerate() {
         let plot = plot(finders, axes(), |finder| shares(&finder.tally.trends.resolved_by_ratio[at]));
         let caption = format!("The same where the softer photon has from {low} to {high} of the harder one's energy.");
-        report.plot(&format!("resolved-{}", at + 1), &plot, &caption)?;
+        add(report, &format!("resolved-{}", at + 1), &plot, &caption)?;
     }
     Ok(())
 }
@@ -93,7 +105,7 @@ pub fn resolution(report: &mut Report, finders: &[Judged]) -> Result<()> {
                 };
                 let plot = plot(finders, [x.clone(), Axis::linear(&format!("{word} {symbol}"))], points);
                 let caption = format!("The {name} of {residual}, from true minus reconstructed.");
-                report.plot(&format!("{name}-{residual}-against-{against}"), &plot, &caption)?;
+                add(report, &format!("{name}-{residual}-against-{against}"), &plot, &caption)?;
             }
         }
     }
@@ -110,5 +122,5 @@ pub fn calibration(report: &mut Report, finders: &[Judged]) -> Result<()> {
         return Ok(());
     }
     report.heading("Scores");
-    report.plot("calibration", &plot, "A calibrated score is the chance that its cluster is a photon: the diagonal.")
+    add(report, "calibration", &plot, "A calibrated score is the chance that its cluster is a photon: the diagonal.")
 }
