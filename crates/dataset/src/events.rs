@@ -1,63 +1,77 @@
-//! Settles the detector, checks all files against it, and then reads one after the other.
+//! Opens and checks all files of a source, and then reads one after the other.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{collections::BTreeSet, ops::Range, path::Path};
 
-use caloscope_core::{Context, Deposits, Detector, Event, Geometry, Result, refuse};
-use caloscope_io::{Contents, EventReader, Field, Layout, Rows};
+use caloscope_core::{Context, Deposits, Detector, Error, Geometry, Result, refuse};
+use caloscope_io::{Catalogue, Contents, EventReader, Field, Layout, ReadEvent};
 use rayon::prelude::*;
 
-use super::{
-    Input, Shower, Source,
-    crystals::{check_true_positions, noise_share},
-    labels::Labels,
-    scale::{check_energy_scale, check_length_scale, check_true_energies, with_length_unit},
-    truth::Truth,
+use crate::{
+    Shower, Source,
+    checks::{FirstEvents, SKIP_ADVICE, deposits_of},
+    detector::settle_detector,
+    joins::Joins,
 };
 
-/// At least this many events with hits of each file are checked before any is used.
-const SAMPLE_EVENTS: usize = 200;
-
-/// In MeV. More than any cell ever sees, so it is a marker or a fault.
-const MAX_HIT_ENERGY: f32 = 1e8;
-
-/// Like [`Showers`](super::Showers), but it may have no detector, and then its showers have no cells.
+/// Every event of a source, in order and in batches of bounded size. Nothing follows an error.
+///
+/// Unlike [`Showers`](crate::Showers), it may have no detector. Its showers then have no cells.
 pub struct Events {
-    inputs: Vec<Input>,
+    source: Source,
     layout: Layout,
     contents: Vec<Contents>,
     geometry: Option<Geometry>,
-    truth: Option<Truth>,
-    labels: Option<Labels>,
+    /// The tables about all files; `None` after the last event.
+    joins: Option<Joins>,
+    /// What second tables give to events.
+    joined_fields: BTreeSet<Field>,
+    /// Whether each file has any event.
+    has_events: Vec<bool>,
     unopened: Range<usize>,
-    current: Option<(usize, EventReader)>,
-    /// The most that noise adds to the crystals' energy at the start of any file, as a share of it.
-    pub noise: f64,
+    current: Option<OpenFile>,
+    noise_share: f64,
+}
+
+struct OpenFile {
+    /// Its place among the source's files.
+    place: usize,
+    reader: EventReader,
+    /// The tables in its other trees or groups.
+    joins: Joins,
+    bad_events: u64,
 }
 
 impl Events {
     pub fn open(source: &Source, model_detector: Option<&Geometry>) -> Result<Self> {
-        let Source { files: inputs, truth, labels, .. } = source.clone();
-        if inputs.is_empty() {
+        if source.files.is_empty() {
             refuse!("there is no file to read. Name one, such as showers.parquet");
         }
-        if truth.is_some() && inputs.len() > 1 {
-            refuse!("--truth goes with one file. Join each file to its truth with `caloscope convert` first");
-        }
-        let mut layout = source.layout();
-        let labels = labels.map(|path| Labels::read(&path, &layout)).transpose()?;
-        // What a second table gives is not sought in the events' own.
-        let given = labels.iter().flat_map(Labels::fields).chain(truth.iter().flat_map(|_| Field::OF_PHOTON));
-        layout.columns.extend(given.map(|field| (field, String::new())));
+        let joins = Joins::of_source(source)?;
+        let mut events = Self {
+            source: source.clone(),
+            layout: source.layout(),
+            contents: Vec::new(),
+            geometry: None,
+            joined_fields: joins.fields().collect(),
+            joins: Some(joins),
+            has_events: Vec::new(),
+            unopened: 0..source.files.len(),
+            current: None,
+            noise_share: 0.0,
+        };
         // Files are opened again when their turn comes, since there may be more than a process can hold open.
-        let contents = inputs.iter().map(|input| Ok(EventReader::open(&input.path, &layout)?.contents().clone()));
-        let contents = contents.collect::<Result<Vec<_>>>()?;
-        let geometry = settle_detector(source, &contents, model_detector)?;
-        layout.mip = geometry.as_ref().and_then(|geometry| geometry.detector()?.response().mip);
-        let truth = truth.map(|path| Truth::read(&path, &source.layout(), geometry.as_ref())).transpose()?;
-        let unopened = 0..inputs.len();
-        let mut events =
-            Self { inputs, layout, contents, geometry, truth, labels, unopened, current: None, noise: 0.0 };
-        events.unopened.clone().try_for_each(|file| events.check(file))?;
+        events.unopened.clone().try_for_each(|place| events.add_contents(place))?;
+        events.geometry = settle_detector(source, &events.contents, model_detector)?;
+        events.layout.mip = events.detector().and_then(|detector| detector.response().mip);
+        events.unopened.clone().try_for_each(|place| events.check_file(place))?;
+        match (events.has_events.contains(&true), &source.files[..]) {
+            (false, [only]) => refuse!("{}: it holds no events", only.path.display()),
+            (false, all) => refuse!("none of the {} files holds any events", all.len()),
+            (true, _) => {}
+        }
+        for (input, _) in source.files.iter().zip(&events.has_events).filter(|&(_, has_events)| !has_events) {
+            source.skip_log.add_empty_file(&input.path);
+        }
         Ok(events)
     }
 
@@ -69,98 +83,140 @@ impl Events {
         self.geometry()?.detector()
     }
 
+    /// What each of the source's files says about its events.
     pub fn contents(&self) -> &[Contents] {
         &self.contents
     }
 
+    /// How many events there are, where all files say so.
     pub fn total(&self) -> Option<u64> {
         self.contents.iter().try_fold(0, |total: u64, contents| total.checked_add(contents.events()?))
     }
 
     /// The fields that any file has a column for, or that the user gave it.
     pub fn fields(&self) -> BTreeSet<Field> {
-        let class = self.inputs.iter().any(|input| input.class.is_some()).then_some(Field::Class);
-        let own = self.contents.iter().flat_map(|contents| contents.fields.keys().copied());
-        own.chain(class).chain(self.labels.iter().flat_map(Labels::fields)).collect()
+        let class = self.source.files.iter().any(|input| input.class.is_some()).then_some(Field::Class);
+        let own = self.contents.iter().flat_map(|contents| contents.fields.keys());
+        own.chain(&self.joined_fields).copied().chain(class).collect()
     }
 
-    /// Tries the start of a file, so that a mismatch in the last file does not wait for the work on all others.
-    fn check(&mut self, file: usize) -> Result<()> {
-        let path = &self.inputs[file].path;
-        if self.detector().is_none_or(|detector| detector.grid().layers > 1) {
-            self.contents[file].require_depth().at(path.display())?;
-        }
-        let (mut sample, mut is_empty) = (Vec::new(), true);
-        for batch in EventReader::open(path, &self.layout)? {
-            is_empty = false;
-            sample.extend(batch?.into_iter().filter(|event| !event.hits.is_empty()));
-            if sample.len() >= SAMPLE_EVENTS {
-                break;
-            }
-        }
-        if is_empty {
-            refuse!("{}: it holds no events", path.display());
-        }
-        let Some(geometry) = self.geometry() else { return Ok(()) };
-        let units = self.contents[file].units;
-        let scale = check_energy_scale(&sample, geometry, units)
-            .and(check_length_scale(&sample, geometry))
-            .and(check_true_energies(&sample))
-            .at(path.display());
-        // Hits off the grid come first: with a wrong detector, the energies say nothing.
-        sample.truncate(SAMPLE_EVENTS);
-        let on_grid = self.showers(file, sample.clone());
-        on_grid.map_err(|error| with_length_unit(error, &sample, geometry, units)).and(scale)?;
-        if let Some(wall) = geometry.detector().filter(|detector| detector.grid().layers == 1) {
-            if let Some(truth) = &self.truth {
-                sample.iter_mut().for_each(|event| event.photons = truth.of(event));
-                check_true_positions(&sample, wall).at(truth.path.display())?;
-            }
-            self.noise = self.noise.max(noise_share(&sample, wall));
-        }
+    /// The largest share of the crystals' energy that is noise, in the first events of any file.
+    pub(crate) fn noise_share(&self) -> f64 {
+        self.noise_share
+    }
+
+    fn path(&self, place: usize) -> &Path {
+        &self.source.files[place].path
+    }
+
+    fn open_file(&self, place: usize) -> Result<OpenFile> {
+        let joins = Joins::within(self.path(place), &self.source)?;
+        // What a second table gives is not sought in the events' own.
+        let mut layout = self.layout.clone();
+        let given = self.joins.iter().chain([&joins]).flat_map(Joins::fields);
+        layout.columns.extend(given.map(|field| (field, String::new())));
+        let reader = EventReader::open(self.path(place), &layout)?;
+        Ok(OpenFile { place, reader, joins, bad_events: 0 })
+    }
+
+    fn add_contents(&mut self, place: usize) -> Result<()> {
+        // What a failed job leaves behind may lack the tree or the columns that the other files have.
+        let is_empty = || Catalogue::read(self.path(place), &self.layout).is_ok_and(|catalogue| catalogue.is_empty());
+        let file = match self.open_file(place) {
+            Ok(file) => Some(file),
+            Err(_) if self.source.files.len() > 1 && is_empty() => None,
+            Err(error) => return Err(error),
+        };
+        self.joined_fields.extend(file.iter().flat_map(|file| file.joins.fields()));
+        self.has_events.push(file.is_some());
+        let contents = file.map(|file| file.reader.contents().clone());
+        self.contents.push(contents.unwrap_or_else(|| Contents::of_empty_file(&self.layout)));
         Ok(())
     }
 
-    fn showers(&self, file: usize, events: Vec<Event>) -> Result<Vec<Shower>> {
-        let (Input { path, class }, geometry) = (&self.inputs[file], self.geometry());
-        let is_row_a_hit = self.contents[file].rows == Rows::Hits;
-        let shower = |mut event: Event| {
-            if let Some(hit) = event.hits.iter().find(|hit| hit.energy.abs() > MAX_HIT_ENERGY) {
-                let (path, number, energy) = (path.display(), event.number, hit.energy);
-                refuse!(
-                    "{path}: event {number}: a hit has {energy:e} MeV, and the limit is {MAX_HIT_ENERGY:e}. Remove it, or check --units"
-                );
+    /// Tries the start of a file, so that a mismatch in the last file does not wait for the work on all others.
+    fn check_file(&mut self, place: usize) -> Result<()> {
+        if !self.has_events[place] {
+            return Ok(());
+        }
+        let mut file = self.open_file(place)?;
+        let mut first_events = FirstEvents::new(&self.source, &self.contents[place], self.geometry());
+        let mut events_read = 0;
+        while first_events.wants_more()
+            && let Some(batch) = file.reader.read_with_faults()?
+        {
+            for mut read in batch {
+                self.joins.iter().for_each(|all| all.preview(&mut read.event, (place == 0).then_some(events_read)));
+                file.joins.preview(&mut read.event, Some(events_read));
+                first_events.add(read);
+                events_read += 1;
             }
-            let deposits = geometry.map_or(Ok(Deposits::Cells([].into())), |geometry| geometry.deposits(&event.hits));
-            let deposits = deposits.at(format_args!("{}: event {}", path.display(), event.number))?;
-            event.class = class.clone().or(event.class);
-            let rows = if is_row_a_hit { event.hits.len() } else { 1 };
-            Ok(Shower { event, deposits, file, rows })
-        };
-        // Collected in two steps, so that the error is always that of the first bad event.
-        events.into_par_iter().with_min_len(32).map(shower).collect::<Vec<_>>().into_iter().collect()
+        }
+        if events_read == 0 {
+            self.has_events[place] = false;
+            self.contents[place] = Contents::of_empty_file(&self.layout);
+            return Ok(());
+        }
+        first_events.check().at(self.path(place).display())?;
+        let joined_truth = self.joins.iter().chain([&file.joins]).find_map(Joins::truth_path);
+        first_events.check_true_energies().at(joined_truth.unwrap_or(self.path(place)).display())?;
+        if let Some(path) = joined_truth {
+            first_events.check_true_positions().at(path.display())?;
+        }
+        self.noise_share = self.noise_share.max(first_events.noise_share());
+        Ok(())
     }
 
     fn read(&mut self) -> Result<Option<Vec<Shower>>> {
         loop {
-            if let Some((file, reader)) = &mut self.current
-                && let Some(mut events) = reader.next().transpose()?
-            {
-                let file = *file;
-                if let Some(truth) = &mut self.truth {
-                    truth.attach(&mut events)?;
+            if let Some(mut file) = self.current.take() {
+                if let Some(batch) = file.reader.read_with_faults()? {
+                    let showers = self.showers(&mut file, batch)?;
+                    self.current = Some(file);
+                    return Ok(Some(showers));
                 }
-                if let Some(labels) = &mut self.labels {
-                    labels.attach(&mut events)?;
-                }
-                return self.showers(file, events).map(Some);
+                file.joins.finish()?;
             }
-            let Some(file) = self.unopened.next() else {
-                self.labels.take().map_or(Ok(()), Labels::finish)?;
-                return self.truth.take().map_or(Ok(()), Truth::finish).map(|()| None);
-            };
-            self.current = Some((file, EventReader::open(&self.inputs[file].path, &self.layout)?));
+            match self.unopened.find(|&place| self.has_events[place]) {
+                Some(place) => self.current = Some(self.open_file(place)?),
+                None => return self.joins.take().map_or(Ok(()), Joins::finish).map(|()| None),
+            }
         }
+    }
+
+    fn showers(&mut self, file: &mut OpenFile, mut batch: Vec<ReadEvent>) -> Result<Vec<Shower>> {
+        let geometry = self.geometry.as_ref();
+        let find_deposits = |read: &mut ReadEvent| match read.fault.take() {
+            Some(fault) => Err(fault),
+            None => deposits_of(&read.event.hits, geometry),
+        };
+        let deposits: Vec<Result<Deposits>> = batch.par_iter_mut().with_min_len(32).map(find_deposits).collect();
+        let mut showers = Vec::with_capacity(batch.len());
+        for (ReadEvent { mut event, rows, .. }, deposits) in batch.into_iter().zip(deposits) {
+            let deposits = match deposits {
+                Ok(deposits) => deposits,
+                Err(fault) => {
+                    self.skip_or_refuse(file, event.number, fault)?;
+                    event.hits.clear();
+                    deposits_of(&[], self.geometry())?
+                }
+            };
+            self.joins.iter_mut().chain([&mut file.joins]).try_for_each(|joins| joins.attach(&mut event))?;
+            event.class = self.source.files[file.place].class.clone().or(event.class);
+            showers.push(Shower { event, deposits, file: file.place, rows });
+        }
+        Ok(showers)
+    }
+
+    /// Counts a bad event, or refuses it if the user has not asked to skip such.
+    fn skip_or_refuse(&self, file: &mut OpenFile, number: i64, fault: Error) -> Result<()> {
+        let path = self.path(file.place);
+        if !self.source.skip_bad_events {
+            refuse!("{}: event {number}: {fault}. {SKIP_ADVICE}", path.display());
+        }
+        file.bad_events += 1;
+        self.source.skip_log.add_bad_event(path, file.bad_events, || format!("event {number}: {fault}"));
+        Ok(())
     }
 }
 
@@ -170,47 +226,10 @@ impl Iterator for Events {
     fn next(&mut self) -> Option<Self::Item> {
         let batch = self.read();
         if batch.is_err() {
-            (self.unopened, self.current, self.truth, self.labels) = (0..0, None, None, None);
+            self.unopened = 0..0;
+            self.current = None;
+            self.joins = None;
         }
         batch.transpose()
     }
-}
-
-fn settle_detector(source: &Source, contents: &[Contents], model: Option<&Geometry>) -> Result<Option<Geometry>> {
-    let mut named = source.files.iter().zip(contents).filter_map(|(input, contents)| {
-        Some((format!("{} is from", input.path.display()), Geometry::from(contents.header.detector.clone()?)))
-    });
-    let (claim, geometry) = match (&source.detector, named.next()) {
-        (Some(geometry), _) => ("--detector names".to_owned(), geometry.clone()),
-        (None, None) => return Ok(model.cloned()),
-        (None, Some((claim, geometry))) => {
-            if let Some((other_claim, other)) = named.find(|(_, other)| !other.matches(&geometry)) {
-                let other = contrast(&other, &geometry);
-                refuse!("{claim} the detector {}, but {other_claim} {other}. Read them separately", geometry.name());
-            }
-            (claim, geometry)
-        }
-    };
-    match model {
-        Some(model) if !model.matches(&geometry) => {
-            let fix = if model.detector().is_none() {
-                "Add --detector points"
-            } else {
-                "Give a --model for this detector, or train one"
-            };
-            refuse!(
-                "{claim} the detector {}, but the model is for {}. {fix}",
-                geometry.name(),
-                contrast(model, &geometry)
-            )
-        }
-        Some(points @ Geometry::Points(_)) => Ok(Some(points.clone())),
-        _ => Ok(Some(geometry)),
-    }
-}
-
-/// Names a detector so that it cannot be taken for the `other`.
-fn contrast(geometry: &Geometry, other: &Geometry) -> String {
-    let name = geometry.name();
-    if name == other.name() { format!("another {name}, with a different geometry or physics") } else { name.to_owned() }
 }

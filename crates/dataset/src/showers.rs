@@ -3,19 +3,22 @@
 use caloscope_core::{Deposits, Event, Geometry, Origin, Progress, Result};
 use caloscope_io::Field;
 
-use super::Events;
+use crate::Events;
+
+/// A larger share of noise in the crystals' energy makes clusters too energetic.
+const MAX_NOISE_SHARE: f64 = 0.05;
 
 #[derive(Clone, Debug)]
 pub struct Shower {
     pub event: Event,
     pub deposits: Deposits,
-    /// Its place in [`Source::files`](super::Source::files).
+    /// Its place in [`Source::files`](crate::Source::files).
     pub file: usize,
     /// How many rows of its file it takes up.
     pub rows: usize,
 }
 
-/// Every event of every file, in order and in batches of bounded size. Nothing follows an error.
+/// Every event of a source with a detector, in order and in batches of bounded size. Nothing follows an error.
 pub struct Showers {
     events: Events,
     geometry: Geometry,
@@ -23,7 +26,7 @@ pub struct Showers {
 }
 
 impl Showers {
-    pub(super) fn new(events: Events, geometry: Geometry) -> Self {
+    pub(crate) fn new(events: Events, geometry: Geometry) -> Self {
         let origins = events.contents().iter().map(|contents| contents.header.origin.clone()).collect();
         Self { events, geometry, origins }
     }
@@ -42,18 +45,18 @@ impl Showers {
         self.events.total()
     }
 
-    /// How many entries of its ROOT tree a shower takes up. Any other file counts as having one an event.
+    /// How many entries of its ROOT tree a shower takes up. In any other file, each event counts as one.
     pub fn entries(&self, shower: &Shower) -> usize {
         if self.events.contents()[shower.file].has_entries { shower.rows } else { 1 }
     }
 
     /// Warns where so much noise passes the crystals' threshold that clusters would suffer.
     pub fn note_noise(&self, progress: &dyn Progress) {
-        if self.events.noise > 0.05 {
+        if self.events.noise_share() > MAX_NOISE_SHARE {
             progress.note(&format!(
                 "By their negative values, {:.0}% of the crystals' energy is noise, which makes clusters too energetic. \
                  Give a --detector whose `threshold` is two or three times the noise.",
-                100.0 * self.events.noise
+                100.0 * self.events.noise_share()
             ));
         }
     }

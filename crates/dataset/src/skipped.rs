@@ -52,12 +52,12 @@ impl SkipLog {
         self.lock().clone()
     }
 
-    pub fn add_empty_file(&self, path: &Path) {
+    pub(crate) fn add_empty_file(&self, path: &Path) {
         self.lock().empty_files.insert(path.to_owned());
     }
 
     /// `count` includes this event and those before it in its file.
-    pub fn add_bad_event(&self, path: &Path, count: u64, fault: impl FnOnce() -> String) {
+    pub(crate) fn add_bad_event(&self, path: &Path, count: u64, fault: impl FnOnce() -> String) {
         let mut skipped = self.lock();
         let events = skipped.bad_events.entry(path.to_owned()).or_insert_with(|| BadEvents { count, first: fault() });
         events.count = events.count.max(count);

@@ -1,39 +1,72 @@
 //! Makes events of rows.
 
-use caloscope_core::{Context, Event, Result, Units, invalid, refuse};
+use caloscope_core::{Context, Error, Event, Result, invalid, refuse};
 
-use crate::{Field, Layout, Rows, column::Block, row::Row, seen::Seen, units::Measure};
+use crate::{Field, FileUnits, Layout, Rows, column::Block, conversion::Conversion, row::Row, seen::Seen};
+
+/// An event, whether or not all of it could be read.
+#[derive(Debug)]
+pub struct ReadEvent {
+    pub event: Event,
+    /// How many rows of its table it takes up.
+    pub rows: usize,
+    /// What is wrong with it. It then has no hits, and only those labels that could be read.
+    pub fault: Option<Error>,
+}
+
+impl ReadEvent {
+    /// The event, unless something is wrong with it.
+    pub fn sound(self) -> Result<Event> {
+        self.fault.map_or(Ok(()), Err).at(format_args!("event {}", self.event.number)).map(|()| self.event)
+    }
+
+    /// Adds the hits of a row, while the event has no fault.
+    fn add_hits(&mut self, row: &Row) {
+        if self.fault.is_none() {
+            let agreement = if self.rows == 0 { Ok(()) } else { row.check_continues(&self.event) };
+            self.fault = agreement.and_then(|()| row.add_hits(&mut self.event.hits)).err();
+        }
+        if self.fault.is_some() {
+            self.event.hits = Vec::new();
+        }
+        self.rows += row.rows.len();
+    }
+}
 
 pub struct Assembly {
     rows: Rows,
-    units: Units,
+    units: FileUnits,
+    first_indices: [i64; 3],
     layout: Layout,
     rows_read: i64,
-    /// Where a row is a hit: the event that the next block may continue, its `file`, and all events so far.
-    pub open: Option<Event>,
+    /// Where a row is a hit, the event that the next block may continue.
+    pub unfinished: Option<ReadEvent>,
+    /// What the column `file` holds for the last event.
     file: Option<String>,
     seen: Seen,
 }
 
 impl Assembly {
-    pub fn new(rows: Rows, units: Units, layout: Layout) -> Self {
-        Self { rows, units, layout, rows_read: 0, open: None, file: None, seen: Seen::default() }
+    pub fn new(rows: Rows, units: FileUnits, first_indices: [i64; 3], layout: Layout) -> Self {
+        let seen = Seen::default();
+        Self { rows, units, first_indices, layout, rows_read: 0, unfinished: None, file: None, seen }
     }
 
-    /// The events that are whole after this block.
-    pub fn add_block(&mut self, block: &Block) -> Result<Vec<Event>> {
-        let mut events = Vec::from_iter(self.open.take());
-        let measure = Measure::new(self.units, &self.layout)?;
-        let mut row = Row::new(block, &measure);
+    /// The events that are whole after this block. It fails only where it cannot tell which event a row belongs to.
+    pub fn add_block(&mut self, block: &Block) -> Result<Vec<ReadEvent>> {
+        let mut events = Vec::from_iter(self.unfinished.take());
+        // This waits for the first block, since a file is opened once before its detector and that one's MIP are known.
+        let conversion = Conversion::new(self.units, self.first_indices, &self.layout)?;
+        let mut row = Row::new(block, &conversion);
         while row.advance() {
             if self.rows == Rows::Hits {
                 row.widen();
             }
-            let number = self.number(&row, block).map_err(|error| invalid!("row {}: {error}", self.rows_read + 1))?;
+            let number = self.number(&row, block).at(format_args!("row {}", self.rows_read + 1))?;
             self.add(&row, number, &mut events).at(format_args!("event {number}"))?;
             self.rows_read += row.rows.len() as i64;
         }
-        self.open = events.pop_if(|_| self.rows == Rows::Hits);
+        self.unfinished = events.pop_if(|_| self.rows == Rows::Hits);
         Ok(events)
     }
 
@@ -45,13 +78,15 @@ impl Assembly {
         }
     }
 
-    fn add(&mut self, row: &Row, number: i64, events: &mut Vec<Event>) -> Result<()> {
+    fn add(&mut self, row: &Row, number: i64, events: &mut Vec<ReadEvent>) -> Result<()> {
         if self.rows == Rows::Hits {
-            let (run, file) = (row.integer(Field::Run)?, row.text(Field::File)?);
-            let is_same = |event: &&mut Event| (event.run, event.number) == (run, number) && file == self.file;
-            if let Some(event) = events.last_mut().filter(is_same) {
-                row.check_continues(event)?;
-                return row.add_hits(&mut event.hits);
+            let run = row.integer(Field::Run)?;
+            let file = row.text(Field::File)?;
+            let is_same =
+                |last: &&mut ReadEvent| last.event.number == number && last.event.run == run && file == self.file;
+            if let Some(last) = events.last_mut().filter(is_same) {
+                last.add_hits(row);
+                return Ok(());
             }
             self.file.clone_from(&file);
             if !self.seen.insert((file, run), number) {
@@ -62,8 +97,9 @@ impl Assembly {
                 );
             }
         }
-        let mut event = row.event(number)?;
-        row.add_hits(&mut event.hits)?;
+        let (event, fault) = row.event(number);
+        let mut event = ReadEvent { event, rows: 0, fault };
+        event.add_hits(row);
         events.push(event);
         Ok(())
     }

@@ -30,27 +30,44 @@ impl Axes {
         let listed = || fitting.iter().map(|axes| format!("--axes {axes}")).collect::<Vec<_>>().join(" or ");
         // No shape tells x from y on a square face. There our own order holds, if the layers are plainly where we put them.
         let is_usual = |first: &Self| {
-            first.0.is_sorted() && fitting.iter().all(|other| other.0.len() == 2 || other.0[0] == first.0[0])
+            !Self::is_flat(shape, grid)
+                && first.0.is_sorted()
+                && fitting.iter().all(|other| other.0.len() == 2 || other.0[0] == first.0[0])
         };
         match (stated, &fitting[..]) {
             (_, []) => refuse!(
-                "an array of shape {shape:?} is not images of {}, whose layers, rows and columns are {} × {} × {}. \
+                "an array of shape {} is not images of {}, whose layers, rows and columns are {} × {} × {}. \
                  Give the right --detector",
+                shape_text(shape),
                 detector.name(),
                 grid.layers,
                 grid.rows,
                 grid.columns
             ),
             (Some(axes), _) if fitting.contains(&axes) => Ok(axes),
-            (Some(axes), _) => refuse!("the axes {axes} do not fit the shape {shape:?}. Use {}", listed()),
+            (Some(axes), _) => refuse!("the axes {axes} do not fit the shape {}. Use {}", shape_text(shape), listed()),
             (None, [only]) => Ok(*only),
             (None, [first, ..]) if is_usual(first) => Ok(*first),
-            (None, _) => refuse!("the shape {shape:?} does not tell the order of the axes. Add {}", listed()),
+            (None, _) if Self::is_flat(shape, grid) => refuse!(
+                "flat images do not tell the order of their cells. Add their axes, the slowest first, as in --axes {}",
+                Self::usual(grid)
+            ),
+            (None, _) => {
+                refuse!("the shape {} does not tell the order of the axes. Add {}", shape_text(shape), listed())
+            }
         }
     }
 
-    /// The orders in which the array is images of this grid, or one such image.
+    /// Whether an array has a row for each event, with all cells of this grid in it.
+    fn is_flat(shape: &[u64], grid: Grid) -> bool {
+        matches!(shape, &[_, cells] if cells == grid.cell_count() as u64) && shape != Self::usual(grid).shape(grid)
+    }
+
+    /// The orders in which the array is images of this grid, or one such image. Flat images can be in any.
     pub(crate) fn fitting(shape: &[u64], grid: Grid) -> Vec<Self> {
+        if Self::is_flat(shape, grid) {
+            return ORDERS.into_iter().map(Self).filter(|axes| axes.0.len() == 3 || grid.layers == 1).collect();
+        }
         let rank = shape.len().saturating_sub(1).max(Self::usual(grid).0.len());
         ORDERS.into_iter().map(Self).filter(|axes| axes.0.len() == rank && shape.ends_with(&axes.shape(grid))).collect()
     }
@@ -73,6 +90,13 @@ impl Axes {
         };
         (0..grid.cell_count()).map(cell).collect()
     }
+}
+
+/// As NumPy prints it. A text file does not know its number of rows, which is then given as 0.
+pub(crate) fn shape_text(shape: &[u64]) -> String {
+    let length =
+        |(axis, &length): (usize, &u64)| if axis == 0 && length == 0 { "events".into() } else { length.to_string() };
+    format!("({})", shape.iter().enumerate().map(length).collect::<Vec<String>>().join(", "))
 }
 
 impl FromStr for Axes {

@@ -39,6 +39,32 @@ impl Values {
         }
     }
 
+    /// `None` for a text.
+    pub fn number(&self, at: usize) -> Option<f64> {
+        match self {
+            Self::Integers(values) => Some(values[at] as f64),
+            Self::Floats(values) => Some(values[at]),
+            Self::Texts(_) => None,
+        }
+    }
+
+    /// Whether all are numbers that meet a condition.
+    pub fn all_numbers(&self, condition: impl Fn(f64) -> bool) -> bool {
+        match self {
+            Self::Integers(values) => values.iter().all(|&value| condition(value as f64)),
+            Self::Floats(values) => values.iter().all(|&value| condition(value)),
+            Self::Texts(values) => values.is_empty(),
+        }
+    }
+
+    fn picked(&self, places: &[usize]) -> Self {
+        match self {
+            Self::Integers(values) => Self::Integers(places.iter().map(|&at| values[at]).collect()),
+            Self::Floats(values) => Self::Floats(places.iter().map(|&at| values[at]).collect()),
+            Self::Texts(values) => Self::Texts(places.iter().map(|&at| values[at].clone()).collect()),
+        }
+    }
+
     fn cleared(&self) -> Self {
         match self {
             Self::Integers(_) => Self::Integers(Vec::new()),
@@ -167,6 +193,23 @@ impl Column {
         self.rows[row].clone().and_then(|mut range| range.nth(item)).map_or(Value::Missing, |at| self.values.get(at))
     }
 
+    /// The `item`th value of a row, if it has one and that is a number.
+    pub fn number(&self, row: usize, item: usize) -> Option<f64> {
+        self.values.number(self.rows[row].clone()?.nth(item)?)
+    }
+
+    /// The same rows with only the values to `keep`, which is given their row and their place in it.
+    pub fn filtered(&self, keep: impl Fn(usize, usize) -> bool) -> Self {
+        let mut kept = Vec::new();
+        let filter_row = |(row, range): (usize, &Option<Range<usize>>)| {
+            let start = kept.len();
+            kept.extend(range.clone()?.enumerate().filter(|&(item, _)| keep(row, item)).map(|(_, at)| at));
+            (self.shape == Shape::List || kept.len() > start).then_some(start..kept.len())
+        };
+        let rows = self.rows.iter().enumerate().map(filter_row).collect();
+        Self { rows, ..Self::new(&self.name, self.shape, self.values.picked(&kept)) }
+    }
+
     pub fn count(&self, row: usize) -> usize {
         self.rows[row].as_ref().map_or(0, Range::len)
     }
@@ -180,7 +223,8 @@ impl Column {
 
     /// Adds some of another's rows.
     pub fn extend(&mut self, other: &Self, rows: Range<usize>) -> Result<()> {
-        let (span, start) = (other.span(rows.clone()), self.values.len());
+        let span = other.span(rows.clone());
+        let start = self.values.len();
         let moved = |range: &Range<usize>| range.start - span.start + start..range.end - span.start + start;
         self.rows.extend(other.rows[rows].iter().map(|row| row.as_ref().map(moved)));
         self.values.extend(&other.values, span)

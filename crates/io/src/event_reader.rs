@@ -7,15 +7,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use caloscope_core::{Context, Event, Result, Units, invalid, refuse};
+use caloscope_core::{Context, Event, Result, invalid, refuse};
 
 use crate::{
-    Field, Form, Header, Layout, Rows, Table,
+    Field, FileUnits, Header, Layout, ReadEvent, Rows, Table, Unit,
     assembly::Assembly,
     feed::Feed,
     formats::{Format, Opened},
-    images::Images,
-    names::no_column,
+    names::{Selection, no_column},
     panics::contain,
     plan::Plan,
 };
@@ -32,6 +31,11 @@ impl Catalogue {
         let (format, opened) = open(path, layout).at(path.display())?;
         Ok(Self { format: format.name, tables: opened.tables })
     }
+
+    /// Whether the file is known to have no row at all, as one of a failed job.
+    pub fn is_empty(&self) -> bool {
+        self.tables.iter().flat_map(|table| &table.columns).all(|column| column.rows == Some(0))
+    }
 }
 
 /// What a file says about its events before they are read.
@@ -46,18 +50,30 @@ pub struct Contents {
     /// The names of the columns of each field that is read.
     pub fields: BTreeMap<Field, Vec<String>>,
     /// Those that the user states, or else the format's own.
-    pub units: Units,
+    pub units: FileUnits,
+    event_count: Option<u64>,
     /// What to say to those who need a z, if the hits have none.
     no_depth: Option<String>,
 }
 
 impl Contents {
+    /// For a file without entries.
+    pub fn of_empty_file(layout: &Layout) -> Self {
+        Self {
+            header: Header::default(),
+            tree: String::new(),
+            rows: Rows::Events,
+            has_entries: false,
+            fields: BTreeMap::new(),
+            units: layout.units.in_format(Unit::MEV),
+            event_count: Some(0),
+            no_depth: None,
+        }
+    }
+
     /// How many events there are, where that is known without reading them.
     pub fn events(&self) -> Option<u64> {
-        match self.rows {
-            Rows::Hits | Rows::Labels => None,
-            Rows::Events(count) | Rows::Images(count, _) => Some(count),
-        }
+        self.event_count
     }
 
     /// Refuses hits without a z or a layer, unless the user has left those out.
@@ -67,6 +83,8 @@ impl Contents {
 }
 
 /// Gives batches of bounded size, and nothing after an error. Without a z or a layer, all hits are at z = 0.
+///
+/// As an iterator, it takes the first bad event for an error. [`Self::read_with_faults`] goes on after one.
 pub struct EventReader {
     path: PathBuf,
     contents: Contents,
@@ -94,50 +112,49 @@ impl EventReader {
     }
 
     /// Reads a table with a row an event and some of [`Field::LABELS`], as events without hits.
-    pub fn open_labels(path: &Path, layout: &Layout) -> Result<Self> {
-        Self::new(path, &layout.of_truth(), Plan::labels).at(path.display())
+    pub fn open_labels(path: &Path, tree: Option<&str>, layout: &Layout) -> Result<Self> {
+        Self::new(path, &layout.for_second_table(tree), Plan::labels).at(path.display())
     }
 
     /// Reads a table of true photons, as events with a hit for each.
-    pub fn open_photons(path: &Path, layout: &Layout) -> Result<Self> {
-        Self::new(path, &layout.of_truth(), Plan::photons).at(path.display())
+    pub fn open_photons(path: &Path, tree: Option<&str>, layout: &Layout) -> Result<Self> {
+        let layout = Layout { units: layout.units.for_photons(), ..layout.for_second_table(tree) };
+        Self::new(path, &layout, Plan::photons).at(path.display())
     }
 
-    fn new(path: &Path, layout: &Layout, plan: fn(&[Table], &Layout) -> Result<Plan>) -> Result<Self> {
+    fn new(path: &Path, layout: &Layout, make_plan: fn(&[Table], &Layout) -> Result<Plan>) -> Result<Self> {
         let (format, Opened { header, axes, tables, read }) = open(path, layout)?;
         let detector = layout.detector.clone().or_else(|| header.detector.clone());
         let layout = Layout { detector, axes: layout.axes.or(axes), ..layout.clone() };
-        let Plan { table: place, selection, rows, units } = plan(&tables, &layout)?;
-        let table = &tables[place];
-        let mut blocks = contain(|| read(place, &selection))?;
-        let mut fields: Vec<Field> = selection.iter().map(|&(field, _)| field).collect();
-        if let (Rows::Images(_, axes), Some(detector)) = (rows, &layout.detector) {
-            blocks = Box::new(Images::new(blocks, axes, detector.grid()));
-            fields.splice(..1, Images::FIELDS);
-        }
-        let has_depth = fields.contains(&Field::Z) || fields.contains(&Field::Layer);
-        let mut contents = Contents {
+        let plan = make_plan(&tables, &layout)?;
+        let table = &tables[plan.table];
+        // An open file gives one set of columns, so it is opened again for a second.
+        let mut unused_read = Some(read);
+        let read_columns = |columns: &Selection| {
+            let read = match unused_read.take() {
+                Some(read) => read,
+                None => open(path, &layout)?.1.read,
+            };
+            contain(|| read(plan.table, columns))
+        };
+        let feed = Feed::new(&plan, table, &layout, read_columns)?;
+        let mut fields = plan.sources(table, &layout);
+        fields.retain(|&field, _| !feed.has_dropped(field));
+        let rows = plan.rows(table);
+        let has_depth =
+            matches!(rows, Rows::Images(_)) || [Field::Z, Field::Layer].iter().any(|z| fields.contains_key(z));
+        let may_be_flat = layout.columns.get(Field::Z).is_some() || plan.cell_ids.is_some();
+        let contents = Contents {
             header,
             tree: table.name.clone(),
             rows,
             has_entries: format.has_entries(),
-            fields: BTreeMap::new(),
-            units: layout.units.or(units),
-            no_depth: (!has_depth && layout.columns.get(Field::Z).is_none())
-                .then(|| no_column(Field::Z, table).to_string()),
+            fields,
+            units: layout.units.in_format(plan.energy_unit),
+            event_count: plan.event_count(table),
+            no_depth: (!has_depth && !may_be_flat).then(|| no_column(Field::Z, table).to_string()),
         };
-        for &(field, at) in &selection {
-            contents.fields.entry(field).or_default().push(table.columns[at].name.clone());
-        }
-        let mut feed = Feed::new(blocks, fields);
-        let may_be_of_steps = |&(field, at): &(Field, usize)| {
-            field == Field::Pdg && (rows == Rows::Hits || table.columns[at].form != Form::Single)
-        };
-        if selection.iter().any(may_be_of_steps) && layout.columns.get(Field::Pdg).is_none() && feed.drop_pdg_of_steps()
-        {
-            contents.fields.remove(&Field::Pdg);
-        }
-        let assembly = Assembly::new(rows, contents.units, layout);
+        let assembly = Assembly::new(rows, contents.units, plan.first_indices(&layout), layout);
         Ok(Self { path: path.to_owned(), contents, feed: Some(feed), assembly })
     }
 
@@ -145,11 +162,14 @@ impl EventReader {
         &self.contents
     }
 
-    fn read(&mut self) -> Result<Option<Vec<Event>>> {
+    /// The next batch, with each bad event in its place. `None` means that the file has ended.
+    pub fn read_with_faults(&mut self) -> Result<Option<Vec<ReadEvent>>> {
         while let Some(mut feed) = self.feed.take() {
-            let Some(block) = feed.next()? else { return Ok(self.assembly.open.take().map(|last| vec![last])) };
+            let Some(block) = feed.next().at(self.path.display())? else {
+                return Ok(self.assembly.unfinished.take().map(|last| vec![last]));
+            };
             let (events, ()) = rayon::join(|| self.assembly.add_block(&block), || feed.read_ahead());
-            let events = events?;
+            let events = events.at(self.path.display())?;
             self.feed = Some(feed);
             if !events.is_empty() {
                 return Ok(Some(events));
@@ -163,6 +183,13 @@ impl Iterator for EventReader {
     type Item = Result<Vec<Event>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.read().at(self.path.display()).transpose()
+        let batch = self.read_with_faults().transpose()?;
+        let events = batch.and_then(|batch| {
+            batch.into_iter().map(ReadEvent::sound).collect::<Result<Vec<_>>>().at(self.path.display())
+        });
+        if events.is_err() {
+            self.feed = None;
+        }
+        Some(events)
     }
 }

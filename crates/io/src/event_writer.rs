@@ -33,14 +33,15 @@ impl EventWriter {
         let path = output.target().path.clone();
         let format = Format::for_writing(&path, |_| true).at(path.display())?;
         let sink = (format.create)(output, header, "events").at(path.display())?;
-        let columns = Field::all().filter(is_written).map(|field| (field, empty_column(field))).collect();
+        let columns = Field::written().map(|field| (field, empty_column(field))).collect();
         let known = Field::OF_HIT.into_iter().chain([Field::Event]).collect();
         Ok(Self { path, format, sink, header: header.clone(), columns, size: 0, known, written: None, file: None })
     }
 
     /// Makes room for fields that may first turn up late in the file.
     pub fn expect(&mut self, fields: impl IntoIterator<Item = Field>) {
-        self.known.extend(fields.into_iter().filter(|field| is_written(field) && *field != Field::File));
+        let is_written = |&field: &Field| field != Field::File && Field::written().any(|written| written == field);
+        self.known.extend(fields.into_iter().filter(is_written));
     }
 
     /// Names the file of the events that follow. Where a row is a hit, only that keeps equal event numbers apart.
@@ -98,11 +99,6 @@ impl EventWriter {
     }
 }
 
-/// Hits are written with their positions.
-fn is_written(field: &Field) -> bool {
-    !Field::OF_CELL.contains(field)
-}
-
 fn empty_column(field: Field) -> Column {
     Column::new(
         field.name(),
@@ -112,7 +108,8 @@ fn empty_column(field: Field) -> Column {
 }
 
 fn push(column: &mut Column, field: Field, event: &Event, file: Option<&str>) -> Result<()> {
-    let (hits, photons) = (event.hits.iter(), event.photons.as_ref().map(|photons| photons.iter()));
+    let hits = event.hits.iter();
+    let photons = event.photons.as_ref().map(|photons| photons.iter());
     let mut single = |value: Option<Value>| column.push(value.unwrap_or(Value::Missing));
     match field {
         Field::Event => single(Some(Value::Integer(event.number)))?,
@@ -127,7 +124,7 @@ fn push(column: &mut Column, field: Field, event: &Event, file: Option<&str>) ->
         Field::Y => column.push_list(Some(hits.map(|hit| hit.y))),
         Field::Z => column.push_list(Some(hits.map(|hit| hit.z))),
         Field::Energy => column.push_list(Some(hits.map(|hit| hit.energy))),
-        Field::Column | Field::Row | Field::Layer => {}
+        Field::Column | Field::Row | Field::Layer | Field::CellId | Field::HitCount => {}
         Field::TrueX => column.push_list(photons.map(|photons| photons.map(|photon| photon.x))),
         Field::TrueY => column.push_list(photons.map(|photons| photons.map(|photon| photon.y))),
         Field::TrueEnergy => column.push_list(photons.map(|photons| photons.map(|photon| photon.energy))),

@@ -43,7 +43,8 @@ impl FriendWriter {
         let empty = |names: &[String], shape| {
             names.iter().map(|name| Column::new(name, shape, Values::Floats(Vec::new()))).collect()
         };
-        let (columns, event) = (empty(&sheet.columns, sheet.shape), empty(&sheet.columns, Shape::Single));
+        let columns = empty(&sheet.columns, sheet.shape);
+        let event = empty(&sheet.columns, Shape::Single);
         Ok(Self { path, sink, keys: empty(keys, Shape::Single), columns, event, size: 0 })
     }
 

@@ -2,7 +2,7 @@
 
 use caloscope_core::{Detector, Energy};
 
-use crate::{Axes, ColumnNames, EnergyUnit, StatedUnits};
+use crate::{Axes, CellIdEncoding, ColumnNames, Coordinates, FirstIndex, PointCloudOrder, StatedUnits};
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
@@ -17,12 +17,25 @@ pub struct Layout {
     pub columns: ColumnNames,
     pub units: StatedUnits,
     pub axes: Option<Axes>,
+    /// With it, the hits are read from one array that holds all their quantities.
+    pub point_cloud: Option<PointCloudOrder>,
+    /// With it, the hits are placed by their cell IDs.
+    pub cell_id: Option<CellIdEncoding>,
+    pub first_index: Option<FirstIndex>,
+    pub coordinates: Option<Coordinates>,
+    /// Whether every hit gets the energy 1, so that the file needs none.
+    pub count_hits: bool,
 }
 
 impl Layout {
-    /// For a second file about the same events, whose energies are never in MIPs.
-    pub(crate) fn of_truth(&self) -> Self {
-        let energy = self.units.energy.filter(|&unit| unit != EnergyUnit::Mip);
-        Self { units: StatedUnits { energy, ..self.units }, ..self.clone() }
+    /// For a second table about the same events, to which nothing applies that says how the hits are stored.
+    pub(crate) fn for_second_table(&self, tree: Option<&str>) -> Self {
+        Self {
+            detector: self.detector.clone(),
+            tree: tree.map(str::to_owned),
+            columns: self.columns.clone(),
+            units: self.units,
+            ..Self::default()
+        }
     }
 }

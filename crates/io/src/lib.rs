@@ -3,7 +3,8 @@
 //! [`EventReader`] gives a file's events in batches; a [`Layout`] says what the file does not, and a [`Catalogue`] lists
 //! what it holds. [`EventWriter`], [`TableWriter`] and [`FriendWriter`] write to an [`Output`], which appears whole or
 //! not at all. Each module of `formats` only lists [`Table`]s and moves columns. `plan` decides what those mean,
-//! `row` checks them and `assembly` makes events of them, so names, units and checks are the same for all.
+//! `feed` unpacks them by the modules of `layouts`, `row` checks them and `assembly` makes events of them. So names,
+//! layouts, units and checks are the same for all formats.
 //!
 //! ```
 //! use caloscope_core::{Event, Hit};
@@ -25,7 +26,7 @@
 mod assembly;
 mod axes;
 mod column;
-mod edm4hep;
+mod conversion;
 mod event_reader;
 mod event_writer;
 mod feed;
@@ -33,8 +34,8 @@ mod field;
 mod formats;
 mod friend_writer;
 mod header;
-mod images;
 mod layout;
+mod layouts;
 mod limits;
 mod names;
 mod output;
@@ -46,6 +47,7 @@ mod table;
 mod table_writer;
 mod units;
 
+pub use assembly::ReadEvent;
 pub use axes::Axes;
 pub use column::{Shape, Value};
 pub use event_reader::{Catalogue, Contents, EventReader};
@@ -54,9 +56,12 @@ pub use field::Field;
 pub use friend_writer::{FriendWriter, Sheet};
 pub use header::Header;
 pub use layout::Layout;
+pub use layouts::{
+    cell_id::CellIdEncoding, coordinates::Coordinates, first_index::FirstIndex, point_cloud::PointCloudOrder,
+};
 pub use names::ColumnNames;
 pub use output::{Output, OutputFolder, Target};
 pub use plan::Rows;
 pub use table::{Form, Heading, Table};
 pub use table_writer::TableWriter;
-pub use units::{EnergyUnit, StatedUnits};
+pub use units::{FileUnits, Quantity, StatedUnits, Unit};

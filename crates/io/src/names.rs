@@ -57,19 +57,21 @@ impl ColumnNames {
         Self(self.0.iter().filter(is_there).map(|(&field, name)| (field, name.clone())).collect())
     }
 
-    /// Whether a table has an energy and a place across the beam.
-    pub(crate) fn has_hits(&self, table: &Table) -> bool {
-        let has = |field| self.candidates(field, table).iter().any(|&at| table.columns[at].form.axes().len() < 2);
-        has(Field::Energy) && (has(Field::X) || has(Field::Column)) && (has(Field::Y) || has(Field::Row))
+    /// Whether a table has a column for this field of hits. An array with more axes would be images.
+    pub(crate) fn has_hit_column(&self, field: Field, table: &Table) -> bool {
+        self.candidates(field, table).iter().any(|&at| table.columns[at].form.axes().len() < 2)
     }
 
-    /// Finds the energy of a table's hits and their place: on each axis the position, or else the cell's index.
-    pub(crate) fn select_hits(&self, table: &Table) -> Result<Selection> {
-        let mut selection = self.select([Field::Energy], table)?;
-        if selection.is_empty() {
-            return Err(no_column(Field::Energy, table));
-        }
-        for (position, index) in Field::OF_HIT.into_iter().zip(Field::OF_CELL) {
+    /// Whether a table says where hits are across the beam.
+    pub(crate) fn has_places(&self, table: &Table) -> bool {
+        let has = |field| self.has_hit_column(field, table);
+        (has(Field::X) || has(Field::Column)) && (has(Field::Y) || has(Field::Row))
+    }
+
+    /// Finds where a table's hits are: on each axis the position, or else the cell's index.
+    pub(crate) fn select_places(&self, table: &Table) -> Result<Selection> {
+        let mut selection = Selection::new();
+        for (position, index) in Field::OF_POSITION.into_iter().zip(Field::OF_CELL) {
             let is_named = |field| self.get(field).is_some_and(|name| !name.is_empty());
             if is_named(position) && is_named(index) {
                 refuse!("--columns names both {position} and {index}. Name one of them");
@@ -136,15 +138,30 @@ fn is_alike(first: &str, second: &str) -> bool {
 }
 
 pub fn no_column(field: Field, table: &Table) -> Error {
-    let fix = format!("Name it with --columns {field}=NAME");
-    let (cause, fix) = match field {
-        Field::X | Field::Y => {
-            ("its hits have no positions: ", "Name positions with --columns x=NAME,y=NAME,z=NAME, or cell indices with --columns column=NAME,row=NAME,layer=NAME".to_owned())
+    let missing = format!("there is no column \"{field}\" among {}", listed(table.names()));
+    let name_it = format!("Name it with --columns {field}=NAME");
+    let has_cell_ids = !ColumnNames::default().candidates(Field::CellId, table).is_empty();
+    let has_arrays = table.columns.iter().any(|column| !column.form.axes().is_empty());
+    match field {
+        Field::X | Field::Y if has_cell_ids => invalid!(
+            "its hits have cell IDs, but no positions. Give the IDs' bit fields, as in --cell-id \
+             system:8,layer:8,x:32:-16,y:-16, and their --detector"
+        ),
+        Field::X | Field::Y => invalid!(
+            "its hits have no positions: {missing}. Name positions with --columns x=NAME,y=NAME,z=NAME, or cell indices \
+             with --columns column=NAME,row=NAME,layer=NAME{}",
+            if has_arrays { ". If an array holds flat images, add their --detector and --axes" } else { "" }
+        ),
+        Field::Z => {
+            invalid!("{missing}. {name_it}. If all hits are in one layer, give that --detector, or add --columns z=")
         }
-        Field::Z => ("", format!("{fix}. If all hits are in one layer, give that --detector, or add --columns z=")),
-        _ => ("", fix),
-    };
-    invalid!("{cause}there is no column \"{field}\" among {}. {fix}", listed(table.names()))
+        Field::Energy => invalid!("{missing}. {name_it}. If the hits have no energy, add --count-hits"),
+        Field::Event => invalid!(
+            "{missing}. {name_it}. If the events' hits lie end to end, name the column that counts them with \
+             --columns nhits=NAME"
+        ),
+        _ => invalid!("{missing}. {name_it}"),
+    }
 }
 
 pub fn leave_out(field: Field) -> String {

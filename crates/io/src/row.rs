@@ -2,31 +2,31 @@
 
 use std::ops::Range;
 
-use caloscope_core::{Context, Event, Hit, Particle, Photon, Result, class_of, invalid, refuse};
+use caloscope_core::{Context, Error, Event, Hit, Particle, Photon, Result, Split, class_of, invalid, refuse};
 
 use crate::{
     Field, Value,
     column::{Block, Column, Shape, Values, whole},
+    conversion::Conversion,
     limits::{MAX_HITS, too_many_hits},
     names::leave_out,
-    units::Measure,
 };
 
 /// Rows that differ only in their hits are taken as one.
 pub struct Row<'a> {
-    /// By field.
+    /// The column of each field, at the field's number.
     columns: [Option<&'a Column>; Field::COUNT],
-    measure: &'a Measure,
+    conversion: &'a Conversion,
     /// Its place in the block.
     pub rows: Range<usize>,
 }
 
 impl<'a> Row<'a> {
     /// Stands before the first row.
-    pub fn new(block: &'a Block, measure: &'a Measure) -> Self {
+    pub fn new(block: &'a Block, conversion: &'a Conversion) -> Self {
         let mut columns = [None; Field::COUNT];
         block.iter().for_each(|(&field, column)| columns[field as usize] = Some(column));
-        Self { columns, measure, rows: 0..0 }
+        Self { columns, conversion, rows: 0..0 }
     }
 
     /// Moves to the next row, if there is one.
@@ -38,45 +38,65 @@ impl<'a> Row<'a> {
     /// Takes in the rows that follow, as long as each is a whole hit and they say the same of their event.
     pub fn widen(&mut self) {
         let start = self.rows.start;
-        let end = Field::all().filter_map(|field| Some((field, self.columns[field as usize]?))).fold(
-            usize::MAX,
-            |end, (field, column)| {
-                let rows = start..end.min(column.rows.len());
-                if !field.is_of_hit() {
-                    start + column.repeats(rows)
-                } else if column.shape == Shape::Single {
-                    start + column.rows[rows].iter().take_while(|row| row.is_some()).count().max(1)
-                } else {
-                    start + 1
-                }
-            },
-        );
+        let mut end = usize::MAX;
+        for (field, column) in Field::all().filter_map(|field| Some((field, self.columns[field as usize]?))) {
+            let rows = start..end.min(column.rows.len());
+            let alike = if !field.is_of_hit() {
+                column.repeats(rows)
+            } else if column.shape == Shape::Single {
+                column.rows[rows].iter().take_while(|row| row.is_some()).count().max(1)
+            } else {
+                1
+            };
+            end = start + alike;
+        }
         self.rows.end = end;
     }
 
-    /// The event of this row, without its hits.
-    pub fn event(&self, number: i64) -> Result<Event> {
-        let pdg = self.integer(Field::Pdg)?.map(|pdg| pdg.try_into().map_err(|_| invalid!("{pdg} is no PDG code")));
-        let weight = self.float(Field::Weight)?;
-        if let Some(weight) = weight.filter(|&weight| weight < 0.0) {
-            refuse!("its weight is {weight}, and weights must not be negative. {}", leave_out(Field::Weight));
+    /// The event of this row without its hits, and the first fault among its other columns, which are then left out.
+    pub fn event(&self, number: i64) -> (Event, Option<Error>) {
+        fn sound<T>(value: Result<Option<T>>, first_fault: &mut Option<Error>) -> Option<T> {
+            value.unwrap_or_else(|fault| {
+                first_fault.get_or_insert(fault);
+                None
+            })
         }
-        Ok(Event {
+        let mut fault = None;
+        let event = Event {
             number,
-            run: self.integer(Field::Run)?,
+            run: sound(self.integer(Field::Run), &mut fault),
             hits: Vec::new(),
-            pdg: pdg.transpose()?,
-            class: self.text(Field::Class)?.map(usual_spelling),
-            beam_energy: self.float(Field::BeamEnergy)?,
-            weight,
-            split: self.text(Field::Split)?.map(|split| split.parse()).transpose()?,
-            photons: self.photons()?,
-        })
+            pdg: sound(self.pdg(), &mut fault),
+            class: sound(self.text(Field::Class), &mut fault).map(usual_spelling),
+            beam_energy: sound(self.float(Field::BeamEnergy), &mut fault),
+            weight: sound(self.weight(), &mut fault),
+            split: sound(self.split(), &mut fault),
+            photons: sound(self.photons(), &mut fault),
+        };
+        (event, fault)
+    }
+
+    fn pdg(&self) -> Result<Option<i32>> {
+        self.integer(Field::Pdg)?.map(|pdg| pdg.try_into().map_err(|_| invalid!("{pdg} is no PDG code"))).transpose()
+    }
+
+    fn weight(&self) -> Result<Option<f32>> {
+        match self.float(Field::Weight)? {
+            Some(weight) if weight < 0.0 => {
+                refuse!("its weight is {weight}, and weights must not be negative. {}", leave_out(Field::Weight))
+            }
+            weight => Ok(weight),
+        }
+    }
+
+    fn split(&self) -> Result<Option<Split>> {
+        self.text(Field::Split)?.map(|split| split.parse()).transpose()
     }
 
     /// Refuses a further row of an event that disagrees with the rows before it.
     pub fn check_continues(&self, event: &Event) -> Result<()> {
-        let own = self.event(event.number)?;
+        let (own, fault) = self.event(event.number);
+        fault.map_or(Ok(()), Err)?;
         let agreement = [
             (Field::Pdg, own.pdg == event.pdg),
             (Field::Class, own.class == event.class),
@@ -94,7 +114,8 @@ impl<'a> Row<'a> {
 
     pub fn add_hits(&self, hits: &mut Vec<Hit>) -> Result<()> {
         use Field::{Column, Energy, Layer, Row, X, Y, Z};
-        let (start, count) = (hits.len(), self.common_length(&[X, Y, Z, Energy, Column, Row, Layer])?);
+        let start = hits.len();
+        let count = self.common_length(&[X, Y, Z, Energy, Column, Row, Layer])?;
         if start + count > MAX_HITS {
             return Err(too_many_hits());
         }
@@ -121,10 +142,10 @@ impl<'a> Row<'a> {
     fn common_length(&self, fields: &[Field]) -> Result<usize> {
         let length =
             |&field: &Field| Some((self.known(field).map_or(0, |(_, at)| at.len()), self.columns[field as usize]?));
-        let (lengths, key) = (fields.iter().filter_map(length), |&(length, _): &(usize, &Column)| length);
-        let Some(((least, short), (most, long))) = lengths.clone().min_by_key(key).zip(lengths.max_by_key(key)) else {
-            return Ok(0);
-        };
+        let lengths = fields.iter().filter_map(length);
+        let shortest = lengths.clone().min_by_key(|&(length, _)| length);
+        let longest = lengths.max_by_key(|&(length, _)| length);
+        let Some(((least, short), (most, long))) = shortest.zip(longest) else { return Ok(0) };
         if least == most {
             Ok(most)
         } else if short.shape == Shape::Single && long.shape == Shape::Single {
@@ -157,7 +178,8 @@ impl<'a> Row<'a> {
 
     fn fill<'t>(&self, field: Field, targets: impl Iterator<Item = &'t mut f32>) -> Result<()> {
         let Some((column, range)) = self.known(field) else { return Ok(()) };
-        let (scale, centres) = (self.measure.scale(field), self.measure.centres(field));
+        let linear = self.conversion.linear(field);
+        let cell_axis = self.conversion.cell_axis(field);
         let put = |(target, value): (&mut f32, f32)| {
             *target = value;
             if !value.is_finite() {
@@ -166,27 +188,18 @@ impl<'a> Row<'a> {
             Ok(())
         };
         // The usual case has a loop of its own, since it is much of the time of reading.
-        if let (Values::Floats(values), None) = (&column.values, centres) {
-            return targets.zip(values[range].iter().map(|value| (value * scale) as f32)).try_for_each(put);
+        if let (Values::Floats(values), None) = (&column.values, cell_axis) {
+            return targets.zip(values[range].iter().map(|&value| linear.apply(value))).try_for_each(put);
         }
         for (target, at) in targets.zip(range) {
-            let value = match &column.values {
+            let stored = match &column.values {
                 Values::Floats(values) => values[at],
                 Values::Integers(values) => values[at] as f64,
                 Values::Texts(values) => refuse!("column {:?} holds {:?}, not a number", column.name, values[at]),
             };
-            let value = match centres {
-                None => (value * scale) as f32,
-                Some(centres) => {
-                    *centres.get(value as usize).filter(|_| value as usize as f64 == value).ok_or_else(|| {
-                        invalid!(
-                            "column {:?} holds {value}, but the detector's {field}s count from 0 to {}. \
-                         Give the right --detector, or count from 0",
-                            column.name,
-                            centres.len() - 1
-                        )
-                    })?
-                }
+            let value = match cell_axis {
+                Some(axis) => axis.centre(stored, field, &column.name)?,
+                None => linear.apply(stored),
             };
             put((target, value))?;
         }

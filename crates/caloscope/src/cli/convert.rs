@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
-use crate::convert::{convert, convert_figure};
 use caloscope_core::Result;
+use caloscope_dataset::convert::convert;
 
 use super::{Terminal, reading};
+use crate::figure::convert_figure;
 
 /// Write events in another format, in MeV and mm; or a report's figure as PNG or PDF
 #[derive(clap::Args)]
@@ -21,7 +22,8 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let (source, target) = (self.reading.source(terminal)?, terminal.target(self.output));
+        let source = self.reading.source(terminal)?;
+        let target = terminal.target(self.output);
         match &source.paths()[..] {
             [path] if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) => {
                 terminal.text(&convert_figure(path, &target)?)

@@ -1,12 +1,12 @@
-use crate::inspect::{inspect, list};
 use caloscope_core::Result;
+use caloscope_dataset::inspect::{inspect, list};
 
 use super::{Terminal, reading};
 
 /// Say what a file holds, and what caloscope takes from it
 ///
-/// It lists trees and columns, counts events, hits and classes, and finds the built-in detector that fits, the peak of
-/// the hit spectrum, and channels that look dead or hot.
+/// It lists trees and columns, counts events, hits and classes, and finds the built-in detector that fits, the energy
+/// that tracks leave in a cell, and channels that look dead or hot.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   caloscope inspect showers.parquet

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::reading::{self, Axes, ColumnNames, Input, Source, StatedUnits};
 use caloscope_core::{Result, refuse};
+use caloscope_dataset::{
+    Axes, CellIdEncoding, ColumnNames, Coordinates, FirstIndex, Input, PointCloudOrder, Source, StatedUnits,
+};
 
 use super::Terminal;
 
@@ -43,13 +45,37 @@ pub struct Layout {
     /// The file's own names for columns, such as x=posX,energy=Edep,class=label
     #[arg(long, value_name = "OURS=THEIRS,...", help_heading = HEADING)]
     columns: Option<ColumnNames>,
-    /// The file's units, such as GeV,cm or MIP [default: MeV,mm; GeV,mm in EDM4hep]
+    /// The file's units, such as GeV,cm, MIP or MeV,beam_energy=GeV [default: MeV,mm; GeV,mm in EDM4hep]
     #[arg(long, help_heading = HEADING)]
     units: Option<StatedUnits>,
-    /// The axes of an image array after the event, such as x,y,layer [default: layer,y,x or y,x]
+    /// The axes of an image array after the event, such as x,y,layer [default: layer,y,x or y,x; none for flat images]
     #[arg(long, help_heading = HEADING)]
     axes: Option<Axes>,
-    /// A TOML file with detector, tree, collections, columns, units or axes; options given here take precedence
+    /// Read the hits from one array with these quantities, such as x,y,z,energy; _ passes over one
+    #[arg(long, value_name = "QUANTITIES", help_heading = HEADING)]
+    point_cloud: Option<PointCloudOrder>,
+    /// Place the hits by cell IDs with these bit fields, such as system:8,layer:8,x:32:-16,y:-16
+    #[arg(long, value_name = "BIT_FIELDS", help_heading = HEADING)]
+    cell_id: Option<CellIdEncoding>,
+    /// The index of the first column, row and layer, such as 1 or layer=1 [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = HEADING)]
+    first_index: Option<FirstIndex>,
+    /// The detector's x, y and z in terms of the file's, such as x=y,y=z+100mm,z=x-1250mm
+    #[arg(long, value_name = "OURS=THEIRS,...", help_heading = HEADING)]
+    coordinates: Option<Coordinates>,
+    /// Give every hit the energy 1, so that the file needs none
+    #[arg(long, help_heading = HEADING)]
+    count_hits: bool,
+    /// Read a bad event as one without hits, and count it, instead of stopping
+    #[arg(long, help_heading = HEADING)]
+    skip_bad_events: bool,
+    /// The tree or group with the true photons: in the file of --truth, or else in each file of events
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    truth_tree: Option<String>,
+    /// The tree or group with the labels: in the file of --labels, or else in each file of events
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    labels_tree: Option<String>,
+    /// A TOML file with any of the options from --detector to --labels-tree; those given here take precedence
     #[arg(id = "reading-file", long = "reading", value_name = "FILE", help_heading = HEADING)]
     shared: Option<PathBuf>,
 }
@@ -63,15 +89,23 @@ impl Options {
 
 impl Layout {
     pub fn source(&self, files: Vec<Input>, terminal: &Terminal) -> Result<Source> {
-        let typed = reading::Options {
+        let typed = caloscope_dataset::Options {
             detector: self.detector.clone(),
             tree: self.tree.clone(),
             collections: self.collections.clone(),
             columns: self.columns.clone().unwrap_or_default(),
             units: self.units.unwrap_or_default(),
             axes: self.axes,
+            point_cloud: self.point_cloud.clone(),
+            cell_id: self.cell_id.clone(),
+            first_index: self.first_index,
+            coordinates: self.coordinates,
+            count_hits: self.count_hits,
+            skip_bad_events: self.skip_bad_events,
+            truth_tree: self.truth_tree.clone(),
+            labels_tree: self.labels_tree.clone(),
         };
-        let shared = self.shared.as_deref().map(reading::Options::read).transpose()?;
+        let shared = self.shared.as_deref().map(caloscope_dataset::Options::read).transpose()?;
         Ok(Source { files, skip_log: terminal.skip_log.clone(), ..typed.or(shared.unwrap_or_default()).source()? })
     }
 }

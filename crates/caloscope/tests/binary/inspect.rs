@@ -69,3 +69,28 @@ fn sound_showers_show_no_bad_channel() {
         assert!(channels["judged"].as_u64().unwrap() > 500, "{channels}");
     }
 }
+
+#[test]
+fn the_mip_peak_ignores_what_piles_up_at_the_threshold_and_follows_the_scale() {
+    let sandbox = Sandbox::with(&["assets/showers.parquet"]);
+    let mut random = Seed::from(1).stream("noise", 0);
+    sandbox.run("convert showers.parquet -o showers.csv");
+    let hits = &sandbox.rows("showers.csv")[..60_000];
+    let mut peak_at = |scale: f64| {
+        let mut text = "event,x,y,z,energy\n".to_owned();
+        for hit in hits {
+            let [event, x, y, z] = ["event", "x", "y", "z"].map(|name| &hit[name]);
+            text += &format!("{event},{x},{y},{z},{}\n", scale * hit["energy"].parse::<f64>().unwrap());
+            if random.random_bool(0.2) {
+                let [x, y] = [(); 2].map(|()| 40.3 * (f64::from(random.random_range(0..18)) - 8.5));
+                text += &format!("{event},{x},{y},{},{}\n", 30 * random.random_range(0..40), scale * 0.25);
+            }
+        }
+        sandbox.write("scaled.csv", text);
+        sandbox.json("inspect scaled.csv --detector ahcal")["peak"]["mips"].as_f64().unwrap()
+    };
+    for scale in [0.4, 1.0, 3.0] {
+        let mips = peak_at(scale);
+        assert!((0.95..1.1).contains(&(mips / scale)), "{mips} MIP at a scale of {scale}");
+    }
+}

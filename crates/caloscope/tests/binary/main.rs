@@ -11,6 +11,7 @@ mod formats;
 mod identify;
 mod inspect;
 mod job;
+mod layouts;
 mod released;
 mod sandbox;
 mod simulate;

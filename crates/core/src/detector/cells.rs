@@ -62,18 +62,17 @@ impl Detector {
         for hit @ &Hit { x, y, z, energy } in hits {
             match locate(&grid, per_mm, hit) {
                 Some(index) if self.has_cell(index) || energy <= 0.0 => deposits.push(Cell { index, energy }),
-                Some(_) => refuse!(
-                    "the hit at x = {x}, y = {y} mm is where {} has no cell. Give the right --detector",
-                    self.name()
-                ),
-                None => refuse!(
-                    "the hit at x = {x}, y = {y}, z = {z} mm is off the grid of {}. \
-                     Give the right --detector, or the file's --units, such as MeV,cm",
-                    self.name()
-                ),
+                Some(_) => refuse!("the hit at x = {x}, y = {y} mm is where {} has no cell", self.name()),
+                None => refuse!("the hit at x = {x}, y = {y}, z = {z} mm is off the grid of {}", self.name()),
             }
         }
         Ok(self.read_out(deposits))
+    }
+
+    /// The index of the cell that a hit is in, whatever its energy.
+    pub fn cell_of(&self, hit: &Hit) -> Option<u32> {
+        let grid = self.grid();
+        locate(&grid, [grid.pitch.0.recip(), self.layer_spacing().recip()], hit).filter(|&index| self.has_cell(index))
     }
 
     /// Adds up the deposits in each cell, and drops the cells that are dead, below the threshold or without energy.

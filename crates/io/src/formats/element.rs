@@ -1,6 +1,6 @@
 //! How one number or text is stored in bytes.
 
-use caloscope_core::{Result, refuse};
+use caloscope_core::Result;
 use half::f16;
 
 use crate::column::Values;
@@ -70,10 +70,8 @@ impl Element {
             (Kind::Unsigned, 1) => Values::Integers(self.each(parts, |[value]| value.into())),
             (Kind::Unsigned, 2) => Values::Integers(self.each(parts, |value| u16::from_le_bytes(value).into())),
             (Kind::Unsigned, 4) => Values::Integers(self.each(parts, |value| u32::from_le_bytes(value).into())),
-            (Kind::Unsigned, _) => match self.each(parts, i64::from_le_bytes) {
-                values if values.iter().any(|&value| value < 0) => refuse!("it holds a number above {}", i64::MAX),
-                values => Values::Integers(values),
-            },
+            // Cell IDs use all 64 bits, so the bits are kept even where the highest becomes a sign.
+            (Kind::Unsigned, _) => Values::Integers(self.each(parts, i64::from_le_bytes)),
             (Kind::Text, _) => texts(&|text| String::from_utf8_lossy(text).into()),
             (Kind::WideText, _) => {
                 texts(&|text| self.each(&[text], u32::from_le_bytes).into_iter().filter_map(char::from_u32).collect())

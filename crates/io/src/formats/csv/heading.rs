@@ -5,13 +5,16 @@ use std::{cmp::Reverse, io::Read};
 use caloscope_core::{Result, refuse};
 use csv::{ByteRecord, ReaderBuilder};
 
-use crate::{ColumnNames, Field, Form, Table};
+use super::numbered;
+use crate::{ColumnNames, Field, Table};
 
 const SEPARATORS: [u8; 5] = *b",;\t| ";
 /// How many lines of titles and comments may come first.
 const MAX_PREAMBLE: usize = 200;
 /// Event, x, y and energy. A line with fewer, as a table of labels has, must be the best of all.
 const MIN_FIELDS: usize = 4;
+/// A line with so many numbers is a flat image, which needs no line of names.
+const MIN_IMAGE_CELLS: usize = 25;
 
 pub struct Heading {
     pub separator: u8,
@@ -33,6 +36,15 @@ impl Heading {
             if best.as_ref().is_some_and(|(fields, heading)| *fields >= MIN_FIELDS && heading.fits(line)) {
                 break;
             }
+            if let Some(separator) = separator_of_image(line) {
+                if best.as_ref().is_some_and(|(_, heading)| heading.columns.len() >= MIN_IMAGE_CELLS) {
+                    break;
+                }
+                let cells = Self::split(line, separator, end).columns.len();
+                let columns = (0..cells).map(|cell| cell.to_string()).collect();
+                let start = end - line.strip_suffix(b"\n").or(line.strip_suffix(b"\r")).unwrap_or(line).len();
+                return Ok(Self { separator, columns, end: start });
+            }
             // A comment may name the columns too. Of equals the later line wins, and in it the earlier separator.
             let splits = SEPARATORS.into_iter().rev().map(|separator| Self::split(line, separator, end));
             let own = splits.map(|heading| (heading.count_fields(names), heading));
@@ -42,15 +54,15 @@ impl Heading {
             });
         }
         let Some((_, heading)) = best else { refuse!("it is empty") };
-        if heading.columns.iter().all(|name| is_number(name)) {
+        if heading.columns.iter().all(|name| is_number(name)) && !numbered::are_counting(&heading.columns) {
             refuse!("no line names the columns. Add a first line such as event,x,y,z,energy");
         }
         Ok(heading)
     }
 
     pub fn table(&self) -> Table {
-        let column = |name: &String| crate::Heading { name: name.clone(), form: Form::Single, rows: None };
-        Table { name: String::new(), columns: self.columns.iter().map(column).collect() }
+        let columns = numbered::columns(&self.columns).into_iter().map(|(column, _)| column).collect();
+        Table { name: String::new(), columns }
     }
 
     fn count_fields(&self, names: &ColumnNames) -> usize {
@@ -72,6 +84,16 @@ impl Heading {
         while columns.pop_if(|name| name.is_empty()).is_some() {}
         Self { separator, columns, end }
     }
+}
+
+/// The separator of a line that holds the numbers of a flat image, and not their names.
+fn separator_of_image(line: &[u8]) -> Option<u8> {
+    let is_image = |&separator: &u8| {
+        let cells = Heading::split(line, separator, 0).columns;
+        let numbers = cells.iter().filter(|cell| is_number(&cell.replacen(',', ".", 1))).count();
+        numbers >= MIN_IMAGE_CELLS && !numbered::are_counting(&cells)
+    };
+    SEPARATORS.into_iter().filter(|_| !line.starts_with(b"#")).find(is_image)
 }
 
 fn is_number(cell: &str) -> bool {

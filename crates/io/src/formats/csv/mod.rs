@@ -1,6 +1,7 @@
 //! Text with a row a hit: <https://www.rfc-editor.org/rfc/rfc4180>, and what spreadsheets make of it.
 
 mod heading;
+mod numbered;
 mod read;
 mod write;
 

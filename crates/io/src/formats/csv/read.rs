@@ -4,6 +4,7 @@ use std::{
     collections::VecDeque,
     fs::File,
     io::{self, Cursor, Read},
+    ops::Range,
     path::Path,
 };
 
@@ -13,25 +14,25 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{
     heading::{Heading, cells, records},
-    is_formula,
+    is_formula, numbered,
 };
 use crate::{
     ColumnNames, Field,
     column::{Column, Shape, Values, whole},
     formats::{BLOCK_VALUES, Blocks, Opened, damaged},
     limits::MAX_LINE,
-    names::Selection,
 };
 
 /// The heading must lie within this many bytes.
-const HEAD_SIZE: u64 = 1 << 16;
+const HEAD_SIZE: u64 = MAX_LINE as u64;
 /// A last value without a line break is compared with this many before it.
 const RECENT_LINES: usize = 20;
 
 struct Reader {
     lines: csv::Reader<Text>,
     heading: Heading,
-    selection: Selection,
+    /// The field and the name of each selected column, and the cells of a line that it covers.
+    selection: Vec<(Field, String, Range<usize>)>,
     lines_before: u64,
     /// The byte that ends the heading.
     line_end: Option<u8>,
@@ -70,12 +71,14 @@ pub fn open(path: &Path, names: &ColumnNames) -> Result<Opened> {
     }
     let heading = Heading::find(&head, names)?;
     Ok(Opened::new(vec![heading.table()], move |_, selection| {
-        let line_end = head.get(heading.end).copied();
+        let line_end = head[heading.end..].iter().copied().find(|byte| b"\r\n".contains(byte));
+        let columns = numbered::columns(&heading.columns);
+        let selected = |&(field, at): &(Field, usize)| (field, columns[at].0.name.clone(), columns[at].1.clone());
         let rest = Cursor::new(head.split_off(heading.end)).chain(text);
         Ok(Box::new(Reader {
             lines: records(Text { bytes: Box::new(rest), last: b'\n', pending: 0 }, heading.separator),
             heading,
-            selection: selection.clone(),
+            selection: selection.iter().map(selected).collect(),
             lines_before: head.iter().filter(|&&byte| byte == b'\n').count() as u64,
             line_end,
             decimal_mark: None,
@@ -86,11 +89,14 @@ pub fn open(path: &Path, names: &ColumnNames) -> Result<Opened> {
 
 impl Blocks for Reader {
     fn next(&mut self) -> Result<Option<Vec<Column>>> {
-        let empty =
-            |&(field, at): &(Field, usize)| Column::new(&self.heading.columns[at], Shape::Single, field.values());
+        let empty = |(field, name, cells): &(Field, String, Range<usize>)| {
+            Column::new(name, if cells.len() > 1 { Shape::List } else { Shape::Single }, field.values())
+        };
+        let widest = self.selection.iter().map(|(.., cells)| cells.len()).max().unwrap_or(1);
+        let block_rows = BLOCK_VALUES.div_ceil(widest);
         let mut block: Vec<Column> = self.selection.iter().map(empty).collect();
         let (mut record, mut rows) = (ByteRecord::new(), 0);
-        while rows < BLOCK_VALUES && self.lines.read_byte_record(&mut record).map_err(io::Error::from)? {
+        while rows < block_rows && self.lines.read_byte_record(&mut record).map_err(io::Error::from)? {
             self.lines.get_mut().pending = 0;
             let cells: Vec<&[u8]> = cells(&record, self.heading.separator).collect();
             let is_comment = cells.first().is_some_and(|cell| cell.starts_with(b"#")) && !self.is_row(&cells);
@@ -99,7 +105,7 @@ impl Blocks for Reader {
                 rows += 1;
             }
         }
-        if rows < BLOCK_VALUES {
+        if rows < block_rows {
             self.check_end()?;
         }
         Ok((rows > 0).then_some(block))
@@ -115,7 +121,8 @@ impl Reader {
 
     /// Whether cells that begin like a comment are data all the same, which they can be if the first is a class.
     fn is_row(&self, cells: &[&[u8]]) -> bool {
-        cells.len() == self.heading.columns.len() && self.selection.contains(&(Field::Class, 0))
+        let begins_with_class = self.selection.iter().any(|(field, _, own)| *field == Field::Class && own.start == 0);
+        cells.len() == self.heading.columns.len() && begins_with_class
     }
 
     fn add(&mut self, cells: &[&[u8]], block: &mut [Column]) -> Result<()> {
@@ -126,8 +133,16 @@ impl Reader {
         if cells[width..].iter().any(|cell| !cell.is_empty()) {
             refuse!("it has {} cells for {width} columns. With decimal commas, separate cells with ;", cells.len());
         }
-        for (column, &(_, at)) in block.iter_mut().zip(&self.selection) {
-            push(column, cells[at], &mut self.decimal_mark).at(format_args!("column {:?}", column.name))?;
+        for (column, (.., own)) in block.iter_mut().zip(&self.selection) {
+            let start = column.values.len();
+            for at in own.clone() {
+                let name = &self.heading.columns[at];
+                push(&mut column.values, cells[at], &mut self.decimal_mark).at(format_args!("column {name:?}"))?;
+                if column.shape == Shape::List && column.values.len() - start <= at - own.start {
+                    refuse!("column {name:?} is empty. Write 0 for a cell without energy");
+                }
+            }
+            column.rows.push((column.values.len() > start).then_some(start..column.values.len()));
         }
         if self.recent.len() > RECENT_LINES {
             self.recent.pop_front();
@@ -147,19 +162,18 @@ impl Reader {
     }
 }
 
-fn push(column: &mut Column, cell: &[u8], decimal_mark: &mut Option<char>) -> Result<()> {
+/// Adds a cell's value, if it has one.
+fn push(values: &mut Values, cell: &[u8], decimal_mark: &mut Option<char>) -> Result<()> {
     let text = str::from_utf8(cell).map_err(|_| invalid!("its text is not UTF-8. Save the file as UTF-8"))?;
-    let start = column.values.len();
-    match &mut column.values {
+    match values {
         _ if matches!(text, "" | "NA") => {}
         Values::Texts(values) => values.push(text.strip_prefix('\'').filter(|t| is_formula(t)).unwrap_or(text).into()),
         Values::Floats(values) => values.push(number(text, decimal_mark)?),
-        Values::Integers(values) => values.push(match text.parse() {
+        Values::Integers(values) => values.push(match text.parse().or_else(|_| text.parse().map(u64::cast_signed)) {
             Ok(integer) => integer,
             Err(_) => whole(number(text, decimal_mark)?)?,
         }),
     }
-    column.rows.push((column.values.len() > start).then_some(start..start + 1));
     Ok(())
 }
 

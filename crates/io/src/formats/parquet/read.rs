@@ -146,12 +146,7 @@ impl Chunk {
                 integers(levels.read(reader, |value| value.cast_unsigned().into())?)
             }
             ColumnReader::Int32ColumnReader(reader) => integers(levels.read(reader, i64::from)?),
-            ColumnReader::Int64ColumnReader(reader) => match levels.read(reader, |value| value)? {
-                values if kind == ConvertedType::UINT_64 && values.iter().any(|&value| value < 0) => {
-                    refuse!("it holds a number above {}", i64::MAX)
-                }
-                values => integers(values),
-            },
+            ColumnReader::Int64ColumnReader(reader) => integers(levels.read(reader, |value| value)?),
             ColumnReader::FixedLenByteArrayColumnReader(reader) if is_half => Values::Floats(
                 levels.read(reader, |bytes| f16::from_le_bytes([bytes.data()[0], bytes.data()[1]]).into())?,
             ),

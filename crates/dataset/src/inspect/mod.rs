@@ -3,20 +3,21 @@
 mod channels;
 mod files;
 mod lines;
-mod survey;
+mod mip_peak;
+mod occupancy;
+mod text;
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
-use caloscope_core::{Detector, Event, Progress, Result};
+use caloscope_core::{Detector, Event, Geometry, Progress, Result};
+use caloscope_io::{Contents, Quantity, ReadEvent, Unit};
 pub use channels::Channels;
-pub use files::{FileSummary, Listing, list};
-use indicatif::HumanCount;
-use lines::write_lines;
+pub use files::{FileSummary, Listing, UnitSummary, list};
+pub use mip_peak::MipPeak;
+use occupancy::Occupancy;
 use serde::Serialize;
-pub use survey::Peak;
-use survey::Survey;
 
-use crate::reading::{Events, Shower, Source, check_energy_scale};
+use crate::{Events, Shower, Source, checks::FirstEvents};
 
 /// More beam energies than this are a spectrum, and more classes are not all shown.
 const MAX_LISTED: usize = 16;
@@ -30,12 +31,12 @@ pub struct Inspection {
     pub detector: Option<String>,
     /// Where none is named, the first built-in detector on whose grid all hits lie.
     pub fitting_detector: Option<String>,
-    /// Why other commands would refuse that detector all the same.
+    /// Why the energies seem to be in another unit.
     pub warning: Option<String>,
     pub events: u64,
     pub events_without_hits: u64,
     pub hits: u64,
-    /// Of all hits, in MeV.
+    /// The sum over all hits, in MeV.
     pub energy: f64,
     /// How many are left when hits in one cell are added and the threshold applies.
     pub cells: Option<u64>,
@@ -45,7 +46,7 @@ pub struct Inspection {
     pub splits: BTreeMap<String, u64>,
     /// The sum of weights, where any event has one. Those without count as 1.
     pub weight: Option<f64>,
-    pub peak: Option<Peak>,
+    pub peak: Option<MipPeak>,
     pub channels: Option<Channels>,
 }
 
@@ -60,48 +61,42 @@ pub struct BeamEnergies {
 
 /// Reads every event, so it also finds whatever would stop another command.
 pub fn inspect(source: &Source, progress: &dyn Progress) -> Result<Inspection> {
-    let (mut batches, candidates) = open(source)?;
+    let (mut batches, candidates) = open_with_candidates(source)?;
     let named = batches.geometry().filter(|_| candidates.is_empty()).map(|geometry| geometry.name().to_owned());
-    let mut surveys: Vec<Survey> = match batches.detector() {
-        Some(detector) => vec![Survey::of_cells(detector.clone())],
-        None => candidates.into_iter().map(Survey::of_hits).collect(),
+    let mut occupancies: Vec<Occupancy> = match batches.detector() {
+        Some(detector) => vec![Occupancy::of_named(detector.clone())],
+        None => candidates.into_iter().map(Occupancy::of_candidate).collect(),
     };
     let mut files = list(source)?.files;
-    files.iter_mut().zip(batches.contents()).for_each(|(file, contents)| file.describe(contents));
-    let (cells, units) = (named.is_some().then_some(0), batches.contents()[0].units);
-    let mut inspection = Inspection { files, detector: named, cells, ..Inspection::default() };
-    let mut sample = Vec::new();
+    files.iter_mut().zip(batches.contents()).for_each(|(file, contents)| file.describe(contents, source));
+    let mut inspection =
+        Inspection { files, cells: named.is_some().then_some(0), detector: named, ..Inspection::default() };
+    let mut first_batch = None;
     progress.start("Reading", batches.total());
     let mut batch = batches.next();
     while let Some(showers) = batch.transpose()? {
         let tally = || {
             showers.iter().for_each(|shower| inspection.add(shower));
-            surveys.retain_mut(|survey| survey.add(&showers).is_ok());
+            occupancies.retain_mut(|occupancy| occupancy.add(&showers).is_ok());
         };
         (batch, ()) = rayon::join(|| batches.next(), tally);
-        if sample.is_empty() {
-            sample = showers.into_iter().map(|shower| shower.event).collect::<Vec<Event>>();
-        }
+        first_batch.get_or_insert(showers);
         progress.reach(inspection.events)?;
     }
-    if inspection.hits > 0
-        && inspection.energy.abs() / (inspection.hits as f64) < MIN_HIT_ENERGY
-        && units.energy.0 == 1.0
-    {
-        inspection.warning =
-            Some("the mean hit has less than 10 keV. If the energies are in GeV, add --units GeV".into());
-    }
-    let Some(survey) = surveys.iter().find(|survey| survey.is_telling()) else { return Ok(inspection) };
+    let first_batch = first_batch.unwrap_or_default();
+    let contents = &batches.contents()[first_batch.first().map_or(0, |shower| shower.file)];
+    inspection.warning = inspection.faint_hits_warning(contents, source);
+    let Some(occupancy) = occupancies.iter().find(|occupancy| occupancy.is_convincing()) else { return Ok(inspection) };
     if inspection.detector.is_none() {
-        let detector = survey.detector().clone();
-        inspection.fitting_detector = Some(detector.name().to_owned());
-        inspection.warning = check_energy_scale(&sample, &detector.into(), units).err().map(|error| error.to_string());
+        let events = first_batch.into_iter().map(|shower| shower.event);
+        inspection.fitting_detector = Some(occupancy.detector().name().to_owned());
+        inspection.warning = energy_scale_warning(events, occupancy.detector(), contents, source);
     }
-    Ok(Inspection { peak: survey.peak(), channels: Some(survey.channels()), ..inspection })
+    Ok(Inspection { peak: occupancy.peak(), channels: Some(occupancy.channels()), ..inspection })
 }
 
 /// The events, and where no detector is named, the built-in ones that they may be from.
-fn open(source: &Source) -> Result<(Events, Vec<Detector>)> {
+fn open_with_candidates(source: &Source) -> Result<(Events, Vec<Detector>)> {
     let mut built_in: Vec<Detector> = Vec::new();
     for detector in Detector::built_in_names().map(Detector::open) {
         let detector = detector?;
@@ -123,6 +118,19 @@ fn open(source: &Source) -> Result<(Events, Vec<Detector>)> {
             built_in.into_iter().filter(|_| source.detector.is_none()).find_map(open_with).ok_or(error)
         }
     }
+}
+
+/// What other commands would say of the energies, if they were given this detector.
+fn energy_scale_warning(
+    events: impl Iterator<Item = Event>,
+    detector: &Detector,
+    contents: &Contents,
+    source: &Source,
+) -> Option<String> {
+    let geometry = Geometry::from(detector.clone());
+    let mut first_events = FirstEvents::new(source, contents, Some(&geometry));
+    events.for_each(|event| first_events.add(ReadEvent { event, rows: 1, fault: None }));
+    first_events.check_energy_scale().err().map(|error| error.to_string())
 }
 
 impl Inspection {
@@ -150,17 +158,19 @@ impl Inspection {
         }
     }
 
-    fn counts(&self, counts: &BTreeMap<String, u64>) -> Option<String> {
-        let listed = || counts.iter().take(MAX_LISTED);
-        let rest = self.events - listed().map(|(_, count)| count).sum::<u64>();
-        let rest = (rest > 0).then_some((if counts.len() > MAX_LISTED { "others" } else { "unknown" }, rest));
-        (!counts.is_empty()).then(|| with_counts(listed().map(|(name, &count)| (name.as_str(), count)).chain(rest)))
+    fn faint_hits_warning(&self, contents: &Contents, source: &Source) -> Option<String> {
+        let is_faint = self.hits > 0 && self.energy.abs() / (self.hits as f64) < MIN_HIT_ENERGY;
+        (is_faint && contents.units.of(Quantity::HitEnergy) == Unit::MEV).then(|| {
+            let units = source.units.with_shared(Quantity::HitEnergy, Unit::GEV);
+            format!("the mean hit has less than 10 keV. If the energies are in GeV, give --units {units}")
+        })
     }
 }
 
 impl BeamEnergies {
     fn add(&mut self, energy: f32) {
-        (self.lowest, self.highest) = (self.lowest.min(energy), self.highest.max(energy));
+        self.lowest = self.lowest.min(energy);
+        self.highest = self.highest.max(energy);
         if let Some(points) = &mut self.points {
             match points.binary_search_by(|(known, _)| known.total_cmp(&energy)) {
                 Ok(at) => points[at].1 += 1,
@@ -168,50 +178,5 @@ impl BeamEnergies {
             }
         }
         self.points.take_if(|points| points.len() > MAX_LISTED);
-    }
-}
-
-fn with_counts(counts: impl Iterator<Item = (impl fmt::Display, u64)>) -> String {
-    counts.map(|(name, count)| format!("{name} ({})", HumanCount(count))).collect::<Vec<_>>().join(", ")
-}
-
-impl fmt::Display for BeamEnergies {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let gev = |energy: f32| format!("{} GeV", energy / 1000.0);
-        match &self.points {
-            Some(points) => f.write_str(&with_counts(points.iter().map(|&(energy, count)| (gev(energy), count)))),
-            None => write!(f, "a spectrum from {} to {}", gev(self.lowest), gev(self.highest)),
-        }
-    }
-}
-
-impl fmt::Display for Inspection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.files.iter().try_for_each(|file| writeln!(f, "{file}"))?;
-        let detector = match (&self.detector, &self.fitting_detector) {
-            (Some(name), _) => name.clone(),
-            (None, Some(name)) => format!("not named; the hits fit --detector {name}"),
-            (None, None) => "not named, and the hits fit no built-in one".to_owned(),
-        };
-        let events = self.events as f64;
-        let with_mean = |count: u64| format!("{} ({:.1} an event)", HumanCount(count), count as f64 / events);
-        let empty = (self.events_without_hits > 0).then(|| format!(" ({} without hits)", self.events_without_hits));
-        let lines = [
-            ("Detector", Some(detector)),
-            ("Events", Some(format!("{}{}", HumanCount(self.events), empty.unwrap_or_default()))),
-            ("Hits", Some(with_mean(self.hits))),
-            ("Cells", self.cells.filter(|&cells| cells != self.hits).map(with_mean)),
-            ("Energy", Some(format!("{:.3} MeV ({:.3} an event)", self.energy, self.energy / events))),
-            ("Classes", self.counts(&self.classes)),
-            ("Beam energies", self.beam_energies.as_ref().map(ToString::to_string)),
-            ("True photons", self.photons.map(with_mean)),
-            ("Splits", self.counts(&self.splits)),
-            ("Sum of weights", self.weight.map(|weight| format!("{weight:.3}"))),
-            ("Hit spectrum", self.peak.as_ref().map(ToString::to_string)),
-            ("Channels", self.channels.as_ref().map(Channels::summary)),
-            ("Warning", self.warning.clone()),
-        ];
-        write_lines(f, lines)?;
-        self.channels.iter().try_for_each(|channels| write!(f, "{channels}"))
     }
 }

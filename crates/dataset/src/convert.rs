@@ -1,17 +1,12 @@
-//! Writes the events of any files as one file of any format, or a report's figure as PNG or PDF.
+//! Writes the events of any files as one file of any format.
 
-use std::{
-    fmt, fs,
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::{fmt, path::PathBuf};
 
-use caloscope_core::{Context, Event, Progress, Result};
+use caloscope_core::{Event, Origin, Progress, Result};
 use caloscope_io::{EventWriter, Header, Target};
-use caloscope_report::Picture;
 use serde::Serialize;
 
-use crate::reading::{Events, Source};
+use crate::{Events, Source};
 
 #[derive(Debug, Serialize)]
 pub struct Converted {
@@ -20,13 +15,12 @@ pub struct Converted {
     pub hits: u64,
 }
 
-/// Hits stay as they are, but for their units. Only images hold cells instead.
+/// Hits stay as they are, but for their units and their frame. Only images hold cells instead.
 pub fn convert(source: &Source, target: &Target, progress: &dyn Progress) -> Result<Converted> {
     let output = target.file(&source.paths())?;
     let batches = Events::open(source, None)?;
-    let mut origins = batches.contents().iter().map(|contents| &contents.header.origin);
-    let origin = origins.next().filter(|first| origins.all(|other| other == *first)).cloned().flatten();
-    let mut writer = EventWriter::create(output, &Header { detector: batches.detector().cloned(), origin })?;
+    let header = Header { detector: batches.detector().cloned(), origin: common_origin(&batches) };
+    let mut writer = EventWriter::create(output, &header)?;
     writer.expect(batches.fields());
     let mut converted = Converted { output: target.path.clone(), events: 0, hits: 0 };
     let mut cells = 0;
@@ -55,24 +49,12 @@ pub fn convert(source: &Source, target: &Target, progress: &dyn Progress) -> Res
     Ok(converted)
 }
 
-#[derive(Debug, Serialize)]
-pub struct Rendered {
-    pub output: PathBuf,
-}
-
-/// Takes a figure in SVG, as reports and displays have them.
-pub fn convert_figure(path: &Path, target: &Target) -> Result<Rendered> {
-    let picture = Picture::of(&target.extension()).at(target.path.display())?;
-    let mut output = target.file(&[path.to_owned()])?;
-    let bytes = picture.render(&fs::read_to_string(path).at(path.display())?).at(path.display())?;
-    output.write_all(&bytes).at(target.path.display())?;
-    output.finish().map(|()| Rendered { output: target.path.clone() })
-}
-
-impl fmt::Display for Rendered {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Wrote {}", self.output.display())
-    }
+/// How the events were simulated, if all files that have any say the same.
+fn common_origin(events: &Events) -> Option<Origin> {
+    let files = events.contents().iter().filter(|contents| contents.events() != Some(0));
+    let mut origins = files.map(|contents| &contents.header.origin);
+    let first = origins.next()?;
+    first.clone().filter(|_| origins.all(|other| other == first))
 }
 
 impl fmt::Display for Converted {

@@ -3,12 +3,12 @@
 use std::{fmt, path::PathBuf};
 
 use caloscope_core::{Origin, Result};
-use caloscope_io::{Catalogue, Contents, Form, Heading, Rows, Table};
+use caloscope_io::{Catalogue, Contents, Field, Form, Heading, Quantity, Rows, Table};
 use indicatif::HumanCount;
 use serde::Serialize;
 
-use super::write_lines;
-use crate::reading::{Input, Source};
+use super::lines::write_lines;
+use crate::{Input, Source};
 
 #[derive(Debug, Serialize)]
 pub struct Listing {
@@ -23,11 +23,21 @@ pub struct FileSummary {
     /// The name of the table that is read.
     pub tree: Option<String>,
     pub layout: Option<&'static str>,
-    /// Those of its images, after the event.
+    /// The axes of its images, after the event.
     pub axes: Option<String>,
     /// Our name and the file's name of each column that is read.
     pub columns: Vec<(&'static str, String)>,
+    pub units: Vec<UnitSummary>,
     pub origin: Option<Origin>,
+}
+
+/// The unit in which a quantity is read.
+#[derive(Debug, Serialize)]
+pub struct UnitSummary {
+    pub quantity: &'static str,
+    pub unit: String,
+    /// Whether neither the user nor the file has said so.
+    pub is_assumed: bool,
 }
 
 /// Reads no event, so it works for files whose events cannot be read.
@@ -41,16 +51,25 @@ pub fn list(source: &Source) -> Result<Listing> {
 }
 
 impl FileSummary {
-    pub(super) fn describe(&mut self, contents: &Contents) {
-        let (layout, axes) = match contents.rows {
-            Rows::Hits => ("a row a hit", None),
-            Rows::Events(_) | Rows::Labels => ("a row an event", None),
-            Rows::Images(_, axes) => ("images", Some(axes.to_string())),
-        };
-        (self.tree, self.layout, self.axes) = (Some(contents.tree.clone()), Some(layout), axes);
+    pub(super) fn describe(&mut self, contents: &Contents, source: &Source) {
+        if contents.events() == Some(0) {
+            return;
+        }
+        self.tree = Some(contents.tree.clone());
+        self.layout = Some(match contents.rows {
+            Rows::Hits => "a row a hit",
+            Rows::Events | Rows::Labels => "a row an event",
+            Rows::CountedHits => "hits end to end",
+            Rows::Images(_) => "images",
+            Rows::PointClouds => "point clouds",
+        });
+        if let Rows::Images(axes) = contents.rows {
+            self.axes = Some(axes.to_string());
+        }
         let fields = contents.fields.iter();
         self.columns =
             fields.flat_map(|(field, names)| names.iter().map(|name| (field.name(), name.clone()))).collect();
+        self.units = units_of(contents, source);
         self.origin.clone_from(&contents.header.origin);
     }
 
@@ -73,7 +92,23 @@ impl FileSummary {
     }
 }
 
-/// As C declares arrays.
+fn units_of(contents: &Contents, source: &Source) -> Vec<UnitSummary> {
+    let quantities = [
+        (Quantity::HitEnergy, Field::Energy),
+        (Quantity::HitPosition, Field::X),
+        (Quantity::BeamEnergy, Field::BeamEnergy),
+        (Quantity::TrueEnergy, Field::TrueEnergy),
+        (Quantity::TruePosition, Field::TrueX),
+    ];
+    let summary = |(quantity, _): (Quantity, Field)| UnitSummary {
+        quantity: quantity.name(),
+        unit: contents.units.of(quantity).to_string(),
+        is_assumed: source.units.of(quantity).is_none() && contents.header.detector.is_none(),
+    };
+    quantities.into_iter().filter(|(_, field)| contents.fields.contains_key(field)).map(summary).collect()
+}
+
+/// A column's name with its axes, as C declares arrays.
 fn declared(Heading { name, form, .. }: &Heading) -> String {
     match form {
         Form::Single | Form::Other => name.clone(),
@@ -91,10 +126,12 @@ impl fmt::Display for FileSummary {
         let layout = self.layout.map(|layout| format!(", {layout}")).unwrap_or_default();
         let axes = self.axes.as_ref().map(|axes| format!(" read with the axes event,{axes}")).unwrap_or_default();
         let format = format!("{}{layout}{axes}", self.format);
-        write_lines(
-            f,
-            [("File", Some(self.path.display().to_string())), ("Format", Some(format)), ("Origin", origin)],
-        )?;
+        let unit_text = |UnitSummary { quantity, unit, is_assumed }: &UnitSummary| {
+            format!("{quantity} in {unit}{}", if *is_assumed { " (assumed)" } else { "" })
+        };
+        let units = (!self.units.is_empty()).then(|| self.units.iter().map(unit_text).collect::<Vec<_>>().join(", "));
+        let path = self.path.display().to_string();
+        write_lines(f, [("File", Some(path)), ("Format", Some(format)), ("Units", units), ("Origin", origin)])?;
         write_lines(f, self.tables.iter().flat_map(|table| self.table_lines(table)))
     }
 }

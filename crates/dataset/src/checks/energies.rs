@@ -1,0 +1,111 @@
+//! Tells when the energies of the hits or of the beam are in another unit than was said.
+//!
+//! Each limit lies well outside what real events give, so that only a wrong unit crosses it.
+
+use caloscope_core::{Detector, Event, Geometry, Result, Scale, refuse};
+use caloscope_io::{Quantity, Unit};
+
+use super::{FirstEvents, deposited_energy, median, quantile};
+
+/// Fewer hits than this can have any energies by chance.
+const MIN_HITS: usize = 10;
+
+/// The hits cannot have this many times the beam's energy,
+const MAX_SHARE_OF_BEAM: f64 = 3.0;
+/// which is a sign of GeV if the beam's is below this many MeV.
+const LARGEST_NUMBER_IN_GEV: f64 = 1e4;
+/// A beam above this many MeV is one in MeV that was read in GeV,
+const LARGEST_USUAL_BEAM: f64 = 1e6;
+/// unless the hits have more than this share of its energy.
+const MIN_SHARE_OF_BEAM: f64 = 2e-3;
+
+/// Energies that do not suit their detector.
+struct WrongScale {
+    /// What they would have to be multiplied by.
+    factor: f64,
+    evidence: String,
+}
+
+impl FirstEvents<'_> {
+    pub fn check_energy_scale(&self) -> Result<()> {
+        let Some(WrongScale { factor, evidence }) = self.wrong_scale() else { return Ok(()) };
+        let unit = Unit::nearest_energy(self.unit_size(Quantity::HitEnergy) * factor);
+        // Where the beam or the photons would then be off in turn, they have had the right unit all along.
+        let units = if self.beam_misfit(factor).is_some() || self.true_energy_misfit().is_some() {
+            self.source.units.with(Quantity::HitEnergy, unit)
+        } else {
+            self.source.units.with_shared(Quantity::HitEnergy, unit)
+        };
+        refuse!("the energies seem to be in another unit: {evidence}. For {unit}, give --units {units}")
+    }
+
+    fn wrong_scale(&self) -> Option<WrongScale> {
+        let geometry = self.geometry.filter(|_| !self.source.count_hits)?;
+        let energies = self.hits().map(|hit| f64::from(hit.energy)).filter(|&energy| energy > 0.0);
+        if energies.clone().count() < MIN_HITS {
+            return None;
+        }
+        let largest_of = |event: &Event| event.hits.iter().map(|hit| f64::from(hit.energy)).reduce(f64::max);
+        let typical = median(energies.clone())?;
+        let largest = median(self.events.iter().filter_map(largest_of).filter(|&energy| energy > 0.0))?;
+        let name = geometry.name();
+        let (too_small, too_large, evidence);
+        if let Geometry::Points(Some(Scale { energy: usual, .. })) = *geometry {
+            too_small = typical < f64::from(usual) / 100.0;
+            too_large = typical > 100.0 * f64::from(usual);
+            evidence = format!("a typical hit has {typical:.2e} MeV, where the model's had {usual:.2e} MeV");
+        } else if let Some(mip) = geometry.detector()?.response().mip {
+            // Most hits of any shower are within a few MIPs. Where noise or single Geant4 steps outnumber them, an
+            // event's largest hit still shows the scale.
+            too_small = typical < mip.0 / 30.0 && largest < 2.0 * mip.0;
+            too_large = quantile(energies, 0.25)? > 300.0 * mip.0;
+            evidence = format!("a typical hit has {typical:.2e} MeV, where a muon leaves {mip} in a cell of {name}");
+        } else {
+            // A photon leaves most of its energy in one crystal.
+            let pileup = geometry.detector().and_then(Detector::pileup)?;
+            let mean = pileup.mean_energy;
+            too_small = largest < mean.0 / 100.0;
+            too_large = largest > 100.0 * (mean.0 + pileup.energy_spread.0);
+            evidence = format!(
+                "the largest energy of a typical event is {largest:.2e} MeV, where {name}'s photons have {mean}"
+            );
+        }
+        (too_small || too_large).then_some(WrongScale { factor: if too_small { 1e3 } else { 1e-3 }, evidence })
+    }
+
+    /// Many files have their hits in MeV and their beam in GeV, or the other way round.
+    pub(super) fn check_beam_energies(&self) -> Result<()> {
+        let units = self.source.units;
+        let is_stated = units.of(Quantity::BeamEnergy).is_some();
+        // A file that names its detector is one of ours, and those are all in MeV.
+        let is_known =
+            !is_stated && (self.contents.header.detector.is_some() || self.unit_size(Quantity::BeamEnergy) > 1.0);
+        if is_known || units.names(Quantity::BeamEnergy) || self.source.count_hits {
+            return Ok(());
+        }
+        let Some(WrongScale { factor, evidence }) = self.beam_misfit(1.0) else { return Ok(()) };
+        let current = self.contents.units.of(Quantity::BeamEnergy);
+        if !is_stated && factor < 1.0 {
+            return Ok(());
+        }
+        let unit = Unit::nearest_energy(current.size() * factor);
+        refuse!(
+            "the beam's energy seems to be in another unit than the hits': {evidence}. For a beam in {unit}, give --units \
+             {}. If the beam is in {current}, check the hits' unit, and confirm the beam's with --units {}",
+            units.with(Quantity::BeamEnergy, unit),
+            units.with(Quantity::BeamEnergy, current)
+        )
+    }
+
+    /// How the beam's energy would be off, if it and that of the hits were both multiplied by `common_factor`.
+    fn beam_misfit(&self, common_factor: f64) -> Option<WrongScale> {
+        let beam_of = |event: &Event| event.beam_energy.map(f64::from).filter(|&energy| energy > 0.0);
+        let beam = common_factor * median(self.events.iter().filter_map(beam_of))?;
+        let share = median(self.events.iter().filter_map(|event| Some(deposited_energy(event) / beam_of(event)?)))?;
+        let too_small = share > MAX_SHARE_OF_BEAM && beam < LARGEST_NUMBER_IN_GEV;
+        let too_large = share < MIN_SHARE_OF_BEAM && beam >= LARGEST_USUAL_BEAM;
+        let evidence =
+            format!("a typical event has a beam of {beam:.2e} MeV, and {:.2e} MeV in its hits", share * beam);
+        (too_small || too_large).then_some(WrongScale { factor: if too_small { 1e3 } else { 1e-3 }, evidence })
+    }
+}

@@ -1,0 +1,46 @@
+//! Settles which detector the events are read with.
+
+use caloscope_core::{Geometry, Result, refuse};
+use caloscope_io::Contents;
+
+use crate::Source;
+
+/// The source's detector, else that of its files, else the model's. All of those must agree.
+pub fn settle_detector(source: &Source, contents: &[Contents], model: Option<&Geometry>) -> Result<Option<Geometry>> {
+    let mut named = source.files.iter().zip(contents).filter_map(|(input, contents)| {
+        Some((format!("{} is from", input.path.display()), Geometry::from(contents.header.detector.clone()?)))
+    });
+    let (claim, geometry) = match (&source.detector, named.next()) {
+        (Some(geometry), _) => ("--detector names".to_owned(), geometry.clone()),
+        (None, None) => return Ok(model.cloned()),
+        (None, Some((claim, geometry))) => {
+            if let Some((other_claim, other)) = named.find(|(_, other)| !other.matches(&geometry)) {
+                let other = distinct_name(&other, &geometry);
+                refuse!("{claim} the detector {}, but {other_claim} {other}. Read them separately", geometry.name());
+            }
+            (claim, geometry)
+        }
+    };
+    match model {
+        Some(model) if !model.matches(&geometry) => {
+            let fix = if model.detector().is_none() {
+                "Add --detector points"
+            } else {
+                "Give a --model for this detector, or train one"
+            };
+            refuse!(
+                "{claim} the detector {}, but the model is for {}. {fix}",
+                geometry.name(),
+                distinct_name(model, &geometry)
+            )
+        }
+        Some(points @ Geometry::Points(_)) => Ok(Some(points.clone())),
+        _ => Ok(Some(geometry)),
+    }
+}
+
+/// Names a detector so that it cannot be taken for the `other`.
+fn distinct_name(geometry: &Geometry, other: &Geometry) -> String {
+    let name = geometry.name();
+    if name == other.name() { format!("another {name}, with a different geometry or physics") } else { name.to_owned() }
+}

@@ -1,0 +1,93 @@
+//! Files of events, and what they do not say themselves.
+
+use std::path::PathBuf;
+
+use caloscope_core::{Detector, Geometry, Result, refuse};
+use caloscope_io::Layout;
+
+use crate::{
+    Axes, CellIdEncoding, ColumnNames, Coordinates, Events, FirstIndex, PointCloudOrder, Showers, SkipLog, StatedUnits,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    pub files: Vec<Input>,
+    /// Takes precedence over the detector that a file names.
+    pub detector: Option<Geometry>,
+    /// A ROOT tree or an HDF5 group.
+    pub tree: Option<String>,
+    /// EDM4hep's collections of calorimeter hits.
+    pub collections: Vec<String>,
+    pub columns: ColumnNames,
+    pub units: StatedUnits,
+    pub axes: Option<Axes>,
+    /// With it, the hits are read from one array that holds all their quantities.
+    pub point_cloud: Option<PointCloudOrder>,
+    /// With it, the hits are placed by their cell IDs.
+    pub cell_id: Option<CellIdEncoding>,
+    pub first_index: Option<FirstIndex>,
+    pub coordinates: Option<Coordinates>,
+    /// Whether every hit gets the energy 1, so that the files need none.
+    pub count_hits: bool,
+    /// Whether a bad event is read as one without hits, instead of being refused.
+    pub skip_bad_events: bool,
+    /// A table of true photons, with the columns `event`, `x`, `y` and `energy`.
+    pub truth: Option<PathBuf>,
+    /// The tree or group with the true photons: in `truth`, or without that in each file of events.
+    pub truth_tree: Option<String>,
+    /// A table with a row an event, which gives its class, weight or the like.
+    pub labels: Option<PathBuf>,
+    /// The tree or group with the labels: in `labels`, or without that in each file of events.
+    pub labels_tree: Option<String>,
+    /// Tells, after reading, which files and events were passed over.
+    pub skip_log: SkipLog,
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub path: PathBuf,
+    /// The class of all its events, whatever the file says.
+    pub class: Option<String>,
+}
+
+impl Source {
+    pub fn of(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        let files = paths.into_iter().map(|path| Input { path: path.into(), class: None }).collect();
+        Self { files, ..Self::default() }
+    }
+
+    /// All that is read, and so must not be overwritten: the files in order, and then the tables about them.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.files.iter().map(|input| input.path.clone()).chain(self.truth.clone()).chain(self.labels.clone()).collect()
+    }
+
+    /// Opens and checks every file. The detector is this source's, else the files', else the model's.
+    pub fn showers(&self, model_detector: Option<&Geometry>) -> Result<Showers> {
+        let events = Events::open(self, model_detector)?;
+        let Some(detector) = events.geometry().cloned() else {
+            let known = Detector::built_in_names().collect::<Vec<_>>().join(", ");
+            let path = self.files[0].path.display();
+            refuse!(
+                "{path} does not say which detector it is from. Add --detector with {known}, points or a .toml file"
+            );
+        };
+        Ok(Showers::new(events, detector))
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        Layout {
+            detector: self.detector.as_ref().and_then(Geometry::detector).cloned(),
+            mip: None,
+            tree: self.tree.clone(),
+            collections: self.collections.clone(),
+            columns: self.columns.clone(),
+            units: self.units,
+            axes: self.axes,
+            point_cloud: self.point_cloud.clone(),
+            cell_id: self.cell_id.clone(),
+            first_index: self.first_index,
+            coordinates: self.coordinates,
+            count_hits: self.count_hits,
+        }
+    }
+}
