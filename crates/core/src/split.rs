@@ -40,6 +40,11 @@ impl fmt::Display for Split {
 pub struct SplitRatio([f64; 3]);
 
 impl SplitRatio {
+    /// The share of the events that a split gets, from 0 to 1.
+    pub fn share(self, split: Split) -> f64 {
+        self.0[split as usize] / self.0.iter().sum::<f64>()
+    }
+
     /// The split of the event with this fingerprint, or with any other evenly distributed number.
     pub fn assign(self, fingerprint: u64) -> Split {
         let [train, validation, test] = self.0;

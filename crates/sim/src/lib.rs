@@ -31,6 +31,7 @@ mod response;
 mod simulation;
 mod spectrum;
 
+pub use geant4::Geant4;
 pub use mixing::Mixer;
 pub use plan::{Method, Request};
 pub use response::Readout;

@@ -2,9 +2,10 @@
 
 use std::num::NonZeroUsize;
 
-use crate::study::{Farm, Megabytes, Minutes, Resources, Scheduler};
+use caloscope_core::{Result, refuse};
 
 use super::Terminal;
+use crate::study::{Farm, Megabytes, Minutes, PlainName, Resources, Scheduler, job_command};
 
 #[derive(clap::Args)]
 #[group(id = "farm")]
@@ -12,16 +13,16 @@ use super::Terminal;
 pub struct Options {
     /// Submit the jobs to a scheduler, and leave. All machines must see the same files
     #[arg(long, value_name = "SCHEDULER", ignore_case = true)]
-    on: Option<Scheduler>,
+    on: Option<SchedulerName>,
     /// Stay until they have ended
     #[arg(long, requires = "on")]
     wait: bool,
     /// Slurm's partition
     #[arg(long, requires = "on", value_name = "NAME")]
-    partition: Option<String>,
+    partition: Option<PlainName>,
     /// Slurm's account, or HTCondor's accounting group
     #[arg(long, requires = "on", value_name = "NAME")]
-    account: Option<String>,
+    account: Option<PlainName>,
     /// For each job
     #[arg(long, requires = "on", value_name = "N", default_value = "1")]
     cpus: NonZeroUsize,
@@ -34,18 +35,34 @@ pub struct Options {
     /// For each job that runs a network; it goes with --device
     #[arg(long, requires = "on", value_name = "N")]
     gpus: Option<NonZeroUsize>,
+    /// The most jobs to have in the queue at once. With Slurm, --wait or the same command submits the rest
+    #[arg(long, requires = "on", value_name = "N")]
+    max_jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SchedulerName {
+    Slurm,
+    Htcondor,
 }
 
 impl Options {
-    pub fn farm(self, device: &str, terminal: &Terminal) -> Option<Farm> {
-        let Self { on, wait, partition, account, cpus, memory, time, gpus } = self;
-        let resources = Resources { partition, account, cpus, memory, time, gpus };
-        Some(Farm {
-            scheduler: on?,
-            resources,
-            device: device.to_lowercase(),
-            program: terminal.program.clone(),
-            waits: wait,
-        })
+    /// Gives `None` if the jobs are to run here. The device's name is in lower case.
+    pub fn farm(self, device: &str, terminal: &Terminal) -> Result<Option<Farm>> {
+        let Self { on, wait, partition, account, cpus, memory, time, gpus, max_jobs } = self;
+        let scheduler = match on {
+            None => return Ok(None),
+            Some(SchedulerName::Slurm) => Scheduler::Slurm,
+            Some(SchedulerName::Htcondor) => Scheduler::Htcondor,
+        };
+        if scheduler == Scheduler::Htcondor && partition.is_some() {
+            refuse!("HTCondor has no partitions. Leave out --partition");
+        }
+        let command = job_command(&terminal.program, cpus, device)?;
+        if gpus.is_some() != ["cuda", "wgpu"].contains(&device) {
+            refuse!("--gpus and --device cuda or wgpu go together. Give both or neither");
+        }
+        let resources = Resources { partition, account, cpus, memory, time, gpus, max_jobs };
+        Ok(Some(Farm { scheduler, resources, command, waits: wait }))
     }
 }

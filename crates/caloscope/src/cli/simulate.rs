@@ -61,7 +61,7 @@ impl Options {
             method: if self.fast { Method::Fast } else { Method::Full },
         };
         let target = terminal.target(self.output);
-        match self.farm.farm("cpu", terminal) {
+        match self.farm.farm("cpu", terminal)? {
             Some(farm) => terminal.text(&simulate_on(&farm, &request, &target, terminal.progress)?),
             None => terminal.text(&simulate(&request, &target, terminal.progress)?),
         }

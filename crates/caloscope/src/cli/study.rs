@@ -38,8 +38,9 @@ impl Options {
             (_, true) => Extent::Prepare,
             _ => Extent::Run,
         };
-        let place = match self.farm.farm(&self.device.device, terminal) {
-            Some(farm) => Place::Farm(farm),
+        let device = self.device.device.to_lowercase();
+        let place = match self.farm.farm(&device, terminal)? {
+            Some(farm) => Place::Farm { farm: Box::new(farm), device },
             None => Place::Here(self.device.open()?),
         };
         let settings = Settings { study: self.study, extent, place };

@@ -8,27 +8,26 @@ use std::{
 
 use caloscope_core::{Context, Result};
 use caloscope_io::Target;
+use caloscope_workflow::{JobId, read_json, write_json};
 
 use super::{
-    Findings, Id,
-    findings::{FINDINGS, REPORT},
-    job::{read_json, write_json},
-    tasks::MODEL,
+    findings::{FINDINGS, Findings, REPORT},
+    jobs::files::MODEL,
 };
 
 const JOBS: &str = "jobs";
 const MODELS: &str = "models";
-/// Among the jobs, where it also marks the folder as a study's: the files above them that the study may replace.
+/// It lies among the jobs, and lists the files above them that the study may replace. It also marks the folder as a study's.
 const PUBLISHED: &str = "published.json";
 
-pub struct Folder<'a>(pub &'a Target);
+pub struct StudyFolder<'a>(pub &'a Target);
 
-impl Folder<'_> {
+impl StudyFolder<'_> {
     pub fn jobs(&self) -> PathBuf {
         self.0.path.join(JOBS)
     }
 
-    /// Refuses one that holds something else than a study.
+    /// Refuses a folder that holds something other than a study.
     pub fn check(&self) -> Result<()> {
         if self.jobs().join(PUBLISHED).exists() { Ok(()) } else { self.0.folder(&[]).map(drop) }
     }
@@ -43,32 +42,45 @@ impl Folder<'_> {
         draft.finish()
     }
 
-    /// Copies up the report that a job wrote, and its models. What is left of an earlier report goes.
-    pub fn publish(&self, job: &Id, inputs: &[PathBuf]) -> Result<Findings> {
-        let (top, job, list) = (&self.0.path, job.within(&self.jobs()), self.jobs().join(PUBLISHED));
-        let (findings, earlier): (Findings, BTreeSet<PathBuf>) = (read_json(&job.join(FINDINGS))?, read_json(&list)?);
-        let mut copies = BTreeMap::<PathBuf, PathBuf>::new();
-        for entry in fs::read_dir(job.join(REPORT)).at(job.display())? {
-            let entry = entry.at(job.display())?;
-            copies.insert(entry.file_name().into(), entry.path());
-        }
-        for (name, trained) in &findings.models {
-            copies.insert(Path::new(MODELS).join(name), trained.within(&self.jobs()).join(MODEL));
-        }
+    /// Copies up the report that a job wrote, and its models. What is left of an earlier report is deleted.
+    pub fn publish(&self, report_job: &JobId, user_files: &[PathBuf]) -> Result<Findings> {
+        let top = &self.0.path;
+        let list = self.jobs().join(PUBLISHED);
+        let findings: Findings = read_json(&report_job.folder(&self.jobs()).join(FINDINGS))?;
+        let copies = self.copies(report_job, &findings)?;
         let names: BTreeSet<PathBuf> = copies.keys().cloned().collect();
+        // With a damaged list no file is known as the study's, so replacing one takes `force`.
+        let earlier: BTreeSet<PathBuf> = read_json(&list).unwrap_or_default();
         for foreign in names.difference(&earlier).map(|name| top.join(name)).filter(|path| path.exists()) {
-            Target { path: foreign, force: self.0.force }.check(inputs)?;
+            Target { path: foreign, force: self.0.force }.check(user_files)?;
         }
-        // Listed first, so that after a kill they are known as the study's.
+        // The files are listed before they are copied, so that after a kill they are known as the study's.
         write_json(&list, &(&names | &earlier))?;
-        let draft = Target { path: top.clone(), force: true }.folder(inputs)?;
+        let draft = Target { path: top.clone(), force: true }.folder(user_files)?;
         fs::create_dir(draft.path().join(MODELS))?;
-        copies.iter().try_for_each(|(to, from)| fs::copy(from, draft.path().join(to)).map(drop).at(from.display()))?;
+        for (name, original) in &copies {
+            fs::copy(original, draft.path().join(name)).at(original.display())?;
+        }
         draft.finish()?;
         for stale in earlier.difference(&names) {
             // The user may have moved it.
             let _ = fs::remove_file(top.join(stale));
         }
-        write_json(&list, &names).map(|()| findings)
+        write_json(&list, &names)?;
+        Ok(findings)
+    }
+
+    /// Each file's name at the top of the folder, and where its original is.
+    fn copies(&self, report_job: &JobId, findings: &Findings) -> Result<BTreeMap<PathBuf, PathBuf>> {
+        let report = report_job.folder(&self.jobs()).join(REPORT);
+        let mut copies = BTreeMap::new();
+        for entry in fs::read_dir(&report).at(report.display())? {
+            let entry = entry.at(report.display())?;
+            copies.insert(entry.file_name().into(), entry.path());
+        }
+        for (name, training) in &findings.models {
+            copies.insert(Path::new(MODELS).join(name), training.folder(&self.jobs()).join(MODEL));
+        }
+        Ok(copies)
     }
 }

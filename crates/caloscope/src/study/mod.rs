@@ -1,46 +1,49 @@
 //! Runs all that a study file asks for and is not yet done, and writes one report.
 //!
+//! The jobs are run and stored by `caloscope_workflow`. Each module uses only those above it:
+//!
 //! | Module | Job |
 //! |---|---|
-//! | `plan`, `job` | the engine: a list of jobs, and how one runs in its folder. It knows no physics. |
+//! | `geant4` | which Geant4 makes the events, since another gives other ones |
+//! | `jobs` | the kinds of job that all studies share, a file each |
 //! | `findings`, `folder` | what the last job leaves, and how it reaches the top of the study's folder |
-//! | `farm`, `spread` | the same jobs on a batch scheduler, and a single simulation as such jobs |
-//! | `tasks` | what a job can do, a file each |
+//! | `planner` | the plan while it is being filled |
 //! | `samples`, `sets`, `models` | the parts of a study file that all kinds share, and the jobs that they become |
 //! | `identification`, `clustering` | each a kind of study: its file, its jobs and its report |
+//! | `farm`, `farm_simulation` | how a farm starts a job, and a single simulation as such jobs |
 //!
-//! A new kind is a function that fills a `Plan` from a file and ends it with a task that writes a report and its
-//! [`Findings`]. It gets a row in `KINDS`.
+//! A new kind of study is a function that fills a `Planner` from a file, and ends with a job that writes a report and its
+//! [`Findings`]. The function gets a row in `STUDY_KINDS`, and the job one in `JOB_KINDS`.
 
 mod clustering;
 mod farm;
+mod farm_simulation;
 mod findings;
 mod folder;
+mod geant4;
 mod identification;
-mod job;
+mod jobs;
 mod models;
-mod plan;
+mod planner;
 mod samples;
 mod sets;
-mod spread;
-mod tasks;
 
-use std::{
-    fmt, fs,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{fmt, fs, path::Path, time::Duration};
 
 use caloscope_core::{Context, Progress, Result, choices, parse_toml, refuse};
 use caloscope_io::Target;
-pub use farm::{Farm, Megabytes, Minutes, Queued, Resources, Scheduler};
+pub use caloscope_workflow::{
+    Farm, FinishedJob, JobCommand, JobId, ListedJob, Megabytes, Minutes, Outcome, PlainName, Queued, Resources,
+    Scheduler,
+};
+use caloscope_workflow::{JobKind, Runner};
+pub use farm::job_command;
+pub use farm_simulation::{FarmSimulation, simulate_on};
 pub use findings::Findings;
-use folder::Folder;
+use folder::StudyFolder;
 use indicatif::HumanDuration;
-pub use job::{Finished, Id, Outcome, run_job};
-use plan::Plan;
+use planner::{Machine, Planner};
 use serde::{Deserialize, Serialize};
-pub use spread::{Spread, simulate_on};
 
 use crate::device::Device;
 
@@ -54,10 +57,25 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("four-classes", include_str!("../../studies/four-classes.toml")),
 ];
 
-type Planner = fn(&StudyFile, &mut Plan) -> Result<()>;
+/// Adds the jobs of a study file's text, and gives the one that writes the report.
+type PlanStudy = fn(&str, &mut Planner) -> Result<JobId>;
 
 /// The first is the default.
-const KINDS: &[(&str, Planner)] = &[("identification", identification::plan), ("clustering", clustering::plan)];
+const STUDY_KINDS: &[(&str, PlanStudy)] = &[("identification", identification::plan), ("clustering", clustering::plan)];
+
+const JOB_KINDS: &[JobKind<Device>] = &[
+    JobKind::of::<jobs::simulate::Simulate>(),
+    JobKind::of::<jobs::noise::Noise>(),
+    JobKind::of::<jobs::pairs::Pairs>(),
+    JobKind::of::<jobs::select::SelectTraining>(),
+    JobKind::of::<jobs::select::SelectTest>(),
+    JobKind::of::<jobs::train::Train>(),
+    JobKind::of::<jobs::score::Score>(),
+    JobKind::of::<jobs::stress::Stress>(),
+    JobKind::of::<jobs::time::Time>(),
+    JobKind::of::<identification::IdentificationReport>(),
+    JobKind::of::<clustering::ClusteringReport>(),
+];
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -67,10 +85,15 @@ pub struct Settings {
     pub place: Place,
 }
 
+/// Where the jobs run.
 #[derive(Clone, Debug)]
 pub enum Place {
     Here(Device),
-    Farm(Farm),
+    /// The device is the one in the farm's [`job_command`].
+    Farm {
+        farm: Box<Farm>,
+        device: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,32 +108,13 @@ pub enum Extent {
 #[derive(Debug, Serialize)]
 pub struct Studied {
     /// Each comes after its inputs.
-    pub jobs: Vec<Listed>,
-    /// While a farm has jobs to do.
+    pub jobs: Vec<ListedJob>,
+    /// It is there while a farm has jobs to do.
     pub queued: Option<Queued>,
     /// The report's page, once all jobs have run.
     pub report: Option<String>,
     #[serde(flatten)]
     pub findings: Option<Findings>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Listed {
-    pub id: Id,
-    pub title: String,
-    pub inputs: Vec<Id>,
-    pub estimated_cpu_seconds: f64,
-    /// Whether it was finished before this call.
-    pub was_done: bool,
-}
-
-struct StudyFile<'a> {
-    text: String,
-    /// Where its relative paths start.
-    folder: PathBuf,
-    /// As `--device` takes it.
-    device: String,
-    progress: &'a dyn Progress,
 }
 
 pub fn built_in_names() -> impl Iterator<Item = &'static str> {
@@ -119,83 +123,78 @@ pub fn built_in_names() -> impl Iterator<Item = &'static str> {
 
 /// The target is a folder that is new, or holds a study. After a kill or a change, the same call runs what is missing.
 pub fn study(settings: &Settings, target: &Target, progress: &dyn Progress) -> Result<Studied> {
-    let (folder, jobs) = (Folder(target), Folder(target).jobs());
+    let folder = StudyFolder(target);
+    let root = folder.jobs();
     folder.check()?;
-    if let Place::Farm(farm) = &settings.place {
-        farm.check(&jobs)?;
+    if let Place::Farm { farm, .. } = &settings.place {
+        farm.check_root(&root)?;
     }
-    let plan = StudyFile::open(settings, progress)?.plan().at(&settings.study)?;
-    let mut studied = Studied { jobs: plan.list(&jobs), queued: None, report: None, findings: None };
-    if settings.extent != Extent::List {
-        folder.create()?;
-        plan.write(&jobs)?;
+    let text = read_study(&settings.study)?;
+    let mut planner = Planner::new(Path::new(&settings.study), &root, settings.place.machine(), progress);
+    let report_job = plan(&text, &mut planner).at(&settings.study)?;
+    let Planner { plan, user_files, geant4, .. } = planner;
+    if settings.extent == Extent::Run {
+        geant4.require()?;
     }
-    let (Extent::Run, Some(last)) = (settings.extent, studied.jobs.last()) else { return Ok(studied) };
+    let mut studied = Studied { jobs: plan.list(&root, progress)?, queued: None, report: None, findings: None };
+    if settings.extent == Extent::List {
+        return Ok(studied);
+    }
+    folder.create()?;
+    geant4.record()?;
+    plan.write(&root)?;
+    if settings.extent == Extent::Prepare {
+        return Ok(studied);
+    }
     match &settings.place {
-        Place::Here(device) => studied.run_missing(&jobs, device, progress)?,
-        Place::Farm(farm) => {
-            if let Some(queued) = farm.advance(&plan, &jobs, progress)? {
-                return Ok(Studied { queued: Some(queued), ..studied });
-            }
-        }
+        Place::Here(device) => runner(device, progress).run_missing(&mut studied.jobs, &root)?,
+        Place::Farm { farm, .. } => studied.queued = farm.advance(&plan, &root, progress)?,
     }
-    studied.findings = Some(folder.publish(&last.id, &plan.reads)?);
-    studied.report = Some(target.path.join("index.html").display().to_string());
+    if studied.queued.is_none() {
+        studied.findings = Some(folder.publish(&report_job, &user_files)?);
+        studied.report = Some(target.path.join("index.html").display().to_string());
+    }
     Ok(studied)
 }
 
-impl<'a> StudyFile<'a> {
-    fn open(Settings { study, place, .. }: &'a Settings, progress: &'a dyn Progress) -> Result<Self> {
-        let text = match BUILT_IN.iter().find(|(name, _)| name.eq_ignore_ascii_case(study)) {
-            Some((_, text)) => (*text).to_owned(),
-            None if Path::new(study).extension().is_some() => fs::read_to_string(study).at(study)?,
-            None => refuse!("unknown study {study:?}. {} Your own is a .toml file.", choices(study, built_in_names())),
-        };
-        let device = match place {
-            Place::Here(device) if device.is_default() => "cpu".to_owned(),
-            Place::Here(device) => device.to_string(),
-            Place::Farm(farm) => farm.device.clone(),
-        };
-        Ok(Self { text, folder: Path::new(study).parent().unwrap_or(Path::new("")).to_owned(), device, progress })
-    }
+/// Runs the job in this folder, unless it is done. Its inputs must be done.
+pub fn run_job(folder: &Path, device: &Device, progress: &dyn Progress) -> Result<FinishedJob> {
+    runner(device, progress).run(folder)
+}
 
-    fn plan(&self) -> Result<Plan> {
-        #[derive(Deserialize)]
-        struct Heading {
-            kind: Option<String>,
-        }
-        let kind = parse_toml::<Heading>(&self.text)?.kind.unwrap_or_else(|| KINDS[0].0.to_owned());
-        let Some((_, planner)) = KINDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(&kind)) else {
-            refuse!("unknown kind of study {kind:?}. {}", choices(&kind, KINDS.iter().map(|(name, _)| name)));
-        };
-        let mut plan = Plan::default();
-        planner(self, &mut plan)?;
-        Ok(plan)
-    }
+fn runner<'a>(device: &'a Device, progress: &'a dyn Progress) -> Runner<'a, Device> {
+    Runner { kinds: JOB_KINDS, device, threads: rayon::current_num_threads(), progress }
+}
 
-    /// A built-in detector, `points`, or a file beside the study's.
-    fn geometry(&self, name: &str) -> Result<crate::Geometry> {
-        match Path::new(name).extension() {
-            Some(_) => self.folder.join(name).to_string_lossy().parse(),
-            None => name.parse(),
-        }
+fn read_study(study: &str) -> Result<String> {
+    match BUILT_IN.iter().find(|(name, _)| name.eq_ignore_ascii_case(study)) {
+        Some((_, text)) => Ok((*text).to_owned()),
+        None if Path::new(study).extension().is_some() => fs::read_to_string(study).at(study),
+        None => refuse!("unknown study {study:?}. {} Your own is a .toml file.", choices(study, built_in_names())),
     }
 }
 
-impl Studied {
-    fn run_missing(&self, jobs: &Path, device: &Device, progress: &dyn Progress) -> Result<()> {
-        let count = self.missing().count();
-        for (job, number) in self.missing().zip(1..) {
-            progress.note(&format!("Job {number} of {count}: {}", job.title));
-            if let Outcome::Failed(cause) = run_job(&job.id.within(jobs), device, progress).at(&job.title)?.outcome {
-                progress.note(&format!("It has no result, and the study goes on: {cause}"));
-            }
-        }
-        Ok(())
+fn plan(text: &str, planner: &mut Planner) -> Result<JobId> {
+    #[derive(Deserialize)]
+    struct KindKey {
+        kind: Option<String>,
     }
+    let kind = parse_toml::<KindKey>(text)?.kind.unwrap_or_else(|| STUDY_KINDS[0].0.to_owned());
+    let Some((_, plan_study)) = STUDY_KINDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(&kind)) else {
+        refuse!("unknown kind of study {kind:?}. {}", choices(&kind, STUDY_KINDS.iter().map(|(name, _)| name)));
+    };
+    plan_study(text, planner)
+}
 
-    fn missing(&self) -> impl Iterator<Item = &Listed> {
-        self.jobs.iter().filter(|job| !job.was_done)
+impl Place {
+    fn machine(&self) -> Machine {
+        match self {
+            Self::Here(device) => Machine {
+                device: if device.is_default() { "cpu".to_owned() } else { device.to_string() },
+                threads: rayon::current_num_threads(),
+            },
+            Self::Farm { farm, device } => Machine { device: device.clone(), threads: farm.resources.cpus.get() },
+        }
     }
 }
 
@@ -204,19 +203,23 @@ impl fmt::Display for Studied {
         if let Some(queued) = &self.queued {
             return queued.fmt(f);
         }
-        let (all, missing) = (self.jobs.len(), self.missing().count());
+        let all = self.jobs.len();
+        let missing: Vec<&ListedJob> = self.jobs.iter().filter(|job| !job.was_done).collect();
         if let (Some(report), Some(findings)) = (&self.report, &self.findings) {
-            return write!(f, "Ran {missing} of {all} jobs.\n\n{}\nThe report is {report}", findings.summary);
+            return write!(f, "Ran {} of {all} jobs.\n\n{}\nThe report is {report}", missing.len(), findings.summary);
         }
         let threads = rayon::current_num_threads();
         let time = |cpu_seconds: f64| {
             HumanDuration(Duration::from_secs_f64((cpu_seconds / threads as f64).clamp(1.0, 1e12))).to_string()
         };
-        for Listed { id, title, estimated_cpu_seconds, was_done, .. } in &self.jobs {
+        for ListedJob { id, title, estimated_cpu_seconds, was_done, .. } in &self.jobs {
             let time = if *was_done { "done".to_owned() } else { time(*estimated_cpu_seconds) };
-            writeln!(f, "{:27}{time:>11}  {title}", id.to_string())?;
+            writeln!(f, "{id:27}{time:>11}  {title}")?;
         }
-        let total = time(self.missing().map(|job| job.estimated_cpu_seconds).sum());
-        write!(f, "{missing} of {all} jobs are still to run: roughly {total} with --threads {threads}.")
+        for damage in self.jobs.iter().filter_map(|job| job.damage.as_ref()) {
+            writeln!(f, "{damage}. It will be made again.")?;
+        }
+        let total = time(missing.iter().map(|job| job.estimated_cpu_seconds).sum());
+        write!(f, "{} of {all} jobs are still to run: roughly {total} with --threads {threads}.", missing.len())
     }
 }

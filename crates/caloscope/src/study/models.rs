@@ -1,56 +1,69 @@
 //! A study file's models, each with a grid of settings and a number of seeds.
 
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::{
+    num::{NonZeroU64, NonZeroUsize},
+    ops::RangeInclusive,
+};
 
 use caloscope_core::{Geometry, Result, Seed, refuse};
+use caloscope_workflow::{Cost, MAX_JOBS};
 use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeOwned},
 };
 use serde_json::Value;
 
-use super::plan::MAX_JOBS;
-use crate::train::{Optimiser, Schedule, Settings};
+use super::jobs::train::is_network;
+use crate::train::{self, Optimiser, Schedule, Settings};
 
-/// The CPU seconds for an event in training and in inference, as `bench` measures them on one machine.
-const COSTS: &[(&str, [f64; 2])] = &[
-    ("bdt", [4e-7, 1e-5]),
-    ("lenet", [2e-3, 5e-4]),
-    ("alexnet", [8e-3, 7e-4]),
-    ("resnet", [1.2e-3, 3e-4]),
-    ("dgcnn", [5e-3, 1.2e-3]),
-    ("gravnet", [3e-3, 7e-4]),
-    ("dgres", [4.5e-3, 1.6e-3]),
-    ("compact", [3e-4, 7e-5]),
-    ("autoencoder-1", [6.5e-3, 1.3e-3]),
-    ("autoencoder-2", [7e-3, 1.6e-3]),
-    ("heatmap", [9e-3, 2e-3]),
-    ("local-maxima", [1e-4, 5e-5]),
-    ("island", [1e-4, 5e-5]),
-    ("radius", [1e-4, 5e-5]),
-    ("clue", [1e-4, 5e-5]),
+/// The CPU time for an event.
+#[derive(Clone, Copy)]
+struct SecondsPerEvent {
+    /// This is for one epoch.
+    training: f64,
+    inference: f64,
+}
+
+/// `bench` measured these on one machine.
+const COSTS: &[(&str, SecondsPerEvent)] = &[
+    ("bdt", SecondsPerEvent { training: 4e-7, inference: 1e-5 }),
+    ("lenet", SecondsPerEvent { training: 2e-3, inference: 5e-4 }),
+    ("alexnet", SecondsPerEvent { training: 8e-3, inference: 7e-4 }),
+    ("resnet", SecondsPerEvent { training: 1.2e-3, inference: 3e-4 }),
+    ("dgcnn", SecondsPerEvent { training: 5e-3, inference: 1.2e-3 }),
+    ("gravnet", SecondsPerEvent { training: 3e-3, inference: 7e-4 }),
+    ("dgres", SecondsPerEvent { training: 4.5e-3, inference: 1.6e-3 }),
+    ("compact", SecondsPerEvent { training: 3e-4, inference: 7e-5 }),
+    ("autoencoder-1", SecondsPerEvent { training: 6.5e-3, inference: 1.3e-3 }),
+    ("autoencoder-2", SecondsPerEvent { training: 7e-3, inference: 1.6e-3 }),
+    ("heatmap", SecondsPerEvent { training: 9e-3, inference: 2e-3 }),
+    ("local-maxima", SecondsPerEvent { training: 1e-4, inference: 5e-5 }),
+    ("island", SecondsPerEvent { training: 1e-4, inference: 5e-5 }),
+    ("radius", SecondsPerEvent { training: 1e-4, inference: 5e-5 }),
+    ("clue", SecondsPerEvent { training: 1e-4, inference: 5e-5 }),
 ];
-const USUAL_COST: [f64; 2] = [4e-3, 1e-3];
+const USUAL_COST: SecondsPerEvent = SecondsPerEvent { training: 4e-3, inference: 1e-3 };
 
+/// A `[[model]]`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Model {
+pub struct ModelEntry {
     model: String,
     name: Option<String>,
     /// Models with a section are set side by side there, apart from the main comparison.
     pub section: Option<String>,
-    pub seeds: Option<NonZeroU64>,
-    /// For a finder: how many events to mix for each epoch, in place of the samples' training events.
-    events: Option<Values<NonZeroUsize>>,
-    upsample: Option<Values<usize>>,
-    epochs: Option<Values<NonZeroUsize>>,
-    rate: Option<Values<f32>>,
-    batch: Option<Values<NonZeroUsize>>,
-    optimiser: Option<Values<Optimiser>>,
-    schedule: Option<Values<Schedule>>,
-    hits: Option<Values<usize>>,
-    neighbours: Option<Values<usize>>,
-    shortcuts: Option<Values<bool>>,
+    seeds: Option<NonZeroU64>,
+    /// A finder mixes so many events for each epoch, in place of the samples' training events.
+    events: Option<OneOrMany<NonZeroUsize>>,
+    upsample: Option<OneOrMany<usize>>,
+    epochs: Option<OneOrMany<NonZeroUsize>>,
+    rate: Option<OneOrMany<f32>>,
+    batch: Option<OneOrMany<NonZeroUsize>>,
+    optimiser: Option<OneOrMany<Optimiser>>,
+    schedule: Option<OneOrMany<Schedule>>,
+    hits: Option<OneOrMany<usize>>,
+    neighbours: Option<OneOrMany<usize>>,
+    shortcuts: Option<OneOrMany<bool>>,
     #[serde(default)]
     variables: Vec<String>,
     #[serde(default)]
@@ -58,10 +71,10 @@ pub struct Model {
 }
 
 /// One value, or a list of them.
-struct Values<T>(Vec<T>);
+struct OneOrMany<T>(Vec<T>);
 
-/// By hand, since an untagged enum would not say what is wrong with a value.
-impl<'de, T: DeserializeOwned> Deserialize<'de> for Values<T> {
+/// It is written out, since an untagged enum would not say what is wrong with a value.
+impl<'de, T: DeserializeOwned> Deserialize<'de> for OneOrMany<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
         let list = if value.is_array() { value } else { Value::Array(vec![value]) };
@@ -71,21 +84,28 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Values<T> {
 
 /// One point of a grid.
 #[derive(Clone)]
-pub struct Point {
+pub struct GridPoint {
     /// The settings that tell it from the other points.
     pub label: Vec<String>,
     pub settings: Settings,
+    /// What [`train::identity`] gives for the model.
+    pub code: u64,
 }
 
-impl Model {
+impl ModelEntry {
     pub fn name(&self) -> String {
         self.name.clone().unwrap_or_else(|| self.model.to_lowercase())
     }
 
+    /// The seeds that each point of its grid trains with. The study's own number applies where the model gives none.
+    pub fn seeds(&self, of_study: Option<NonZeroU64>) -> RangeInclusive<u64> {
+        1..=self.seeds.or(of_study).map_or(1, u64::from)
+    }
+
     /// Every combination of its settings, checked and with the defaults filled in.
-    pub fn grid(&self, detector: &Geometry) -> Result<Vec<Point>> {
+    pub fn grid(&self, detector: &Geometry) -> Result<Vec<GridPoint>> {
         let settings = Settings { variables: self.variables.clone(), vary: self.vary, ..Settings::new(&self.model) };
-        let mut grid = Grid(vec![Point { label: Vec::new(), settings }]);
+        let mut grid = SettingsGrid(vec![GridPoint { label: Vec::new(), settings, code: 0 }]);
         grid.cross("events", &self.events, |settings| &mut settings.events)?;
         grid.cross("upsample", &self.upsample, |settings| &mut settings.upsample)?;
         grid.cross("epochs", &self.epochs, |settings| &mut settings.epochs)?;
@@ -96,7 +116,11 @@ impl Model {
         grid.cross("hits", &self.hits, |settings| &mut settings.design.hits)?;
         grid.cross("neighbours", &self.neighbours, |settings| &mut settings.design.neighbours)?;
         grid.cross("shortcuts", &self.shortcuts, |settings| &mut settings.design.shortcuts)?;
-        grid.0.into_iter().map(|point| Ok(Point { settings: point.settings.completed(detector)?, ..point })).collect()
+        for point in &mut grid.0 {
+            point.settings = point.settings.completed(detector)?;
+            point.code = train::identity(&point.settings.model, detector)?;
+        }
+        Ok(grid.0)
     }
 }
 
@@ -106,23 +130,26 @@ pub fn file_name(name: &str) -> String {
     format!("{}.safetensors", words.collect::<Vec<_>>().join("-").to_lowercase().chars().take(60).collect::<String>())
 }
 
-struct Grid(Vec<Point>);
+struct SettingsGrid(Vec<GridPoint>);
 
-impl Grid {
+impl SettingsGrid {
+    /// Replaces each point by one for each of the values.
     fn cross<T: Copy + std::fmt::Debug>(
         &mut self,
         key: &str,
-        values: &Option<Values<T>>,
+        values: &Option<OneOrMany<T>>,
         field: fn(&mut Settings) -> &mut Option<T>,
     ) -> Result<()> {
-        let Some(Values(values)) = values else { return Ok(()) };
+        let Some(OneOrMany(values)) = values else { return Ok(()) };
         if !(1..=MAX_JOBS).contains(&(self.0.len() * values.len())) {
             refuse!("`{key}` needs at least one value, and a grid can have at most {MAX_JOBS} points");
         }
-        let with = |point: &Point, value: T| {
+        let with = |point: &GridPoint, value: T| {
             let mut point = point.clone();
             *field(&mut point.settings) = Some(value);
-            point.label.extend((values.len() > 1).then(|| format!("{key} {value:?}").to_lowercase()));
+            if values.len() > 1 {
+                point.label.push(format!("{key} {value:?}").to_lowercase());
+            }
             point
         };
         self.0 = self.0.iter().flat_map(|point| values.iter().map(move |&value| with(point, value))).collect();
@@ -130,15 +157,31 @@ impl Grid {
     }
 }
 
-impl Point {
+impl GridPoint {
     pub fn with_seed(&self, seed: u64) -> Settings {
         Settings { seed: Seed::from(seed), ..self.settings.clone() }
     }
 
-    /// The CPU seconds for an event: over all epochs of training, and in inference.
-    pub fn costs(&self) -> [f64; 2] {
-        let known = COSTS.iter().find(|(name, _)| *name == self.settings.model);
-        let [training, inference] = known.map_or(USUAL_COST, |&(_, costs)| costs);
-        [training * self.settings.epochs.map_or(1, usize::from) as f64, inference]
+    /// What tells this point and seed from the model's other runs, such as `rate 0.01, seed 2`.
+    pub fn run_label(&self, seed: u64) -> String {
+        [&self.label[..], &[format!("seed {seed}")]].concat().join(", ")
+    }
+
+    pub fn training_cost(&self, events: f64) -> Cost {
+        let epochs = self.settings.epochs.map_or(1, usize::from) as f64;
+        self.cost(epochs * events * self.seconds_per_event().training)
+    }
+
+    pub fn inference_cost(&self, events: f64) -> Cost {
+        self.cost(events * self.seconds_per_event().inference)
+    }
+
+    /// The cost of any job that runs this model.
+    pub fn cost(&self, cpu_seconds: f64) -> Cost {
+        Cost { cpu_seconds, wants_gpu: is_network(&self.settings.model) }
+    }
+
+    fn seconds_per_event(&self) -> SecondsPerEvent {
+        COSTS.iter().find(|(name, _)| *name == self.settings.model).map_or(USUAL_COST, |&(_, seconds)| seconds)
     }
 }

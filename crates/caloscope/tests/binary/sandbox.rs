@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::{Command, Output},
 };
@@ -38,6 +39,17 @@ impl Sandbox {
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Writes a shell script that can be run.
+    pub fn add_program(&self, name: &str, script: &str) {
+        self.write(name, format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// A `PATH` that starts with one of its folders.
+    pub fn search_path(&self, folder: &str) -> String {
+        format!("{}:{}", self.path(folder).display(), std::env::var("PATH").unwrap())
     }
 
     pub fn files(&self) -> Vec<String> {

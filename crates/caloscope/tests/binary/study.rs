@@ -31,7 +31,7 @@ fn with(study: &str) -> Sandbox {
 }
 
 /// A field of each job that was not yet done.
-fn missing(studied: &Value, field: &str) -> Vec<String> {
+pub fn missing(studied: &Value, field: &str) -> Vec<String> {
     let jobs = studied["jobs"].as_array().unwrap().iter().filter(|job| job["was_done"] == false);
     jobs.map(|job| job[field].as_str().unwrap().to_owned()).collect()
 }
@@ -125,6 +125,16 @@ fn a_check_loses_the_events_that_models_have_seen() {
 }
 
 #[test]
+fn copies_of_events_count_once() {
+    let sandbox = with(STUDY);
+    let once = sandbox.json("study study.toml -o out");
+    fs::copy(sandbox.path("showers.parquet"), sandbox.path("copy.parquet")).unwrap();
+    sandbox.write("study.toml", format!("{STUDY}[[sample]]\nfile = 'copy.parquet'"));
+    assert_eq!(sandbox.json("study study.toml -o out")["results"], once["results"]);
+    assert!(sandbox.read("out/index.html").contains("copies of earlier ones"));
+}
+
+#[test]
 fn a_file_of_the_users_is_read_with_its_options_and_weights() {
     let (sandbox, lines) = showers();
     let weighted = lines.iter().map(|line| format!("{line},{}\n", if line.contains(",11,") { 1 } else { 3 }));
@@ -153,12 +163,13 @@ fn files_that_are_not_the_studys_are_not_overwritten() {
 fn no_two_shards_of_the_papers_study_share_a_random_stream() {
     let sandbox = Sandbox::with(&[]);
     let jobs = missing(&sandbox.json("study identification-paper -o out --prepare"), "id");
-    let (mut streams, mut events) = (BTreeSet::new(), 0);
+    let mut streams = BTreeSet::new();
+    let mut events = 0;
     for id in jobs.iter().filter(|id| id.starts_with("simulate")) {
         let job: Value = serde_json::from_str(&sandbox.read(&format!("out/jobs/{id}/job.json"))).unwrap();
-        let task = &job["task"]["simulate"];
-        assert!(streams.insert(format!("{} {}", task["seed"], task["particle"])));
-        events += task["events"].as_u64().unwrap();
+        let request = &job["settings"]["request"];
+        assert!(streams.insert(format!("{} {} {}", request["seed"], request["particles"], request["energies"])));
+        events += request["events"].as_u64().unwrap();
     }
     assert_eq!(events, 960_000 + 20_000);
     for name in ["identification-quick", "identification"] {

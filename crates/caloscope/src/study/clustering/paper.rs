@@ -17,7 +17,8 @@ pub fn has_figures_of(model: &str) -> bool {
 }
 
 pub fn compare(finders: &[Named], results: &Clustering, report: &mut Report) -> Result<()> {
-    let (mut columns, mut layers) = (Vec::new(), Vec::new());
+    let mut columns = Vec::new();
+    let mut layers = Vec::new();
     for ((name, model), result) in finders.iter().zip(&results.models) {
         if let Some((_, figures)) = PUBLISHED.iter().find(|(published, _)| *published == model.name()) {
             let Matching { x, y, energy, .. } = result.window;

@@ -2,70 +2,90 @@
 
 use caloscope_core::Result;
 use caloscope_report::{Axis, Estimate, Plot, Point, Series, Table};
+use caloscope_workflow::read_json;
 
 use super::{
-    runs::{Contender, Figures},
-    summary::Writer,
+    runs::{MainFigures, ModelRuns},
+    writer::ReportWriter,
 };
 use crate::{
     bench::Rate,
     evaluate::identification::Trial,
-    study::{
-        job::read_json,
-        tasks::{FIGURES, Timed},
+    study::jobs::{
+        files::FIGURES,
+        time::{Rates, Timings},
     },
 };
 
-const TIMES: [(&str, &str); 2] = [("training", "Training [s/epoch]"), ("inference", "Inference [ms/event]")];
+/// Training or inference, with its plot against the batch size.
+struct Stage {
+    name: &'static str,
+    label: &'static str,
+    rate: fn(&Rates) -> &Rate,
+    /// The time is quoted in seconds for so many events.
+    events: f64,
+    curves: Vec<Series>,
+}
 
-impl Writer<'_> {
-    pub fn add_cost(&mut self, trial: &Trial, contenders: &[&Contender], training_events: u64) -> Result<()> {
-        let time = |stage: usize, rate: &Rate| {
-            Estimate::exactly([training_events as f64, 1e3][stage] / rate.events_per_second)
-        };
-        let (mut rows, mut curves, mut machine) = (Vec::new(), [Vec::new(), Vec::new()], None);
+impl Stage {
+    fn point(&self, rates: &Rates) -> Point {
+        let rate = (self.rate)(rates);
+        Point { x: rate.batch as f64, y: Estimate::exactly(self.events / rate.events_per_second) }
+    }
+}
+
+impl ReportWriter<'_> {
+    pub fn add_cost(&mut self, trial: &Trial, models: &[&ModelRuns], training_events: u64) -> Result<()> {
+        let stage = |name, label, rate, events| Stage { name, label, rate, events, curves: Vec::new() };
+        let mut stages = [
+            stage("training", "Training [s/epoch]", |rates| &rates.training, training_events as f64),
+            stage("inference", "Inference [ms/event]", |rates| &rates.inference, 1e3),
+        ];
+        let mut rows = Vec::new();
+        let mut machine = None;
         for entrant in &trial.entrants {
-            let contender = contenders[entrant.style];
-            let timed = contender.entry.timing.iter().map(|job| read_json::<Timed>(&self.site.input(job, FIGURES)));
-            let timed = timed.collect::<Result<Vec<_>>>()?;
-            let parameters = contender.leader().map_or(0, |leader| leader.parameters) as f64;
+            let model = models[entrant.style];
+            let timings = model.planned.timing.iter().map(|job| read_json(&self.context.input(job, FIGURES)));
+            let timings: Vec<Timings> = timings.collect::<Result<_>>()?;
+            let parameters = model.first_run().map_or(0, |run| run.parameters) as f64;
             let mut row = [parameters, 4.0 * parameters / f64::from(1 << 20)].map(Estimate::exactly).to_vec();
-            row.push(Figures::of(&entrant.scores, trial, &self.summary.classes[1]).rejections[2]);
-            if let Some(Timed { machine: own, rates }) = timed.first() {
-                row.extend(rates.iter().flat_map(|rates| [0, 1].map(|stage| time(stage, &rates[stage]))));
-                machine = Some(own.clone());
+            row.push(MainFigures::of(&entrant.scores, trial, &self.outline.background).rejections[2]);
+            if let Some(at_own_batch) = timings.first() {
+                row.extend(at_own_batch.rates.iter().flat_map(|rates| stages.iter().map(|stage| stage.point(rates).y)));
+                machine = Some(at_own_batch.machine.clone());
             }
-            for (stage, Timed { rates, .. }) in timed.iter().skip(1).flat_map(|timed| [(0, timed), (1, timed)]) {
-                let points =
-                    rates.iter().map(|rates| Point { x: rates[stage].batch as f64, y: time(stage, &rates[stage]) });
-                curves[stage].extend(Series::joined(&entrant.name, entrant.style, points.collect()));
+            if let Some(against_batch) = timings.get(1) {
+                for stage in &mut stages {
+                    let points = against_batch.rates.iter().map(|rates| stage.point(rates)).collect();
+                    stage.curves.extend(Series::joined(&entrant.name, entrant.style, points));
+                }
             }
             rows.push((entrant.name.clone(), row));
-            let published = self.published(contender).and_then(|published| published.cost());
-            rows.extend(
-                published.map(|row| (format!("{}, published", entrant.name), row.map(Estimate::exactly).into())),
-            );
+            if let Some(row) = self.published(model).and_then(|published| published.cost()) {
+                rows.push((format!("{}, published", entrant.name), row.map(Estimate::exactly).into()));
+            }
         }
-        self.report.heading("Size and speed");
-        let times = TIMES.map(|(_, label)| label).into_iter().filter(|_| machine.is_some());
-        let columns = ["Parameters", "Size [MiB]", "Rejection at 99%"].into_iter().chain(times);
-        let timing = machine.as_ref().map(|machine| {
-            format!(
+
+        let mut columns = vec!["Parameters", "Size [MiB]", "Rejection at 99%"];
+        let mut caption = "A parameter takes four bytes.".to_owned();
+        if let Some(machine) = machine {
+            columns.extend(stages.iter().map(|stage| stage.label));
+            caption += &format!(
                 " Times are from {machine}, for each architecture as published: an epoch of {training_events} events at \
                  its own batch size, and inference in batches of 256."
-            )
-        });
-        let published =
-            self.summary.published.then_some(" The paper's are from a V100 GPU, with epochs of 192,000 events.");
-        let caption =
-            ["A parameter takes four bytes.", &timing.unwrap_or_default(), published.unwrap_or_default()].concat();
+            );
+        }
+        if self.outline.published {
+            caption += " The paper's are from a V100 GPU, with epochs of 192,000 events.";
+        }
+        self.report.heading("Size and speed");
         self.report.table("cost", &Table::new(["Model", "Quantity"], columns, rows), &caption)?;
-        for ((stage, label), series) in TIMES.into_iter().zip(curves).filter(|(_, series)| !series.is_empty()) {
-            let plot = Plot { title: String::new(), x: Axis::whole("Batch size"), y: Axis::log(label), series };
+        for Stage { name, label, curves, .. } in stages.into_iter().filter(|stage| !stage.curves.is_empty()) {
+            let plot = Plot { title: String::new(), x: Axis::whole("Batch size"), y: Axis::log(label), series: curves };
             self.report.plot(
-                &format!("{stage}-time"),
+                &format!("{name}-time"),
                 &plot,
-                &format!("The time for {stage} against the batch size."),
+                &format!("The time for {name} against the batch size."),
             )?;
         }
         Ok(())

@@ -8,10 +8,10 @@ use crate::train::Settings;
 pub const SCALE: &str = "the paper of the CEPC AHCAL prototype, with 192,000 training events, 200 epochs, 10 seeds and \
     672,000 test events from a simulation of its own";
 const SEEDS: f64 = 10.0;
-/// It calls some errors negligible, and gives none for the trees.
-const NONE: f64 = f64::NAN;
+/// The paper calls some errors negligible, and gives none for the trees.
+const NO_ERROR: f64 = f64::NAN;
 
-pub struct Published {
+pub struct PublishedModel {
     model: &'static str,
     /// Table 5: the rejection at 97, 98, 99 and 99.5%, and the accuracy in percent.
     pub figures: [f64; 5],
@@ -22,14 +22,14 @@ pub struct Published {
 }
 
 #[rustfmt::skip]
-const MODELS: [Published; 7] = [
-    Published { model: "bdt",     figures: [ 4003.,  1011.,  105.,  18., 99.15], errors: [NONE; 5],                    cost: None },
-    Published { model: "lenet",   figures: [13427.,  6933., 1514., 314., 99.43], errors: [163.,  49., 19., 4., NONE], cost: Some([6.7e6,  25.41,  13.67,  0.71]) },
-    Published { model: "alexnet", figures: [14260.,  6791., 1864., 323., 99.45], errors: [223.,  73., 36., 7., 0.04], cost: Some([5.7e7, 217.48,  51.55,  1.56]) },
-    Published { model: "resnet",  figures: [23576.,  8547., 2165., 356., 99.61], errors: [202.,  85., 45., 6., 0.02], cost: Some([1.4e7,  53.66, 105.41,  1.45]) },
-    Published { model: "dgcnn",   figures: [18085.,  9498., 2772., 501., 99.65], errors: [289., 102., 46., 6., NONE], cost: Some([1.8e6,   6.87,  99.96,  2.69]) },
-    Published { model: "gravnet", figures: [18127.,  9942., 2516., 321., 99.47], errors: [227.,  88., 34., 4., 0.08], cost: Some([3.4e6,  13.02, 624.11, 12.60]) },
-    Published { model: "dgres",   figures: [32011., 15193., 3758., 543., 99.71], errors: [204., 116., 20., 6., NONE], cost: Some([1.4e7,  53.92, 338.31,  4.89]) },
+const MODELS: [PublishedModel; 7] = [
+    PublishedModel { model: "bdt",     figures: [ 4003.,  1011.,  105.,  18., 99.15], errors: [NO_ERROR; 5],                    cost: None },
+    PublishedModel { model: "lenet",   figures: [13427.,  6933., 1514., 314., 99.43], errors: [163.,  49., 19., 4., NO_ERROR], cost: Some([6.7e6,  25.41,  13.67,  0.71]) },
+    PublishedModel { model: "alexnet", figures: [14260.,  6791., 1864., 323., 99.45], errors: [223.,  73., 36., 7., 0.04], cost: Some([5.7e7, 217.48,  51.55,  1.56]) },
+    PublishedModel { model: "resnet",  figures: [23576.,  8547., 2165., 356., 99.61], errors: [202.,  85., 45., 6., 0.02], cost: Some([1.4e7,  53.66, 105.41,  1.45]) },
+    PublishedModel { model: "dgcnn",   figures: [18085.,  9498., 2772., 501., 99.65], errors: [289., 102., 46., 6., NO_ERROR], cost: Some([1.8e6,   6.87,  99.96,  2.69]) },
+    PublishedModel { model: "gravnet", figures: [18127.,  9942., 2516., 321., 99.47], errors: [227.,  88., 34., 4., 0.08], cost: Some([3.4e6,  13.02, 624.11, 12.60]) },
+    PublishedModel { model: "dgres",   figures: [32011., 15193., 3758., 543., 99.71], errors: [204., 116., 20., 6., NO_ERROR], cost: Some([1.4e7,  53.92, 338.31,  4.89]) },
 ];
 
 /// Table 2. It prints 0.370 for the density, where the ranking and the sum need 0.037.
@@ -61,8 +61,8 @@ const SHORTCUTS: [(f32, usize, [f64; 2]); 9] = [
     (1e-3, 256, [0.409, 1.156]),
 ];
 
-/// None for a model that lacks some of its inputs or its shortcuts.
-pub fn model(settings: &Settings) -> Option<&'static Published> {
+/// Gives `None` for a model that lacks some of its inputs or its shortcuts.
+pub fn model(settings: &Settings) -> Option<&'static PublishedModel> {
     let is_whole = settings.variables.is_empty() && settings.design.shortcuts != Some(false);
     MODELS.iter().find(|published| is_whole && published.model == settings.model)
 }
@@ -73,8 +73,8 @@ pub fn validation_error(settings: &Settings) -> Option<f64> {
     Some(errors[usize::from(!settings.design.shortcuts?)])
 }
 
-impl Published {
-    /// With the standard deviation of one seed.
+impl PublishedModel {
+    /// The figures, each with the standard deviation of one seed.
     pub fn with_spread(&self) -> Vec<Estimate> {
         self.figures
             .iter()
@@ -83,7 +83,7 @@ impl Published {
             .collect()
     }
 
-    /// With the rejection at 99% in the middle.
+    /// A row of the report's table of costs, which has the rejection at 99% in its middle.
     pub fn cost(&self) -> Option<[f64; 5]> {
         self.cost
             .map(|[parameters, size, training, inference]| [parameters, size, self.figures[2], training, inference])

@@ -7,107 +7,114 @@ use caloscope_pid::{
     metrics::{EFFICIENCIES, Scores},
 };
 use caloscope_report::Estimate;
+use caloscope_workflow::Outcome;
 use serde::Serialize;
 
-use super::summary::{Entry, Run, Setting};
+use super::outline::{PlannedModel, PlannedPoint, PlannedRun};
 use crate::{
     evaluate::identification::{Entrant, Trial},
     model::{Meaning, Stored},
-    study::{
-        Outcome,
-        job::Site,
-        tasks::{MODEL, SCORES},
-    },
+    study::jobs::files::{JobContext, MODEL, SCORES},
 };
 
-pub struct Contender<'a> {
-    pub entry: &'a Entry,
-    /// For each setting, the runs that did not diverge.
-    pub finished: Vec<Vec<Finished<'a>>>,
-    /// `None` if all diverged.
-    pub chosen: Option<usize>,
+/// All trainings of one model.
+pub struct ModelRuns<'a> {
+    pub planned: &'a PlannedModel,
+    /// For each point of the grid, the runs that did not diverge.
+    pub trained: Vec<Vec<TrainedRun<'a>>>,
+    /// The place of the chosen point in the grid. It is `None` if all runs diverged.
+    chosen: Option<usize>,
 }
 
-pub struct Finished<'a> {
-    pub name: String,
-    pub entry: &'a Entry,
-    pub run: &'a Run,
+pub struct TrainedRun<'a> {
+    /// The name of its model.
+    pub name: &'a str,
+    pub jobs: &'a PlannedRun,
     pub history: Vec<Epoch>,
-    /// On the validation events, in the epoch that was kept.
-    pub loss: f64,
+    /// The loss in the epoch that was kept.
+    pub validation_loss: f64,
     pub parameters: usize,
     pub importance: Option<Vec<(&'static str, f64)>>,
     classes: Vec<String>,
     cuts: Vec<Cut>,
 }
 
-impl<'a> Contender<'a> {
-    /// Of the settings that diverged least often, the one with the lowest mean loss on the validation events.
-    pub fn choose(entry: &'a Entry, site: &Site) -> Result<Self> {
-        let of_setting = |setting: &'a Setting| -> Result<Vec<_>> {
-            setting.runs.iter().filter_map(|run| Finished::open(entry, run, site).transpose()).collect()
+impl<'a> ModelRuns<'a> {
+    /// Of the points that diverged least often, it chooses the one with the lowest mean loss on the validation events.
+    pub fn open(planned: &'a PlannedModel, context: &JobContext) -> Result<Self> {
+        let open_point = |point: &'a PlannedPoint| -> Result<Vec<_>> {
+            point.runs.iter().filter_map(|run| TrainedRun::open(&planned.name, run, context).transpose()).collect()
         };
-        let finished = entry.settings.iter().map(of_setting).collect::<Result<Vec<_>>>()?;
-        let loss = |at: usize| finished[at].iter().map(|run| run.loss).sum::<f64>();
-        let chosen = (0..finished.len())
-            .filter(|&at| !finished[at].is_empty())
-            .min_by(|&a, &b| finished[b].len().cmp(&finished[a].len()).then(loss(a).total_cmp(&loss(b))));
-        Ok(Self { entry, finished, chosen })
+        let trained = planned.grid.iter().map(open_point).collect::<Result<Vec<_>>>()?;
+        let loss = |point: usize| trained[point].iter().map(|run| run.validation_loss).sum::<f64>();
+        let chosen = (0..trained.len())
+            .filter(|&point| !trained[point].is_empty())
+            .min_by(|&a, &b| trained[b].len().cmp(&trained[a].len()).then(loss(a).total_cmp(&loss(b))));
+        Ok(Self { planned, trained, chosen })
     }
 
-    pub fn setting(&self) -> Option<&'a Setting> {
-        Some(&self.entry.settings[self.chosen?])
+    pub fn name(&self) -> &'a str {
+        &self.planned.name
     }
 
-    /// The chosen setting's runs.
-    pub fn seeds(&self) -> &[Finished<'a>] {
-        self.chosen.map_or(&[], |chosen| &self.finished[chosen])
+    pub fn chosen_point(&self) -> Option<&'a PlannedPoint> {
+        Some(&self.planned.grid[self.chosen?])
     }
 
-    /// The run that stands for the model. It is the first and not the best, which would flatter it.
-    pub fn leader(&self) -> Option<&Finished<'a>> {
-        self.seeds().first()
+    /// The chosen point's runs, one for each seed that did not diverge.
+    pub fn chosen_runs(&self) -> &[TrainedRun<'a>] {
+        self.chosen.map_or(&[], |chosen| &self.trained[chosen])
     }
 
+    /// The run that stands for the model. It is the first and not the best, which would flatter the model.
+    pub fn first_run(&self) -> Option<&TrainedRun<'a>> {
+        self.chosen_runs().first()
+    }
+
+    /// The runs of the point with this label that did not diverge.
+    pub fn runs_at(&self, label: &str) -> &[TrainedRun<'a>] {
+        let point = self.planned.grid.iter().position(|point| point.label == label);
+        point.map_or(&[], |point| &self.trained[point])
+    }
+
+    /// Each run that diverged, in words.
     pub fn diverged(&self) -> Vec<String> {
         let mut names = Vec::new();
-        for (setting, finished) in self.entry.settings.iter().zip(&self.finished) {
-            let lost =
-                setting.runs.iter().zip(1..).filter(|(run, _)| finished.iter().all(|done| done.run.model != run.model));
-            let label = if setting.label.is_empty() { String::new() } else { format!(", {}", setting.label) };
-            names.extend(lost.map(|(_, seed)| format!("{}{label}, seed {seed}", self.entry.name)));
+        for (point, trained) in self.planned.grid.iter().zip(&self.trained) {
+            let label = if point.label.is_empty() { String::new() } else { format!(", {}", point.label) };
+            for (run, seed) in point.runs.iter().zip(1..) {
+                if trained.iter().all(|other| other.jobs.training != run.training) {
+                    names.push(format!("{}{label}, seed {seed}", self.name()));
+                }
+            }
         }
         names
     }
 
-    /// Their leaders on a test. Each one's style is its contender's place.
-    pub fn entrants(contenders: &[&Self], test: usize, site: &Site) -> Result<Vec<Entrant>> {
-        let leaders = contenders.iter().enumerate().filter_map(|(style, contender)| Some((style, contender.leader()?)));
-        let entrant = |(style, leader): (usize, &Finished)| {
-            Ok(Entrant {
-                name: leader.name.clone(),
-                style,
-                scores: leader.scores(test, site)?,
-                cuts: leader.cuts.clone(),
-            })
+    /// The scores of the models' first runs on a test. Each one's style is its model's place in the list.
+    pub fn scores_of(models: &[&Self], test: usize, context: &JobContext) -> Result<Vec<Entrant>> {
+        let runs = models.iter().enumerate().filter_map(|(style, model)| Some((style, model.first_run()?)));
+        let scores = |(style, run): (usize, &TrainedRun)| {
+            Ok(Entrant { name: run.name.to_owned(), style, scores: run.scores(test, context)?, cuts: run.cuts.clone() })
         };
-        leaders.map(entrant).collect()
+        runs.map(scores).collect()
     }
 }
 
-impl<'a> Finished<'a> {
-    fn open(entry: &'a Entry, run: &'a Run, site: &Site) -> Result<Option<Self>> {
-        site.progress.reach(0)?;
-        if site.outcome(&run.model)? != Outcome::Done {
+impl<'a> TrainedRun<'a> {
+    /// Gives `None` for a run that diverged.
+    fn open(name: &'a str, jobs: &'a PlannedRun, context: &JobContext) -> Result<Option<Self>> {
+        context.progress.reach(0)?;
+        if context.outcome(&jobs.training)? != Outcome::Done {
             return Ok(None);
         }
-        let description = Stored::open(&site.input(&run.model, MODEL))?.0.description;
+        let description = Stored::open(&context.input(&jobs.training, MODEL))?.0.description;
         let Meaning::Classes(classes) = description.output else { return Ok(None) };
+        let losses = description.history.iter().map(|epoch| epoch.validation_loss);
         Ok(Some(Self {
-            name: entry.name.clone(),
-            entry,
-            run,
-            loss: description.history.iter().map(|epoch| epoch.validation_loss).fold(f64::INFINITY, f64::min),
+            name,
+            jobs,
+            validation_loss: losses.fold(f64::INFINITY, f64::min),
             history: description.history,
             parameters: description.body.parameters(),
             importance: description.body.importance(),
@@ -116,12 +123,13 @@ impl<'a> Finished<'a> {
         }))
     }
 
-    /// From the table that `identify` wrote, where the probabilities follow the event's number and its class.
-    pub fn scores(&self, test: usize, site: &Site) -> Result<Scores> {
-        let (path, mut scores) = (site.input(&self.run.scores[test], SCORES), Scores::new(&self.classes));
-        let damaged = |error| invalid!("{}: {error}", path.display());
-        for row in csv::Reader::from_path(&path).map_err(damaged)?.into_records() {
-            let row = row.map_err(damaged)?;
+    /// Reads the table that `identify` wrote, where the probabilities follow the event's number and its class.
+    pub fn scores(&self, test: usize, context: &JobContext) -> Result<Scores> {
+        let path = context.input(&self.jobs.scores[test], SCORES);
+        let unreadable = |error| invalid!("{}: {error}", path.display());
+        let mut scores = Scores::new(&self.classes);
+        for row in csv::Reader::from_path(&path).map_err(unreadable)?.into_records() {
+            let row = row.map_err(unreadable)?;
             let cells = row.iter().skip(2).take(self.classes.len());
             scores.add(&cells.filter_map(|cell| cell.parse().ok()).collect::<Vec<_>>())?;
         }
@@ -129,15 +137,15 @@ impl<'a> Finished<'a> {
     }
 }
 
-/// The paper's five.
+/// The five figures that the paper gives for a model.
 #[derive(Serialize)]
-pub struct Figures {
-    /// At 97, 98, 99 and 99.5%.
+pub struct MainFigures {
+    /// The efficiencies are 97, 98, 99 and 99.5%.
     pub rejections: [Estimate; 4],
     pub accuracy: Estimate,
 }
 
-impl Figures {
+impl MainFigures {
     pub fn of(scores: &Scores, trial: &Trial, background: &str) -> Self {
         let separation = scores.separation(&trial.sample, &trial.signal, background);
         Self {
@@ -146,10 +154,10 @@ impl Figures {
         }
     }
 
-    pub fn spread(seeds: &[Self]) -> Self {
-        let over = |figure: &dyn Fn(&Self) -> Estimate| spread(seeds.iter().map(|seed| figure(seed).value));
+    pub fn over_seeds(seeds: &[Self]) -> Self {
+        let over = |figure: &dyn Fn(&Self) -> Estimate| mean_and_spread(seeds.iter().map(|seed| figure(seed).value));
         Self {
-            rejections: [0, 1, 2, 3].map(|at| over(&|seed| seed.rejections[at])),
+            rejections: [0, 1, 2, 3].map(|efficiency| over(&|seed| seed.rejections[efficiency])),
             accuracy: over(&|seed| seed.accuracy),
         }
     }
@@ -160,7 +168,7 @@ impl Figures {
 }
 
 /// The mean with the standard deviation, if all values are known.
-pub fn spread(values: impl Iterator<Item = Option<f64>>) -> Estimate {
+pub fn mean_and_spread(values: impl Iterator<Item = Option<f64>>) -> Estimate {
     let mut moments = Moments::default();
     values.for_each(|value| moments.add(value.unwrap_or(f64::NAN)));
     let count = moments.count as f64;

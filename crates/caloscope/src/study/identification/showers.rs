@@ -6,24 +6,24 @@ use caloscope_core::{Geometry, Grid, Histogram, Result};
 use caloscope_pid::{Bins, Scale, VARIABLES, measure, metrics::Sample};
 use caloscope_report::{Axis, Estimate, Plot, Series, Table};
 
-use super::{paper, runs::Contender, summary::Writer};
+use super::{paper, runs::ModelRuns, writer::ReportWriter};
 use crate::{compare::axis, evaluate::identification::picture, reading::Shower};
 
 /// The most classes to draw an event of.
 const DISPLAYS: usize = 4;
-/// The paper's are at this energy, in MeV.
+/// The paper's event displays are at this energy, in MeV.
 const DISPLAY_ENERGY: f32 = 1e5;
 
 /// Gathers the test events one by one.
-pub struct Showers {
+pub struct ShowerPlots {
     grid: Option<Grid>,
-    /// For each event, none if it has no cells.
+    /// Each event's variables. An event without cells has none.
     variables: Vec<Vec<f32>>,
     /// For each class, the first event that is nearest to the energy.
     examples: BTreeMap<Option<String>, Shower>,
 }
 
-impl Showers {
+impl ShowerPlots {
     pub fn new(geometry: &Geometry) -> Self {
         Self {
             grid: geometry.detector().map(|detector| detector.grid()),
@@ -50,7 +50,8 @@ impl Showers {
     }
 
     fn distribution(&self, column: usize, sample: &Sample) -> Plot {
-        let (variable, classes) = (&VARIABLES[column], sample.classes());
+        let variable = &VARIABLES[column];
+        let classes = sample.classes();
         let values: Vec<f32> = self.events(sample).map(|(values, _)| values[column]).collect();
         let bins = Bins::covering(values, Scale::of(variable), self.variables.len() / classes.len());
         let series = classes.iter().enumerate().map(|(style, name)| {
@@ -87,9 +88,9 @@ impl Showers {
     }
 }
 
-impl Writer<'_> {
-    pub fn add_showers(&mut self, showers: &Showers, sample: &Sample, contenders: &[&Contender]) -> Result<()> {
-        let Some(detector) = self.summary.detector.detector() else { return Ok(()) };
+impl ReportWriter<'_> {
+    pub fn add_showers(&mut self, showers: &ShowerPlots, sample: &Sample, models: &[&ModelRuns]) -> Result<()> {
+        let Some(detector) = self.outline.detector.detector() else { return Ok(()) };
         self.report.heading("The showers");
         for (shower, number) in showers.examples.values().take(DISPLAYS).zip(1..) {
             let svg = picture(shower, detector, &format!("{} cells", shower.deposits.count()));
@@ -103,10 +104,9 @@ impl Writer<'_> {
         let caption = "The variables' correlations in percent, over all classes and energies.";
         self.report.correlations("correlations", &showers.correlations(sample), caption)?;
 
-        let trees =
-            contenders.iter().filter_map(|contender| Some((contender, contender.leader()?.importance.as_ref()?)));
-        for ((contender, importance), number) in trees.zip(1..) {
-            let is_published = self.published(contender).is_some();
+        let trees = models.iter().filter_map(|model| Some((model, model.first_run()?.importance.as_ref()?)));
+        for ((model, importance), number) in trees.zip(1..) {
+            let is_published = self.published(model).is_some();
             let row = |&(variable, share): &(&str, f64)| {
                 let published = paper::IMPORTANCE.iter().filter(|(name, _)| is_published && *name == variable);
                 (
@@ -114,7 +114,7 @@ impl Writer<'_> {
                     [share].into_iter().chain(published.map(|known| known.1)).map(Estimate::exactly).collect(),
                 )
             };
-            let columns = [contender.entry.name.as_str()].into_iter().chain(is_published.then_some("published"));
+            let columns = [model.name()].into_iter().chain(is_published.then_some("published"));
             let table = Table::new(["Variable", "Model"], columns, importance.iter().map(row));
             let caption = "Importance: each variable's mean gain where the trees cut on it, as a share of all.";
             self.report.table(&format!("importance-{number}"), &table, caption)?;

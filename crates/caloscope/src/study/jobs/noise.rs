@@ -1,11 +1,16 @@
 //! Triggers without a particle, in which a detector reads only its own noise.
 
-use caloscope_core::{Detector, Event, Result, Seed, refuse};
+use caloscope_core::{Detector, Event, Result, Seed, StableHash, refuse};
 use caloscope_io::Header;
 use caloscope_sim::Readout;
+use caloscope_workflow::{Job, JobId, Outcome};
 use serde::{Deserialize, Serialize};
 
-use super::{EVENTS, Id, Outcome, Site, Work};
+use super::{
+    files::{EVENTS, JobContext, write_events},
+    hashing::seed_identity,
+};
+use crate::device::Device;
 
 #[derive(Serialize, Deserialize)]
 pub struct Noise {
@@ -15,7 +20,7 @@ pub struct Noise {
 }
 
 impl Noise {
-    /// The first so many, less those without a hit. It is an error if that leaves none.
+    /// Gives those of the first `count` triggers that have a hit. It is an error if none has.
     pub fn triggers(&self, count: u64) -> Result<Vec<Event>> {
         let readout = Readout::new(&self.detector);
         let event = |number: u64| {
@@ -30,17 +35,24 @@ impl Noise {
     }
 }
 
-impl Work for Noise {
-    fn inputs(&self) -> Vec<Id> {
+impl Job for Noise {
+    type Device = Device;
+    const KIND: &str = "noise";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &[&str] = &[EVENTS];
+
+    fn inputs(&self) -> Vec<JobId> {
         Vec::new()
     }
 
-    fn outputs(&self) -> &'static [&'static str] {
-        &[EVENTS]
+    fn hash_settings(&self, hash: StableHash) -> StableHash {
+        let Self { detector, events, seed } = self;
+        hash.integer("detector", detector.identity()).integer("events", *events).integer("seed", seed_identity(*seed))
     }
 
-    fn run(&self, site: &Site) -> Result<Outcome> {
+    fn run(&self, context: &JobContext) -> Result<Outcome> {
         let header = Header { detector: Some(self.detector.clone()), origin: None };
-        site.write_events(EVENTS, &header, &self.triggers(self.events)?).map(|()| Outcome::Done)
+        write_events(&self.triggers(self.events)?, &header, &context.output(EVENTS))?;
+        Ok(Outcome::Done)
     }
 }
