@@ -163,6 +163,7 @@ impl Events {
         if let Some(path) = joined_truth {
             first_events.check_true_positions().at(path.display())?;
         }
+        self.source.skip_log.add_assumptions(first_events.assumed_units());
         self.noise_share = self.noise_share.max(first_events.noise_share());
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The record of files and events that reading has passed over.
+//! The record of what reading has passed over, and of what it had to assume.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -30,7 +30,7 @@ impl Skipped {
     }
 
     /// A sentence for the user about each file.
-    pub fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<String> {
         let files = self.empty_files.iter().map(|path| format!("{} has no entries, and was skipped", path.display()));
         let events = self.bad_events.iter().map(|(path, BadEvents { count, first })| match count {
             1 => format!("{}: 1 bad event was read as an event without hits. It is {first}", path.display()),
@@ -42,33 +42,49 @@ impl Skipped {
     }
 }
 
-/// Collects what the readers of a [`Source`](crate::Source) skip. All its clones share one record.
+/// Collects what the readers of a [`Source`](crate::Source) skip or assume. All its clones share one record.
 #[derive(Clone, Default)]
-pub struct SkipLog(Arc<Mutex<Skipped>>);
+pub struct SkipLog(Arc<Mutex<Record>>);
+
+#[derive(Default)]
+struct Record {
+    skipped: Skipped,
+    assumptions: BTreeSet<&'static str>,
+}
 
 impl SkipLog {
     /// What has been skipped so far.
     pub fn skipped(&self) -> Skipped {
-        self.lock().clone()
+        self.lock().skipped.clone()
+    }
+
+    /// All of the record so far, as sentences for the user.
+    pub fn notes(&self) -> Vec<String> {
+        let record = self.lock();
+        record.assumptions.iter().map(|&note| note.to_owned()).chain(record.skipped.notes()).collect()
+    }
+
+    pub(crate) fn add_assumptions(&self, notes: impl IntoIterator<Item = &'static str>) {
+        self.lock().assumptions.extend(notes);
     }
 
     pub(crate) fn add_empty_file(&self, path: &Path) {
-        self.lock().empty_files.insert(path.to_owned());
+        self.lock().skipped.empty_files.insert(path.to_owned());
     }
 
     /// `count` includes this event and those before it in its file.
     pub(crate) fn add_bad_event(&self, path: &Path, count: u64, fault: impl FnOnce() -> String) {
-        let mut skipped = self.lock();
-        let events = skipped.bad_events.entry(path.to_owned()).or_insert_with(|| BadEvents { count, first: fault() });
+        let bad_events = &mut self.lock().skipped.bad_events;
+        let events = bad_events.entry(path.to_owned()).or_insert_with(|| BadEvents { count, first: fault() });
         events.count = events.count.max(count);
     }
 
-    fn lock(&self) -> MutexGuard<'_, Skipped> {
+    fn lock(&self) -> MutexGuard<'_, Record> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// What was skipped is a result of reading, and no part of what a source asks for.
+/// The record is a result of reading, and no part of what a source asks for.
 impl std::fmt::Debug for SkipLog {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("SkipLog")

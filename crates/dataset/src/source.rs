@@ -39,7 +39,7 @@ pub struct Source {
     pub labels: Option<PathBuf>,
     /// The tree or group with the labels: in `labels`, or without that in each file of events.
     pub labels_tree: Option<String>,
-    /// Tells, after reading, which files and events were passed over.
+    /// Tells, after reading, which files and events were passed over, and which units were assumed.
     pub skip_log: SkipLog,
 }
 

@@ -220,9 +220,9 @@ impl Plan {
 
     /// The indices of the first column, row and layer.
     pub fn first_indices(&self, layout: &Layout) -> [i64; 3] {
-        let (Some(detector), false) = (&layout.detector, matches!(self.packing, Packing::Images(_))) else {
-            return [0; 3];
-        };
+        // An image's indices are made while it is read, and count from 0.
+        let has_own_indices = !matches!(self.packing, Packing::Images(_));
+        let Some(detector) = layout.detector.as_ref().filter(|_| has_own_indices) else { return [0; 3] };
         let grid = detector.grid();
         std::array::from_fn(|axis| {
             let is_signed = self.cell_ids.as_ref().is_some_and(|ids| ids.is_signed(Field::OF_CELL[axis]));

@@ -42,12 +42,12 @@ pub struct Layout {
     /// An EDM4hep collection of calorimeter hits; may be repeated [default: the only one]
     #[arg(long = "collection", value_name = "NAME", help_heading = HEADING)]
     collections: Vec<String>,
-    /// The file's own names for columns, such as x=posX,energy=Edep,class=label
+    /// The file's own names for columns, such as x=posX,energy=Edep,class=label; may be repeated
     #[arg(long, value_name = "OURS=THEIRS,...", help_heading = HEADING)]
-    columns: Option<ColumnNames>,
-    /// The file's units, such as GeV,cm, MIP or MeV,beam_energy=GeV [default: MeV,mm; GeV,mm in EDM4hep]
+    columns: Vec<ColumnNames>,
+    /// The file's units, such as GeV,cm, MIP or MeV,beam_energy=GeV; may be repeated [default: MeV,mm; GeV,mm in EDM4hep]
     #[arg(long, help_heading = HEADING)]
-    units: Option<StatedUnits>,
+    units: Vec<StatedUnits>,
     /// The axes of an image array after the event, such as x,y,layer [default: layer,y,x or y,x; none for flat images]
     #[arg(long, help_heading = HEADING)]
     axes: Option<Axes>,
@@ -89,12 +89,14 @@ impl Options {
 
 impl Layout {
     pub fn source(&self, files: Vec<Input>, terminal: &Terminal) -> Result<Source> {
+        let mut columns = ColumnNames::default();
+        columns.extend(self.columns.iter().cloned().flatten());
         let typed = caloscope_dataset::Options {
             detector: self.detector.clone(),
             tree: self.tree.clone(),
             collections: self.collections.clone(),
-            columns: self.columns.clone().unwrap_or_default(),
-            units: self.units.unwrap_or_default(),
+            columns,
+            units: self.units.iter().fold(StatedUnits::default(), |earlier, later| later.or(earlier)),
             axes: self.axes,
             point_cloud: self.point_cloud.clone(),
             cell_id: self.cell_id.clone(),

@@ -33,7 +33,7 @@ impl Terminal<'_> {
 
     pub fn text(&self, result: &(impl Display + Serialize)) -> Result<String> {
         let skipped = self.skip_log.skipped();
-        skipped.notes().iter().for_each(|note| self.progress.note(note));
+        self.skip_log.notes().iter().for_each(|note| self.progress.note(note));
         if !self.json {
             return Ok(result.to_string());
         }

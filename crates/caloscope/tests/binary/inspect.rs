@@ -75,10 +75,11 @@ fn the_mip_peak_ignores_what_piles_up_at_the_threshold_and_follows_the_scale() {
     let sandbox = Sandbox::with(&["assets/showers.parquet"]);
     let mut random = Seed::from(1).stream("noise", 0);
     sandbox.run("convert showers.parquet -o showers.csv");
-    let hits = &sandbox.rows("showers.csv")[..60_000];
+    let all_hits = sandbox.rows("showers.csv");
+    let hits: Vec<_> = all_hits.iter().filter(|hit| hit["pdg"] == "-211").take(30_000).collect();
     let mut peak_at = |scale: f64| {
         let mut text = "event,x,y,z,energy\n".to_owned();
-        for hit in hits {
+        for hit in &hits {
             let [event, x, y, z] = ["event", "x", "y", "z"].map(|name| &hit[name]);
             text += &format!("{event},{x},{y},{z},{}\n", scale * hit["energy"].parse::<f64>().unwrap());
             if random.random_bool(0.2) {
@@ -93,4 +94,10 @@ fn the_mip_peak_ignores_what_piles_up_at_the_threshold_and_follows_the_scale() {
         let mips = peak_at(scale);
         assert!((0.95..1.1).contains(&(mips / scale)), "{mips} MIP at a scale of {scale}");
     }
+    // The core of an electron's shower is as narrow as a track, and must not pass for one.
+    let text = sandbox.read("showers.csv");
+    let electrons = text.lines().filter(|line| line.split(',').nth(1) != Some("-211"));
+    sandbox.write("electrons.csv", electrons.map(|line| format!("{line}\n")).collect::<String>());
+    let found = sandbox.json("inspect electrons.csv --detector ahcal");
+    assert!(found["classes"]["pion"].is_null() && found["peak"].is_null(), "{}", found["peak"]);
 }

@@ -2,6 +2,7 @@
 
 use std::{fmt::Write, fs, path::Path};
 
+use caloscope_core::Detector;
 use serde_json::json;
 
 use crate::{files::hits, sandbox::Sandbox};
@@ -40,6 +41,7 @@ fn every_layout_gives_the_same_hits() {
         &format!("edm4hep_gun.root {CELL_ID} --first-index layer=1"),
         "cell_ids.root --cell-id a:8:8,b:32:-16,c:-16 --columns layer=a,column=b,row=c --detector ahcal",
         "edm4hep_gun.root",
+        "counted.h5 --columns x=rechit_y --columns x=rechit_x,nhits=nhits",
     ] {
         assert!(hits(&sandbox, input) == expected, "{input}");
     }
@@ -88,6 +90,16 @@ fn a_row_of_text_can_be_an_image() {
     }
     assert_eq!(sandbox.rows("read.csv")[0]["class"], "pion");
     sandbox.refuses("inspect images.csv --detector ahcal", &["flat images", "--axes layer,y,x"]);
+
+    // Columns that are sorted by name count by their numbers all the same.
+    let mut cells: Vec<usize> = (0..841).collect();
+    cells.sort_by_key(usize::to_string);
+    let line = |cell_text: fn(&usize) -> String| cells.iter().map(cell_text).collect::<Vec<_>>().join(",");
+    sandbox.write("sorted.csv", line(|cell| format!("e{cell}")) + "\n" + &line(|&cell| (u8::from(cell == 2) * 7).to_string()));
+    assert_eq!(hits(&sandbox, "sorted.csv --detector bgo --axes y,x"), [[0, -240_000, -280_000, 0, 7000]]);
+    // The first of some small images must not pass for their names.
+    sandbox.write("small.csv", "pion,1.5,0.0,0.0,0.0,2.5,0.0,0.0,0.0,3.5\n".repeat(3));
+    sandbox.refuses("inspect small.csv --axes y,x", &["no line names the columns"]);
 }
 
 #[test]
@@ -120,6 +132,15 @@ fn labels_come_from_the_primary_particle_or_from_a_second_group() {
     assert_eq!(twice["classes"], json!({"electron": 20, "pion": 20}));
     assert_eq!(sandbox.json("inspect edm4hep_gun.root --columns pdg=")["classes"], json!({}));
     sandbox.refuses("inspect hits.csv --labels groups.h5", &["--labels-tree primary"]);
+}
+
+#[test]
+fn true_photons_come_from_a_second_group() {
+    let sandbox = sandbox();
+    sandbox.refuses("inspect hits.csv --truth groups.h5", &["--truth-tree steps"]);
+    for input in ["hits.csv --truth groups.h5", "groups.h5 --tree stale"] {
+        assert_eq!(sandbox.json(&format!("inspect {input} --truth-tree steps"))["photons"], 1077, "{input}");
+    }
 }
 
 #[test]
@@ -213,13 +234,13 @@ fn a_refused_layout_names_the_option_that_reads_it() {
     }
 }
 
-/// Runs `inspect` with the units that its refusal asks for, and gives those with what it then finds.
+/// Runs `inspect` again with the units that its refusal asks for added, and gives those with what it then finds.
 fn inspect_as_advised(sandbox: &Sandbox, input: &str, units: &str) -> (String, serde_json::Value) {
     let refusal = sandbox.command(&format!("inspect {input} {units}")).output().unwrap().stderr;
     let refusal = String::from_utf8(refusal).unwrap();
     let (_, advice) = refusal.split_once("give --units ").unwrap_or_else(|| panic!("{input}: {refusal}"));
     let advised = advice.split_whitespace().next().unwrap().trim_end_matches('.');
-    (advised.to_owned(), sandbox.json(&format!("inspect {input} --units {advised}")))
+    (advised.to_owned(), sandbox.json(&format!("inspect {input} {units} --units {advised}")))
 }
 
 #[test]
@@ -247,6 +268,15 @@ fn each_quantity_can_have_its_own_unit_and_a_wrong_one_is_named() {
     }
     // The user has the last word.
     assert_eq!(sandbox.json("inspect units.csv --units MIP,beam_energy=MeV")["beam_energies"]["lowest"], 5.0);
+    let notes = |input: &str| {
+        String::from_utf8(sandbox.command(&format!("convert {input} --force -o out.parquet")).output().unwrap().stderr)
+            .unwrap()
+    };
+    sandbox.write("muon.csv", "event,beam_energy,x,y,z,energy\n0,100,20.15,20.15,0,0.5\n");
+    assert!(notes("muon.csv --detector ahcal").contains("add beam_energy=GeV"));
+    assert_eq!(notes("muon.csv --detector ahcal --units beam_energy=GeV"), "");
+    sandbox.write("plain.toml", String::from(Detector::open("ahcal").unwrap()).split_once("[response]").unwrap().0);
+    assert!(notes("hits.csv --detector plain.toml").contains("Energies are read in MeV"));
     assert!(sandbox.run("inspect hits.csv").contains("energy in MeV (assumed)"));
 }
 

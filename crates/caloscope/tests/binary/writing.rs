@@ -28,6 +28,13 @@ fn a_friend_has_an_entry_for_each_of_its_trees() {
     let found = branch(&sandbox, "friend.root", "scores", "p_pion").concat();
     assert!(found.iter().zip(events).all(|(score, event)| (score - scores[event as usize]).abs() < 1e-6));
 
+    // An event keeps the entries of its hits when it is skipped.
+    let ahcal = String::from(caloscope_core::Detector::open("ahcal").unwrap());
+    sandbox.write("short.toml", ahcal.replace("layers = 40", "layers = 39"));
+    let found = sandbox.json("variables geant4_rows.root --detector short.toml --skip-bad-events -o skipped.root");
+    assert!(found["skipped"]["bad_events"]["geant4_rows.root"]["count"].as_u64().unwrap() > 0);
+    assert_eq!(branch(&sandbox, "skipped.root", "variables", "event").concat(), column(&sandbox, "hits.csv", "event"));
+
     sandbox.write("empty.csv", "event,x,y,z,energy\n0,,,,\n");
     sandbox.run("identify empty.csv -o empty.root");
     assert!(branch(&sandbox, "empty.root", "scores", "p_pion")[0][0].is_nan());

@@ -10,13 +10,14 @@ use super::{FirstEvents, deposited_energy, median, quantile};
 /// Fewer hits than this can have any energies by chance.
 const MIN_HITS: usize = 10;
 
-/// The hits cannot have this many times the beam's energy,
+/// Hits cannot have more than this many times their beam's energy.
 const MAX_SHARE_OF_BEAM: f64 = 3.0;
-/// which is a sign of GeV if the beam's is below this many MeV.
+/// A beam's energy that is a larger number than this cannot be in GeV.
 const LARGEST_NUMBER_IN_GEV: f64 = 1e4;
-/// A beam above this many MeV is one in MeV that was read in GeV,
+/// In MeV. Beams outside this range are rare, and are what a mix-up of MeV and GeV gives.
+const LOWEST_USUAL_BEAM: f64 = 500.0;
 const LARGEST_USUAL_BEAM: f64 = 1e6;
-/// unless the hits have more than this share of its energy.
+/// Hits with a smaller share of their beam's energy confirm such a mix-up.
 const MIN_SHARE_OF_BEAM: f64 = 2e-3;
 
 /// Energies that do not suit their detector.
@@ -37,6 +38,27 @@ impl FirstEvents<'_> {
             self.source.units.with_shared(Quantity::HitEnergy, unit)
         };
         refuse!("the energies seem to be in another unit: {evidence}. For {unit}, give --units {units}")
+    }
+
+    /// A sentence for each unit that nothing states, and that no check could have found wrong.
+    pub fn assumed_units(&self) -> impl Iterator<Item = &'static str> {
+        let is_assumed = |quantity| {
+            let is_stated = self.source.units.of(quantity).is_some() || self.contents.header.detector.is_some();
+            !is_stated && self.contents.units.of(quantity) == Unit::MEV
+        };
+        let has_no_scale = |detector: &Detector| detector.response().mip.is_none() && detector.pileup().is_none();
+        let are_hits_unchecked = self.detector().is_some_and(has_no_scale) && !self.source.count_hits;
+        // A muon leaves so little that its beam could be in either unit.
+        let beam = median(self.events.iter().filter_map(beam_energy));
+        let is_beam_low = self.wall().is_none() && beam.is_some_and(|energy| energy < LOWEST_USUAL_BEAM);
+        let notes = [
+            (are_hits_unchecked && is_assumed(Quantity::HitEnergy)).then_some(
+                "Energies are read in MeV, and the detector has no scale to check that by. --units states theirs",
+            ),
+            (is_beam_low && is_assumed(Quantity::BeamEnergy))
+                .then_some("The beam's energy is read in MeV. If it is in GeV, add beam_energy=GeV to --units"),
+        ];
+        notes.into_iter().flatten()
     }
 
     fn wrong_scale(&self) -> Option<WrongScale> {
@@ -99,13 +121,17 @@ impl FirstEvents<'_> {
 
     /// How the beam's energy would be off, if it and that of the hits were both multiplied by `common_factor`.
     fn beam_misfit(&self, common_factor: f64) -> Option<WrongScale> {
-        let beam_of = |event: &Event| event.beam_energy.map(f64::from).filter(|&energy| energy > 0.0);
-        let beam = common_factor * median(self.events.iter().filter_map(beam_of))?;
-        let share = median(self.events.iter().filter_map(|event| Some(deposited_energy(event) / beam_of(event)?)))?;
+        let beam = common_factor * median(self.events.iter().filter_map(beam_energy))?;
+        let share = median(self.events.iter().filter_map(|event| Some(deposited_energy(event) / beam_energy(event)?)))?;
         let too_small = share > MAX_SHARE_OF_BEAM && beam < LARGEST_NUMBER_IN_GEV;
         let too_large = share < MIN_SHARE_OF_BEAM && beam >= LARGEST_USUAL_BEAM;
         let evidence =
             format!("a typical event has a beam of {beam:.2e} MeV, and {:.2e} MeV in its hits", share * beam);
         (too_small || too_large).then_some(WrongScale { factor: if too_small { 1e3 } else { 1e-3 }, evidence })
     }
+}
+
+/// A trigger on noise may have a beam energy of zero, which says nothing.
+fn beam_energy(event: &Event) -> Option<f64> {
+    event.beam_energy.map(f64::from).filter(|&energy| energy > 0.0)
 }

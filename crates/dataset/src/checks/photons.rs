@@ -13,9 +13,9 @@ const CHECKED_PHOTONS: usize = 1000;
 /// A photon leaves most of its energy within this many crystals of where it hits, however crowded its event is.
 const REACH: f32 = 1.5;
 
-/// Hits with less than this share of their photons' energy are in another unit,
+/// Hits with less than this share of their photons' energy are in another unit.
 const MIN_DEPOSITED_SHARE: f64 = 1.0 / 300.0;
-/// and so are hits with this many times as much.
+/// Hits with more than this many times their photons' energy are in another unit too.
 const MAX_DEPOSITED_SHARE: f64 = 100.0;
 
 impl FirstEvents<'_> {

@@ -2,22 +2,26 @@
 //!
 //! The spectrum of all cells will not do: soft photons and noise pile up at the threshold, wherever that is. A muon, a
 //! pion before its shower and many particles within one cross several layers alone, and those cells peak at one MIP.
-//! Nothing here depends on the scale of the energies, so the peak follows any error of unit or calibration.
+//! Their energies are not cut at any fixed value, so the peak follows any error of unit or calibration.
 
 use std::{collections::HashMap, fmt};
 
 use caloscope_core::{Detector, Hit};
 use serde::Serialize;
 
-/// A track has a lone cell at the same row and column in this many successive layers.
-const MIN_TRACK_LAYERS: usize = 4;
-/// A cell is alone if none of the eight around it has this share of its energy.
+/// A track has a lone cell at the same row and column in this many successive layers. The first and last layers of an
+/// electron's shower look like shorter ones.
+const TRACK_LAYERS: usize = 8;
+/// In a detector with fewer layers a track must cross them all, and there must be at least this many.
+const MIN_LAYERS: usize = 4;
+/// A cell is alone if none of the eight around it passes the threshold, or has this share of its energy.
 const MAX_NEIGHBOUR_SHARE: f32 = 0.25;
-/// Fewer cells on tracks than this have a peak only by chance, and more than the second add nothing to it.
+/// Fewer cells on tracks than this have a peak only by chance.
 const MIN_TRACK_CELLS: usize = 100;
+/// More cells than this do not place the peak any better.
 const ENOUGH_TRACK_CELLS: usize = 50_000;
 /// The search for tracks ends after this many hits, since some samples have none.
-const MAX_SEARCHED_HITS: usize = 2_000_000;
+const MAX_SEARCHED_HITS: usize = 1_000_000;
 
 /// The relative width by which each energy is smeared. It bridges the steps between numbers of photoelectrons.
 const SMOOTHING: f64 = 0.08;
@@ -46,7 +50,8 @@ impl TrackCells {
     /// Takes hits and not cells, since the threshold would cut into the peak of energies that are too small.
     pub fn add(&mut self, hits: &[Hit], detector: &Detector) {
         let has_enough = self.energies.len() >= ENOUGH_TRACK_CELLS || self.searched_hits >= MAX_SEARCHED_HITS;
-        if has_enough || detector.response().mip.is_none() {
+        let layers = detector.grid().layers;
+        if has_enough || detector.response().mip.is_none() || layers < MIN_LAYERS {
             return;
         }
         self.searched_hits += hits.len();
@@ -60,12 +65,13 @@ impl TrackCells {
             let places = around(row).flat_map(|row| around(column).map(move |column| [row, column, layer]));
             let mut neighbours =
                 places.filter(|&place| place != [row, column, layer]).filter_map(|place| cells.get(&place));
-            energy > 0.0 && neighbours.all(|&neighbour| neighbour < MAX_NEIGHBOUR_SHARE * energy)
+            let limit = (MAX_NEIGHBOUR_SHARE * energy).min(detector.response().threshold.0 as f32);
+            energy > 0.0 && neighbours.all(|&neighbour| neighbour <= limit)
         };
         let mut lone: Vec<(&[usize; 3], &f32)> = cells.iter().filter(is_alone).collect();
         lone.sort_unstable_by_key(|&(place, _)| place);
         let segments = lone.chunk_by(|&(&[row, column, layer], _), &(&next, _)| next == [row, column, layer + 1]);
-        let tracks = segments.filter(|segment| segment.len() >= MIN_TRACK_LAYERS);
+        let tracks = segments.filter(|segment| segment.len() >= TRACK_LAYERS.min(layers));
         self.energies.extend(tracks.flatten().map(|&(_, &energy)| f64::from(energy)));
     }
 

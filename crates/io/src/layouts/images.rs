@@ -47,7 +47,7 @@ impl ImageArray {
         let best: Vec<usize> = (0..table.columns.len()).filter(|&at| Some(rank(at)) == highest).collect();
         let named = layout.columns.select([Field::Energy], table)?.pop().map(|(_, at)| at);
         let named = named.filter(|&at| matches!(table.columns[at].form, Form::Array(_) | Form::List));
-        let ((Some(column), _) | (None, &[column])) = (named, &best[..]) else {
+        let Some(column) = named.or_else(|| (best.len() == 1).then(|| best[0])) else {
             let options = best.iter().map(|&at| format!("--columns energy={}", table.columns[at].name));
             refuse!("several of its arrays could be the images. Add one of {}", listed(options));
         };

@@ -4,7 +4,6 @@ use std::{
     collections::VecDeque,
     fs::File,
     io::{self, Cursor, Read},
-    ops::Range,
     path::Path,
 };
 
@@ -32,7 +31,7 @@ struct Reader {
     lines: csv::Reader<Text>,
     heading: Heading,
     /// The field and the name of each selected column, and the cells of a line that it covers.
-    selection: Vec<(Field, String, Range<usize>)>,
+    selection: Vec<(Field, String, Vec<usize>)>,
     lines_before: u64,
     /// The byte that ends the heading.
     line_end: Option<u8>,
@@ -89,7 +88,7 @@ pub fn open(path: &Path, names: &ColumnNames) -> Result<Opened> {
 
 impl Blocks for Reader {
     fn next(&mut self) -> Result<Option<Vec<Column>>> {
-        let empty = |(field, name, cells): &(Field, String, Range<usize>)| {
+        let empty = |(field, name, cells): &(Field, String, Vec<usize>)| {
             Column::new(name, if cells.len() > 1 { Shape::List } else { Shape::Single }, field.values())
         };
         let widest = self.selection.iter().map(|(.., cells)| cells.len()).max().unwrap_or(1);
@@ -121,7 +120,7 @@ impl Reader {
 
     /// Whether cells that begin like a comment are data all the same, which they can be if the first is a class.
     fn is_row(&self, cells: &[&[u8]]) -> bool {
-        let begins_with_class = self.selection.iter().any(|(field, _, own)| *field == Field::Class && own.start == 0);
+        let begins_with_class = self.selection.iter().any(|(field, _, own)| *field == Field::Class && own[0] == 0);
         cells.len() == self.heading.columns.len() && begins_with_class
     }
 
@@ -135,10 +134,10 @@ impl Reader {
         }
         for (column, (.., own)) in block.iter_mut().zip(&self.selection) {
             let start = column.values.len();
-            for at in own.clone() {
+            for (values_before, &at) in own.iter().enumerate() {
                 let name = &self.heading.columns[at];
                 push(&mut column.values, cells[at], &mut self.decimal_mark).at(format_args!("column {name:?}"))?;
-                if column.shape == Shape::List && column.values.len() - start <= at - own.start {
+                if column.shape == Shape::List && column.values.len() == start + values_before {
                     refuse!("column {name:?} is empty. Write 0 for a cell without energy");
                 }
             }
