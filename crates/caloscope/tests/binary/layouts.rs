@@ -95,7 +95,10 @@ fn a_row_of_text_can_be_an_image() {
     let mut cells: Vec<usize> = (0..841).collect();
     cells.sort_by_key(usize::to_string);
     let line = |cell_text: fn(&usize) -> String| cells.iter().map(cell_text).collect::<Vec<_>>().join(",");
-    sandbox.write("sorted.csv", line(|cell| format!("e{cell}")) + "\n" + &line(|&cell| (u8::from(cell == 2) * 7).to_string()));
+    sandbox.write(
+        "sorted.csv",
+        line(|cell| format!("e{cell}")) + "\n" + &line(|&cell| (u8::from(cell == 2) * 7).to_string()),
+    );
     assert_eq!(hits(&sandbox, "sorted.csv --detector bgo --axes y,x"), [[0, -240_000, -280_000, 0, 7000]]);
     // The first of some small images must not pass for their names.
     sandbox.write("small.csv", "pion,1.5,0.0,0.0,0.0,2.5,0.0,0.0,0.0,3.5\n".repeat(3));

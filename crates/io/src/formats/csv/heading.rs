@@ -57,7 +57,9 @@ impl Heading {
         let numbers = heading.columns.iter().filter(|name| is_number(name)).count();
         let is_data = numbers == heading.columns.len() || fields == 0 && 2 * numbers > heading.columns.len();
         if is_data && !numbered::are_counting(&heading.columns) {
-            refuse!("no line names the columns. Add a first line such as event,x,y,z,energy, or cell_0,cell_1,... for images");
+            refuse!(
+                "no line names the columns. Add a first line such as event,x,y,z,energy, or cell_0,cell_1,... for images"
+            );
         }
         Ok(heading)
     }
