@@ -13,7 +13,7 @@ use crate::{
     Field, FileUnits, Header, Layout, ReadEvent, Rows, Table, Unit,
     assembly::Assembly,
     feed::Feed,
-    formats::{Format, Opened},
+    formats::{Format, Opened, Wanted},
     names::{Selection, no_column},
     panics::contain,
     plan::Plan,
@@ -102,7 +102,8 @@ fn open(path: &Path, layout: &Layout) -> Result<(&'static Format, Opened)> {
         other => other?,
     };
     let format = Format::for_reading(path)?;
-    Ok((format, contain(|| (format.open)(path, &layout.columns))?))
+    let wanted = Wanted { columns: &layout.columns, table: layout.tree.as_deref() };
+    Ok((format, contain(|| (format.open)(path, wanted))?))
 }
 
 impl EventReader {

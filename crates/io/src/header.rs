@@ -29,10 +29,16 @@ impl Header {
         Ok(entries.into_iter().filter_map(|(key, text)| Some((key, text?))).collect())
     }
 
-    pub(crate) fn from_entries(mut entry: impl FnMut(&str) -> Result<Option<String>>) -> Result<Self> {
+    /// Refuses a file of a newer format, whose other entries may follow other rules.
+    pub(crate) fn check_version(entry: impl FnOnce(&str) -> Result<Option<String>>) -> Result<()> {
         if let Some(version) = entry(VERSION_KEY)?.filter(|text| !text.parse().is_ok_and(|n: u32| n <= VERSION)) {
             refuse!("it has format version {version}, and this caloscope reads up to {VERSION}. Update caloscope");
         }
+        Ok(())
+    }
+
+    pub(crate) fn from_entries(mut entry: impl FnMut(&str) -> Result<Option<String>>) -> Result<Self> {
+        Self::check_version(&mut entry)?;
         let detector = entry(DETECTOR_KEY)?.map(|toml| Detector::from_toml(&toml)).transpose().at(DETECTOR_KEY)?;
         let origin = entry(ORIGIN_KEY)?.map(|json| serde_json::from_str(&json)).transpose();
         Ok(Self { detector, origin: origin.map_err(|error| invalid!("{ORIGIN_KEY}: {error}"))? })

@@ -41,6 +41,7 @@ mod names;
 mod output;
 mod panics;
 mod plan;
+mod refusals;
 mod row;
 mod seen;
 mod table;
@@ -61,6 +62,7 @@ pub use layouts::{
 };
 pub use names::ColumnNames;
 pub use output::{Output, OutputFolder, Target};
+pub use panics::is_panic_contained;
 pub use plan::Rows;
 pub use table::{Form, Heading, Table};
 pub use table_writer::TableWriter;

@@ -3,28 +3,25 @@
 use std::{
     cell::Cell,
     panic::{self, AssertUnwindSafe},
-    sync::Once,
 };
 
 use caloscope_core::Result;
 
-use crate::formats::damaged;
+use crate::refusals::damaged;
 
-thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
+thread_local!(static IS_DECODING: Cell<bool> = const { Cell::new(false) });
 
-/// Runs `decode`, and prints nothing if it panics. Panics elsewhere are reported as before.
+/// Runs `decode`, and gives an error if it panics.
 pub fn contain<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let report = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if !DECODING.get() {
-                report(panic);
-            }
-        }));
-    });
-    let outer = DECODING.replace(true);
+    let was_decoding = IS_DECODING.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(decode));
-    DECODING.set(outer);
+    IS_DECODING.set(was_decoding);
     result.unwrap_or_else(|_| Err(damaged("its bytes contradict each other")))
+}
+
+/// Whether a panic on this thread comes from decoding a file, and so will reach the caller as an error.
+///
+/// A program's panic hook can ask this, and print nothing for such a panic.
+pub fn is_panic_contained() -> bool {
+    IS_DECODING.get()
 }

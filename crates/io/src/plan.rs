@@ -143,7 +143,7 @@ impl Plan {
         match first.form {
             Form::Single => plan.find_concatenation(table, names)?,
             Form::Array(_) => plan.event_columns.extend(names.select([Field::HitCount], table)?),
-            Form::List | Form::Other => {}
+            Form::List | Form::Other | Form::Unreadable(_) => {}
         }
         if plan.rows(table) == Rows::Hits {
             plan.event_columns.extend(names.select([Field::File], table)?);
@@ -297,6 +297,9 @@ fn check_columns(table: &Table, columns: &Selection, first: &Heading) -> Result<
         let Heading { name, form, rows } = &table.columns[at];
         let fix =
             if field.is_of_hit() { format!("Name another with --columns {field}=NAME") } else { leave_out(field) };
+        if let Form::Unreadable(cause) = form {
+            refuse!("column {name:?}: {cause}");
+        }
         if *form == Form::Other {
             refuse!("column {name:?} holds neither numbers, nor lists of numbers, nor text. {fix}");
         }

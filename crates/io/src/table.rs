@@ -35,6 +35,8 @@ pub enum Form {
     Array(Vec<u64>),
     /// Something that caloscope does not read, such as objects or lists of lists.
     Other,
+    /// Why it cannot be opened, such as a link that leads nowhere.
+    Unreadable(String),
 }
 
 impl Form {

@@ -112,6 +112,13 @@ fn threads(cli: &Cli) -> ThreadPoolBuilder {
 /// Runs a command as the whole work of a process, and gives its exit status. `program` starts caloscope on a batch farm.
 pub fn main(arguments: Vec<OsString>, program: Vec<OsString>) -> u8 {
     let cli = parse(arguments).unwrap_or_else(|error| error.exit());
+    // A decoder's panic on a damaged file becomes an error, which is all that the user should see of it.
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !caloscope_io::is_panic_contained() {
+            report_panic(panic);
+        }
+    }));
     let work = || {
         // This thread is one of them, since it reads while the others compute.
         threads(&cli).use_current_thread().build_global().map_err(|error| Error::System(error.to_string()))?;

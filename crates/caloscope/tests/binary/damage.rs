@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::files::sandbox;
 
 /// Compression would shield a parser from most changes, so the `plain` files have none.
-const FUZZED: [(&str, Option<&str>); 13] = [
+const FUZZED: [(&str, Option<&str>); 16] = [
     ("plain_geant4.root", Some("nt/Vectors")),
     ("plain_geant4.root", Some("nt/Rows")),
     ("plain_rntuple.root", None),
@@ -21,7 +21,10 @@ const FUZZED: [(&str, Option<&str>); 13] = [
     ("cepc_lz4.root", None),
     ("cepc_lzma.root", None),
     ("cepc_zstd.root", None),
+    ("no_offsets.root", Some("kept")),
     ("hits.h5", None),
+    ("latest_gzip.h5", None),
+    ("links.h5", Some("virtual")),
     ("layouts.h5", Some("records/hits")),
     ("records.npy", None),
 ];

@@ -16,6 +16,7 @@ mod layouts;
 mod released;
 mod sandbox;
 mod simulate;
+mod storage;
 mod study;
 mod study_cache;
 mod train;

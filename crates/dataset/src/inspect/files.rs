@@ -111,7 +111,7 @@ fn units_of(contents: &Contents, source: &Source) -> Vec<UnitSummary> {
 /// A column's name with its axes, as C declares arrays.
 fn declared(Heading { name, form, .. }: &Heading) -> String {
     match form {
-        Form::Single | Form::Other => name.clone(),
+        Form::Single | Form::Other | Form::Unreadable(_) => name.clone(),
         Form::List => format!("{name}[]"),
         Form::Array(axes) => axes.iter().fold(name.clone(), |name, length| format!("{name}[{length}]")),
     }

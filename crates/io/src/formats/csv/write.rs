@@ -4,27 +4,28 @@ use std::{fmt::Write, io};
 
 use caloscope_core::{Result, refuse};
 
-use super::is_formula;
+use super::formula::is_formula;
 use crate::{
     Field, Output, Value,
     column::{Column, Shape},
-    formats::Sink,
+    formats::format::Sink,
     seen::Seen,
 };
 
-struct Writer {
+struct CsvWriter {
     file: csv::Writer<Output>,
     has_header: bool,
+    /// Reused for every cell, to spare allocations.
     cell: String,
     events: Seen,
 }
 
 pub fn create(output: Output, separator: u8) -> Result<Box<dyn Sink>> {
     let file = csv::WriterBuilder::new().delimiter(separator).buffer_capacity(1 << 16).from_writer(output);
-    Ok(Box::new(Writer { file, has_header: false, cell: String::new(), events: Seen::default() }))
+    Ok(Box::new(CsvWriter { file, has_header: false, cell: String::new(), events: Seen::default() }))
 }
 
-impl Writer {
+impl CsvWriter {
     /// Only their file, run and number tell the lines of two events apart.
     fn check_distinct(&mut self, columns: &[Column], row: usize) -> Result<()> {
         let value =
@@ -39,7 +40,7 @@ impl Writer {
         Ok(())
     }
 
-    fn line<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) -> io::Result<()> {
+    fn write_line<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) -> io::Result<()> {
         for value in values {
             self.cell.clear();
             match value {
@@ -57,17 +58,18 @@ impl Writer {
     }
 }
 
-impl Sink for Writer {
+impl Sink for CsvWriter {
     fn write(&mut self, columns: &[Column]) -> Result<()> {
         if !std::mem::replace(&mut self.has_header, true) {
-            self.line(columns.iter().map(|column| Value::Text(&column.name)))?;
+            self.write_line(columns.iter().map(|column| Value::Text(&column.name)))?;
         }
+        let has_lists = columns.iter().any(|column| column.shape == Shape::List);
         for row in 0..columns.first().map_or(0, |column| column.rows.len()) {
-            if columns.iter().any(|column| column.shape == Shape::List) {
+            if has_lists {
                 self.check_distinct(columns, row)?;
             }
             for item in 0..columns.iter().map(|column| column.count(row)).fold(1, usize::max) {
-                self.line(columns.iter().map(|column| column.get(row, item)))?;
+                self.write_line(columns.iter().map(|column| column.get(row, item)))?;
             }
         }
         Ok(())

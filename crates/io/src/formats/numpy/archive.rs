@@ -10,8 +10,11 @@ use caloscope_core::{Context, Result, refuse};
 use flate2::{CrcReader, read::DeflateDecoder};
 use npyz::zip::{CompressionMethod, ZipArchive};
 
-use super::array::Array;
-use crate::{column::Values, formats::damaged};
+use super::array::NpyArray;
+use crate::{column::Values, refusals::damaged};
+
+/// The array in which our archives name the axes of their images.
+pub const AXES_KEY: &str = "caloscope.axes";
 
 pub struct Archive {
     path: PathBuf,
@@ -31,7 +34,7 @@ impl Archive {
     }
 
     /// Each array gets a handle of its own, because the archive lends out only one reader at a time.
-    pub fn array(&mut self, name: &str) -> Result<Array> {
+    pub fn array(&mut self, name: &str) -> Result<NpyArray> {
         let entry = self.zip.by_name(&format!("{name}.npy")).map_err(damaged)?;
         let mut file = File::open(&self.path)?;
         file.seek(SeekFrom::Start(entry.data_start()))?;
@@ -41,8 +44,8 @@ impl Archive {
             CompressionMethod::Deflated => Box::new(DeflateDecoder::new(stored)),
             other => refuse!("it is compressed with {other}. Save it with numpy.savez or numpy.savez_compressed"),
         };
-        let bytes = Checked { bytes: CrcReader::new(bytes), checksum: entry.crc32() };
-        Array::new(Box::new(bytes), entry.size()).at(format_args!("array {name:?}"))
+        let bytes = ChecksumReader { bytes: CrcReader::new(bytes), checksum: entry.crc32() };
+        NpyArray::new(Box::new(bytes), entry.size()).at(format_args!("array {name:?}"))
     }
 
     /// The text in an array of one value, if there is such an array.
@@ -51,8 +54,11 @@ impl Archive {
             return Ok(None);
         }
         let array = self.array(name)?;
-        let first = array.parts(name).into_iter().next().map(|part| array.pieces(part)?()).transpose()?.flatten();
-        match first.map(|column| column.values) {
+        let first_rows = match array.columns(name).into_iter().next() {
+            Some(column) => array.stream(column)?()?,
+            None => None,
+        };
+        match first_rows.map(|rows| rows.values) {
             Some(Values::Texts(mut texts)) => Ok(texts.pop()),
             _ => refuse!("array {name:?} is not text"),
         }
@@ -60,12 +66,12 @@ impl Archive {
 }
 
 /// Fails at its end unless the bytes had this checksum.
-struct Checked {
+struct ChecksumReader {
     bytes: CrcReader<Box<dyn Read + Send>>,
     checksum: u32,
 }
 
-impl Read for Checked {
+impl Read for ChecksumReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.bytes.read(buffer)? {
             0 if !buffer.is_empty() && self.bytes.crc().sum() != self.checksum => {

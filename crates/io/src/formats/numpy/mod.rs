@@ -6,7 +6,7 @@ mod fortran;
 mod read;
 mod write;
 
-use super::{Format, Holds, Writing};
+use super::format::{Format, Holds, Writing};
 use crate::Field::{self, BeamEnergy, Class, Pdg, Run, Split, TrueEnergy, TrueX, TrueY, Weight};
 
 pub const NPZ: Format = Format {
@@ -32,6 +32,3 @@ pub const NPY: Format = Format {
         create: |output, header, _| write::create_array(output, header),
     }),
 };
-
-/// The array in which our archives name the axes of their images.
-const AXES_KEY: &str = "caloscope.axes";

@@ -4,15 +4,18 @@ use std::{fs::File, path::Path};
 
 use caloscope_core::Result;
 
-use super::{AXES_KEY, archive::Archive, array::Array};
+use super::{
+    archive::{AXES_KEY, Archive},
+    array::NpyArray,
+};
 use crate::{
     Header, Table,
-    formats::{Opened, abreast::Abreast},
+    formats::{format::Opened, zipper::ColumnZipper},
 };
 
 pub fn open_array(path: &Path) -> Result<Opened> {
     let path = path.to_owned();
-    opened(vec!["array".to_owned()], move |_| Array::new(Box::new(File::open(&path)?), path.metadata()?.len()))
+    open_table(vec!["array".to_owned()], move |_| NpyArray::new(Box::new(File::open(&path)?), path.metadata()?.len()))
 }
 
 pub fn open_archive(path: &Path) -> Result<Opened> {
@@ -21,20 +24,26 @@ pub fn open_archive(path: &Path) -> Result<Opened> {
     let axes = archive.text(AXES_KEY)?.map(|axes| axes.parse()).transpose()?;
     let mut names = archive.names();
     names.retain(|name| !name.starts_with("caloscope."));
-    Ok(Opened { header, axes, ..opened(names, move |name| archive.array(name))? })
+    Ok(Opened { header, axes, ..open_table(names, move |name| archive.array(name))? })
 }
 
-fn opened(names: Vec<String>, mut array: impl FnMut(&str) -> Result<Array> + 'static) -> Result<Opened> {
-    let (mut columns, mut parts) = (Vec::new(), Vec::new());
+fn open_table(names: Vec<String>, mut open: impl FnMut(&str) -> Result<NpyArray> + 'static) -> Result<Opened> {
+    let mut headings = Vec::new();
+    let mut columns = Vec::new();
     for name in &names {
-        let array = array(name)?;
-        for part in array.parts(if names.len() == 1 && array.is_of_records() { "" } else { name }) {
-            columns.push(part.heading(array.rows()));
-            parts.push((name.clone(), part));
+        let array = open(name)?;
+        // The members of a file's only array need no prefix to tell them from others.
+        let prefix = if names.len() == 1 && array.has_records() { "" } else { name };
+        for column in array.columns(prefix) {
+            headings.push(column.heading(array.rows()));
+            columns.push((name.clone(), column));
         }
     }
-    let table = Table { name: String::new(), columns };
+    let table = Table { name: String::new(), columns: headings };
     Ok(Opened::new(vec![table.clone()], move |_, selection| {
-        Abreast::read(&table, selection, |at| array(&parts[at].0)?.pieces(parts[at].1.clone()))
+        ColumnZipper::start(&table, selection, |index| {
+            let (array_name, column) = &columns[index];
+            open(array_name)?.stream(column.clone())
+        })
     }))
 }

@@ -12,14 +12,14 @@ use npyz::{
     zip::{ZipWriter, write::FileOptions},
 };
 
-use super::AXES_KEY;
+use super::archive::AXES_KEY;
 use crate::{
     Axes, Field, Header, Output, Value,
     column::{Column, Shape, Values},
-    formats::Sink,
+    formats::format::Sink,
 };
 
-struct Images {
+struct ImageSpool {
     detector: Detector,
     count: u64,
     /// For each event the number of its cells, and then the index and energy of each.
@@ -28,29 +28,29 @@ struct Images {
 
 struct ArrayWriter {
     output: Output,
-    images: Images,
+    images: ImageSpool,
 }
 
 struct ArchiveWriter {
     output: Output,
-    images: Images,
+    images: ImageSpool,
     entries: Vec<(&'static str, String)>,
-    /// What has one value an event.
-    others: Vec<Column>,
+    /// The columns with one value an event.
+    event_columns: Vec<Column>,
 }
 
 pub fn create_array(output: Output, header: &Header) -> Result<Box<dyn Sink>> {
-    Ok(Box::new(ArrayWriter { images: Images::new(&output, header)?, output }))
+    Ok(Box::new(ArrayWriter { images: ImageSpool::new(&output, header)?, output }))
 }
 
 pub fn create_archive(output: Output, header: &Header) -> Result<Box<dyn Sink>> {
-    let images = Images::new(&output, header)?;
+    let images = ImageSpool::new(&output, header)?;
     let mut entries = header.entries()?;
     entries.push((AXES_KEY, Axes::usual(images.detector.grid()).to_string()));
-    Ok(Box::new(ArchiveWriter { output, images, entries, others: Vec::new() }))
+    Ok(Box::new(ArchiveWriter { output, images, entries, event_columns: Vec::new() }))
 }
 
-impl Images {
+impl ImageSpool {
     fn new(output: &Output, header: &Header) -> Result<Self> {
         let detector = header.detector.clone().ok_or_else(|| invalid!("images need a grid. Add --detector"))?;
         let spool = tempfile::tempfile_in(Path::new(".").join(&output.target().path).with_file_name(""))?;
@@ -70,7 +70,10 @@ impl Images {
             };
             let cells = self.detector.cells(&(0..energy.count(row)).map(hit).collect::<Vec<_>>())?;
             let words = cells.iter().flat_map(|cell| [cell.index, cell.energy.to_bits()]);
-            [cells.len() as u32].into_iter().chain(words).try_for_each(|w| self.spool.write_all(&w.to_le_bytes()))?;
+            [cells.len() as u32]
+                .into_iter()
+                .chain(words)
+                .try_for_each(|word| self.spool.write_all(&word.to_le_bytes()))?;
             self.count += 1;
         }
         Ok(())
@@ -81,15 +84,15 @@ impl Images {
         write_header(file, "<f4", &[&[self.count], &Axes::usual(grid).shape(grid)[..]].concat())?;
         let mut spool = BufReader::new(self.spool.into_inner()?);
         spool.rewind()?;
-        let mut word = || {
+        let mut read_word = || {
             let mut bytes = [0; 4];
             spool.read_exact(&mut bytes).map(|()| bytes)
         };
         for _ in 0..self.count {
             let mut image = vec![[0; 4]; grid.cell_count()];
-            for _ in 0..u32::from_le_bytes(word()?) {
-                let index = u32::from_le_bytes(word()?);
-                image[index as usize] = word()?;
+            for _ in 0..u32::from_le_bytes(read_word()?) {
+                let index = u32::from_le_bytes(read_word()?);
+                image[index as usize] = read_word()?;
             }
             file.write_all(image.as_flattened())?;
         }
@@ -110,18 +113,18 @@ impl Sink for ArrayWriter {
 
 impl Sink for ArchiveWriter {
     fn write(&mut self, columns: &[Column]) -> Result<()> {
-        for (at, column) in columns.iter().filter(|column| column.shape == Shape::Single).enumerate() {
-            if at == self.others.len() {
-                self.others.push(column.clone());
+        for (index, column) in columns.iter().filter(|column| column.shape == Shape::Single).enumerate() {
+            if index == self.event_columns.len() {
+                self.event_columns.push(column.clone());
             } else {
-                (0..column.rows.len()).try_for_each(|row| self.others[at].push(column.get(row, 0)))?;
+                (0..column.rows.len()).try_for_each(|row| self.event_columns[index].push(column.get(row, 0)))?;
             }
         }
         self.images.add(columns)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        let Self { mut output, images, entries, others } = *self;
+        let Self { mut output, images, entries, event_columns } = *self;
         let mut zip = ZipWriter::new(&mut output);
         let start = |zip: &mut ZipWriter<_>, name: &str| {
             let options = FileOptions::default().large_file(true).compression_level(Some(3));
@@ -129,7 +132,7 @@ impl Sink for ArchiveWriter {
         };
         start(&mut zip, Field::Energy.name())?;
         images.write(&mut zip)?;
-        for column in others.iter().filter(|column| column.values.len() > 0) {
+        for column in event_columns.iter().filter(|column| column.values.len() > 0) {
             start(&mut zip, &column.name)?;
             write_singles(&mut zip, column).at(format_args!("column {:?}", column.name))?;
         }

@@ -1,15 +1,19 @@
 //! Parquet: <https://parquet.apache.org/docs/file-format/>.
 
-mod pages;
+mod checksums;
+mod column_chunk;
+mod errors;
+mod list_limit;
+mod range_index;
 mod read;
 mod write;
 
-use super::{Format, Holds, Writing};
+use super::format::{Format, Holds, Writing};
 
 pub const FORMAT: Format = Format {
     name: "Parquet",
     extensions: &["parquet", "pq", "parq"],
-    open: |path, _| read::open(path),
+    open: |path, wanted| read::open(path, wanted.columns),
     writing: Some(Writing {
         holds: Holds::Events,
         lacks: &[],

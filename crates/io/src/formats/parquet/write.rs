@@ -1,6 +1,9 @@
 //! Writes each block of rows as a row group.
 
-use std::{io, sync::Arc};
+use std::{
+    io::{self, Write},
+    sync::Arc,
+};
 
 use caloscope_core::Result;
 use parquet::{
@@ -15,59 +18,81 @@ use parquet::{
     schema::types::{ColumnPath, Type},
 };
 
+use super::checksums::{Checksums, WRITER};
 use crate::{
     Field, Header, Output,
     column::{Column, Shape, Values},
-    formats::Sink,
+    formats::format::Sink,
 };
 
-struct Writer {
-    /// Waits here until the first rows show the schema.
-    unopened: Option<(Output, WriterProperties)>,
-    file: Option<SerializedFileWriter<Output>>,
+struct ParquetWriter {
+    output: Output,
+    entries: Vec<KeyValue>,
+    /// `None` until the first rows show the schema. It writes to memory, where a row group's checksums are taken.
+    encoder: Option<SerializedFileWriter<Vec<u8>>>,
+    checksums: Checksums,
 }
 
 pub fn create(output: Output, header: &Header) -> Result<Box<dyn Sink>> {
-    let metadata = header.entries()?.into_iter().map(|(key, text)| KeyValue::new(key.to_owned(), text));
-    // Positions repeat, so a dictionary suits them. Energies do not.
-    let energy = ColumnPath::new([Field::Energy.name(), "list", "element"].map(String::from).into());
-    let properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::default()))
-        .set_column_dictionary_enabled(energy.clone(), false)
-        .set_column_encoding(energy, Encoding::BYTE_STREAM_SPLIT)
-        .set_key_value_metadata(Some(metadata.collect()));
-    Ok(Box::new(Writer { unopened: Some((output, properties.build())), file: None }))
+    let entries = header.entries()?.into_iter().map(|(key, text)| KeyValue::new(key.to_owned(), text)).collect();
+    Ok(Box::new(ParquetWriter { output, entries, encoder: None, checksums: Checksums::default() }))
 }
 
-impl Writer {
-    fn write_group(&mut self, columns: &[Column]) -> Result<(), ParquetError> {
-        if let Some((output, properties)) = self.unopened.take() {
-            let fields = columns.iter().map(schema).collect::<Result<_, _>>()?;
-            let schema = Type::group_type_builder("schema").with_fields(fields).build()?;
-            self.file = Some(SerializedFileWriter::new(output, Arc::new(schema), Arc::new(properties))?);
-        }
-        let Some(file) = &mut self.file else { return Ok(()) };
-        let mut group = file.next_row_group()?;
+impl ParquetWriter {
+    /// Gives the bytes that the row group adds to the file.
+    fn encode_group(&mut self, columns: &[Column]) -> Result<Vec<u8>, ParquetError> {
+        let encoder = match &mut self.encoder {
+            Some(encoder) => encoder,
+            absent => absent.insert(new_encoder(columns, &self.entries)?),
+        };
+        let mut group = encoder.next_row_group()?;
         for column in columns {
             if let Some(writer) = group.next_column()? {
                 write_column(writer, column)?;
             }
         }
-        group.close().map(drop)
+        let group = group.close()?;
+        encoder.flush()?;
+        let bytes = std::mem::take(encoder.inner_mut());
+        let offset_in_file = encoder.bytes_written() - bytes.len();
+        for (start, size) in group.columns().iter().map(|chunk| chunk.byte_range()) {
+            self.checksums.add(&bytes[start as usize - offset_in_file..][..size as usize]);
+        }
+        Ok(bytes)
     }
 }
 
-impl Sink for Writer {
+impl Sink for ParquetWriter {
     fn write(&mut self, columns: &[Column]) -> Result<()> {
-        Ok(self.write_group(columns).map_err(io::Error::other)?)
+        let bytes = self.encode_group(columns).map_err(io::Error::other)?;
+        Ok(self.output.write_all(&bytes)?)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        self.file.map_or(Ok(()), |file| file.into_inner().map_err(io::Error::other)?.finish())
+        let Self { mut output, entries, encoder, checksums } = *self;
+        let Some(mut encoder) = encoder else { return Ok(()) };
+        let entry = checksums.to_entry(encoder.schema_descr(), encoder.flushed_row_groups(), &entries);
+        encoder.append_key_value_metadata(entry);
+        output.write_all(&encoder.into_inner().map_err(io::Error::other)?)?;
+        output.finish()
     }
 }
 
-fn schema(column: &Column) -> Result<Arc<Type>, ParquetError> {
+fn new_encoder(columns: &[Column], entries: &[KeyValue]) -> Result<SerializedFileWriter<Vec<u8>>, ParquetError> {
+    let fields = columns.iter().map(column_type).collect::<Result<_, _>>()?;
+    let schema = Type::group_type_builder("schema").with_fields(fields).build()?;
+    // Positions repeat, so a dictionary suits them. Energies do not.
+    let energy = ColumnPath::new([Field::Energy.name(), "list", "element"].map(String::from).into());
+    let properties = WriterProperties::builder()
+        .set_created_by(WRITER.to_owned())
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_column_dictionary_enabled(energy.clone(), false)
+        .set_column_encoding(energy, Encoding::BYTE_STREAM_SPLIT)
+        .set_key_value_metadata(Some(entries.to_vec()));
+    SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties.build()))
+}
+
+fn column_type(column: &Column) -> Result<Arc<Type>, ParquetError> {
     let leaf = |name, repetition| {
         let (physical, logical) = match column.values {
             Values::Integers(_) => (Physical::INT64, None),
@@ -91,7 +116,8 @@ fn schema(column: &Column) -> Result<Arc<Type>, ParquetError> {
 fn write_column(mut writer: SerializedColumnWriter, column: &Column) -> Result<(), ParquetError> {
     // A definition level is 0 for an unknown row, 1 for a single value or an empty list, and 2 for an item of a list.
     // A repetition level is 0 where a row begins.
-    let (mut definitions, mut repetitions) = (Vec::new(), Vec::new());
+    let mut definitions = Vec::new();
+    let mut repetitions = Vec::new();
     for row in &column.rows {
         let items = row.as_ref().filter(|_| column.shape == Shape::List).map_or(0, |range| range.len());
         let end = definitions.len() + items.max(1);
@@ -99,8 +125,8 @@ fn write_column(mut writer: SerializedColumnWriter, column: &Column) -> Result<(
         repetitions.push(0);
         repetitions.resize(end, 1);
     }
-    let (definitions, repetitions) =
-        (Some(&definitions[..]), (column.shape == Shape::List).then_some(&repetitions[..]));
+    let definitions = Some(&definitions[..]);
+    let repetitions = (column.shape == Shape::List).then_some(&repetitions[..]);
     match &column.values {
         Values::Integers(values) => writer.typed::<Int64Type>().write_batch(values, definitions, repetitions),
         Values::Floats(values) => {

@@ -1,11 +1,10 @@
 //! ROOT's files, with their TTrees and RNTuples: <https://root.cern/doc/master/header.html> and the pages beside it.
 //!
-//! `hep-root` parses keys and ROOT's own trees. What it lacks is here: Geant4's trees, RNTuples, and writing.
+//! `hep-root` parses a file's header and its keys. Trees, RNTuples and writing are here.
 
-mod baskets;
 mod file;
-mod geant4;
-mod leaves;
+mod header;
+mod listed_column;
 mod ntuple;
 mod tree;
 mod write;
@@ -18,10 +17,10 @@ use file::RootFile;
 use hep_root::file::{is_rntuple, is_tree};
 
 use super::{
-    Format, Holds, Opened, Writing,
-    abreast::{Abreast, Pieces},
+    format::{Format, Holds, Opened, Writing},
+    zipper::ColumnZipper,
 };
-use crate::{Header, Heading, Table};
+use crate::Table;
 
 pub const FORMAT: Format = Format {
     name: "ROOT",
@@ -30,25 +29,24 @@ pub const FORMAT: Format = Format {
     writing: Some(Writing { holds: Holds::Events, lacks: &[], has_header: true, create: write::create }),
 };
 
-/// A column, and how to start reading it.
-type Readable = (Heading, Box<dyn Fn() -> Result<Pieces>>);
-
 fn open(path: &Path) -> Result<Opened> {
     let file = Arc::new(RootFile::open(path)?);
-    let header = Header::from_entries(|name| file.text(name))?;
-    let (mut tables, mut starts) = (Vec::new(), Vec::new());
+    let header = header::read_header(&file)?;
+    let mut tables = Vec::new();
+    let mut table_columns = Vec::new();
     for (name, key) in file.keys() {
         let columns = match &*key.class_name {
-            class if is_tree(class) => tree::columns(&file, key),
-            class if is_rntuple(class) => ntuple::columns(&file, key),
+            class if is_tree(class) => tree::list_columns(&file, key),
+            class if is_rntuple(class) => ntuple::list_columns(&file, key),
             _ => continue,
         };
-        let (columns, start): (_, Vec<_>) = columns.at(format_args!("tree {name:?}"))?.into_iter().unzip();
-        tables.push(Table { name: name.clone(), columns });
-        starts.push(start);
+        let columns = columns.at(format_args!("tree {name:?}"))?;
+        let headings = columns.iter().map(|column| column.heading.clone()).collect();
+        tables.push(Table { name: name.clone(), columns: headings });
+        table_columns.push(columns);
     }
     let opened = Opened::new(tables.clone(), move |table, selection| {
-        Abreast::read(&tables[table], selection, |column| starts[table][column]())
+        ColumnZipper::start(&tables[table], selection, |column| (table_columns[table][column].start)())
     });
     Ok(Opened { header, ..opened })
 }

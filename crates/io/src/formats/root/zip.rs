@@ -9,40 +9,50 @@ use flate2::{Compression, bufread::ZlibDecoder, write::ZlibEncoder};
 use liblzma::{bufread::XzDecoder, stream::Stream};
 use xxhash_rust::xxh64::xxh64;
 
-use crate::{formats::damaged, limits::MAX_PIECE};
+use crate::{
+    limits::MAX_PIECE,
+    refusals::{damaged, unsupported},
+};
 
+/// A chunk's sizes have three bytes.
 const MAX_CHUNK: usize = 0xff_ffff;
 /// ROOT's number for what [`zip`] does: zlib at level 2, which every version reads.
-pub const SETTING: i32 = 102;
+pub const COMPRESSION_SETTING: i32 = 102;
+/// The fix for a file with a codec or classes that caloscope does not read.
+pub const REWRITE: &str = "Write it again with ROOT 6: `hadd -O -f101 new.root FILE`";
 
-/// Bytes that are no fewer than `size` are stored as they are.
+/// Unpacks an object of `size` bytes. One that compression did not make smaller is stored as it is.
 pub fn unzip(mut packed: &[u8], size: usize) -> Result<Vec<u8>> {
     if let Some(stored) = packed.get(..size) {
         return Ok(stored.to_vec());
     }
+    let cut_off = || damaged("compressed bytes end early");
+    let three_byte_size = |bytes: &[u8]| u32::from_le_bytes([bytes[0], bytes[1], bytes[2], 0]) as usize;
     let mut bytes = Vec::new();
     while bytes.len() < size {
-        let cut_off = || damaged("compressed bytes end early");
-        let (&[first, second, _, ref sizes @ ..], rest) = packed.split_first_chunk::<9>().ok_or_else(cut_off)?;
-        let [packed_size, own_size] = [0, 3].map(|at| u32::from_le_bytes([sizes[at], sizes[at + 1], sizes[at + 2], 0]));
-        let (chunk, start) = (rest.get(..packed_size as usize).ok_or_else(cut_off)?, bytes.len());
-        if own_size == 0 || start + own_size as usize > size {
+        let (header, rest) = packed.split_first_chunk::<9>().ok_or_else(cut_off)?;
+        let codec = &header[..2];
+        if codec == b"CS" {
+            return Err(unsupported("ROOT's oldest compression", REWRITE));
+        }
+        let (chunk, rest) = rest.split_at_checked(three_byte_size(&header[3..])).ok_or_else(cut_off)?;
+        let start = bytes.len();
+        let end = start + three_byte_size(&header[6..]);
+        if end == start || end > size {
             return Err(damaged("compressed bytes have the wrong size"));
         }
-        bytes.resize(start + own_size as usize, 0);
-        unpack([first, second], chunk, &mut bytes[start..]).map_err(damaged)?;
-        packed = &rest[chunk.len()..];
+        bytes.resize(end, 0);
+        unpack_chunk(codec, chunk, &mut bytes[start..]).map_err(damaged)?;
+        packed = rest;
     }
     Ok(bytes)
 }
 
-fn unpack(codec: [u8; 2], chunk: &[u8], bytes: &mut [u8]) -> io::Result<()> {
-    // A stream's checksum is compared when it is asked for more than it has.
-    let mut drain =
-        |stream: &mut dyn Read| Ok::<_, io::Error>(stream.read_exact(bytes).and(stream.read(&mut [0]))? == 0);
-    let fits = match &codec {
-        b"ZL" => drain(&mut ZlibDecoder::new(chunk))?,
-        b"XZ" => drain(&mut XzDecoder::new_stream(chunk, Stream::new_stream_decoder(MAX_PIECE, 0)?))?,
+/// Fails unless the chunk fills `bytes` exactly.
+fn unpack_chunk(codec: &[u8], chunk: &[u8], bytes: &mut [u8]) -> io::Result<()> {
+    let is_intact = match codec {
+        b"ZL" => fills_exactly(ZlibDecoder::new(chunk), bytes)?,
+        b"XZ" => fills_exactly(XzDecoder::new_stream(chunk, Stream::new_stream_decoder(MAX_PIECE, 0)?), bytes)?,
         b"ZS" => zstd::bulk::decompress_to_buffer(chunk, bytes)? == bytes.len(),
         b"L4" => match chunk.split_first_chunk() {
             Some((&checksum, block)) if u64::from_be_bytes(checksum) == xxh64(block, 0) => {
@@ -52,10 +62,16 @@ fn unpack(codec: [u8; 2], chunk: &[u8], bytes: &mut [u8]) -> io::Result<()> {
         },
         _ => return Err(io::Error::other("its codec is none of zlib, LZMA, LZ4 and zstd")),
     };
-    if fits { Ok(()) } else { Err(io::Error::other("compressed bytes have the wrong size or checksum")) }
+    if is_intact { Ok(()) } else { Err(io::Error::other("compressed bytes have the wrong size or checksum")) }
 }
 
-/// The bytes as they are, unless compression makes them fewer.
+fn fills_exactly(mut stream: impl Read, bytes: &mut [u8]) -> io::Result<bool> {
+    stream.read_exact(bytes)?;
+    // A stream compares its checksum only when it is asked for more than it has.
+    Ok(stream.read(&mut [0])? == 0)
+}
+
+/// Gives the bytes as they are, unless compression makes them fewer.
 pub fn zip(bytes: &[u8]) -> io::Result<Vec<u8>> {
     let mut packed = Vec::new();
     // Half the limit leaves room for a chunk that grows.
@@ -64,7 +80,8 @@ pub fn zip(bytes: &[u8]) -> io::Result<Vec<u8>> {
         encoder.write_all(chunk)?;
         let stream = encoder.finish()?;
         packed.extend(b"ZL\x08");
-        packed.extend([stream.len(), chunk.len()].iter().flat_map(|size| size.to_le_bytes().into_iter().take(3)));
+        packed.extend(&stream.len().to_le_bytes()[..3]);
+        packed.extend(&chunk.len().to_le_bytes()[..3]);
         packed.extend(stream);
     }
     Ok(if packed.len() < bytes.len() { packed } else { bytes.to_vec() })

@@ -8,11 +8,15 @@ const OBJECT_BITS: i32 = 0x0300_0000;
 #[derive(Default)]
 pub struct Buffer {
     pub bytes: Vec<u8>,
-    /// References count from the start of the key, which comes this many bytes earlier.
-    pub origin: usize,
+    /// Places count from the start of the record's key, which has this many bytes.
+    key_size: usize,
 }
 
 impl Buffer {
+    pub fn after_key(key_size: usize) -> Self {
+        Self { bytes: Vec::new(), key_size }
+    }
+
     pub fn raw(&mut self, bytes: &[u8]) -> &mut Self {
         self.bytes.extend(bytes);
         self
@@ -48,9 +52,10 @@ impl Buffer {
 
     /// Where the next byte goes.
     pub fn place(&self) -> i32 {
-        (self.origin + self.bytes.len()) as i32
+        (self.key_size + self.bytes.len()) as i32
     }
 
+    /// Puts the size of `content` before it.
     fn sized(&mut self, content: impl FnOnce(&mut Self) -> &mut Self) -> &mut Self {
         let start = self.bytes.len();
         content(self.ints(&[0]));
@@ -76,6 +81,16 @@ impl Buffer {
 
     pub fn tnamed(&mut self, name: &str, title: &str) -> &mut Self {
         self.object(1, |named| named.tobject().text(name).text(title))
+    }
+
+    /// A TAttFill with ROOT's default colour and style.
+    pub fn fill_attributes(&mut self) -> &mut Self {
+        self.object(2, |fill| fill.shorts(&[0, 1001]))
+    }
+
+    /// A TIOFeatures with none switched on. That class has a checksum in place of a version.
+    pub fn io_features(&mut self) -> &mut Self {
+        self.object(0, |features| features.ints(&[0x1aa1_2f10]).raw(&[0]))
     }
 
     /// A TObjArray, whose pointers `items` writes.

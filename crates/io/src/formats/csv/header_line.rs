@@ -8,22 +8,40 @@ use csv::{ByteRecord, ReaderBuilder};
 use super::numbered;
 use crate::{ColumnNames, Field, Table};
 
+/// Of those that split a line equally well, the first is taken.
 const SEPARATORS: [u8; 5] = *b",;\t| ";
 /// How many lines of titles and comments may come first.
 const MAX_PREAMBLE: usize = 200;
-/// Event, x, y and energy. A line with fewer, as a table of labels has, must be the best of all.
-const MIN_FIELDS: usize = 4;
+/// A line that names this many fields, such as event, x, y and energy, and has data below it ends the search.
+const ENOUGH_FIELDS: usize = 4;
 /// A line with so many numbers is a flat image, which needs no line of names.
 const MIN_IMAGE_CELLS: usize = 25;
 
-pub struct Heading {
+pub struct HeaderLine {
     pub separator: u8,
     pub columns: Vec<String>,
     /// How many bytes of the text come before the end of this line.
     pub end: usize,
 }
 
-impl Heading {
+/// One way to read one line as the names of the columns.
+struct Candidate {
+    line: HeaderLine,
+    /// How many of caloscope's fields it names.
+    field_count: usize,
+}
+
+impl Candidate {
+    /// The line that names most fields is best. If none names any, it is the first with most columns.
+    fn rank(&self) -> (usize, usize, Reverse<usize>) {
+        match self.field_count {
+            0 => (0, self.line.columns.len(), Reverse(self.line.end)),
+            count => (count, 0, Reverse(0)),
+        }
+    }
+}
+
+impl HeaderLine {
     /// The line that names the most fields, among those of `text` before its data.
     pub fn find(text: &[u8], names: &ColumnNames) -> Result<Self> {
         let mut end = 0;
@@ -31,37 +49,39 @@ impl Heading {
             end += line.len();
             (line, end - usize::from(line.ends_with(b"\n") || line.ends_with(b"\r")))
         });
-        let mut best: Option<(usize, Self)> = None;
+        let mut best: Option<Candidate> = None;
         for (line, end) in lines.filter(|(line, _)| !line.trim_ascii().is_empty()).take(MAX_PREAMBLE + 1) {
-            if best.as_ref().is_some_and(|(fields, heading)| *fields >= MIN_FIELDS && heading.fits(line)) {
+            if best.as_ref().is_some_and(|best| best.field_count >= ENOUGH_FIELDS && best.line.has_as_data(line)) {
                 break;
             }
             if let Some(separator) = separator_of_image(line) {
-                if best.as_ref().is_some_and(|(_, heading)| heading.columns.len() >= MIN_IMAGE_CELLS) {
+                if best.as_ref().is_some_and(|best| best.line.columns.len() >= MIN_IMAGE_CELLS) {
                     break;
                 }
-                let cells = Self::split(line, separator, end).columns.len();
-                let columns = (0..cells).map(|cell| cell.to_string()).collect();
-                let start = end - line.strip_suffix(b"\n").or(line.strip_suffix(b"\r")).unwrap_or(line).len();
-                return Ok(Self { separator, columns, end: start });
+                return Ok(Self::before_image(line, separator, end));
             }
-            // A comment may name the columns too. Of equals the later line wins, and in it the earlier separator.
+            // Of equal candidates the last wins. So the true header wins over a comment that names the columns too.
             let splits = SEPARATORS.into_iter().rev().map(|separator| Self::split(line, separator, end));
-            let own = splits.map(|heading| (heading.count_fields(names), heading));
-            best = best.into_iter().chain(own).max_by_key(|(fields, heading)| match fields {
-                0 => (0, heading.columns.len(), Reverse(heading.end)),
-                _ => (*fields, 0, Reverse(0)),
-            });
+            let candidates = splits.map(|line| Candidate { field_count: line.count_fields(names), line });
+            best = best.into_iter().chain(candidates).max_by_key(Candidate::rank);
         }
-        let Some((fields, heading)) = best else { refuse!("it is empty") };
-        let numbers = heading.columns.iter().filter(|name| is_number(name)).count();
-        let is_data = numbers == heading.columns.len() || fields == 0 && 2 * numbers > heading.columns.len();
-        if is_data && !numbered::are_counting(&heading.columns) {
+        let Some(Candidate { line, field_count }) = best else { refuse!("it is empty") };
+        let numbers = line.columns.iter().filter(|name| is_number(name)).count();
+        let is_data = numbers == line.columns.len() || field_count == 0 && 2 * numbers > line.columns.len();
+        if is_data && !numbered::are_counting(&line.columns) {
             refuse!(
                 "no line names the columns. Add a first line such as event,x,y,z,energy, or cell_0,cell_1,... for images"
             );
         }
-        Ok(heading)
+        Ok(line)
+    }
+
+    /// Stands in for the missing names above a flat image, by numbering its cells.
+    fn before_image(line: &[u8], separator: u8, end: usize) -> Self {
+        let cell_count = Self::split(line, separator, end).columns.len();
+        let columns = (0..cell_count).map(|cell| cell.to_string()).collect();
+        let start = end - line.strip_suffix(b"\n").or(line.strip_suffix(b"\r")).unwrap_or(line).len();
+        Self { separator, columns, end: start }
     }
 
     pub fn table(&self) -> Table {
@@ -74,8 +94,7 @@ impl Heading {
         Field::all().filter(|&field| !names.candidates(field, &table).is_empty()).count()
     }
 
-    /// Whether a line is data under this heading.
-    fn fits(&self, line: &[u8]) -> bool {
+    fn has_as_data(&self, line: &[u8]) -> bool {
         !line.starts_with(b"#") && Self::split(line, self.separator, 0).columns.iter().any(|cell| is_number(cell))
     }
 
@@ -93,7 +112,7 @@ impl Heading {
 /// The separator of a line that holds the numbers of a flat image, and not their names.
 fn separator_of_image(line: &[u8]) -> Option<u8> {
     let is_image = |&separator: &u8| {
-        let cells = Heading::split(line, separator, 0).columns;
+        let cells = HeaderLine::split(line, separator, 0).columns;
         let numbers = cells.iter().filter(|cell| is_number(&cell.replacen(',', ".", 1))).count();
         numbers >= MIN_IMAGE_CELLS && !numbered::are_counting(&cells)
     };
