@@ -13,7 +13,7 @@ use crate::{
     Field, FileUnits, Header, Layout, ReadEvent, Rows, Table, Unit,
     assembly::Assembly,
     feed::Feed,
-    formats::{Format, Opened, Wanted},
+    formats::{Format, OpenedFile, UserNames},
     names::{Selection, no_column},
     panics::contain,
     plan::Plan,
@@ -93,7 +93,7 @@ pub struct EventReader {
     assembly: Assembly,
 }
 
-fn open(path: &Path, layout: &Layout) -> Result<(&'static Format, Opened)> {
+fn open(path: &Path, layout: &Layout) -> Result<(&'static Format, OpenedFile)> {
     match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => refuse!("there is no such file. Check its name"),
         Ok(file) if file.is_dir() => refuse!("it is a folder. Name the files in it"),
@@ -102,8 +102,8 @@ fn open(path: &Path, layout: &Layout) -> Result<(&'static Format, Opened)> {
         other => other?,
     };
     let format = Format::for_reading(path)?;
-    let wanted = Wanted { columns: &layout.columns, table: layout.tree.as_deref() };
-    Ok((format, contain(|| (format.open)(path, wanted))?))
+    let user_names = UserNames { columns: &layout.columns, table: layout.tree.as_deref() };
+    Ok((format, contain(|| (format.open)(path, user_names))?))
 }
 
 impl EventReader {
@@ -124,7 +124,7 @@ impl EventReader {
     }
 
     fn new(path: &Path, layout: &Layout, make_plan: fn(&[Table], &Layout) -> Result<Plan>) -> Result<Self> {
-        let (format, Opened { header, axes, tables, read }) = open(path, layout)?;
+        let (format, OpenedFile { header, axes, tables, read }) = open(path, layout)?;
         let detector = layout.detector.clone().or_else(|| header.detector.clone());
         let layout = Layout { detector, axes: layout.axes.or(axes), ..layout.clone() };
         let plan = make_plan(&tables, &layout)?;

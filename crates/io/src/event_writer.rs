@@ -7,7 +7,7 @@ use caloscope_core::{Context, Event, Result, refuse};
 use crate::{
     Field, Header, Output, Value,
     column::{Column, Shape},
-    formats::{Format, Holds, Sink, Writing},
+    formats::{BlockWriter, Format, RowContent, WriteSupport},
 };
 
 /// A block ends after this many events, hits and photons.
@@ -16,8 +16,8 @@ const BLOCK_SIZE: usize = 1 << 19;
 /// The file gets the optional columns that its first block of events has, and those given to [`Self::expect`].
 pub struct EventWriter {
     path: PathBuf,
-    format: &'static Writing,
-    sink: Box<dyn Sink>,
+    format: &'static WriteSupport,
+    writer: Box<dyn BlockWriter>,
     header: Header,
     columns: Vec<(Field, Column)>,
     size: usize,
@@ -32,10 +32,10 @@ impl EventWriter {
     pub fn create(output: Output, header: &Header) -> Result<Self> {
         let path = output.target().path.clone();
         let format = Format::for_writing(&path, |_| true).at(path.display())?;
-        let sink = (format.create)(output, header, "events").at(path.display())?;
+        let writer = (format.create)(output, header, "events").at(path.display())?;
         let columns = Field::written().map(|field| (field, empty_column(field))).collect();
         let known = Field::OF_HIT.into_iter().chain([Field::Event]).collect();
-        Ok(Self { path, format, sink, header: header.clone(), columns, size: 0, known, written: None, file: None })
+        Ok(Self { path, format, writer, header: header.clone(), columns, size: 0, known, written: None, file: None })
     }
 
     /// Makes room for fields that may first turn up late in the file.
@@ -46,7 +46,7 @@ impl EventWriter {
 
     /// Names the file of the events that follow. Where a row is a hit, only that keeps equal event numbers apart.
     pub fn begin_file(&mut self, name: &str) {
-        self.file = (self.format.holds == Holds::Hits).then(|| name.to_owned());
+        self.file = (self.format.row_content == RowContent::Hits).then(|| name.to_owned());
     }
 
     pub fn write(&mut self, events: &[Event]) -> Result<()> {
@@ -67,7 +67,7 @@ impl EventWriter {
 
     /// A sentence for the user, if the events so far had something that the format cannot hold.
     pub fn omission(&self) -> Option<String> {
-        let lost = self.format.lacks.iter().filter(|field| self.known.contains(field));
+        let lost = self.format.missing_fields.iter().filter(|field| self.known.contains(field));
         let mut lost: Vec<&str> = lost.map(|field| field.name()).collect();
         if !self.format.has_header {
             lost.extend(self.header.detector.as_ref().map(|_| "the detector"));
@@ -79,23 +79,24 @@ impl EventWriter {
 
     /// Whether the file holds the energies of the detector's cells, rather than hits.
     pub fn writes_images(&self) -> bool {
-        self.format.holds == Holds::Images
+        self.format.row_content == RowContent::Images
     }
 
     pub fn finish(mut self) -> Result<()> {
         self.flush().at(self.path.display())?;
-        self.sink.finish().at(self.path.display())
+        self.writer.finish().at(self.path.display())
     }
 
     fn flush(&mut self) -> Result<()> {
         let written = self.written.get_or_insert_with(|| self.known.clone());
-        if let Some(field) = self.known.difference(written).find(|field| !self.format.lacks.contains(field)) {
+        if let Some(field) = self.known.difference(written).find(|field| !self.format.missing_fields.contains(field)) {
             refuse!("later events have a {field}, but the first ones have none. Write them to separate files");
         }
         let columns = self.columns.iter_mut().map(|(field, column)| (*field, column.take()));
-        let columns = columns.filter(|(field, _)| written.contains(field) && !self.format.lacks.contains(field));
+        let columns =
+            columns.filter(|(field, _)| written.contains(field) && !self.format.missing_fields.contains(field));
         self.size = 0;
-        self.sink.write(&columns.map(|(_, column)| column).collect::<Vec<_>>())
+        self.writer.write(&columns.map(|(_, column)| column).collect::<Vec<_>>())
     }
 }
 

@@ -7,7 +7,7 @@ use caloscope_core::{Result, refuse};
 use crate::{
     Coordinates, Field, Form, Layout, Rows, Table,
     column::{Block, Column, Values},
-    formats::Blocks,
+    formats::BlockReader,
     layouts::{
         cell_id::CellIdDecoder,
         concatenated::Concatenated,
@@ -22,7 +22,7 @@ use crate::{
 };
 
 pub struct Feed {
-    blocks: Box<dyn Blocks>,
+    blocks: Box<dyn BlockReader>,
     /// The field of each of their columns; `None` for one that is not needed.
     fields: Vec<Option<Field>>,
     point_cloud: Option<PointCloud>,
@@ -42,11 +42,11 @@ impl Feed {
         plan: &Plan,
         table: &Table,
         layout: &Layout,
-        mut read: impl FnMut(&Selection) -> Result<Box<dyn Blocks>>,
+        mut read: impl FnMut(&Selection) -> Result<Box<dyn BlockReader>>,
     ) -> Result<Self> {
         let columns = [&plan.hit_columns[..], &plan.event_columns].concat();
         let mut fields: Vec<Option<Field>> = columns.iter().map(|&(field, _)| Some(field)).collect();
-        let blocks: Box<dyn Blocks> = match (&plan.packing, &plan.particle_columns, &layout.detector) {
+        let blocks: Box<dyn BlockReader> = match (&plan.packing, &plan.particle_columns, &layout.detector) {
             (Packing::Concatenated, ..) => {
                 let count_name = &table.columns[plan.event_columns[0].1].name;
                 let hits = read(&plan.hit_columns)?;

@@ -7,7 +7,7 @@ use caloscope_core::{Context, Result};
 use crate::{
     Header, Output, Value,
     column::{Column, Shape, Values},
-    formats::{Format, Sink},
+    formats::{BlockWriter, Format},
 };
 
 /// That makes baskets of about ROOT's own size.
@@ -26,7 +26,7 @@ pub struct Sheet {
 /// A tree has no gaps: a missing result is NaN, which fails every cut, and a missing key is -1.
 pub struct FriendWriter {
     path: PathBuf,
-    sink: Box<dyn Sink>,
+    writer: Box<dyn BlockWriter>,
     keys: Vec<Column>,
     columns: Vec<Column>,
     /// The rows of the current event.
@@ -39,13 +39,13 @@ impl FriendWriter {
     pub fn create(output: Output, keys: &[String], sheet: &Sheet) -> Result<Self> {
         let path = output.target().path.clone();
         let format = Format::for_writing(&path, |_| true).at(path.display())?;
-        let sink = (format.create)(output, &Header::default(), sheet.name).at(path.display())?;
+        let writer = (format.create)(output, &Header::default(), sheet.name).at(path.display())?;
         let empty = |names: &[String], shape| {
             names.iter().map(|name| Column::new(name, shape, Values::Floats(Vec::new()))).collect()
         };
         let columns = empty(&sheet.columns, sheet.shape);
         let event = empty(&sheet.columns, Shape::Single);
-        Ok(Self { path, sink, keys: empty(keys, Shape::Single), columns, event, size: 0 })
+        Ok(Self { path, writer, keys: empty(keys, Shape::Single), columns, event, size: 0 })
     }
 
     /// Adds a row to the current event.
@@ -82,12 +82,12 @@ impl FriendWriter {
 
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
-        self.sink.finish().at(self.path.display())
+        self.writer.finish().at(self.path.display())
     }
 
     fn flush(&mut self) -> Result<()> {
         self.size = 0;
         let columns: Vec<Column> = self.keys.iter_mut().chain(&mut self.columns).map(Column::take).collect();
-        self.sink.write(&columns).at(self.path.display())
+        self.writer.write(&columns).at(self.path.display())
     }
 }

@@ -7,7 +7,7 @@ use caloscope_core::{Context, Result, refuse};
 use crate::{
     Header, Output, Value,
     column::{Column, Shape, Values},
-    formats::{Format, Holds, Sink},
+    formats::{BlockWriter, Format, RowContent},
 };
 
 /// Parquet's row groups should be large, but text gains nothing by waiting.
@@ -17,7 +17,7 @@ const TEXT_BLOCK_ROWS: usize = 1 << 10;
 /// A column takes its kind from its first value, and holds floats if its first 65,536 rows have none.
 pub struct TableWriter {
     path: PathBuf,
-    sink: Box<dyn Sink>,
+    writer: Box<dyn BlockWriter>,
     columns: Vec<Column>,
     rows: usize,
     block_rows: usize,
@@ -27,11 +27,12 @@ impl TableWriter {
     /// The output's extension picks CSV, TSV, Parquet or ROOT.
     pub fn create(output: Output, columns: &[String]) -> Result<Self> {
         let path = output.target().path.clone();
-        let format = Format::for_writing(&path, |writing| writing.holds != Holds::Images).at(path.display())?;
-        let sink = (format.create)(output, &Header::default(), "table").at(path.display())?;
+        let format =
+            Format::for_writing(&path, |writing| writing.row_content != RowContent::Images).at(path.display())?;
+        let writer = (format.create)(output, &Header::default(), "table").at(path.display())?;
         let columns = columns.iter().map(|name| Column::new(name, Shape::Single, Values::Floats(Vec::new())));
-        let block_rows = if format.holds == Holds::Hits { TEXT_BLOCK_ROWS } else { BLOCK_ROWS };
-        Ok(Self { path, sink, columns: columns.collect(), rows: 0, block_rows })
+        let block_rows = if format.row_content == RowContent::Hits { TEXT_BLOCK_ROWS } else { BLOCK_ROWS };
+        Ok(Self { path, writer, columns: columns.collect(), rows: 0, block_rows })
     }
 
     pub fn row(&mut self, values: &[Value]) -> Result<()> {
@@ -53,11 +54,11 @@ impl TableWriter {
 
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
-        self.sink.finish().at(self.path.display())
+        self.writer.finish().at(self.path.display())
     }
 
     fn flush(&mut self) -> Result<()> {
         let columns: Vec<Column> = self.columns.iter_mut().map(Column::take).collect();
-        self.sink.write(&columns).at(self.path.display())
+        self.writer.write(&columns).at(self.path.display())
     }
 }

@@ -14,39 +14,39 @@ pub const BLOCK_EVENTS: usize = 4096;
 pub struct Format {
     pub name: &'static str,
     pub extensions: &'static [&'static str],
-    pub open: fn(&Path, Wanted) -> Result<Opened>,
-    pub writing: Option<Writing>,
+    pub open: fn(&Path, UserNames) -> Result<OpenedFile>,
+    pub writing: Option<WriteSupport>,
 }
 
 /// The names that the user has given, which some formats need to list a file's tables.
 #[derive(Clone, Copy)]
-pub struct Wanted<'a> {
+pub struct UserNames<'a> {
     /// In a text file, they tell the line that names the columns from the titles above it.
     pub columns: &'a ColumnNames,
     /// An HDF5 table is listed under a link's name only if that name is asked for.
     pub table: Option<&'a str>,
 }
 
-pub struct Writing {
-    pub holds: Holds,
+pub struct WriteSupport {
+    pub row_content: RowContent,
     /// What a file of this format cannot hold.
-    pub lacks: &'static [Field],
+    pub missing_fields: &'static [Field],
     /// Whether it stores the detector and the origin.
     pub has_header: bool,
     /// Takes a name for the table, which only some formats keep.
-    pub create: fn(Output, &Header, &str) -> Result<Box<dyn Sink>>,
+    pub create: fn(Output, &Header, &str) -> Result<Box<dyn BlockWriter>>,
 }
 
 /// What a row is, where events are written.
 #[derive(PartialEq)]
-pub enum Holds {
+pub enum RowContent {
     Hits,
     Events,
     Images,
 }
 
 /// A file that is about to be read.
-pub struct Opened {
+pub struct OpenedFile {
     pub header: Header,
     /// The axes of its images, if the file names them.
     pub axes: Option<Axes>,
@@ -55,23 +55,26 @@ pub struct Opened {
 }
 
 /// Starts to read the selected columns of the table with this index.
-pub type StartReading = Box<dyn FnOnce(usize, &Selection) -> Result<Box<dyn Blocks>>>;
+pub type StartReading = Box<dyn FnOnce(usize, &Selection) -> Result<Box<dyn BlockReader>>>;
 
-impl Opened {
+impl OpenedFile {
     /// A file without a header.
-    pub fn new(tables: Vec<Table>, read: impl FnOnce(usize, &Selection) -> Result<Box<dyn Blocks>> + 'static) -> Self {
+    pub fn new(
+        tables: Vec<Table>,
+        read: impl FnOnce(usize, &Selection) -> Result<Box<dyn BlockReader>> + 'static,
+    ) -> Self {
         Self { header: Header::default(), axes: None, tables, read: Box::new(read) }
     }
 }
 
 /// A table that is being read.
-pub trait Blocks: Send {
+pub trait BlockReader: Send {
     /// The next rows of each selected column. `None` means that the file has ended where it should.
     fn next(&mut self) -> Result<Option<Vec<Column>>>;
 }
 
 /// A file that is being written.
-pub trait Sink: Send {
+pub trait BlockWriter: Send {
     /// Adds rows. It is called at least once, and always with the same columns.
     fn write(&mut self, columns: &[Column]) -> Result<()>;
 

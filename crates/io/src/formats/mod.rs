@@ -16,7 +16,9 @@ mod zipper;
 use std::path::Path;
 
 use caloscope_core::{Result, invalid};
-pub use format::{BLOCK_EVENTS, BLOCK_VALUES, Blocks, Format, Holds, Opened, Sink, Wanted, Writing};
+pub use format::{
+    BLOCK_EVENTS, BLOCK_VALUES, BlockReader, BlockWriter, Format, OpenedFile, RowContent, UserNames, WriteSupport,
+};
 
 const FORMATS: &[Format] = &[parquet::FORMAT, root::FORMAT, hdf5::FORMAT, csv::CSV, csv::TSV, numpy::NPZ, numpy::NPY];
 
@@ -32,7 +34,7 @@ impl Format {
     }
 
     /// How to write the format that a file's extension names, if that `suits`.
-    pub fn for_writing(path: &Path, suits: fn(&Writing) -> bool) -> Result<&'static Writing> {
+    pub fn for_writing(path: &Path, suits: fn(&WriteSupport) -> bool) -> Result<&'static WriteSupport> {
         Self::of(path).and_then(|format| format.writing.as_ref()).filter(|writing| suits(writing)).ok_or_else(|| {
             let known = extensions(|format| format.writing.as_ref().is_some_and(suits));
             invalid!("not a format that caloscope writes this in. Use one of {known}")

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use caloscope_core::{Context, Result};
 use rayon::prelude::*;
 
-use super::format::{BLOCK_EVENTS, BLOCK_VALUES, Blocks};
+use super::format::{BLOCK_EVENTS, BLOCK_VALUES, BlockReader};
 use crate::{
     Table,
     column::{Column, Shape},
@@ -38,7 +38,7 @@ impl ColumnZipper {
         table: &Table,
         selection: &Selection,
         mut start_column: impl FnMut(usize) -> Result<ColumnStream>,
-    ) -> Result<Box<dyn Blocks>> {
+    ) -> Result<Box<dyn BlockReader>> {
         let mut columns = Vec::new();
         for &(_, index) in selection {
             let name = table.columns[index].name.clone();
@@ -50,7 +50,7 @@ impl ColumnZipper {
     }
 }
 
-impl Blocks for ColumnZipper {
+impl BlockReader for ColumnZipper {
     fn next(&mut self) -> Result<Option<Vec<Column>>> {
         let fill = |column: &mut BufferedColumn| contain(|| column.fill()).at(format_args!("column {:?}", column.name));
         let rows_ready = self.columns.par_iter_mut().with_max_len(1).map(fill).collect::<Result<Vec<usize>>>()?;

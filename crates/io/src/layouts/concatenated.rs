@@ -4,7 +4,7 @@ use caloscope_core::{Context, Error, Result, invalid, refuse};
 
 use crate::{
     column::{Column, Values, whole},
-    formats::{BLOCK_EVENTS, BLOCK_VALUES, Blocks},
+    formats::{BLOCK_EVENTS, BLOCK_VALUES, BlockReader},
     limits::{MAX_HITS, too_many_hits},
 };
 
@@ -19,14 +19,14 @@ pub struct Concatenated {
 
 /// Hands out the rows of some blocks in any numbers.
 struct RowQueue {
-    blocks: Box<dyn Blocks>,
+    blocks: Box<dyn BlockReader>,
     block: Vec<Column>,
     /// How many rows of `block` are gone.
     taken: usize,
 }
 
 impl RowQueue {
-    fn new(blocks: Box<dyn Blocks>, columns: usize) -> Self {
+    fn new(blocks: Box<dyn BlockReader>, columns: usize) -> Self {
         Self { blocks, block: vec![Column::of_singles("", Values::Floats(Vec::new())); columns], taken: 0 }
     }
 
@@ -59,7 +59,7 @@ impl RowQueue {
 }
 
 impl Concatenated {
-    pub fn new(hits: Box<dyn Blocks>, hit_columns: usize, events: Box<dyn Blocks>, count_name: &str) -> Self {
+    pub fn new(hits: Box<dyn BlockReader>, hit_columns: usize, events: Box<dyn BlockReader>, count_name: &str) -> Self {
         Self {
             hits: RowQueue::new(hits, hit_columns),
             events: RowQueue::new(events, 0),
@@ -90,7 +90,7 @@ impl Concatenated {
     }
 }
 
-impl Blocks for Concatenated {
+impl BlockReader for Concatenated {
     fn next(&mut self) -> Result<Option<Vec<Column>>> {
         let hits_ready = self.hits.ready()?;
         let events_ready = self.events.ready()?;

@@ -5,7 +5,7 @@ use caloscope_core::{Result, choices, refuse};
 use crate::{
     Field, Table, Value,
     column::{Column, Shape},
-    formats::Blocks,
+    formats::BlockReader,
     names::Selection,
     table::listed,
 };
@@ -69,13 +69,13 @@ pub fn select_particles(table: &Table) -> Option<Selection> {
 /// Takes blocks that end with the columns of [`select_particles`], and gives blocks that end with [`Self::FIELDS`] instead.
 ///
 /// Those are the code and the kinetic energy of an event's primary particle. An event with several has neither.
-pub struct Primaries(pub Box<dyn Blocks>);
+pub struct Primaries(pub Box<dyn BlockReader>);
 
 impl Primaries {
     pub const FIELDS: [Field; 2] = [Field::Pdg, Field::BeamEnergy];
 }
 
-impl Blocks for Primaries {
+impl BlockReader for Primaries {
     fn next(&mut self) -> Result<Option<Vec<Column>>> {
         let Some(mut block) = self.0.next()? else { return Ok(None) };
         let particles = block.split_off(block.len() - PARTICLE_MEMBERS.len());

@@ -7,7 +7,7 @@ use crate::{
     Axes, Field, Form, Heading, Layout, Table,
     axes::shape_text,
     column::{Column, Values},
-    formats::{BLOCK_EVENTS, BLOCK_VALUES, Blocks},
+    formats::{BLOCK_EVENTS, BLOCK_VALUES, BlockReader},
     table::listed,
 };
 
@@ -86,7 +86,7 @@ fn no_detector(shape: &[u64], layout: &Layout) -> Error {
 
 /// Takes blocks whose first column is the images, and gives blocks that begin with [`Self::FIELDS`] instead.
 pub struct Images {
-    blocks: Box<dyn Blocks>,
+    blocks: Box<dyn BlockReader>,
     grid: Grid,
     is_one_image: bool,
     /// The cell of each value of an image.
@@ -96,7 +96,7 @@ pub struct Images {
 impl Images {
     pub const FIELDS: [Field; 4] = [Field::Layer, Field::Row, Field::Column, Field::Energy];
 
-    pub fn new(blocks: Box<dyn Blocks>, array: &ImageArray, grid: Grid) -> Self {
+    pub fn new(blocks: Box<dyn BlockReader>, array: &ImageArray, grid: Grid) -> Self {
         Self { blocks, grid, is_one_image: array.is_one_image, cells: array.axes.cells(grid) }
     }
 
@@ -114,7 +114,7 @@ impl Images {
     }
 }
 
-impl Blocks for Images {
+impl BlockReader for Images {
     fn next(&mut self) -> Result<Option<Vec<Column>>> {
         let mut places = [const { Vec::new() }; 3];
         let mut energies = Vec::new();

@@ -6,26 +6,26 @@ mod numbered;
 mod read;
 mod write;
 
-use super::format::{Format, Holds, Writing};
+use super::format::{Format, RowContent, WriteSupport};
 use crate::Field;
 
 pub const CSV: Format = Format {
     name: "CSV",
     extensions: &["csv", "txt"],
-    open: |path, wanted| read::open(path, wanted.columns),
+    open: |path, user_names| read::open(path, user_names.columns),
     writing: Some(WRITING),
 };
 
 pub const TSV: Format = Format {
     name: "TSV",
     extensions: &["tsv"],
-    writing: Some(Writing { create: |output, _, _| write::create(output, b'\t'), ..WRITING }),
+    writing: Some(WriteSupport { create: |output, _, _| write::create(output, b'\t'), ..WRITING }),
     ..CSV
 };
 
-const WRITING: Writing = Writing {
-    holds: Holds::Hits,
-    lacks: &Field::OF_PHOTON,
+const WRITING: WriteSupport = WriteSupport {
+    row_content: RowContent::Hits,
+    missing_fields: &Field::OF_PHOTON,
     has_header: false,
     create: |output, _, _| write::create(output, b','),
 };

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     ColumnNames, Field,
     column::{Column, Shape, Values, whole},
-    formats::format::{BLOCK_VALUES, Blocks, Opened},
+    formats::format::{BLOCK_VALUES, BlockReader, OpenedFile},
     limits::MAX_LINE,
     refusals::damaged,
 };
@@ -64,7 +64,7 @@ impl Read for LimitedLines {
     }
 }
 
-pub fn open(path: &Path, names: &ColumnNames) -> Result<Opened> {
+pub fn open(path: &Path, names: &ColumnNames) -> Result<OpenedFile> {
     let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
     let mut head = Vec::new();
     text.by_ref().take(HEAD_SIZE).read_to_end(&mut head)?;
@@ -72,7 +72,7 @@ pub fn open(path: &Path, names: &ColumnNames) -> Result<Opened> {
         return Err(damaged("it is not text"));
     }
     let header = HeaderLine::find(&head, names)?;
-    Ok(Opened::new(vec![header.table()], move |_, selection| {
+    Ok(OpenedFile::new(vec![header.table()], move |_, selection| {
         let line_end = head[header.end..].iter().copied().find(|byte| b"\r\n".contains(byte));
         let columns = numbered::columns(&header.columns);
         let selected = |&(field, index): &(Field, usize)| {
@@ -91,7 +91,7 @@ pub fn open(path: &Path, names: &ColumnNames) -> Result<Opened> {
     }))
 }
 
-impl Blocks for CsvReader {
+impl BlockReader for CsvReader {
     fn next(&mut self) -> Result<Option<Vec<Column>>> {
         let empty = |SelectedColumn { field, name, cells }: &SelectedColumn| {
             Column::new(name, if cells.len() > 1 { Shape::List } else { Shape::Single }, field.values())

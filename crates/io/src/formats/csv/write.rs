@@ -8,7 +8,7 @@ use super::formula::is_formula;
 use crate::{
     Field, Output, Value,
     column::{Column, Shape},
-    formats::format::Sink,
+    formats::format::BlockWriter,
     seen::Seen,
 };
 
@@ -20,7 +20,7 @@ struct CsvWriter {
     events: Seen,
 }
 
-pub fn create(output: Output, separator: u8) -> Result<Box<dyn Sink>> {
+pub fn create(output: Output, separator: u8) -> Result<Box<dyn BlockWriter>> {
     let file = csv::WriterBuilder::new().delimiter(separator).buffer_capacity(1 << 16).from_writer(output);
     Ok(Box::new(CsvWriter { file, has_header: false, cell: String::new(), events: Seen::default() }))
 }
@@ -58,7 +58,7 @@ impl CsvWriter {
     }
 }
 
-impl Sink for CsvWriter {
+impl BlockWriter for CsvWriter {
     fn write(&mut self, columns: &[Column]) -> Result<()> {
         if !std::mem::replace(&mut self.has_header, true) {
             self.write_line(columns.iter().map(|column| Value::Text(&column.name)))?;

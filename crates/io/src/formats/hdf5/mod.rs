@@ -11,15 +11,15 @@ use std::path::Path;
 use caloscope_core::Result;
 
 use super::{
-    format::{Format, Opened, Wanted},
+    format::{Format, OpenedFile, UserNames},
     zipper::ColumnZipper,
 };
 
 pub const FORMAT: Format = Format { name: "HDF5", extensions: &["h5", "hdf5", "hdf", "he5"], open, writing: None };
 
-fn open(path: &Path, wanted: Wanted) -> Result<Opened> {
-    let (tables, columns): (Vec<_>, Vec<_>) = groups::list_tables(path, wanted.table)?.into_iter().unzip();
-    Ok(Opened::new(tables.clone(), move |table, selection| {
+fn open(path: &Path, user_names: UserNames) -> Result<OpenedFile> {
+    let (tables, columns): (Vec<_>, Vec<_>) = groups::list_tables(path, user_names.table)?.into_iter().unzip();
+    Ok(OpenedFile::new(tables.clone(), move |table, selection| {
         ColumnZipper::start(&tables[table], selection, |column| columns[table][column].stream())
     }))
 }

@@ -6,16 +6,16 @@ mod fortran;
 mod read;
 mod write;
 
-use super::format::{Format, Holds, Writing};
+use super::format::{Format, RowContent, WriteSupport};
 use crate::Field::{self, BeamEnergy, Class, Pdg, Run, Split, TrueEnergy, TrueX, TrueY, Weight};
 
 pub const NPZ: Format = Format {
     name: "NumPy archive",
     extensions: &["npz"],
     open: |path, _| read::open_archive(path),
-    writing: Some(Writing {
-        holds: Holds::Images,
-        lacks: &Field::OF_PHOTON,
+    writing: Some(WriteSupport {
+        row_content: RowContent::Images,
+        missing_fields: &Field::OF_PHOTON,
         has_header: true,
         create: |output, header, _| write::create_archive(output, header),
     }),
@@ -25,9 +25,9 @@ pub const NPY: Format = Format {
     name: "NumPy array",
     extensions: &["npy"],
     open: |path, _| read::open_array(path),
-    writing: Some(Writing {
-        holds: Holds::Images,
-        lacks: &[Field::Event, Run, Pdg, Class, BeamEnergy, Weight, Split, TrueX, TrueY, TrueEnergy],
+    writing: Some(WriteSupport {
+        row_content: RowContent::Images,
+        missing_fields: &[Field::Event, Run, Pdg, Class, BeamEnergy, Weight, Split, TrueX, TrueY, TrueEnergy],
         has_header: false,
         create: |output, header, _| write::create_array(output, header),
     }),

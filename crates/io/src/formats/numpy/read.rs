@@ -10,24 +10,24 @@ use super::{
 };
 use crate::{
     Header, Table,
-    formats::{format::Opened, zipper::ColumnZipper},
+    formats::{format::OpenedFile, zipper::ColumnZipper},
 };
 
-pub fn open_array(path: &Path) -> Result<Opened> {
+pub fn open_array(path: &Path) -> Result<OpenedFile> {
     let path = path.to_owned();
     open_table(vec!["array".to_owned()], move |_| NpyArray::new(Box::new(File::open(&path)?), path.metadata()?.len()))
 }
 
-pub fn open_archive(path: &Path) -> Result<Opened> {
+pub fn open_archive(path: &Path) -> Result<OpenedFile> {
     let mut archive = Archive::open(path)?;
     let header = Header::from_entries(|key| archive.text(key))?;
     let axes = archive.text(AXES_KEY)?.map(|axes| axes.parse()).transpose()?;
     let mut names = archive.names();
     names.retain(|name| !name.starts_with("caloscope."));
-    Ok(Opened { header, axes, ..open_table(names, move |name| archive.array(name))? })
+    Ok(OpenedFile { header, axes, ..open_table(names, move |name| archive.array(name))? })
 }
 
-fn open_table(names: Vec<String>, mut open: impl FnMut(&str) -> Result<NpyArray> + 'static) -> Result<Opened> {
+fn open_table(names: Vec<String>, mut open: impl FnMut(&str) -> Result<NpyArray> + 'static) -> Result<OpenedFile> {
     let mut headings = Vec::new();
     let mut columns = Vec::new();
     for name in &names {
@@ -40,7 +40,7 @@ fn open_table(names: Vec<String>, mut open: impl FnMut(&str) -> Result<NpyArray>
         }
     }
     let table = Table { name: String::new(), columns: headings };
-    Ok(Opened::new(vec![table.clone()], move |_, selection| {
+    Ok(OpenedFile::new(vec![table.clone()], move |_, selection| {
         ColumnZipper::start(&table, selection, |index| {
             let (array_name, column) = &columns[index];
             open(array_name)?.stream(column.clone())

@@ -16,7 +16,7 @@ use super::archive::AXES_KEY;
 use crate::{
     Axes, Field, Header, Output, Value,
     column::{Column, Shape, Values},
-    formats::format::Sink,
+    formats::format::BlockWriter,
 };
 
 struct ImageSpool {
@@ -39,11 +39,11 @@ struct ArchiveWriter {
     event_columns: Vec<Column>,
 }
 
-pub fn create_array(output: Output, header: &Header) -> Result<Box<dyn Sink>> {
+pub fn create_array(output: Output, header: &Header) -> Result<Box<dyn BlockWriter>> {
     Ok(Box::new(ArrayWriter { images: ImageSpool::new(&output, header)?, output }))
 }
 
-pub fn create_archive(output: Output, header: &Header) -> Result<Box<dyn Sink>> {
+pub fn create_archive(output: Output, header: &Header) -> Result<Box<dyn BlockWriter>> {
     let images = ImageSpool::new(&output, header)?;
     let mut entries = header.entries()?;
     entries.push((AXES_KEY, Axes::usual(images.detector.grid()).to_string()));
@@ -100,7 +100,7 @@ impl ImageSpool {
     }
 }
 
-impl Sink for ArrayWriter {
+impl BlockWriter for ArrayWriter {
     fn write(&mut self, columns: &[Column]) -> Result<()> {
         self.images.add(columns)
     }
@@ -111,7 +111,7 @@ impl Sink for ArrayWriter {
     }
 }
 
-impl Sink for ArchiveWriter {
+impl BlockWriter for ArchiveWriter {
     fn write(&mut self, columns: &[Column]) -> Result<()> {
         for (index, column) in columns.iter().filter(|column| column.shape == Shape::Single).enumerate() {
             if index == self.event_columns.len() {

@@ -8,15 +8,15 @@ mod range_index;
 mod read;
 mod write;
 
-use super::format::{Format, Holds, Writing};
+use super::format::{Format, RowContent, WriteSupport};
 
 pub const FORMAT: Format = Format {
     name: "Parquet",
     extensions: &["parquet", "pq", "parq"],
-    open: |path, wanted| read::open(path, wanted.columns),
-    writing: Some(Writing {
-        holds: Holds::Events,
-        lacks: &[],
+    open: |path, user_names| read::open(path, user_names.columns),
+    writing: Some(WriteSupport {
+        row_content: RowContent::Events,
+        missing_fields: &[],
         has_header: true,
         create: |output, header, _| write::create(output, header),
     }),

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     ColumnNames, Form, Header, Heading, Table,
     column::Column,
-    formats::format::{BLOCK_EVENTS, BLOCK_VALUES, Blocks, Opened},
+    formats::format::{BLOCK_EVENTS, BLOCK_VALUES, BlockReader, OpenedFile},
     panics::contain,
     refusals::damaged,
 };
@@ -51,7 +51,7 @@ enum ColumnSource {
     Index(RangeIndex),
 }
 
-pub fn open(path: &Path, names: &ColumnNames) -> Result<Opened> {
+pub fn open(path: &Path, names: &ColumnNames) -> Result<OpenedFile> {
     let metadata = ParquetMetaDataReader::new().parse_and_finish(&File::open(path)?).map_err(to_error)?;
     let header_entry = |key: &str| Ok(entry(&metadata, key).map(str::to_owned));
     Header::check_version(header_entry)?;
@@ -75,7 +75,7 @@ pub fn open(path: &Path, names: &ColumnNames) -> Result<Opened> {
     }
 
     let file = ParquetFile { path: path.to_owned(), metadata, checksums };
-    let opened = Opened::new(vec![table.clone()], move |_, selection| {
+    let opened = OpenedFile::new(vec![table.clone()], move |_, selection| {
         let source = |index: usize| match &range_index {
             Some(range_index) if index == stored_count => ColumnSource::Index(range_index.clone()),
             _ => ColumnSource::Stored { index, chunk: None },
@@ -83,7 +83,7 @@ pub fn open(path: &Path, names: &ColumnNames) -> Result<Opened> {
         let columns = selection.iter().map(|&(_, index)| (table.columns[index].name.clone(), source(index))).collect();
         Ok(Box::new(ParquetReader { file, columns, next_group: 0, rows_left: 0, block_rows: 0 }))
     });
-    Ok(Opened { header, ..opened })
+    Ok(OpenedFile { header, ..opened })
 }
 
 fn entry<'a>(metadata: &'a ParquetMetaData, key: &str) -> Option<&'a str> {
@@ -132,7 +132,7 @@ impl ParquetReader {
     }
 }
 
-impl Blocks for ParquetReader {
+impl BlockReader for ParquetReader {
     fn next(&mut self) -> Result<Option<Vec<Column>>> {
         while self.rows_left == 0 {
             if self.next_group == self.file.metadata.num_row_groups() {

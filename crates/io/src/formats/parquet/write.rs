@@ -22,7 +22,7 @@ use super::checksums::{Checksums, WRITER};
 use crate::{
     Field, Header, Output,
     column::{Column, Shape, Values},
-    formats::format::Sink,
+    formats::format::BlockWriter,
 };
 
 struct ParquetWriter {
@@ -33,7 +33,7 @@ struct ParquetWriter {
     checksums: Checksums,
 }
 
-pub fn create(output: Output, header: &Header) -> Result<Box<dyn Sink>> {
+pub fn create(output: Output, header: &Header) -> Result<Box<dyn BlockWriter>> {
     let entries = header.entries()?.into_iter().map(|(key, text)| KeyValue::new(key.to_owned(), text)).collect();
     Ok(Box::new(ParquetWriter { output, entries, encoder: None, checksums: Checksums::default() }))
 }
@@ -62,7 +62,7 @@ impl ParquetWriter {
     }
 }
 
-impl Sink for ParquetWriter {
+impl BlockWriter for ParquetWriter {
     fn write(&mut self, columns: &[Column]) -> Result<()> {
         let bytes = self.encode_group(columns).map_err(io::Error::other)?;
         Ok(self.output.write_all(&bytes)?)

@@ -17,7 +17,7 @@ use file::RootFile;
 use hep_root::file::{is_rntuple, is_tree};
 
 use super::{
-    format::{Format, Holds, Opened, Writing},
+    format::{Format, OpenedFile, RowContent, WriteSupport},
     zipper::ColumnZipper,
 };
 use crate::Table;
@@ -26,10 +26,15 @@ pub const FORMAT: Format = Format {
     name: "ROOT",
     extensions: &["root"],
     open: |path, _| open(path),
-    writing: Some(Writing { holds: Holds::Events, lacks: &[], has_header: true, create: write::create }),
+    writing: Some(WriteSupport {
+        row_content: RowContent::Events,
+        missing_fields: &[],
+        has_header: true,
+        create: write::create,
+    }),
 };
 
-fn open(path: &Path) -> Result<Opened> {
+fn open(path: &Path) -> Result<OpenedFile> {
     let file = Arc::new(RootFile::open(path)?);
     let header = header::read_header(&file)?;
     let mut tables = Vec::new();
@@ -45,8 +50,8 @@ fn open(path: &Path) -> Result<Opened> {
         tables.push(Table { name: name.clone(), columns: headings });
         table_columns.push(columns);
     }
-    let opened = Opened::new(tables.clone(), move |table, selection| {
+    let opened = OpenedFile::new(tables.clone(), move |table, selection| {
         ColumnZipper::start(&tables[table], selection, |column| (table_columns[table][column].start)())
     });
-    Ok(Opened { header, ..opened })
+    Ok(OpenedFile { header, ..opened })
 }

@@ -14,7 +14,7 @@ use key::Key;
 use rayon::prelude::*;
 use tree::write_tree;
 
-use crate::{Header, Output, column::Column, formats::format::Sink};
+use crate::{Header, Output, column::Column, formats::format::BlockWriter};
 
 /// A key, which holds a branch's name, must stay under 32 kB.
 const MAX_NAME_LENGTH: usize = 1000;
@@ -25,7 +25,7 @@ struct TreeWriter {
     branches: Vec<Branch>,
 }
 
-pub fn create(output: Output, header: &Header, tree_name: &str) -> Result<Box<dyn Sink>> {
+pub fn create(output: Output, header: &Header, tree_name: &str) -> Result<Box<dyn BlockWriter>> {
     let mut file = FileWriter::new(output)?;
     for (name, text) in header.entries()? {
         let mut object = Buffer::default();
@@ -46,7 +46,7 @@ impl TreeWriter {
     }
 }
 
-impl Sink for TreeWriter {
+impl BlockWriter for TreeWriter {
     fn write(&mut self, columns: &[Column]) -> Result<()> {
         columns.iter().skip(self.branches.len()).try_for_each(|column| self.add_branch(column))?;
         if columns.iter().all(|column| column.rows.is_empty()) {
