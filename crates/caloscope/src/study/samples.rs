@@ -167,7 +167,7 @@ impl SampleEntry {
             }
             planner.progress.reach(count)?;
         }
-        source.skip_log.skipped().notes().iter().for_each(|note| planner.progress.note(note));
+        source.skip_log.notes().iter().for_each(|note| planner.progress.note(note));
         file.events_hash = events_hash.0;
         Ok(PlannedSample {
             sources: vec![PartSource::File(file)],
