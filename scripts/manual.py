@@ -2,7 +2,7 @@
 
     python scripts/manual.py FOLDER [PAGE...] [--skip PATTERN]
 
-It needs Geant4, ROOT's `root`, and a Python with caloscope, matplotlib, pandas and uproot, all on the PATH; and
+It needs Geant4, ROOT's `root`, and a Python with caloscope, h5py, matplotlib, pandas and uproot, all on the PATH; and
 onnxruntime-cpp in CONDA_PREFIX.
 A file that a page takes for the reader's own is made when a command first names it.
 """
