@@ -4,7 +4,7 @@
 //! pion before its shower and many particles within one cross several layers alone, and those cells peak at one MIP.
 //! Their energies are not cut at any fixed value, so the peak follows any error of unit or calibration.
 
-use std::{collections::HashMap, fmt};
+use std::fmt;
 
 use caloscope_core::{Detector, Hit};
 use serde::Serialize;
@@ -19,7 +19,7 @@ const MAX_NEIGHBOUR_SHARE: f32 = 0.25;
 /// Fewer cells on tracks than this have a peak only by chance.
 const MIN_TRACK_CELLS: usize = 100;
 /// More cells than this do not place the peak any better.
-const ENOUGH_TRACK_CELLS: usize = 50_000;
+const ENOUGH_TRACK_CELLS: usize = 20_000;
 /// The search for tracks ends after this many hits, since some samples have none.
 const MAX_SEARCHED_HITS: usize = 1_000_000;
 
@@ -39,6 +39,34 @@ pub struct MipPeak {
     pub cells: usize,
 }
 
+/// `[row, column, layer]`, so that the cells of a track sort next to each other.
+type Place = [usize; 3];
+
+struct PlacedCell {
+    place: Place,
+    energy: f32,
+}
+
+impl PlacedCell {
+    fn is_followed_by(&self, next: &Self) -> bool {
+        let [row, column, layer] = self.place;
+        next.place == [row, column, layer + 1]
+    }
+}
+
+/// An event's cells without a threshold, sorted by their places.
+fn cells_along_z(hits: &[Hit], detector: &Detector) -> Vec<PlacedCell> {
+    let placed = |hit: &Hit| {
+        let [layer, row, column] = detector.grid().place(detector.cell_of(hit)?);
+        Some(PlacedCell { place: [row, column, layer], energy: hit.energy })
+    };
+    let mut deposits: Vec<PlacedCell> = hits.iter().filter_map(placed).collect();
+    deposits.sort_unstable_by_key(|deposit| deposit.place);
+    let sum =
+        |same: &[PlacedCell]| PlacedCell { place: same[0].place, energy: same.iter().map(|own| own.energy).sum() };
+    deposits.chunk_by(|a, b| a.place == b.place).map(sum).collect()
+}
+
 /// The energies of the cells on tracks, in MeV.
 #[derive(Default)]
 pub struct TrackCells {
@@ -55,24 +83,19 @@ impl TrackCells {
             return;
         }
         self.searched_hits += hits.len();
-        let mut cells = HashMap::<[usize; 3], f32>::new();
-        for (cell, hit) in hits.iter().filter_map(|hit| Some((detector.cell_of(hit)?, hit))) {
-            let [layer, row, column] = detector.grid().place(cell);
-            *cells.entry([row, column, layer]).or_default() += hit.energy;
-        }
-        let is_alone = |&(&[row, column, layer], &energy): &(&[usize; 3], &f32)| {
+        let cells = cells_along_z(hits, detector);
+        let energy_at = |place: Place| Some(cells[cells.binary_search_by_key(&place, |cell| cell.place).ok()?].energy);
+        let is_alone = |&PlacedCell { place: own @ [row, column, layer], energy }: &PlacedCell| {
             let around = |centre: usize| centre.saturating_sub(1)..=centre + 1;
             let places = around(row).flat_map(|row| around(column).map(move |column| [row, column, layer]));
-            let mut neighbours =
-                places.filter(|&place| place != [row, column, layer]).filter_map(|place| cells.get(&place));
             let limit = (MAX_NEIGHBOUR_SHARE * energy).min(detector.response().threshold.0 as f32);
-            energy > 0.0 && neighbours.all(|&neighbour| neighbour <= limit)
+            energy > 0.0
+                && places.filter(|&place| place != own).filter_map(energy_at).all(|neighbour| neighbour <= limit)
         };
-        let mut lone: Vec<(&[usize; 3], &f32)> = cells.iter().filter(is_alone).collect();
-        lone.sort_unstable_by_key(|&(place, _)| place);
-        let segments = lone.chunk_by(|&(&[row, column, layer], _), &(&next, _)| next == [row, column, layer + 1]);
-        let tracks = segments.filter(|segment| segment.len() >= TRACK_LAYERS.min(layers));
-        self.energies.extend(tracks.flatten().map(|&(_, &energy)| f64::from(energy)));
+        let is_long = |line: &&[PlacedCell]| line.len() >= TRACK_LAYERS.min(layers);
+        let lines = cells.chunk_by(PlacedCell::is_followed_by).filter(is_long);
+        let tracks = lines.flat_map(|line| line.split(|cell| !is_alone(cell))).filter(is_long);
+        self.energies.extend(tracks.flatten().map(|cell| f64::from(cell.energy)));
     }
 
     /// The highest point of the smoothed spectrum; `None` if there are too few tracks.
