@@ -10,12 +10,18 @@ use crate::{files::hits, sandbox::Sandbox};
 const CELL_ID: &str = "--cell-id system:8,layer:8,x:32:-16,y:-16 --detector ahcal";
 const INDICES: &str = "--columns column=hitI,row=hitJ,layer=hitK --units MIP --detector ahcal";
 
-/// A folder with `hits.csv` and all files of `tests/layouts`.
-pub fn sandbox() -> Sandbox {
+/// A folder with `hits.csv`, `no_entries.root` and all files of `tests/layouts`.
+fn sandbox() -> Sandbox {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/layouts");
     let files: Vec<String> =
         fs::read_dir(folder).unwrap().map(|file| file.unwrap().path().display().to_string()).collect();
-    Sandbox::with(&files.iter().map(String::as_str).chain(["tests/data/hits.csv"]).collect::<Vec<_>>())
+    Sandbox::with(
+        &files
+            .iter()
+            .map(String::as_str)
+            .chain(["tests/data/hits.csv", "tests/data/no_entries.root"])
+            .collect::<Vec<_>>(),
+    )
 }
 
 #[test]
