@@ -56,7 +56,8 @@ pub(crate) fn simulate_some(
     check_target(request, target)?;
     let mut simulation = Simulation::run(request, events.clone(), &target.companion("partial"), progress)?;
     progress.start("Writing", Some(events.end - events.start));
-    let (origin, mut events) = (simulation.origin().clone(), simulation.events()?.peekable());
+    let origin = simulation.origin().clone();
+    let mut events = simulation.events()?.peekable();
     let batches = std::iter::from_fn(move || events.peek().is_some().then(|| events.by_ref().take(BATCH).collect()));
     let written = write(batches, &request.detector, origin, target, progress)?;
     simulation.finish();
@@ -77,7 +78,8 @@ pub(crate) fn write(
 ) -> Result<Simulated> {
     let header = Header { detector: Some(detector.clone()), origin: Some(origin.clone()) };
     let mut writer = EventWriter::create(target.file(&[])?, &header)?;
-    let (output, detector) = (target.path.display().to_string(), detector.name().to_owned());
+    let output = target.path.display().to_string();
+    let detector = detector.name().to_owned();
     let mut written = Simulated { output, detector, events: 0, hits: 0, energy: 0.0, origin };
     for batch in batches {
         let batch = batch?;

@@ -1,73 +1,98 @@
 //! Where the compiled driver and the libraries of showers are kept. A library is the journal of its own simulation.
 
-use std::{env, fs, path::PathBuf, thread};
-
-use caloscope_core::{Context, Progress, Result, invalid};
-use xxhash_rust::xxh3::xxh3_64;
-
-use crate::{
-    geant4::{Geant4, PATIENCE, Shot, Stack},
-    journal::{FORMAT, Journal},
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    thread,
 };
 
-/// The cache's folder, which exists.
+use caloscope_core::{Context, Error, Progress, Result, invalid};
+
+use crate::{
+    geant4::{Geant4, POLL_INTERVAL, Shot, Stack},
+    journal::Journal,
+    names,
+};
+
+/// The cache's folder. It need not exist, nor be writable.
 pub fn folder() -> Result<PathBuf> {
     let chosen = env::var_os("CALOSCOPE_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let folder = chosen
+    chosen
         .or_else(|| Some(dirs::cache_dir()?.join("caloscope")))
-        .ok_or_else(|| invalid!("there is no home folder for the cache. Set CALOSCOPE_CACHE to a folder"))?;
-    fs::create_dir_all(&folder).at(format!("the cache {} (CALOSCOPE_CACHE moves it)", folder.display()))?;
-    Ok(folder)
+        .ok_or_else(|| invalid!("there is no home folder for the cache. Set CALOSCOPE_CACHE to a folder"))
+}
+
+/// Says why `what` will not be kept.
+pub fn note_unwritable(what: &str, cause: &Error, progress: &dyn Progress) {
+    progress.note(&format!(
+        "The cache cannot be written ({cause}), so {what} is made for this run alone. \
+         To keep it, set CALOSCOPE_CACHE to a folder of your own"
+    ));
 }
 
 /// Shots that are simulated once for a geometry and a version of Geant4.
-pub struct Cached<'a> {
+pub struct CachedShots<'a> {
     /// Starts the file's name.
     pub kind: &'a str,
-    /// Whatever else the shots depend on.
+    /// Whatever else the shots depend on, from [`names`].
     pub subject: &'a str,
     /// What the user sees while they are simulated.
-    pub task: &'a str,
+    pub progress_title: &'a str,
     pub geant4: &'a Geant4,
     pub stack: Stack<'a>,
     pub shots: u64,
 }
 
-impl Cached<'_> {
+impl CachedShots<'_> {
+    /// As event files and models store it.
     pub fn name(&self) -> String {
-        format!("{}-{:016x}", self.kind, xxh3_64(self.heading().as_bytes()))
+        names::library_name(self.kind, &self.heading())
     }
 
     fn heading(&self) -> String {
-        let Self { subject, geant4: Geant4 { version, .. }, stack, shots, .. } = self;
-        let geometry = stack.detector.geometry_id();
-        format!("{shots} shots of {subject}, geometry {geometry:016x}, Geant4 {version}, format {FORMAT}")
+        names::library_heading(self.shots, self.subject, self.stack.detector.geometry_id(), &self.geant4.physics())
     }
 
-    /// Simulates the shots that are missing. Other processes wait until the journal is dropped.
+    /// Simulates the shots that are missing or damaged. Other processes that lack them wait meanwhile.
     pub fn open(&self, shot: impl Fn(u64) -> Shot, progress: &dyn Progress) -> Result<Journal> {
-        let mut journal = self.await_journal(progress)?;
+        let folder = folder()?;
+        // Hadronic settings leave most showers as they are. So they get a file of their own, but models must still take
+        // it for the same library.
+        let settings = self.geant4.hadronic_settings().map(|hash| format!("-{hash:016x}")).unwrap_or_default();
+        let path = folder.join(self.name() + &settings);
+        if let Some(whole) = Journal::read(&path, &self.heading()).filter(|journal| journal.shots() == self.shots) {
+            return Ok(whole);
+        }
+        let created = fs::create_dir_all(&folder).at(folder.display());
+        let mut journal = match created.and_then(|()| self.await_journal(&path, progress)) {
+            Err(cause @ Error::System(_)) => {
+                note_unwritable("a library", &cause, progress);
+                Journal::temporary()?
+            }
+            journal => journal?,
+        };
         let missing = journal.shots()..self.shots;
         if !missing.is_empty() {
             let pool = self.geant4.start(self.stack, missing.end - missing.start, progress)?;
-            progress.start(self.task, Some(self.shots));
+            progress.start(self.progress_title, Some(self.shots));
             pool.transport(missing, shot, |_, record| journal.append(&record), progress)?;
         }
         Ok(journal)
     }
 
-    fn await_journal(&self, progress: &dyn Progress) -> Result<Journal> {
-        let (path, heading) = (folder()?.join(self.name()), self.heading());
-        let mut waited = false;
+    fn await_journal(&self, path: &Path, progress: &dyn Progress) -> Result<Journal> {
+        let heading = self.heading();
+        let mut has_waited = false;
         loop {
-            if let Some(journal) = Journal::open(&path, &heading)? {
+            if let Some(journal) = Journal::open(path, &heading, progress)? {
                 return Ok(journal);
             }
-            if !std::mem::replace(&mut waited, true) {
+            if !has_waited {
                 progress.start("Waiting for another process that has the library", None);
+                has_waited = true;
             }
             progress.reach(0)?;
-            thread::sleep(PATIENCE);
+            thread::sleep(POLL_INTERVAL);
         }
     }
 }

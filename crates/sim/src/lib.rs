@@ -6,6 +6,7 @@
 //! | `plan`, `spectrum`, `pileup` | the particles of each event |
 //! | `geant4` | the C++ driver, its compilation and its processes |
 //! | `journal`, `cache` | deposits on disk, so that no work is done twice |
+//! | `names` | the fixed texts that name random streams and libraries |
 //! | `frozen` | fast simulation of sampling calorimeters |
 //! | `mixing` | fast simulation of crystals |
 //! | `response` | light, gain, noise and dead cells |
@@ -25,6 +26,7 @@ mod frozen;
 mod geant4;
 mod journal;
 mod mixing;
+mod names;
 mod pileup;
 mod plan;
 mod response;

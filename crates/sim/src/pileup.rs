@@ -24,7 +24,7 @@ impl PhotonSource {
         Ok(Self { pileup, pitch: detector.grid().pitch.0, entrance: Track::entrance(detector) })
     }
 
-    /// Its photons reach more than ten times its mean energy.
+    /// A source whose photons reach more than ten times the mean energy of this one.
     pub fn harder(self) -> Self {
         let scale = self.pileup.mean_energy.0.max(self.pileup.energy_spread.0);
         Self {
@@ -40,7 +40,8 @@ impl PhotonSource {
 
     /// A photon anywhere on a cell that exists.
     pub fn photon(self, detector: &Detector, random: &mut Stream) -> Track {
-        let (grid, face) = (detector.grid(), detector.face());
+        let grid = detector.grid();
+        let face = detector.face();
         loop {
             let cell = random.random_range(0..face.len());
             if face[cell] {
@@ -65,17 +66,12 @@ impl PhotonSource {
             }
         }
     }
-
-    /// All that one photon depends on, in words.
-    pub fn spectrum(self) -> String {
-        let Pileup { mean_energy, energy_spread, target_distance, .. } = self.pileup;
-        let target = target_distance.map(|distance| format!(" from {distance} away")).unwrap_or_default();
-        format!("photons of {} ± {energy_spread}{target}", mean_energy.0)
-    }
 }
 
 impl fmt::Display for PhotonSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "0 to {} {}", self.pileup.max_photons, self.spectrum())
+        let Pileup { max_photons, mean_energy, energy_spread, target_distance } = self.pileup;
+        write!(f, "0 to {max_photons} photons of {} ± {energy_spread}", mean_energy.0)?;
+        target_distance.map_or(Ok(()), |distance| write!(f, " from {distance} away"))
     }
 }

@@ -2,16 +2,16 @@
 
 use std::fmt::{self, Display};
 
-use caloscope_core::{Beam, Cell, Detector, Event, Particle, Result, Seed, Stream, refuse};
+use caloscope_core::{Beam, Cell, Detector, Event, Particle, Result, Seed, StableHash, Stream, refuse};
 use rand::Rng;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     Spectrum,
     frozen::soft_limit,
     geant4::{Shot, Track},
+    names,
     pileup::PhotonSource,
 };
 
@@ -52,12 +52,12 @@ impl Request {
 pub struct Plan<'a> {
     pub request: &'a Request,
     pub events: u64,
-    source: Source,
-    /// Names its random streams. Runs that differ in it share no shower, so one can test a model that the other trained.
+    source: PrimarySource,
+    /// Is in the name of each of its random streams.
     conditions: u64,
 }
 
-enum Source {
+enum PrimarySource {
     /// These take turns, so that any stretch of a file is a fair sample.
     Beams(Vec<(Particle, Spectrum)>),
     Pileup(PhotonSource),
@@ -66,36 +66,53 @@ enum Source {
 impl<'a> Plan<'a> {
     pub fn new(request: &'a Request) -> Result<Self> {
         let Request { detector, particles, energies, beam, method, .. } = request;
-        let (source, turns) = if detector.pileup().is_none() {
+        let (source, beam_count) = if detector.pileup().is_none() {
             let beams = beams(request)?;
-            let turns = beams.len() as u64;
-            (Source::Beams(beams), turns)
+            let count = beams.len() as u64;
+            (PrimarySource::Beams(beams), count)
         } else if particles.is_empty() && energies.is_empty() && *beam == detector.beam() {
-            (Source::Pileup(PhotonSource::of(detector)?), 1)
+            (PrimarySource::Pileup(PhotonSource::of(detector)?), 1)
         } else {
             refuse!(
                 "{} has its own photons, from its [pileup]. Leave out --particle, --energy and --beam",
                 detector.name()
             );
         };
-        let events = request.events.saturating_mul(turns);
+        let events = request.events.saturating_mul(beam_count);
         if !(1..=MAX_EVENTS).contains(&events) {
             refuse!("--events {} makes {events} events, and a run has from 1 to {MAX_EVENTS}", request.events);
         }
-        let conditions = xxh3_64(format!("{method:?} {beam} {:?}", detector.response()).as_bytes());
+        let conditions = names::run_conditions(*method, *beam, detector.response());
         Ok(Self { request, events, source, conditions })
+    }
+
+    /// Equal for plans that give the same events, however their detectors' files are written.
+    pub fn identity(&self) -> u64 {
+        let Request { detector, particles, energies, beam, events, seed, method } = self.request;
+        let hash = StableHash::new("simulation", 1)
+            .integer("detector", detector.identity())
+            .integer("beam", beam.identity())
+            .integer("events", *events)
+            .integer("seed", seed.number)
+            .integer("reserved", seed.reserved.into())
+            .integer("fast", (*method == Method::Fast).into());
+        let hash = particles.iter().fold(hash, |hash, particle| hash.number("pdg", particle.pdg.into()));
+        let limits = energies.iter().map(|spectrum| spectrum.limits());
+        limits.fold(hash, |hash, [low, high]| hash.number("low", low).number("high", high)).finish()
     }
 
     /// An event's own random stream for one purpose.
     pub fn stream(&self, purpose: &str, index: u64) -> Stream {
-        let (seed, conditions) = (self.request.seed, self.conditions);
+        let seed = self.request.seed;
+        let conditions = self.conditions;
         match &self.source {
-            Source::Beams(beams) => {
+            PrimarySource::Beams(beams) => {
                 // Named after the beam, so that other beams in the run neither move nor share its events.
                 let (Particle { pdg, .. }, spectrum) = beams[index as usize % beams.len()];
-                seed.stream(&format!("{purpose} {conditions} {pdg} {spectrum}"), index / beams.len() as u64)
+                let beam = names::beam_particle(pdg, spectrum.limits());
+                seed.stream(&format!("{purpose} {conditions} {beam}"), index / beams.len() as u64)
             }
-            Source::Pileup(_) => seed.stream(&format!("{purpose} {conditions}"), index),
+            PrimarySource::Pileup(_) => seed.stream(&format!("{purpose} {conditions}"), index),
         }
     }
 
@@ -103,7 +120,7 @@ impl<'a> Plan<'a> {
         let Request { detector, beam, method, .. } = self.request;
         let random = &mut self.stream("shot", index);
         match &self.source {
-            Source::Beams(beams) => {
+            PrimarySource::Beams(beams) => {
                 let (Particle { pdg, .. }, spectrum) = beams[index as usize % beams.len()];
                 let energy = spectrum.draw(random);
                 let [x, y] = [beam.x, beam.y].map(|centre| {
@@ -117,7 +134,7 @@ impl<'a> Plan<'a> {
                 let shot = Shot::new(hits_face.then_some(track).into_iter().collect(), random);
                 if *method == Method::Fast { shot.soft_below(soft_limit(energy)) } else { shot }
             }
-            Source::Pileup(source) => {
+            PrimarySource::Pileup(source) => {
                 Shot::new((0..source.count(random)).map(|_| source.photon(detector, random)).collect(), random)
             }
         }
@@ -127,11 +144,11 @@ impl<'a> Plan<'a> {
     pub fn event(&self, index: u64, cells: &[Cell]) -> Event {
         let event = Event { number: index as i64, hits: self.request.detector.hits(cells), ..Event::default() };
         match &self.source {
-            Source::Beams(beams) => {
+            PrimarySource::Beams(beams) => {
                 let (Particle { pdg, .. }, spectrum) = beams[index as usize % beams.len()];
                 Event { pdg: Some(pdg), beam_energy: Some(spectrum.draw(&mut self.stream("shot", index))), ..event }
             }
-            Source::Pileup(_) => {
+            PrimarySource::Pileup(_) => {
                 Event { photons: Some(self.shot(index).primaries.iter().map(Track::photon).collect()), ..event }
             }
         }
@@ -142,11 +159,11 @@ impl Display for Plan<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Request { detector, particles, energies, beam, events, .. } = self.request;
         match self.source {
-            Source::Beams(_) => {
+            PrimarySource::Beams(_) => {
                 write!(f, "{events} events each of {} at {}", list(particles), list(energies))?;
                 if *beam == detector.beam() { Ok(()) } else { write!(f, " ({beam})") }
             }
-            Source::Pileup(source) => write!(f, "{events} events of {source}"),
+            PrimarySource::Pileup(source) => write!(f, "{events} events of {source}"),
         }
     }
 }
@@ -177,8 +194,8 @@ fn list(items: &[impl Display]) -> String {
 mod tests {
     use super::*;
 
-    fn shots(particles: &str, energies: &str, seed: Seed) -> Vec<Shot> {
-        let request = Request {
+    fn request(particles: &str, energies: &str, seed: Seed) -> Request {
+        Request {
             detector: Detector::open("ahcal").unwrap(),
             particles: particles.split(',').map(|name| name.parse().unwrap()).collect(),
             energies: energies.split(',').map(|name| name.parse().unwrap()).collect(),
@@ -186,9 +203,23 @@ mod tests {
             events: 10,
             seed,
             method: Method::Full,
-        };
+        }
+    }
+
+    fn shots(particles: &str, energies: &str, seed: Seed) -> Vec<Shot> {
+        let request = request(particles, energies, seed);
         let plan = Plan::new(&request).unwrap();
         (0..plan.events).map(|index| plan.shot(index)).collect()
+    }
+
+    #[test]
+    fn a_request_keeps_its_shots_and_its_identity() {
+        let request = request("e-,pi-", "5GeV,2GeV..9GeV", 1.into());
+        let plan = Plan::new(&request).unwrap();
+        let shot =
+            "2832556620 2396656824 3710738195 4101822075 0 1\n-211 4407.6885 -6.8176594 25.656887 -2.001 0 0 1\n";
+        assert_eq!(plan.shot(7).to_string(), shot);
+        assert_eq!(plan.identity(), 11475013021036785871);
     }
 
     #[test]

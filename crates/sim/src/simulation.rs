@@ -2,14 +2,15 @@
 
 use std::{ops::Range, path::Path};
 
-use caloscope_core::{Event, Origin, Progress, Result, SplitRatio, invalid};
+use caloscope_core::{Event, Origin, Progress, Result, SplitRatio, StableHash, invalid};
 use rand::Rng;
 
 use crate::{
     Method, Mixer, Readout, Request,
-    frozen::{FrozenShowers, Thaw},
-    geant4::{Geant4, Record, Stack, Task},
-    journal::Journal,
+    frozen::{FrozenShowers, ShowerPlacer},
+    geant4::{DriverTask, Geant4, Record, Stack},
+    journal::{Journal, with_checksum},
+    names::LIBRARY_VERSION,
     plan::Plan,
 };
 
@@ -18,25 +19,25 @@ pub struct Simulation<'a> {
     plan: Plan<'a>,
     events: Range<u64>,
     origin: Origin,
-    showers: Showers,
+    showers: ShowerStore,
 }
 
-enum Showers {
+enum ShowerStore {
     Transported(Journal),
     Mixed(Box<Mixer>),
 }
 
 impl<'a> Simulation<'a> {
-    /// Has Geant4 make the showers of these events of a request. Unless they are mixed, they go to the file `journal`, from which the same request
-    /// resumes if this one does not reach [`Self::finish`].
+    /// Has Geant4 make the showers of these events of a request. Unless they are mixed, they go to the file `journal`, from
+    /// which the same request resumes if this one does not reach [`Self::finish`].
     pub fn run(request: &'a Request, events: Range<u64>, journal: &Path, progress: &dyn Progress) -> Result<Self> {
         let plan = Plan::new(request)?;
         let (origin, showers) = if request.method == Method::Fast && request.detector.pileup().is_some() {
             let mixer = Mixer::open(&request.detector, request.seed, progress)?;
-            (Origin { request: plan.to_string(), ..mixer.origin() }, Showers::Mixed(Box::new(mixer)))
+            (Origin { request: plan.to_string(), ..mixer.origin() }, ShowerStore::Mixed(Box::new(mixer)))
         } else {
             let (origin, journal) = transport(&plan, events.clone(), journal, progress)?;
-            (origin, Showers::Transported(journal))
+            (origin, ShowerStore::Transported(journal))
         };
         Ok(Self { plan, events, origin, showers })
     }
@@ -50,10 +51,10 @@ impl<'a> Simulation<'a> {
         let Request { detector, seed, .. } = plan.request;
         let indices = self.events.clone();
         Ok(match &mut self.showers {
-            Showers::Transported(journal) => {
+            ShowerStore::Transported(journal) => {
                 Box::new(indices.zip(journal.replay()?).map(|(index, record)| Ok(plan.event(index, &record?.cells()))))
             }
-            Showers::Mixed(mixer) => Box::new(indices.map(|index| {
+            ShowerStore::Mixed(mixer) => Box::new(indices.map(|index| {
                 let split = SplitRatio::default().assign(seed.stream("split", index).random());
                 let (cells, photons) = mixer.event(split, index);
                 let (number, hits) = (index as i64, detector.hits(&cells));
@@ -64,7 +65,7 @@ impl<'a> Simulation<'a> {
 
     /// Deletes the journal. Call it once the events are safely stored.
     pub fn finish(self) {
-        if let Showers::Transported(journal) = self.showers {
+        if let ShowerStore::Transported(journal) = self.showers {
             journal.discard();
         }
     }
@@ -75,23 +76,20 @@ fn transport(plan: &Plan, events: Range<u64>, path: &Path, progress: &dyn Progre
     let Request { detector, seed, method, .. } = plan.request;
     let stack = Stack::of(detector)?;
     let geant4 = Geant4::find()?;
-    let subject = format!(
-        "{plan}\n{events:?}, {method:?}, {seed:?}\nGeant4 {}\n{}",
-        geant4.version,
-        String::from(detector.clone())
-    );
-    let mut journal = Journal::open(path, &subject)?
+    let mut journal = Journal::open(path, &journal_subject(plan, &events, &geant4), progress)?
         .ok_or_else(|| invalid!("another process is writing {}. Give -o another name", path.display()))?;
     let missing = events.end.min(events.start + journal.shots())..events.end;
     if journal.shots() > 0 {
         progress.note(&format!("Resuming after the {} events in {}", journal.shots(), path.display()));
     }
+
     let frozen = (*method == Method::Fast).then(|| FrozenShowers::open(detector, &geant4, progress)).transpose()?;
-    let stack = frozen.as_ref().map_or(stack, |frozen| Stack { task: Task::HandOver(&frozen.species), ..stack });
-    let (mut thaw, readout) = (frozen.as_ref().map(|frozen| Thaw::new(frozen, detector)), Readout::new(detector));
+    let stack = frozen.as_ref().map_or(stack, |frozen| Stack { task: DriverTask::HandOver(&frozen.species), ..stack });
+    let mut placer = frozen.as_ref().map(|frozen| ShowerPlacer::new(frozen, detector));
+    let readout = Readout::new(detector);
     let store = |index, record: Record| {
         let random = &mut plan.stream("readout", index);
-        let cells = thaw.as_mut().map_or_else(|| record.cells(), |thaw| thaw.cells(&record, random));
+        let cells = placer.as_mut().map_or_else(|| record.cells(), |placer| placer.cells(&record, random));
         journal.append(&Record::of_cells(&readout.apply(cells, random)))
     };
     let pool = geant4.start(stack, missing.end - missing.start, progress)?;
@@ -100,6 +98,25 @@ fn transport(plan: &Plan, events: Range<u64>, path: &Path, progress: &dyn Progre
     if outcome.is_err() && journal.shots() > 0 {
         progress.note(&format!("{} events are kept in {}. The same command resumes", journal.shots(), path.display()));
     }
+    outcome?;
     let library = frozen.map(|frozen| frozen.name);
-    outcome.map(|()| (Origin { geant4: geant4.version, seed: *seed, library, request: plan.to_string() }, journal))
+    Ok((Origin { geant4: geant4.version, seed: *seed, library, request: plan.to_string() }, journal))
+}
+
+/// A line for the user, and a hash of all that decides the events.
+fn journal_subject(plan: &Plan, events: &Range<u64>, geant4: &Geant4) -> String {
+    let identity = StableHash::new("journal", 1)
+        .integer("plan", plan.identity())
+        .integer("first event", events.start)
+        .integer("end", events.end)
+        .text("Geant4", &geant4.physics())
+        .integer("hadronic settings", geant4.hadronic_settings().unwrap_or_default())
+        .integer("library version", LIBRARY_VERSION.into())
+        .finish();
+    let Request { seed, method, .. } = plan.request;
+    let method = if *method == Method::Fast { "fast" } else { "full" };
+    with_checksum(&format!(
+        "{plan}\n{method} simulation with Geant4 {}, seed {}\nidentity {identity:016x}",
+        geant4.version, seed.number
+    ))
 }

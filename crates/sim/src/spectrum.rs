@@ -17,6 +17,11 @@ pub struct Spectrum {
 }
 
 impl Spectrum {
+    /// The lowest and the highest energy, in MeV.
+    pub fn limits(self) -> [f64; 2] {
+        [self.low, self.high]
+    }
+
     pub(crate) fn draw(self, random: &mut Stream) -> f32 {
         (self.low * (self.high / self.low).powf(random.random())) as f32
     }
@@ -36,7 +41,8 @@ impl FromStr for Spectrum {
         // Rounded to the precision of a file, so that one energy in two units is one spectrum.
         let energy = |text: &str| check_energy(text.parse()?).map(|energy| f64::from(energy as f32));
         let (low, high) = text.split_once("..").unwrap_or((text, text));
-        let (low, high) = (energy(low)?, energy(high)?);
+        let low = energy(low)?;
+        let high = energy(high)?;
         if low > high {
             refuse!("{text:?} runs backwards. Give the lower energy first, as in 2GeV..130GeV");
         }
@@ -44,7 +50,6 @@ impl FromStr for Spectrum {
     }
 }
 
-/// Part of the name of a random stream, so a change here changes every seed's events.
 impl fmt::Display for Spectrum {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [low, high] = [self.low, self.high].map(|energy| (energy / 1e3) as f32);

@@ -32,7 +32,7 @@ pub struct Options {
     /// How many events of each particle at each energy
     #[arg(long, value_name = "N")]
     events: u64,
-    /// Another seed gives other events
+    /// The same seed gives the same events, so change it to add to a sample
     #[arg(long, default_value_t = 1, value_name = "N")]
     seed: u64,
     /// Use the random streams that are reserved for training the built-in models

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    env, fmt,
+    fmt,
     path::{Path, PathBuf},
 };
 
@@ -23,10 +23,8 @@ pub struct Geant4Setup {
 
 impl Geant4Setup {
     pub fn find() -> Result<Self> {
-        let variables =
-            env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        let variables = variables.filter(|(name, _)| name.starts_with("G4CASCADE_")).collect();
-        Ok(Self { version: Geant4::find()?.version, variables })
+        let geant4 = Geant4::find()?;
+        Ok(Self { version: geant4.physics(), variables: geant4.hadronic_variables() })
     }
 
     pub fn identity(&self) -> u64 {

@@ -2,7 +2,11 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs, thread,
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::PathBuf,
+    process::Command,
+    thread,
     time::Duration,
 };
 
@@ -166,16 +170,22 @@ fn a_killed_run_resumes_to_the_events_of_an_unbroken_one() {
     drop(job);
     sandbox.refuses(&format!("{arguments} --seed 2"), &["out.csv.partial", "another simulation"]);
 
+    // Neither a comment nor another spelling makes it another detector.
+    let ahcal = String::from(Detector::open("ahcal").unwrap());
+    sandbox.write("reworded.toml", format!("# A comment.\n{}", ahcal.replace("40.3 mm", "4.03 cm")));
+    let arguments = arguments.replace("ahcal", "reworded.toml");
     let (mut job, before) = (Job::start(&sandbox, &arguments), journal_size());
     wait_until("more events were finished", || journal_size() > before + 5000);
     job.press_ctrl_c();
     assert_eq!(job.0.wait().unwrap().code(), Some(130));
-    assert_eq!(sandbox.files(), ["out.csv.partial", "unbroken.csv"]);
+    assert_eq!(sandbox.files(), ["out.csv.partial", "reworded.toml", "unbroken.csv"]);
 
     let resumed = sandbox.command(&arguments).output().unwrap();
     assert!(String::from_utf8_lossy(&resumed.stderr).contains("Resuming"));
-    assert_eq!(sandbox.read("out.csv"), sandbox.read("unbroken.csv"));
-    assert_eq!(sandbox.files(), ["out.csv", "unbroken.csv"]);
+    // The files' comments hold the detector's text.
+    let rows = |name| sandbox.read(name).lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join("\n");
+    assert_eq!(rows("out.csv"), rows("unbroken.csv"));
+    assert_eq!(sandbox.files(), ["out.csv", "reworded.toml", "unbroken.csv"]);
 }
 
 #[test]
@@ -332,4 +342,110 @@ fn padme_has_no_hit_in_its_hole_and_its_photons_lean_outwards() {
     }
     // The shower's centre is about 60 mm deep, and the target 3,500 mm away.
     assert!((0.01..0.025).contains(&(shifts / count)), "{}", shifts / count);
+}
+
+/// Runs a command that must succeed, with the sandbox's own folder `cache`, and gives its standard error.
+fn notes_with_own_cache(sandbox: &Sandbox, arguments: &str, change: impl FnOnce(&mut Command)) -> String {
+    let mut command = sandbox.command(arguments);
+    change(command.env("CALOSCOPE_CACHE", sandbox.path("cache")));
+    let output = command.output().unwrap();
+    let notes = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert!(output.status.success(), "{arguments}: {notes}");
+    notes
+}
+
+fn cached_file(sandbox: &Sandbox, start: &str) -> PathBuf {
+    let mut files = fs::read_dir(sandbox.path("cache")).unwrap().map(Result::unwrap);
+    files.find(|file| file.file_name().to_string_lossy().starts_with(start)).unwrap().path()
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn what_is_damaged_in_the_cache_is_made_again_and_an_unwritable_cache_is_no_obstacle() {
+    let sandbox = Sandbox::with(&[]);
+    // Energetic photons get the smallest library, and in thin crystals it is quick to build.
+    sandbox.write("narrow.toml", NARROW.replace("15 MeV", "2 GeV").replace("60 mm", "2 mm"));
+    let arguments = "simulate --detector narrow.toml --fast --events 500 --force -o out.csv";
+    notes_with_own_cache(&sandbox, arguments, |_| ());
+    let events = sandbox.read("out.csv");
+    let library = cached_file(&sandbox, "photons-");
+    let sound_library = fs::read(&library).unwrap();
+    let damage = |path: &PathBuf, place: usize| {
+        let mut bytes = fs::read(path).unwrap();
+        bytes[place] ^= 1;
+        fs::write(path, bytes).unwrap();
+    };
+
+    // First in a shower near the library's end, and then in its heading.
+    damage(&cached_file(&sandbox, "driver-"), 20_000);
+    for (place, driver_notes) in [(sound_library.len() - 1000, 1), (30, 0)] {
+        damage(&library, place);
+        let notes = notes_with_own_cache(&sandbox, arguments, |_| ());
+        assert!(notes.contains("cut off or damaged"), "{notes}");
+        assert_eq!(notes.matches("is damaged, and is not used").count(), driver_notes, "{notes}");
+        assert_eq!(notes.matches("Compiling").count(), driver_notes, "{notes}");
+        assert!(sandbox.read("out.csv") == events && fs::read(&library).unwrap() == sound_library);
+    }
+
+    // Not even root can make a folder in a file.
+    let notes = notes_with_own_cache(&sandbox, arguments, |command| {
+        command.env("CALOSCOPE_CACHE", sandbox.path("narrow.toml/cache"));
+    });
+    assert_eq!(notes.matches("for this run alone").count(), 2, "{notes}");
+    assert!(sandbox.read("out.csv") == events);
+}
+
+#[test]
+#[ignore = "needs Geant4"]
+fn an_event_that_geant4_aborts_is_simulated_again() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("thin.toml", THIN);
+    // A compiler that makes the driver fail on about one seed in eight, and on every event of 300 MeV.
+    let compiler = r#"#!/bin/sh
+        sed -i -e 's/^.*setSeeds.*$/& if (seeds[0] % 16 == 0) event->SetEventAborted(); if (seeds[0] % 16 == 1) std::abort();/' \
+            -e 's/^.*SetKineticEnergy.*$/& if (energy == 300) event->SetEventAborted();/' "$1"
+        PATH="$(geant4-config --prefix)/bin:$PATH" exec c++ "$@"
+    "#;
+    sandbox.write("compiler", compiler);
+    fs::set_permissions(sandbox.path("compiler"), fs::Permissions::from_mode(0o755)).unwrap();
+    let arguments = "simulate --detector thin.toml --particle e- --events 24";
+    let simulate = |options: &str| {
+        notes_with_own_cache(&sandbox, &format!("{arguments} --energy 200MeV {options}"), |command| {
+            command.env("CXX", sandbox.path("compiler"));
+        })
+    };
+    let notes = simulate("--threads 1 -o alone.csv");
+    simulate("--threads 2 -o together.csv");
+    assert!(sandbox.read("alone.csv") == sandbox.read("together.csv"));
+
+    // Only the events that it names differ from those of a driver that never fails.
+    sandbox.run(&format!("{arguments} --energy 200MeV -o sound.csv"));
+    let [repeated, sound] = ["alone.csv", "sound.csv"].map(|name| read_hits(&sandbox, name));
+    let changed = repeated.iter().zip(&sound).filter(|(repeated, sound)| repeated != sound).count();
+    assert_eq!(repeated.len(), 24);
+    assert!(changed > 0 && notes.contains(&format!("Geant4 aborted {changed} of 24 events")), "{changed}: {notes}");
+
+    let mut hopeless = sandbox.command(&format!("{arguments} --energy 300MeV --threads 1 -o never.csv"));
+    let output = hopeless.env("CALOSCOPE_CACHE", sandbox.path("cache")).output().unwrap();
+    assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("failed on event 0 with 8"));
+}
+
+/// Geant4 11.1.0 to 11.2.0 loses them with its default settings.
+#[test]
+#[ignore = "needs Geant4"]
+fn photons_above_100_mev_break_up_iron_nuclei() {
+    let sandbox = Sandbox::with(&[]);
+    // A pair leaves about 5 MeV in so thin a plate. Only nuclear fragments leave as much as the threshold.
+    let plate = r#"
+        name = "plate"
+        layer = [{ material = "G4_Fe", thickness = "4 mm", sensitive = true }]
+        grid = { layers = 1, rows = 1, columns = 1, pitch = "20 mm" }
+        response = { threshold = "40 MeV" }
+    "#;
+    sandbox.write("plate.toml", plate);
+    let summary =
+        sandbox.json("simulate --detector plate.toml --particle gamma --energy 300MeV --events 100000 -o out.parquet");
+    // With 0.4 mb a nucleon, 75 of the photons react, and about a quarter of those leave so much.
+    let reactions = summary["hits"].as_u64().unwrap();
+    assert!((5..45).contains(&reactions), "{reactions}");
 }

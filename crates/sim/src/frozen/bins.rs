@@ -6,39 +6,41 @@
 use std::ops::Range;
 
 /// A bin with more is halved.
-const MOST_IN_A_BIN: usize = 16;
+const MAX_PER_BIN: usize = 16;
 
 pub type Point = [f32; 3];
 
-pub enum Bins {
-    One(Range<usize>),
-    Two { axis: usize, edge: f32, halves: Box<[Bins; 2]> },
+pub enum ShowerBins {
+    Leaf(Range<usize>),
+    Split { axis: usize, edge: f32, halves: Box<[ShowerBins; 2]> },
 }
 
-impl Bins {
+impl ShowerBins {
     /// Reorders the entries, so that each bin is a range of them. `first` is the place of the first in its list.
     pub fn of<T>(entries: &mut [(Point, T)], first: usize) -> Self {
-        if entries.len() <= MOST_IN_A_BIN {
-            return Self::One(first..first + entries.len());
+        if entries.len() <= MAX_PER_BIN {
+            return Self::Leaf(first..first + entries.len());
         }
-        let (mut low, mut high) = ([f32::MAX; 3], [f32::MIN; 3]);
+        let mut low = [f32::MAX; 3];
+        let mut high = [f32::MIN; 3];
         for (point, _) in entries.iter() {
             low = [0, 1, 2].map(|axis| low[axis].min(point[axis]));
             high = [0, 1, 2].map(|axis| high[axis].max(point[axis]));
         }
         let widest = |a: &usize, b: &usize| (high[*a] - low[*a]).total_cmp(&(high[*b] - low[*b]));
-        let (axis, middle) = ((0..3).max_by(widest).unwrap_or(0), entries.len() / 2);
+        let axis = (0..3).max_by(widest).unwrap_or(0);
+        let middle = entries.len() / 2;
         let (_, (median, _), _) = entries.select_nth_unstable_by(middle, |a, b| a.0[axis].total_cmp(&b.0[axis]));
         let edge = median[axis];
         let (below, above) = entries.split_at_mut(middle);
-        Self::Two { axis, edge, halves: Box::new([Self::of(below, first), Self::of(above, first + middle)]) }
+        Self::Split { axis, edge, halves: Box::new([Self::of(below, first), Self::of(above, first + middle)]) }
     }
 
     /// The entries in a point's bin.
     pub fn around(&self, point: Point) -> Range<usize> {
         match self {
-            Self::One(entries) => entries.clone(),
-            Self::Two { axis, edge, halves } => halves[usize::from(point[*axis] >= *edge)].around(point),
+            Self::Leaf(entries) => entries.clone(),
+            Self::Split { axis, edge, halves } => halves[usize::from(point[*axis] >= *edge)].around(point),
         }
     }
 }
@@ -55,7 +57,7 @@ mod tests {
         let mut random = Seed::from(1).stream("test", 0);
         let mut draw = || [10.0 * random.random::<f32>().powi(4), random.random(), random.random()];
         let mut entries: Vec<_> = (0..20_000).map(|_| (draw(), ())).collect();
-        let bins = Bins::of(&mut entries, 0);
+        let bins = ShowerBins::of(&mut entries, 0);
         assert!((0..entries.len()).all(|place| bins.around(entries[place].0).contains(&place)));
         let (mut bias, mut distance) = (0.0, 0.0);
         for point in (0..10_000).map(|_| draw()) {

@@ -6,11 +6,11 @@
 mod bins;
 mod library;
 mod pilots;
-mod start;
-mod thaw;
+mod placement;
+mod soft_particle;
 
 pub use library::FrozenShowers;
-pub use thaw::Thaw;
+pub use placement::ShowerPlacer;
 
 /// The most kinetic energy of a particle that is replaced, in MeV.
 const SOFT_LIMIT: f32 = 1000.0;

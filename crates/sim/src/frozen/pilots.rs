@@ -3,10 +3,11 @@
 use caloscope_core::{Progress, Result, Seed};
 use rand::Rng;
 
-use super::{soft_limit, start::Start};
+use super::{soft_limit, soft_particle::SoftParticle};
 use crate::{
-    cache::Cached,
-    geant4::{Geant4, Shot, Stack, Task, Track},
+    cache::CachedShots,
+    geant4::{DriverTask, Geant4, Shot, Stack, Track},
+    names,
 };
 
 /// Photons, electrons, positrons, neutrons, protons and charged pions.
@@ -15,9 +16,9 @@ const SPECIES: [i32; 7] = [22, 11, -11, 2112, 2212, 211, -211];
 /// Energetic parents send their children forwards. Soft beams and the surroundings of holes hand over particles at wide
 /// angles too, and the softer pilots supply those.
 pub const PILOTS: [Pilots; 3] = [
-    Pilots { number: 0, energy: 30e3, count: 1200, electrons: 2, one_inclined_in: 4, steepest: 60.0 },
-    Pilots { number: 1, energy: 2e3, count: 2000, electrons: 4, one_inclined_in: 2, steepest: 60.0 },
-    Pilots { number: 2, energy: 30.0, count: 30_000, electrons: 5, one_inclined_in: 1, steepest: 85.0 },
+    Pilots { number: 0, energy: 30e3, count: 1200, electrons_in_five: 2, one_inclined_in: 4, max_angle: 60.0 },
+    Pilots { number: 1, energy: 2e3, count: 2000, electrons_in_five: 4, one_inclined_in: 2, max_angle: 60.0 },
+    Pilots { number: 2, energy: 30.0, count: 30_000, electrons_in_five: 5, one_inclined_in: 1, max_angle: 85.0 },
 ];
 
 pub struct Pilots {
@@ -25,11 +26,11 @@ pub struct Pilots {
     /// In MeV.
     pub energy: f32,
     count: u64,
-    /// Of every five. The others are pions.
-    electrons: u64,
+    /// The others are pions.
+    electrons_in_five: u64,
     one_inclined_in: u64,
-    /// In degrees.
-    steepest: f32,
+    /// From the z axis, in degrees.
+    max_angle: f32,
 }
 
 impl Pilots {
@@ -37,31 +38,34 @@ impl Pilots {
         Seed::from(self.number)
     }
 
-    pub fn soft_particles(&self, stack: Stack, geant4: &Geant4, progress: &dyn Progress) -> Result<Vec<Start>> {
-        let (energy, limit) = (self.energy, soft_limit(self.energy));
-        let cached = Cached {
+    pub fn soft_particles(&self, stack: Stack, geant4: &Geant4, progress: &dyn Progress) -> Result<Vec<SoftParticle>> {
+        let energy = self.energy;
+        let limit = soft_limit(energy);
+        let cached = CachedShots {
             kind: "pilots",
-            subject: &format!("{energy} MeV, soft below {limit} MeV"),
-            task: &format!("Collecting the soft particles of pilots of {} GeV, once", energy / 1e3),
+            subject: &names::pilot_subject(energy, limit),
+            progress_title: &format!("Collecting the soft particles of pilots of {} GeV, once", energy / 1e3),
             geant4,
-            stack: Stack { task: Task::HandOver(&SPECIES), ..stack },
+            stack: Stack { task: DriverTask::HandOver(&SPECIES), ..stack },
             shots: self.count,
         };
         let pilot = |index: u64| {
             let mut random = self.seed().stream("pilot", index);
-            let pdg = if index % 5 < self.electrons { 11 } else { -211 };
+            let pdg = if index % 5 < self.electrons_in_five { 11 } else { -211 };
             let is_inclined = index.is_multiple_of(self.one_inclined_in);
-            let angle: f32 = if is_inclined { random.random_range(0.0..self.steepest) } else { 0.0 };
+            let angle: f32 = if is_inclined { random.random_range(0.0..self.max_angle) } else { 0.0 };
             let (across, along) = angle.to_radians().sin_cos();
-            // From the side that it leans away from, so that its shower stays inside.
+            // It enters on the side that it leans away from, so that its shower stays inside.
             let position = [-across * stack.grid.half_size()[0] as f32, 0.0, Track::entrance(stack.detector)];
             let track = Track { pdg, energy, position, direction: [across, 0.0, along] };
             Shot::new(vec![track], &mut random).soft_below(limit)
         };
-        let mut starts = Vec::new();
+        let mut particles = Vec::new();
         for record in cached.open(pilot, progress)?.replay()? {
-            starts.extend(record?.soft.iter().map(|track| Start::of(track, stack.detector.layer_spacing() as f32).0));
+            particles.extend(
+                record?.soft.iter().map(|track| SoftParticle::of(track, stack.detector.layer_spacing() as f32).0),
+            );
         }
-        Ok(starts)
+        Ok(particles)
     }
 }

@@ -1,10 +1,12 @@
 //! Geant4, as child processes that take shots and give deposits.
 
+mod compilation;
 mod installation;
 mod pool;
 mod record;
 mod shot;
 mod stack;
+mod worker;
 
 use std::{thread, time::Duration};
 
@@ -13,14 +15,14 @@ use caloscope_core::{Error, Progress};
 pub use installation::Geant4;
 pub use record::{Deposit, Record, Spot};
 pub use shot::{Shot, Track};
-pub use stack::{Segmentation, Stack, Task};
+pub use stack::{DriverTask, Segmentation, Stack};
 
 /// How long to wait for other processes before looking whether the user wants to stop.
-pub const PATIENCE: Duration = Duration::from_millis(100);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Ctrl-C reaches a child at the same moment as us, and then its death is no failure.
 fn unless_interrupted(failure: Error, progress: &dyn Progress, done: u64) -> Error {
-    thread::sleep(PATIENCE);
+    thread::sleep(POLL_INTERVAL);
     progress.reach(done).err().unwrap_or(failure)
 }
 

@@ -7,7 +7,7 @@ use caloscope_core::Cell;
 
 use super::Track;
 
-/// Which lists are filled depends on the [`Task`](super::Task).
+/// Which lists are filled depends on the [`DriverTask`](super::DriverTask).
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
     /// Sorted by cell.
@@ -45,15 +45,20 @@ pub struct Spot {
 
 impl Record {
     pub fn read(reader: &mut impl Read) -> io::Result<Self> {
-        Ok(Self { deposits: list(reader)?, soft: list(reader)?, spots: list(reader)?, spot_counts: list(reader)? })
+        Ok(Self {
+            deposits: read_list(reader)?,
+            soft: read_list(reader)?,
+            spots: read_list(reader)?,
+            spot_counts: read_list(reader)?,
+        })
     }
 
     pub fn bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        put(&self.deposits, &mut bytes);
-        put(&self.soft, &mut bytes);
-        put(&self.spots, &mut bytes);
-        put(&self.spot_counts, &mut bytes);
+        write_list(&self.deposits, &mut bytes);
+        write_list(&self.soft, &mut bytes);
+        write_list(&self.spots, &mut bytes);
+        write_list(&self.spot_counts, &mut bytes);
         bytes
     }
 
@@ -67,7 +72,7 @@ impl Record {
     }
 }
 
-fn list<T: Pod>(reader: &mut impl Read) -> io::Result<Vec<T>> {
+fn read_list<T: Pod>(reader: &mut impl Read) -> io::Result<Vec<T>> {
     let mut length = [0; 4];
     reader.read_exact(&mut length)?;
     let size = u64::from(u32::from_ne_bytes(length)) * size_of::<T>() as u64;
@@ -79,7 +84,7 @@ fn list<T: Pod>(reader: &mut impl Read) -> io::Result<Vec<T>> {
     Ok(bytemuck::pod_collect_to_vec(&bytes))
 }
 
-fn put<T: Pod>(list: &[T], bytes: &mut Vec<u8>) {
+fn write_list<T: Pod>(list: &[T], bytes: &mut Vec<u8>) {
     bytes.extend((list.len() as u32).to_ne_bytes());
     bytes.extend_from_slice(bytemuck::cast_slice(list));
 }

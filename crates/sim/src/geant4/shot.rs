@@ -3,10 +3,10 @@
 use std::fmt;
 
 use bytemuck::{Pod, Zeroable};
-use caloscope_core::{Detector, Photon, Stream};
+use caloscope_core::{Detector, Photon, Seed, Stream};
 use rand::Rng;
 
-/// A particle on its way.
+/// A particle with its position and direction.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Track {
@@ -42,6 +42,16 @@ pub struct Shot {
 impl Shot {
     pub fn new(primaries: Vec<Track>, random: &mut Stream) -> Self {
         Self { primaries, soft_below: 0.0, seeds: std::array::from_fn(|_| random.random()) }
+    }
+
+    /// The same particles with other random numbers for Geant4, once for each of its failures on them.
+    pub fn reseeded(mut self, failures: u32) -> Self {
+        for _ in 0..failures {
+            let [a, b, c, d] = self.seeds;
+            let mut random = Seed::from(0).stream(&format!("after {a} {b} {c} {d}"), 0);
+            self.seeds = std::array::from_fn(|_| random.random());
+        }
+        self
     }
 
     /// Lets the driver hand over particles with less kinetic energy than this.

@@ -14,7 +14,7 @@ pub struct Stack<'a> {
     pub detector: &'a Detector,
     pub grid: Grid,
     pub segmentation: Segmentation,
-    pub task: Task<'a>,
+    pub task: DriverTask<'a>,
 }
 
 /// Which boundaries Geant4 knows.
@@ -38,8 +38,9 @@ impl Segmentation {
     }
 }
 
+/// What the driver reports of each shot.
 #[derive(Clone, Copy)]
-pub enum Task<'a> {
+pub enum DriverTask<'a> {
     Deposits,
     /// Deposits, told apart by their [`detour`](super::Deposit::detour).
     Detours,
@@ -54,7 +55,8 @@ pub enum Task<'a> {
 
 impl<'a> Stack<'a> {
     pub fn of(detector: &'a Detector) -> Result<Self> {
-        let (name, grid) = (detector.name(), detector.grid());
+        let name = detector.name();
+        let grid = detector.grid();
         let slabs = detector.cover().len() + grid.layers * detector.layer().len();
         if slabs > MAX_SLABS {
             refuse!("{name} has {slabs} slabs over all its layers, and at most {MAX_SLABS} can be simulated");
@@ -71,7 +73,7 @@ impl<'a> Stack<'a> {
             let cells = detector.face().len();
             refuse!("{name} has {cells} cells in a layer, and with [cells] at most {MAX_TOWERS} can be simulated");
         }
-        Ok(Self { detector, grid, segmentation, task: Task::Deposits })
+        Ok(Self { detector, grid, segmentation, task: DriverTask::Deposits })
     }
 }
 
@@ -105,10 +107,10 @@ impl fmt::Display for Stack<'_> {
         }
 
         match task {
-            Task::Deposits => writeln!(f, "deposits"),
-            Task::Detours => writeln!(f, "detours"),
-            Task::Spots { lattice, stray_unit } => writeln!(f, "spots {lattice} {stray_unit}"),
-            Task::HandOver(species) => {
+            DriverTask::Deposits => writeln!(f, "deposits"),
+            DriverTask::Detours => writeln!(f, "detours"),
+            DriverTask::Spots { lattice, stray_unit } => writeln!(f, "spots {lattice} {stray_unit}"),
+            DriverTask::HandOver(species) => {
                 writeln!(f, "hand-over {}", species.len())?;
                 species.iter().try_for_each(|pdg| writeln!(f, "{pdg}"))
             }

@@ -9,8 +9,9 @@ use super::{
     symmetry::{SYMMETRIES, Symmetry},
 };
 use crate::{
-    cache::Cached,
-    geant4::{Geant4, Shot, Stack, Task},
+    cache::CachedShots,
+    geant4::{DriverTask, Geant4, Shot, Stack},
+    names,
     pileup::PhotonSource,
 };
 
@@ -20,26 +21,30 @@ const SIZES: [f64; 2] = [1e4, 1e5];
 /// The most rows or columns of a detector whose showers are moved.
 const MAX_SIDE: usize = 256;
 
-pub struct Library {
+pub struct PhotonLibrary {
     pub name: String,
     /// The version that made it.
     pub geant4: String,
-    showers: Showers,
+    showers: PhotonShowers,
 }
 
-enum Showers {
+enum PhotonShowers {
     /// Where every crystal is like every other, and sees its photons from the same direction.
     Movable(Vec<MovableShower>),
     /// With the symmetries that the detector has.
     Fixed(Vec<FixedShower>, Vec<Symmetry>),
 }
 
-impl Library {
+impl PhotonLibrary {
     pub fn open(detector: &Detector, source: PhotonSource, seed: Seed, progress: &dyn Progress) -> Result<Self> {
-        let own = Stack::of(detector)?;
+        let detector_stack = Stack::of(detector)?;
         let Pileup { mean_energy, energy_spread, target_distance, .. } = source.pileup;
-        let movable = own.segmentation.is_regular() && target_distance.is_none();
-        let stack = if movable { Stack { grid: wall(detector)?, task: Task::Detours, ..own } } else { own };
+        let movable = detector_stack.segmentation.is_regular() && target_distance.is_none();
+        let stack = if movable {
+            Stack { grid: wide_wall(detector)?, task: DriverTask::Detours, ..detector_stack }
+        } else {
+            detector_stack
+        };
         let shot = |index| {
             let mut random = seed.stream("library", index);
             let photon =
@@ -47,10 +52,10 @@ impl Library {
             Shot::new(vec![photon], &mut random)
         };
         let geant4 = Geant4::find()?;
-        let cached = Cached {
+        let cached = CachedShots {
             kind: "photons",
-            subject: &format!("{}, {seed:?}", source.spectrum()),
-            task: "Building the photon library, once",
+            subject: &names::photon_subject(source.pileup, seed),
+            progress_title: "Building the photon library, once",
             geant4: &geant4,
             stack,
             shots: (ENERGY_BUDGET / mean_energy.0.max(energy_spread.0)).clamp(SIZES[0], SIZES[1]) as u64,
@@ -61,25 +66,26 @@ impl Library {
         let showers = if movable {
             let shower =
                 |entry: Result<_>| entry.map(|(photon, record)| MovableShower::new(photon, &record, stack.grid));
-            Showers::Movable(records.map(shower).collect::<Result<_>>()?)
+            PhotonShowers::Movable(records.map(shower).collect::<Result<_>>()?)
         } else {
             let shower = |entry: Result<_>| entry.map(|(photon, record)| FixedShower::new(photon, &record));
-            let symmetries = SYMMETRIES.into_iter().filter(|symmetry| symmetry.keeps(detector)).collect();
-            Showers::Fixed(records.map(shower).collect::<Result<_>>()?, symmetries)
+            let symmetries = SYMMETRIES.into_iter().filter(|symmetry| symmetry.preserves(detector)).collect();
+            PhotonShowers::Fixed(records.map(shower).collect::<Result<_>>()?, symmetries)
         };
         Ok(Self { name: cached.name(), geant4: geant4.version.clone(), showers })
     }
 
-    /// Adds a random shower of a split's own to the `energies` of a grid's cells, and gives its photon.
+    /// Adds a random shower from a split's part of the library to the `energies` of a grid's cells, and gives its photon.
     pub fn add_one(&self, split: Split, energies: &mut [f32], grid: Grid, random: &mut Stream) -> Photon {
-        let turn = |symmetries: &[Symmetry], random: &mut Stream| *symmetries.choose(random).unwrap_or(&SYMMETRIES[0]);
+        let any_symmetry =
+            |symmetries: &[Symmetry], random: &mut Stream| *symmetries.choose(random).unwrap_or(&SYMMETRIES[0]);
         match &self.showers {
-            Showers::Movable(showers) => {
+            PhotonShowers::Movable(showers) => {
                 let crystal = [grid.columns, grid.rows].map(|cells| random.random_range(0..cells));
-                pick(showers, split, random).add_to(energies, grid, crystal, turn(&SYMMETRIES, random))
+                pick(showers, split, random).add_to(energies, grid, crystal, any_symmetry(&SYMMETRIES, random))
             }
-            Showers::Fixed(showers, symmetries) => {
-                pick(showers, split, random).add_to(energies, grid, turn(symmetries, random))
+            PhotonShowers::Fixed(showers, symmetries) => {
+                pick(showers, split, random).add_to(energies, grid, any_symmetry(symmetries, random))
             }
         }
     }
@@ -96,7 +102,7 @@ fn pick<'a, T>(showers: &'a [T], split: Split, random: &mut Stream) -> &'a T {
 }
 
 /// A square wall that covers the detector wherever its middle crystal is put, and however it is turned.
-fn wall(detector: &Detector) -> Result<Grid> {
+fn wide_wall(detector: &Detector) -> Result<Grid> {
     let grid = detector.grid();
     let side = grid.rows.max(grid.columns);
     if side > MAX_SIDE {

@@ -1,15 +1,15 @@
 //! Fast simulation of crystals: events summed from a library of Geant4's single photons.
 
+mod conditions;
 mod fixed;
 mod library;
 mod movable;
 mod symmetry;
-mod variety;
 
 use caloscope_core::{Cell, Detector, Origin, Photon, Progress, Result, Seed, Split};
-use library::Library;
+use conditions::EventConditions;
+use library::PhotonLibrary;
 use rand::Rng;
-use variety::Variety;
 
 use crate::{Readout, pileup::PhotonSource};
 
@@ -17,9 +17,9 @@ use crate::{Readout, pileup::PhotonSource};
 pub struct Mixer {
     detector: Detector,
     source: PhotonSource,
-    library: Library,
-    /// Only for varied events.
-    harder: Option<Library>,
+    library: PhotonLibrary,
+    /// The more energetic photons that varied events have too.
+    harder: Option<PhotonLibrary>,
     readout: Readout,
     seed: Seed,
 }
@@ -28,7 +28,7 @@ impl Mixer {
     /// Builds the detector's library, unless it is in the cache. Reserved seeds share one, and all others another.
     pub fn open(detector: &Detector, seed: Seed, progress: &dyn Progress) -> Result<Self> {
         let source = PhotonSource::of(detector)?;
-        let library = Library::open(detector, source, Seed { number: 0, ..seed }, progress)?;
+        let library = PhotonLibrary::open(detector, source, Seed { number: 0, ..seed }, progress)?;
         Ok(Self { detector: detector.clone(), source, library, harder: None, readout: Readout::new(detector), seed })
     }
 
@@ -36,7 +36,8 @@ impl Mixer {
     /// It takes a second library.
     pub fn varied(self, progress: &dyn Progress) -> Result<Self> {
         // A seed of its own, so that no detector's events share its showers.
-        let harder = Library::open(&self.detector, self.source.harder(), Seed { number: 1, ..self.seed }, progress)?;
+        let harder =
+            PhotonLibrary::open(&self.detector, self.source.harder(), Seed { number: 1, ..self.seed }, progress)?;
         Ok(Self { harder: Some(harder), ..self })
     }
 
@@ -54,14 +55,17 @@ impl Mixer {
         let grid = self.detector.grid();
         let mut random = self.seed.stream(&format!("mixed {split}"), index);
         let mut energies = vec![0.0; grid.cell_count()];
-        let variety = if self.harder.is_some() { Variety::draw } else { Variety::plain }(self.source, &mut random);
-        let photons = (0..variety.photons).map(|_| {
-            let library = self.harder.as_ref().filter(|_| random.random_bool(variety.hard_share));
+        let conditions = match self.harder {
+            Some(_) => EventConditions::varied(self.source, &mut random),
+            None => EventConditions::plain(self.source, &mut random),
+        };
+        let photons = (0..conditions.photons).map(|_| {
+            let library = self.harder.as_ref().filter(|_| random.random_bool(conditions.hard_share));
             library.unwrap_or(&self.library).add_one(split, &mut energies, grid, &mut random)
         });
         let photons = photons.collect();
         let lit = (0..).zip(energies).filter(|&(_, energy)| energy > 0.0).map(|(index, energy)| Cell { index, energy });
         let cells = self.readout.apply(lit.collect(), &mut random);
-        (variety.spoil(cells, &self.detector, &mut random), photons)
+        (conditions.add_noise_and_dead_cells(cells, &self.detector, &mut random), photons)
     }
 }

@@ -31,7 +31,7 @@ impl Symmetry {
         Photon { x, y, energy }
     }
 
-    /// Where it takes a cell of a grid that it [keeps](Self::keeps).
+    /// Where it takes a cell of a grid that it [preserves](Self::preserves).
     pub fn cell(self, grid: Grid, index: u32) -> usize {
         let [_, row, column] = grid.place(index);
         let mirror = |at: usize, cells: usize, sign: isize| if sign < 0 { cells - 1 - at } else { at };
@@ -41,8 +41,9 @@ impl Symmetry {
     }
 
     /// Whether a detector's face looks the same after it.
-    pub fn keeps(self, detector: &Detector) -> bool {
-        let (grid, face) = (detector.grid(), detector.face());
+    pub fn preserves(self, detector: &Detector) -> bool {
+        let grid = detector.grid();
+        let face = detector.face();
         (!self.transposed || grid.rows == grid.columns)
             && (0..).zip(face).all(|(index, &exists)| face[self.cell(grid, index)] == exists)
     }
@@ -62,10 +63,10 @@ mod tests {
             Photon { x, y, energy: 1.0 }
         };
         for symmetry in SYMMETRIES {
-            assert!(symmetry.keeps(&padme));
+            assert!(symmetry.preserves(&padme));
             assert_eq!(centre(symmetry.cell(grid, 100) as u32), symmetry.photon(centre(100)));
         }
         let lopsided = Detector::from_toml(&String::from(padme).replace("rows = [12, 16]", "rows = [12, 17]")).unwrap();
-        assert_eq!(SYMMETRIES.iter().filter(|symmetry| symmetry.keeps(&lopsided)).count(), 2);
+        assert_eq!(SYMMETRIES.iter().filter(|symmetry| symmetry.preserves(&lopsided)).count(), 2);
     }
 }

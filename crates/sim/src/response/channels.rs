@@ -10,9 +10,11 @@ pub struct Channels(Vec<f32>);
 impl Channels {
     pub fn of(detector: &Detector) -> Self {
         let response = detector.response();
-        let (seed, count) = (Seed::from(response.seed), detector.grid().cell_count());
+        let seed = Seed::from(response.seed);
+        let count = detector.grid().cell_count();
         let existing: Vec<u32> = (0..count as u32).filter(|&index| detector.has_cell(index)).collect();
-        let (mut gains, mut random) = (vec![0.0; count], seed.stream("gains", 0));
+        let mut gains = vec![0.0; count];
+        let mut random = seed.stream("gains", 0);
         for &index in &existing {
             let offset = response.gain_spread.0 / 100.0 * random.sample::<f64, _>(StandardNormal);
             gains[index as usize] = (1.0 + offset).max(0.0) as f32;

@@ -1,7 +1,7 @@
 //! Photoelectron statistics, and the saturation of a SiPM.
 //!
 //! A deposit E makes n = yield · E photoelectrons on average, with Poisson's spread. A SiPM's pixel fires once however
-//! many meet it, so each of its N pixels fires with the chance 1 − exp(−n / N). The signal is not corrected for that.
+//! many meet it, so each of its N pixels fires with the probability 1 − exp(−n / N). The signal is not corrected for that.
 
 use caloscope_core::{Response, Stream};
 use rand::Rng;

@@ -10,7 +10,7 @@ use statrs::function::erf::{erfc, erfc_inv};
 #[derive(Clone, Copy)]
 pub struct Noise {
     sigma: f64,
-    /// The chance that an empty cell passes the threshold.
+    /// The probability that an empty cell passes the threshold.
     tail: f64,
 }
 
@@ -24,8 +24,8 @@ impl Noise {
     pub fn add_to(self, cells: &mut Vec<Cell>, cell_count: usize, random: &mut Stream) {
         cells.iter_mut().for_each(|cell| cell.energy += (self.sigma * random.sample::<f64, _>(StandardNormal)) as f32);
         let lit = cells.len();
-        let loud = Binomial::new(cell_count as u64, self.tail).map_or(0, |loud| random.sample(loud));
-        for index in index::sample(random, cell_count, loud as usize).into_iter().map(|index| index as u32) {
+        let passing = Binomial::new(cell_count as u64, self.tail).map_or(0, |passing| random.sample(passing));
+        for index in index::sample(random, cell_count, passing as usize).into_iter().map(|index| index as u32) {
             if cells[..lit].binary_search_by_key(&index, |cell| cell.index).is_err() {
                 let sigmas = SQRT_2 * erfc_inv(2.0 * self.tail * random.sample::<f64, _>(OpenClosed01));
                 cells.push(Cell { index, energy: (self.sigma * sigmas) as f32 });

@@ -1,4 +1,4 @@
-// Takes soft particles out of Geant4's hands, for stored showers to replace them.
+// Stops soft particles and reports them, so that stored showers can replace them.
 #pragma once
 
 #include <G4Track.hh>
@@ -23,12 +23,12 @@ struct Handover : G4UserStackingAction {
         return isNeutrino || (track->GetParentID() > 0 && take(*track)) ? fKill : fUrgent;
     }
 
-    // Only where a particle is born or has just interacted, so that such places are spread evenly through a slab.
+    // Call it only where a particle is born or has just interacted, so that stopped ones are spread evenly through a slab.
     bool take(const G4Track& track) {
         const double energy = track.GetKineticEnergy();
         if (energy >= limit || energy <= 0) return false;
         const int pdg = track.GetParticleDefinition()->GetPDGEncoding();
-        // A stored shower has had the whole time window.
+        // A stored shower had the whole time window to develop, so it cannot stand for a late particle's.
         const bool isLate = setup.timeWindow > 0 && track.GetGlobalTime() > setup.timeWindow / 10;
         const auto &at = track.GetPosition(), &towards = track.GetMomentumDirection();
         if (!std::count(setup.species.begin(), setup.species.end(), pdg) || isLate || !isInAbsorber(at) || isNearHole(at)) {

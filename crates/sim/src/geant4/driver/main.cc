@@ -1,7 +1,8 @@
 // Transports particles through a stack of slabs, and reports the energy that they leave.
 //
 // Standard input is text: the setup that stack.rs writes, and then the shots of shot.rs. Standard output has a binary
-// record for each shot, which record.rs reads. Geant4's own messages go to standard error.
+// record for each shot, which record.rs reads, after an empty one which says that Geant4 is ready.
+// Geant4's own messages go to standard error.
 
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include <G4PhysListFactory.hh>
 #include <G4RunManager.hh>
 #include <G4UserEventAction.hh>
+#include <G4UserRunAction.hh>
 #include <G4UserSteppingAction.hh>
 #include <G4VUserPrimaryGeneratorAction.hh>
 #include <Randomize.hh>
@@ -53,7 +55,8 @@ struct Scorer : G4UserSteppingAction {
     Handover& handover;
     CellTally cells{setup};
     SpotTally spots{setup};
-    const bool makesSpots = setup.task == "spots", traces = makesSpots || setup.task == "detours";
+    const bool makesSpots = setup.task == "spots";
+    const bool traces = makesSpots || setup.task == "detours";
     const bool cellsAreVolumes = setup.segmentation == "cells" || setup.segmentation == "towers";
     // How many volumes lie between a step's and its slab.
     const int replicas = setup.segmentation == "cells" ? 2 : 0;
@@ -80,14 +83,14 @@ struct Scorer : G4UserSteppingAction {
         G4ThreeVector from = step.GetPreStepPoint()->GetPosition(), to = step.GetPostStepPoint()->GetPosition();
         // The ends of a step can lie on its cell's boundary, but its middle is inside.
         if (cellsAreVolumes) from = to = (from + to) / 2;
-        const auto* territory = traces ? &Territory::trace(step, from, to) : nullptr;
+        const auto* bounds = traces ? &PathBounds::trace(step, from, to) : nullptr;
         double energy = step.GetTotalEnergyDeposit();
         if (energy <= 0 || layer < 0) return;
 
         if (setup.birks > 0) energy = saturation->VisibleEnergyDepositionAtAStep(&step);
         // A neutral particle loses energy only where it interacts.
         const bool isNeutral = step.GetTrack()->GetParticleDefinition()->GetPDGCharge() == 0;
-        const Loss loss = {energy, layer, isNeutral ? to : from, to, territory};
+        const Loss loss = {energy, layer, isNeutral ? to : from, to, bounds};
         makesSpots ? spots.add(loss) : cells.add(loss);
     }
 };
@@ -99,10 +102,22 @@ struct Reporter : G4UserEventAction {
     Reporter(Scorer& scorer, Record& record, std::FILE* output) : scorer(scorer), record(record), output(output) {}
 
     void EndOfEventAction(const G4Event* event) override {
-        if (event->IsAborted()) G4Exception("caloscope", "event", FatalException, "Geant4 gave up on an event.");
-        scorer.makesSpots ? scorer.spots.report(record, event->GetNumberOfPrimaryVertex()) : scorer.cells.report(record);
+        if (event->IsAborted()) exitWith(ABORTED, "Geant4 aborted the event.");
+        if (scorer.makesSpots) {
+            scorer.spots.report(record, event->GetNumberOfPrimaryVertex());
+        } else {
+            scorer.cells.report(record);
+        }
         record.send(output);
     }
+};
+
+// From here on, a failure is an event's and not the setup's.
+struct ReadySignal : G4UserRunAction {
+    std::FILE* output;
+    explicit ReadySignal(std::FILE* output) : output(output) {}
+
+    void BeginOfRunAction(const G4Run*) override { Record().send(output); }
 };
 
 // A killed parent cannot end us, and one shower can take minutes.
@@ -126,17 +141,20 @@ int main() {
     const Setup setup;
     G4PhysListFactory lists(0);
     if (!lists.IsReferencePhysList(setup.physicsList)) {
-        refuse("unknown physics list \"" + setup.physicsList + "\". Use one of Geant4's, such as FTFP_BERT");
+        exitWith(REFUSED, "unknown physics list \"" + setup.physicsList + "\". Use one of Geant4's, such as FTFP_BERT");
     }
     run->SetUserInitialization(new Geometry(setup));
     run->SetUserInitialization(lists.GetReferencePhysList(setup.physicsList));
     G4EmParameters::Instance()->SetVerbose(0);
+    // The physics list switches the general process on as it is constructed, so this must come after it.
+    if (setup.separateGammaProcesses) G4EmParameters::Instance()->SetGeneralProcessActive(false);
     G4HadronicParameters::Instance()->SetVerboseLevel(0);
 
     Record record;
     auto* handover = new Handover(setup, record);
     auto* scorer = new Scorer(setup, *handover);
     run->SetUserAction(new Gun(*handover));
+    run->SetUserAction(new ReadySignal(output));
     run->SetUserAction(scorer);
     run->SetUserAction(new Reporter(*scorer, record, output));
     if (setup.task == "hand-over") run->SetUserAction(handover);

@@ -35,7 +35,10 @@ struct Record {
             std::fwrite(list.data(), sizeof list[0], length, output);
             list.clear();
         };
-        put(deposits), put(soft), put(spots), put(spotCounts);
+        put(deposits);
+        put(soft);
+        put(spots);
+        put(spotCounts);
         std::fflush(output);
     }
 };

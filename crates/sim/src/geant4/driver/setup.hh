@@ -1,4 +1,4 @@
-// What the driver reads from standard input before its first shot. stack.rs writes it.
+// What the driver reads from standard input before its first shot. pool.rs and stack.rs write it.
 #pragma once
 
 #include <G4NistManager.hh>
@@ -8,10 +8,12 @@
 #include <iomanip>
 #include <iostream>
 
-// Ends with the status which says that the setup is at fault, and not Geant4.
-[[noreturn]] inline void refuse(const std::string& message) {
+// The setup is at fault, or Geant4 gave up on an event. worker.rs has the same numbers.
+enum ExitStatus { REFUSED = 2, ABORTED = 3 };
+
+[[noreturn]] inline void exitWith(ExitStatus status, const std::string& message) {
     std::cerr << '\n' << message << std::endl;
-    std::_Exit(2);
+    std::_Exit(status);
 }
 
 template <class T>
@@ -29,7 +31,7 @@ inline std::string nextName() {
 
 inline G4Material* findMaterial(const std::string& name) {
     if (auto* material = G4NistManager::Instance()->FindOrBuildMaterial(name)) return material;
-    refuse("this version of Geant4 has no material \"" + name + "\". Define it under [materials]");
+    exitWith(REFUSED, "this version of Geant4 has no material \"" + name + "\". Define it under [materials]");
 }
 
 struct Slab {
@@ -59,6 +61,8 @@ struct Slabs : std::vector<Slab> {
 
 // Geant4's z is ours: from the front face of the first layer, behind the cover.
 struct Setup {
+    // Avoids G4GammaGeneralProcess, in the versions where it loses photonuclear reactions.
+    bool separateGammaProcesses;
     std::string physicsList, segmentation, task;
     double birks, timeWindow, pitch, gap, spacing;
     int layers, rows, columns;
@@ -71,6 +75,7 @@ struct Setup {
     double lattice = 0, strayUnit = 0;
 
     Setup() {
+        separateGammaProcesses = next<bool>();
         physicsList = nextName();
         std::cin >> birks >> timeWindow >> layers >> rows >> columns >> pitch >> gap >> segmentation >> face;
         for (int mixtures = next<int>(); mixtures > 0; --mixtures) {
@@ -81,7 +86,8 @@ struct Setup {
             auto* mixture = new G4Material(name, density, int(parts.size()));
             for (auto [material, fraction] : parts) mixture->AddMaterial(material, fraction);
         }
-        cover.read(), layer.read();
+        cover.read();
+        layer.read();
         spacing = layer.thickness();
         for (auto& slab : layer) {
             if (slab.sensitive) slab.material->GetIonisation()->SetBirksConstant(birks);

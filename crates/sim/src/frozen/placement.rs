@@ -8,10 +8,10 @@ use std::f32::consts::FRAC_PI_2;
 use caloscope_core::{Cell, Detector, Grid, Stream};
 use rand::Rng;
 
-use super::{FrozenShowers, start::Start};
+use super::{FrozenShowers, soft_particle::SoftParticle};
 use crate::geant4::{Record, Spot, Track};
 
-pub struct Thaw<'a> {
+pub struct ShowerPlacer<'a> {
     library: &'a FrozenShowers,
     grid: Grid,
     face: &'a [bool],
@@ -20,14 +20,16 @@ pub struct Thaw<'a> {
     sensitive_depth: f32,
     /// Half the gap between cells, in pitches.
     margin: f32,
-    /// Of every cell, and all zero between events.
+    /// The energy in every cell. All are zero between events.
     energies: Vec<f32>,
+    /// The cells that have energy.
     lit: Vec<u32>,
 }
 
-impl<'a> Thaw<'a> {
+impl<'a> ShowerPlacer<'a> {
     pub fn new(library: &'a FrozenShowers, detector: &'a Detector) -> Self {
-        let (grid, spacing) = (detector.grid(), detector.layer_spacing());
+        let grid = detector.grid();
+        let spacing = detector.layer_spacing();
         let mut slabs = detector.layer().iter();
         let before: f64 = slabs.clone().take_while(|slab| !slab.sensitive).map(|slab| slab.thickness.0).sum();
         let middle = before + slabs.find(|slab| slab.sensitive).map_or(0.0, |slab| slab.thickness.0 / 2.0);
@@ -60,21 +62,27 @@ impl<'a> Thaw<'a> {
     }
 
     fn replace(&mut self, track: &Track, random: &mut Stream) {
-        let (library, Grid { layers, rows, columns, pitch }) = (self.library, self.grid);
-        let (start, start_layer) = Start::of(track, self.layer_spacing);
-        let Some((stored, spots)) = library.like(start, random).filter(|(_, spots)| !spots.is_empty()) else { return };
+        let library = self.library;
+        let Grid { layers, rows, columns, pitch } = self.grid;
+        let (particle, start_layer) = SoftParticle::of(track, self.layer_spacing);
+        let Some((stored, spots)) = library.draw_similar(particle, random).filter(|(_, spots)| !spots.is_empty())
+        else {
+            return;
+        };
 
         // Lengths across are in pitches from here on, and positions are from the grid's corner.
         let pitch = pitch.0 as f32;
         let origin = [0, 1].map(|axis| track.position[axis] / pitch + [columns, rows][axis] as f32 / 2.0);
-        let (lattice, spacing) = (library.lattice / pitch, self.layer_spacing / pitch);
+        let lattice = library.lattice / pitch;
+        let spacing = self.layer_spacing / pitch;
         let azimuth = track.direction[1].atan2(track.direction[0]);
-        let ((sin_tilt, cos_tilt), (sin, cos)) = ((start.angle - stored.angle).sin_cos(), azimuth.sin_cos());
+        let (sin_tilt, cos_tilt) = (particle.angle - stored.angle).sin_cos();
+        let (sin, cos) = azimuth.sin_cos();
         let mirror: i32 = if random.random() { 1 } else { -1 };
         // Strays are known in four directions only, so they turn by the nearest right angle.
         let quarters = (azimuth / FRAC_PI_2).round() as i32;
         let stray_towards = [0, 1, 2, 3].map(|side: i32| (mirror * (side - quarters)).rem_euclid(4) as usize);
-        let scale = start.scale_from(stored);
+        let scale = particle.scale_from(stored);
 
         for &Spot { x, y, layer, strays, before, after, energy } in spots {
             let layers_on = i32::from(layer) - library.middle_layer;
@@ -83,6 +91,7 @@ impl<'a> Thaw<'a> {
                 continue;
             }
             let along = (layers_on as f32 + self.sensitive_depth - stored.depth) * spacing;
+            // u points along the azimuth, and v across it.
             let u = f32::from(x) * lattice * cos_tilt + along * sin_tilt;
             let v = (mirror * i32::from(y)) as f32 * lattice;
             let at = [origin[0] + u * cos - v * sin, origin[1] + u * sin + v * cos];
@@ -95,7 +104,7 @@ impl<'a> Thaw<'a> {
         }
     }
 
-    /// `strays` are beyond both ends of a path, towards +x, +y, -x and -y.
+    /// Whether energy stayed in the detector between two `ends`, beyond which it strayed so far towards +x, +y, -x and -y.
     fn stayed_inside(&self, ends: [[f32; 2]; 2], strays: [u8; 4]) -> bool {
         let unit = self.library.stray_unit / self.grid.pitch.0 as f32;
         [(0, 1.0), (1, 1.0), (0, -1.0), (1, -1.0)].into_iter().zip(strays).all(|((axis, sign), stray)| {
@@ -105,7 +114,7 @@ impl<'a> Thaw<'a> {
         })
     }
 
-    /// Its place in a layer.
+    /// The index within a layer of the cell at a position, if there is a cell.
     fn cell_at(&self, [x, y]: [f32; 2]) -> Option<usize> {
         let (column, row) = (x as usize, y as usize);
         let is_inside = x >= 0.0 && y >= 0.0 && column < self.grid.columns && row < self.grid.rows;

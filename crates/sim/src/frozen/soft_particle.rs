@@ -5,7 +5,7 @@ use crate::geant4::Track;
 const ELECTRON_MASS: f32 = 0.511;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Start {
+pub struct SoftParticle {
     pub pdg: i32,
     pub energy: f32,
     /// From the z axis.
@@ -14,14 +14,13 @@ pub struct Start {
     pub depth: f32,
 }
 
-impl Start {
-    /// With the layer that the track is in.
+impl SoftParticle {
+    /// Also gives the layer that the track is in.
     pub fn of(track: &Track, layer_spacing: f32) -> (Self, i32) {
-        let ([x, y, z], layers) = (track.direction, track.position[2] / layer_spacing);
-        (
-            Self { pdg: track.pdg, energy: track.energy, angle: x.hypot(y).atan2(z), depth: layers.fract() },
-            layers as i32,
-        )
+        let [x, y, z] = track.direction;
+        let layers = track.position[2] / layer_spacing;
+        let particle = Self { pdg: track.pdg, energy: track.energy, angle: x.hypot(y).atan2(z), depth: layers.fract() };
+        (particle, layers as i32)
     }
 
     /// On the axis in a layer, and leaning towards +x.
@@ -31,7 +30,7 @@ impl Start {
         Track { pdg: self.pdg, energy: self.energy, position, direction: [across, 0.0, along] }
     }
 
-    /// Scaled so that a step along any of them changes a shower about as much.
+    /// Its energy, angle and depth, scaled so that a step of 1 in any of them changes a shower about equally.
     pub fn coordinates(self) -> [f32; 3] {
         [self.energy.ln() / 0.15, self.angle / 0.2, self.depth / 0.25]
     }

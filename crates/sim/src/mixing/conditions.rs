@@ -7,9 +7,9 @@ use rand_distr::StandardNormal;
 use crate::pileup::PhotonSource;
 
 /// What one event is like.
-pub struct Variety {
+pub struct EventConditions {
     pub photons: u32,
-    /// The chance that each comes from the harder spectrum.
+    /// The probability that a photon comes from the harder spectrum.
     pub hard_share: f64,
     /// In MeV.
     noise: f32,
@@ -17,13 +17,14 @@ pub struct Variety {
     dead_share: f64,
 }
 
-impl Variety {
+impl EventConditions {
     pub fn plain(source: PhotonSource, random: &mut Stream) -> Self {
         Self { photons: source.count(random), hard_share: 0.0, noise: 0.0, threshold: 0.0, dead_share: 0.0 }
     }
 
-    /// Three in five are plain. The others have few photons or up to twice the most, harder ones, and half have faults.
-    pub fn draw(source: PhotonSource, random: &mut Stream) -> Self {
+    /// Three in five are plain. The others have harder photons, or up to twice the most, and half of them have noise and
+    /// dead crystals.
+    pub fn varied(source: PhotonSource, random: &mut Stream) -> Self {
         if random.random_bool(0.6) {
             return Self::plain(source, random);
         }
@@ -36,13 +37,13 @@ impl Variety {
         let faults = if random.random() { 1.0 } else { 0.0 };
         // Up to 0.5 MeV for photons of 200 MeV, and as usual the threshold is a few times the noise.
         let noise = faults * random.random::<f32>() * source.pileup.mean_energy.0 as f32 / 400.0;
-        let (threshold, dead_share) =
-            (noise * random.random_range(0.0..4.0), f64::from(faults) * random.random_range(0.0..0.04));
+        let threshold = noise * random.random_range(0.0..4.0);
+        let dead_share = f64::from(faults) * random.random_range(0.0..0.04);
         Self { photons, hard_share, noise, threshold, dead_share }
     }
 
     /// Adds noise to the cells that exist, and drops those that are dead or below the threshold.
-    pub fn spoil(&self, cells: Vec<Cell>, detector: &Detector, random: &mut Stream) -> Vec<Cell> {
+    pub fn add_noise_and_dead_cells(&self, cells: Vec<Cell>, detector: &Detector, random: &mut Stream) -> Vec<Cell> {
         if self.noise == 0.0 {
             return cells;
         }
