@@ -5,7 +5,7 @@ use std::{error::Error, path::Path};
 
 use caloscope_core::{Detector, Seed};
 use caloscope_nn::{Batch, Cpu, Device, Graph, Rule, State, TensorWriter, Weights};
-use caloscope_pid::{Blueprint, Design};
+use caloscope_pid::Blueprint;
 use rand::Rng;
 use serde_json::{Value, json};
 
@@ -16,9 +16,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("give a folder and a seed".into());
     };
     let seed = seed.parse()?;
-    let blueprint = Blueprint { geometry: &"ahcal".parse()?, classes: 2, design: Design::default(), showers: &[] };
     for model in caloscope_pid::ARCHITECTURES {
-        write(&Path::new(folder).join(model.name), &model.graph(&blueprint)?, seed, model.design.hits)?;
+        let blueprint = Blueprint { geometry: &"ahcal".parse()?, classes: 2, design: model.design, showers: &[] };
+        write(&Path::new(folder).join(model.name), &model.graph(&blueprint)?, seed, model.design.hits())?;
     }
     for model in caloscope_cluster::ARCHITECTURES {
         write(&Path::new(folder).join(model.name), &model.graph(Detector::open("bgo")?.grid())?, seed, None)?;

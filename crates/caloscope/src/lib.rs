@@ -1,37 +1,82 @@
 //! Turns a calorimeter's cell energies into physics: which particle made a shower, and where and with what energy
 //! overlapping photons hit.
 //!
-//! Each command is a module with one function of its name. Most take a [`reading::Source`] of events, a [`Target`] to
-//! write and a [`Progress`] to report to. [`model`] opens what [`train`] wrote, to run on a [`device`].
+//! For events in memory, open a [`Model`] once and call it. For files, each command is a function of its name. Most take a
+//! [`Source`] of events, a [`Target`] to write and a [`Progress`] to report to.
 //!
-//! | To | Call, each with an example |
+//! | To | Call |
 //! |---|---|
-//! | get events | [`reading::Source::showers`], [`simulate::simulate`] |
-//! | measure them | [`identify::identify`], [`cluster::cluster`], [`variables::variables`] |
-//! | make a model | [`train::train`], [`export::export`] |
-//! | look | [`evaluate::evaluate`], [`display::display`] |
+//! | get events | [`Source::showers`], [`simulate`], [`convert`], [`inspect`] |
+//! | measure them | [`identify`], [`keep`], [`cluster`], [`variables`] |
+//! | make a model | [`recipe`] and [`train`], [`export`], [`study`] |
+//! | look | [`evaluate`], [`compare`], [`display`] |
+//!
+//! ```
+//! # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+//! use caloscope::{Model, Silent, Source, Target, identify};
+//!
+//! let identified = identify(&Source::of(["showers.parquet"]), &*Model::open("compact")?, &Target::new("scores.csv"), &Silent)?;
+//! assert!(identified.classes["electron"].abs_diff(600) < 20);
+//! # Ok::<(), caloscope::Error>(())
+//! ```
+//!
+//! An [`Error`] has a variant for each case that a caller can act on. Its text names an option as «force» or «units=GeV».
+//!
+//! This example needs Geant4, so only `cargo test -- --include-ignored` runs it:
+//!
+//! ```ignore,standalone_crate
+//! # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
+//! use caloscope::{Detector, Silent, Target, simulate, simulation::{Method, Request}};
+//!
+//! let detector = Detector::open("ahcal")?;
+//! let request = Request {
+//!     beam: detector.beam(),
+//!     detector,
+//!     particles: vec!["e-".parse()?, "pi-".parse()?],
+//!     energies: vec!["1GeV..2GeV".parse()?],
+//!     events: 10,
+//!     seed: 1.into(),
+//!     method: Method::Full,
+//! };
+//! assert_eq!(simulate(&request, &Target::new("soft.parquet"), &Silent)?.events, 20);
+//! # Ok::<(), caloscope::Error>(())
+//! ```
 
-pub mod bench;
-mod bundled;
+mod calls;
 pub mod cli;
-pub mod cluster;
-pub mod compare;
-pub mod demo;
-pub mod device;
-pub mod display;
-pub mod evaluate;
-pub mod export;
-pub mod figure;
-pub mod identify;
-pub mod keep;
-pub mod model;
-mod results;
-pub mod simulate;
-pub mod study;
-pub mod train;
-pub mod variables;
+mod figure;
+mod model;
+mod tasks;
 
-pub use caloscope_core::{Detector, Error, Geometry, Progress, Result, Seed, Silent};
-pub use caloscope_dataset as reading;
-pub use caloscope_dataset::{convert, inspect};
-pub use caloscope_io::Target;
+pub use calls::{bench, display, evaluate, export, fine_tuning_recipe, recipe, run_job, study};
+pub use caloscope_cluster::{self as clustering, Cluster, Clustered, EventClusters, FindClusters, cluster};
+pub use caloscope_core::{
+    Beam, Detector, Error, Event, Geometry, Hit, Origin, Particle, Photon, Progress, Result, Seed, Silent, Split,
+    SplitRatio, spell_options,
+};
+pub use caloscope_dataset::{self as reading, Shower, Source, convert::convert, inspect::inspect};
+pub use caloscope_io::{PlainTable, Target};
+pub use caloscope_nn as nn;
+pub use caloscope_pid::{
+    self as pid, Identify, Scores,
+    commands::{
+        Identified, Kept, Selection, VariablesWritten,
+        compare::{CompareSettings, Comparison, compare},
+        identify, keep, variables,
+    },
+};
+pub use caloscope_report::Estimate;
+pub use caloscope_sim::{self as simulation, simulate};
+pub use caloscope_study::{self as studies, Studied, StudySettings};
+pub use caloscope_task::{
+    self as task, CustomNetwork, ModelChoice, Options, Recipe, Task, TrainedModel,
+    bench::{BenchSettings, Benchmark},
+    device::Device,
+    display::{DisplaySettings, Drawing},
+    evaluate::{Evaluation, EvaluationSettings, OtherResults},
+    export::Exported,
+    train::{Trained, TrainingSettings, train},
+};
+pub use figure::{Rendered, convert_figure};
+pub use model::Model;
+pub use tasks::REGISTRY;

@@ -15,26 +15,37 @@ use crate::{Classical, Cluster, Map, OutputDecoder, TrainingRange, crystals::Cry
 
 /// An autoencoder's output is sixteen times its input, so only so many are held.
 const EVENTS_AT_ONCE: usize = 128;
+/// All that a cluster can have. A finder gives the first few.
+pub const QUANTITIES: [&str; 7] = ["x", "y", "energy", "score", "x_error", "y_error", "energy_error"];
 const LUMP_LOG_WEIGHT: f32 = 3.0;
 
 pub struct Finder {
     grid: Grid,
-    kind: Kind,
+    backend: Backend,
     range: Option<TrainingRange>,
 }
 
-enum Kind {
+/// What a finder makes of one event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EventClusters {
+    /// The most energetic first.
+    pub clusters: Vec<Cluster>,
+    /// Whether the event is far beyond all that the finder has learned from. A classical method has learned nothing.
+    pub out_of_range: Option<bool>,
+}
+
+enum Backend {
     Network(OutputDecoder, Box<dyn Predictor>),
     Classical(Classical),
 }
 
 impl Finder {
     pub fn new(grid: Grid, decoder: OutputDecoder, predictor: Box<dyn Predictor>) -> Self {
-        Self { grid, kind: Kind::Network(decoder, predictor), range: None }
+        Self { grid, backend: Backend::Network(decoder, predictor), range: None }
     }
 
     pub fn classical(grid: Grid, method: Classical) -> Self {
-        Self { grid, kind: Kind::Classical(method), range: None }
+        Self { grid, backend: Backend::Classical(method), range: None }
     }
 
     pub fn with_training_range(self, range: TrainingRange) -> Self {
@@ -43,7 +54,7 @@ impl Finder {
 
     /// A classical method's settings, as [`Classical::parse`] reads them.
     pub fn settings(&self) -> Option<String> {
-        let Kind::Classical(method) = &self.kind else { return None };
+        let Backend::Classical(method) = &self.backend else { return None };
         Some(method.describe(self.grid))
     }
 
@@ -53,7 +64,7 @@ impl Finder {
     }
 
     /// For an event with far too much energy: all of it as one cluster, with a score of zero and errors as large as can be.
-    pub fn lump(&self, cells: &[Cell]) -> Option<Cluster> {
+    fn lump(&self, cells: &[Cell]) -> Option<Cluster> {
         self.range.filter(|range| range.exceeds_energy(cells))?;
         let crystals = Crystals::new(self.grid, cells.iter().copied());
         let parts: Vec<_> = cells.iter().map(|cell| (cell.index as usize, cell.energy)).collect();
@@ -66,20 +77,30 @@ impl Finder {
 
     /// The names of the numbers that its clusters have, in their order.
     pub fn quantities(&self) -> &'static [&'static str] {
-        let all = &["x", "y", "energy", "score", "x_error", "y_error", "energy_error"];
-        match self.kind {
-            Kind::Classical(_) => &all[..3],
-            Kind::Network(OutputDecoder::Energies(_), _) => &all[..4],
-            Kind::Network(OutputDecoder::Slots(_), _) => all,
+        match self.backend {
+            Backend::Classical(_) => &QUANTITIES[..3],
+            Backend::Network(OutputDecoder::Energies(_), _) => &QUANTITIES[..4],
+            Backend::Network(OutputDecoder::Slots(_), _) => &QUANTITIES,
         }
     }
 
+    /// An event with far too much energy is never left without a cluster, since its flag needs a row to stand in.
+    pub fn clusters(&self, events: &[&[Cell]]) -> Vec<EventClusters> {
+        let flagged = |(mut clusters, cells): (Vec<Cluster>, &&[Cell])| {
+            if clusters.is_empty() {
+                clusters.extend(self.lump(cells));
+            }
+            EventClusters { clusters, out_of_range: self.is_out_of_range(cells) }
+        };
+        self.find(events).into_iter().zip(events).map(flagged).collect()
+    }
+
     /// Each event's clusters, the most energetic first.
-    pub fn find(&self, events: &[&[Cell]]) -> Vec<Vec<Cluster>> {
+    pub(crate) fn find(&self, events: &[&[Cell]]) -> Vec<Vec<Cluster>> {
         self.for_each(events, |cells, output| {
-            let mut clusters = match &self.kind {
-                Kind::Network(decoder, _) => decoder.as_decode().clusters(self.grid, cells, output),
-                Kind::Classical(method) => method.find(self.grid, cells),
+            let mut clusters = match &self.backend {
+                Backend::Network(decoder, _) => decoder.as_decode().clusters(self.grid, cells, output),
+                Backend::Classical(method) => method.find(self.grid, cells),
             };
             clusters.sort_by(|a, b| b.energy.total_cmp(&a.energy));
             clusters
@@ -88,23 +109,23 @@ impl Finder {
 
     /// For each event, its clusters at each of several cuts, from loose to tight.
     pub fn scan(&self, events: &[&[Cell]]) -> Vec<Vec<Vec<Cluster>>> {
-        self.for_each(events, |cells, output| match &self.kind {
-            Kind::Network(decoder, _) => decoder
+        self.for_each(events, |cells, output| match &self.backend {
+            Backend::Network(decoder, _) => decoder
                 .at_each_cut()
                 .iter()
                 .map(|decoder| decoder.as_decode().clusters(self.grid, cells, output))
                 .collect(),
-            Kind::Classical(method) => method.at_each_cut().map(|method| method.find(self.grid, cells)).collect(),
+            Backend::Classical(method) => method.at_each_cut().map(|method| method.find(self.grid, cells)).collect(),
         })
     }
 
     /// What it makes clusters from: a network's answer, or the crystals themselves.
     pub fn raw_output(&self, cells: &[Cell]) -> Map {
-        match &self.kind {
-            Kind::Network(decoder, predictor) => {
+        match &self.backend {
+            Backend::Network(decoder, predictor) => {
                 decoder.as_decode().picture(self.grid, &predictor.predict(&self.batch(&[cells])))
             }
-            Kind::Classical(_) => {
+            Backend::Classical(_) => {
                 let Crystals { bins, energies } = Crystals::new(self.grid, cells.iter().copied());
                 bins.map(energies, "Energy [MeV]")
             }
@@ -113,7 +134,8 @@ impl Finder {
 
     /// Ends an export with the outputs `clusters`, `counts` and `out_of_range`. `output` is its network's.
     pub fn write_outputs<'a>(&self, input: Input<'a>, output: Wire<'a>) {
-        let (Kind::Network(decoder, _), Input::Image(image), Some(range)) = (&self.kind, input, self.range) else {
+        let (Backend::Network(decoder, _), Input::Image(image), Some(range)) = (&self.backend, input, self.range)
+        else {
             return;
         };
         let onnx = image.onnx;
@@ -133,9 +155,9 @@ impl Finder {
     fn for_each<T: Default + Send>(&self, events: &[&[Cell]], read: impl Fn(&[Cell], &[f32]) -> T + Sync) -> Vec<T> {
         let mut found = Vec::with_capacity(events.len());
         for events in events.chunks(EVENTS_AT_ONCE) {
-            let outputs = match &self.kind {
-                Kind::Network(_, predictor) => predictor.predict(&self.batch(events)),
-                Kind::Classical(_) => Vec::new(),
+            let outputs = match &self.backend {
+                Backend::Network(_, predictor) => predictor.predict(&self.batch(events)),
+                Backend::Classical(_) => Vec::new(),
             };
             let len = outputs.len() / events.len();
             found.par_extend(events.par_iter().enumerate().map(|(event, cells)| {

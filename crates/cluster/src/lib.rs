@@ -1,36 +1,49 @@
-//! Where overlapping photons hit a wall of crystals, and with what energy.
+//! The task [`FindClusters`]: where overlapping photons hit a wall of crystals, and with what energy.
 //!
-//! - [`ARCHITECTURES`] lists the networks, each with its [`OutputDecoder`]: what its output means, as a loss and as clusters.
-//! - A [`FinderExamples`] of events with true photons is what the trainer takes, and a [`Finder`] runs the result.
-//! - [`METHODS`] lists the [`Classical`] finders, which need no network.
-//! - [`metrics`] measures how well it does.
+//! | Module | Content |
+//! |---|---|
+//! | `networks`, `decoding` | the [`ARCHITECTURES`], and what each one's output means, as a loss and as clusters |
+//! | `classical` | the [`METHODS`] that need no network |
+//! | [`recipes`] | each family's settings, and its training or tuning |
+//! | `finder`, `runner` | a trained [`Finder`], and its model file, results and export |
+//! | [`metrics`], [`evaluation`] | how well finders do, and the plots of that |
+//! | `command` | [`cluster`], from files to a file |
+//! | `study` | the paper's figures, and what only this task's studies show |
 //!
 //! ```
-//! use caloscope_cluster::ARCHITECTURES;
+//! use caloscope_cluster::Architecture;
 //! use caloscope_core::Detector;
 //!
-//! let autoencoder = ARCHITECTURES.iter().find(|architecture| architecture.name == "autoencoder-2").unwrap();
+//! let autoencoder = Architecture::named("autoencoder-2").unwrap();
 //! assert_eq!(autoencoder.graph(Detector::open("bgo")?.grid())?.output(), [116, 116, 1]);
 //! # Ok::<(), caloscope_core::Error>(())
 //! ```
 
 mod classical;
+mod command;
 mod crystals;
 mod decoding;
+pub mod evaluation;
 mod examples;
 mod finder;
 mod map;
 pub mod metrics;
 mod networks;
+pub mod recipes;
+mod runner;
 mod sharing;
+mod study;
+mod task;
 mod training_range;
 
 pub use classical::{Classical, ClassicalMethod, METHODS};
+pub use command::{Clustered, cluster};
 pub use decoding::OutputDecoder;
 pub use examples::{FinderExamples, TrueEvent};
-pub use finder::Finder;
+pub use finder::{EventClusters, Finder};
 pub use map::Map;
-pub use networks::{ARCHITECTURES, Architecture};
+pub use networks::{ARCHITECTURES, Architecture, Design};
+pub use task::FindClusters;
 pub use training_range::TrainingRange;
 
 /// A reconstructed photon, in mm and MeV.

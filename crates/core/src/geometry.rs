@@ -5,12 +5,12 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cell, Detector, Error, Hit, Moments, Result,
+    Cell, Detector, Error, Grid, Hit, Moments, Result,
     fingerprint::{Mark, fingerprint, fingerprint_on_grid},
     invalid,
 };
 
-/// What `--detector` names.
+/// What «detector» names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Geometry {
@@ -61,9 +61,18 @@ impl Geometry {
         }
     }
 
+    /// The layers, rows and columns of a network's input. Points have none.
+    pub fn volume(&self) -> [usize; 3] {
+        self.grid().map_or([0; 3], |grid| grid.volume())
+    }
+
+    pub fn grid(&self) -> Option<Grid> {
+        self.detector().map(Detector::grid)
+    }
+
     /// The detector, for something that cannot do without its grid.
     pub fn grid_for(&self, what: &str) -> Result<&Detector> {
-        let fix = "With --detector points, only the graph networks dgcnn, gravnet and dgres apply";
+        let fix = "With «detector=points», only the graph networks dgcnn, gravnet and dgres apply";
         self.detector().ok_or_else(|| invalid!("{what} needs a detector with a grid. {fix}"))
     }
 

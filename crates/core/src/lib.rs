@@ -32,7 +32,7 @@ mod units;
 
 pub use copies::Copies;
 pub use detector::{Beam, Cell, Detector, Grid, Material, Physics, Pileup, Response, Slab};
-pub use error::{Context, Error, Result};
+pub use error::{Context, Error, Result, spell_options};
 pub use event::{Event, Hit, Origin, Photon};
 pub use geometry::{Deposits, Geometry, Scale};
 pub use histogram::Histogram;
@@ -40,7 +40,7 @@ pub use interval::{Fraction, Moments, Rejection};
 pub use particle::{Particle, class_of};
 pub use progress::{Progress, Silent};
 pub use random::{Seed, Stream};
-pub use settings::{fault_in_toml, parse_toml};
+pub use settings::{fault_in_toml, lower_case_keys, parse_toml};
 pub use spelling::choices;
 pub use split::{Split, SplitRatio};
 pub use stable_hash::StableHash;

@@ -54,3 +54,25 @@ pub fn fault_in_toml(text: &str, path: &[&str], message: &str) -> Error {
 fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
+
+/// The text with all its keys in lower case, for a file whose keys are not all known beforehand. Lines stay as they are.
+pub fn lower_case_keys(text: &str) -> String {
+    fn lower(value: &DeValue, text: &mut String) {
+        match value {
+            DeValue::Table(table) => {
+                for (key, inner) in table {
+                    text.get_mut(key.span()).into_iter().for_each(str::make_ascii_lowercase);
+                    lower(inner.get_ref(), text);
+                }
+            }
+            DeValue::Array(items) => items.iter().for_each(|item| lower(item.get_ref(), text)),
+            _ => {}
+        }
+    }
+    let mut lowered = text.to_owned();
+    // A text that is no TOML is refused by whoever parses it next.
+    if let Ok(root) = DeTable::parse(text) {
+        lower(&DeValue::Table(root.into_inner()), &mut lowered);
+    }
+    lowered
+}

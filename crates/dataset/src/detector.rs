@@ -1,6 +1,6 @@
 //! Settles which detector the events are read with.
 
-use caloscope_core::{Geometry, Result, refuse};
+use caloscope_core::{Error, Geometry, Result};
 use caloscope_io::Contents;
 
 use crate::Source;
@@ -11,12 +11,15 @@ pub fn settle_detector(source: &Source, contents: &[Contents], model: Option<&Ge
         Some((format!("{} is from", input.path.display()), Geometry::from(contents.header.detector.clone()?)))
     });
     let (claim, geometry) = match (&source.detector, named.next()) {
-        (Some(geometry), _) => ("--detector names".to_owned(), geometry.clone()),
+        (Some(geometry), _) => ("«detector» names".to_owned(), geometry.clone()),
         (None, None) => return Ok(model.cloned()),
         (None, Some((claim, geometry))) => {
             if let Some((other_claim, other)) = named.find(|(_, other)| !other.matches(&geometry)) {
                 let other = distinct_name(&other, &geometry);
-                refuse!("{claim} the detector {}, but {other_claim} {other}. Read them separately", geometry.name());
+                let name = geometry.name();
+                return Err(Error::WrongDetector(format!(
+                    "{claim} the detector {name}, but {other_claim} {other}. Read them separately"
+                )));
             }
             (claim, geometry)
         }
@@ -24,15 +27,15 @@ pub fn settle_detector(source: &Source, contents: &[Contents], model: Option<&Ge
     match model {
         Some(model) if !model.matches(&geometry) => {
             let fix = if model.detector().is_none() {
-                "Add --detector points"
+                "Add «detector=points»"
             } else {
-                "Give a --model for this detector, or train one"
+                "Give a «model» for this detector, or train one"
             };
-            refuse!(
+            Err(Error::WrongDetector(format!(
                 "{claim} the detector {}, but the model is for {}. {fix}",
                 geometry.name(),
                 distinct_name(model, &geometry)
-            )
+            )))
         }
         Some(points @ Geometry::Points(_)) => Ok(Some(points.clone())),
         _ => Ok(Some(geometry)),

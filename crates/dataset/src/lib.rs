@@ -27,6 +27,7 @@ mod skipped;
 mod source;
 
 pub use caloscope_io::{Axes, CellIdEncoding, ColumnNames, Coordinates, FirstIndex, PointCloudOrder, StatedUnits};
+pub use checks::deposits_in_memory;
 pub use events::Events;
 pub use options::Options;
 pub use showers::{Shower, Showers};

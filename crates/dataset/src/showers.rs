@@ -55,7 +55,7 @@ impl Showers {
         if self.events.noise_share() > MAX_NOISE_SHARE {
             progress.note(&format!(
                 "By their negative values, {:.0}% of the crystals' energy is noise, which makes clusters too energetic. \
-                 Give a --detector whose `threshold` is two or three times the noise.",
+                 Give a «detector» whose `threshold` is two or three times the noise.",
                 100.0 * self.events.noise_share()
             ));
         }

@@ -68,10 +68,16 @@ impl Source {
             let known = Detector::built_in_names().collect::<Vec<_>>().join(", ");
             let path = self.files[0].path.display();
             refuse!(
-                "{path} does not say which detector it is from. Add --detector with {known}, points or a .toml file"
+                "{path} does not say which detector it is from. Add «detector» with {known}, points or a .toml file"
             );
         };
         Ok(Showers::new(events, detector))
+    }
+
+    /// The detector, where the source or its files name one, and whether the events have true photons.
+    pub fn peek(&self) -> Result<(Option<Geometry>, bool)> {
+        let events = Events::open(self, None)?;
+        Ok((events.geometry().cloned(), events.fields().contains(&caloscope_io::Field::TrueEnergy)))
     }
 
     pub(crate) fn layout(&self) -> Layout {

@@ -8,10 +8,7 @@ mod neighbours;
 mod pool;
 mod storage;
 
-use std::{
-    panic::{self, AssertUnwindSafe},
-    sync::{Arc, Mutex},
-};
+use std::panic::{self, AssertUnwindSafe};
 
 use burn::{backend::Autodiff, prelude::*, tensor::IndexingUpdateOp};
 use caloscope_nn::{Batch, Graph, Learner, Predictor, State, Weights};
@@ -33,17 +30,14 @@ impl<B: Backend> Burn<B> {
     /// The back end's default device, or why it cannot compute.
     pub fn open() -> Result<Self, String> {
         let device = B::Device::default();
-        // burn reports a missing device or driver only by panicking, on this thread or on one of its own.
-        let (causes, usual) = (Arc::new(Mutex::new(Vec::new())), panic::take_hook());
-        let heard = Arc::clone(&causes);
-        panic::set_hook(Box::new(move |panic| {
-            heard.lock().into_iter().for_each(|mut heard| heard.extend(panic.payload_as_str().map(str::to_owned)));
-        }));
-        let sum = panic::catch_unwind(AssertUnwindSafe(|| values(Tensor::<B, 1>::ones([2], &device).sum())));
-        panic::set_hook(usual);
-        match sum {
+        // burn reports a missing device or driver only by panicking.
+        match panic::catch_unwind(AssertUnwindSafe(|| values(Tensor::<B, 1>::ones([2], &device).sum()))) {
             Ok(sum) if sum == [2.0] => Ok(Self(device)),
-            _ => Err(causes.lock().ok().and_then(|causes| causes.first().cloned()).unwrap_or_default()),
+            Ok(_) => Err("it adds up wrongly".to_owned()),
+            Err(cause) => {
+                let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
+                Err(text.unwrap_or_default().to_owned())
+            }
         }
     }
 }

@@ -27,7 +27,7 @@ impl Axes {
     pub(crate) fn choose(stated: Option<Self>, shape: &[u64], detector: &Detector) -> Result<Self> {
         let grid = detector.grid();
         let fitting = Self::fitting(shape, grid);
-        let listed = || fitting.iter().map(|axes| format!("--axes {axes}")).collect::<Vec<_>>().join(" or ");
+        let listed = || fitting.iter().map(|axes| format!("«axes={axes}»")).collect::<Vec<_>>().join(" or ");
         // No shape tells x from y on a square face. There our own order holds, if the layers are plainly where we put them.
         let is_usual = |first: &Self| {
             !Self::is_flat(shape, grid)
@@ -37,7 +37,7 @@ impl Axes {
         match (stated, &fitting[..]) {
             (_, []) => refuse!(
                 "an array of shape {} is not images of {}, whose layers, rows and columns are {} × {} × {}. \
-                 Give the right --detector",
+                 Give the right «detector»",
                 shape_text(shape),
                 detector.name(),
                 grid.layers,
@@ -49,7 +49,7 @@ impl Axes {
             (None, [only]) => Ok(*only),
             (None, [first, ..]) if is_usual(first) => Ok(*first),
             (None, _) if Self::is_flat(shape, grid) => refuse!(
-                "flat images do not tell the order of their cells. Add their axes, the slowest first, as in --axes {}",
+                "flat images do not tell the order of their cells. Add their axes, the slowest first, as in «axes={}»",
                 Self::usual(grid)
             ),
             (None, _) => {

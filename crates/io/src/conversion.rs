@@ -33,13 +33,13 @@ impl CellAxis {
             let first = self.first_index;
             let last = first + self.centres.len() as i64 - 1;
             let fix = if first == 0 && index == (last + 1) as f64 {
-                "If the file counts from 1, add --first-index 1".to_owned()
+                "If the file counts from 1, add «first_index=1»".to_owned()
             } else {
-                format!("If the file counts from another number, give it with --first-index {field}=NUMBER")
+                format!("If the file counts from another number, give it with «first_index={field}=NUMBER»")
             };
             invalid!(
                 "column {column:?} gives the {field} {index}, but the detector's {field}s count from {first} to {last}. \
-                 {fix}. Otherwise give the right --detector"
+                 {fix}. Otherwise give the right «detector»"
             )
         })
     }
@@ -58,7 +58,7 @@ impl Conversion {
         let size = |quantity| units.of(quantity).size();
         let hit_energy = if units.of(Quantity::HitEnergy) == Unit::MIP {
             let mip = layout.mip.or_else(|| detector?.response().mip).ok_or_else(|| {
-                invalid!("energies in MIPs need the size of a MIP. Give a --detector whose response has a `mip`")
+                invalid!("energies in MIPs need the size of a MIP. Give a «detector» whose response has a `mip`")
             })?;
             mip.0
         } else {

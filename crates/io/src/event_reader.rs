@@ -93,7 +93,7 @@ pub struct EventReader {
     assembly: Assembly,
 }
 
-fn open(path: &Path, layout: &Layout) -> Result<(&'static Format, OpenedFile)> {
+pub(crate) fn open(path: &Path, layout: &Layout) -> Result<(&'static Format, OpenedFile)> {
     match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => refuse!("there is no such file. Check its name"),
         Ok(file) if file.is_dir() => refuse!("it is a folder. Name the files in it"),

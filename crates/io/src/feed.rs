@@ -126,7 +126,7 @@ impl Feed {
         if self.has_dropped(Field::Weight) && has_weights(&block) {
             refuse!(
                 "its first events have the weight 0, as if none were set, but later ones have a weight. To read the \
-                 zeros as weights, add --columns weight={}. To read no weights, add --columns weight=",
+                 zeros as weights, add «columns=weight={}». To read no weights, add «columns=weight=»",
                 edm4hep::WEIGHT
             );
         }

@@ -82,7 +82,7 @@ impl Field {
         }
     }
 
-    /// Our name, then others that need no `--columns`.
+    /// Our name, then others that need no «columns».
     pub(crate) fn names(self) -> &'static [&'static str] {
         match self {
             Self::Event => &[

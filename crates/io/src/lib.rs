@@ -40,6 +40,7 @@ mod limits;
 mod names;
 mod output;
 mod panics;
+mod plain_table;
 mod plan;
 mod refusals;
 mod row;
@@ -63,6 +64,7 @@ pub use layouts::{
 pub use names::ColumnNames;
 pub use output::{Output, OutputFolder, Target};
 pub use panics::is_panic_contained;
+pub use plain_table::PlainTable;
 pub use plan::Rows;
 pub use table::{Form, Heading, Table};
 pub use table_writer::TableWriter;

@@ -12,7 +12,7 @@ pub const MAX_PIECE: u64 = 1 << 28;
 pub const MAX_LINE: usize = 1 << 20;
 
 pub fn too_many_hits() -> Error {
-    invalid!("an event has more than {MAX_HITS} hits, which is the limit. Check --columns, and that the file is whole")
+    invalid!("an event has more than {MAX_HITS} hits, which is the limit. Check «columns», and that the file is whole")
 }
 
 /// The size that a file declares for a piece, if it is within the limit.

@@ -74,7 +74,7 @@ impl ColumnNames {
         for (position, index) in Field::OF_POSITION.into_iter().zip(Field::OF_CELL) {
             let is_named = |field| self.get(field).is_some_and(|name| !name.is_empty());
             if is_named(position) && is_named(index) {
-                refuse!("--columns names both {position} and {index}. Name one of them");
+                refuse!("«columns» names both {position} and {index}. Name one of them");
             }
             let has_position = !is_named(index) && (is_named(position) || !self.candidates(position, table).is_empty());
             match self.select([if has_position { position } else { index }], table)?.pop() {
@@ -104,7 +104,7 @@ impl ColumnNames {
                 (&[only], _) => selection.push((field, only)),
                 (several, _) => {
                     let names: Vec<&str> = several.iter().map(|&at| &*table.columns[at].name).collect();
-                    let options = listed(names.iter().map(|name| format!("--columns {field}={name}")));
+                    let options = listed(names.iter().map(|name| format!("«columns={field}={name}»")));
                     refuse!("the columns {} could each be the {field}. Add one of {options}", listed(names));
                 }
             }
@@ -139,31 +139,31 @@ fn is_alike(first: &str, second: &str) -> bool {
 
 pub fn no_column(field: Field, table: &Table) -> Error {
     let missing = format!("there is no column \"{field}\" among {}", listed(table.names()));
-    let name_it = format!("Name it with --columns {field}=NAME");
+    let name_it = format!("Name it with «columns={field}=NAME»");
     let has_cell_ids = !ColumnNames::default().candidates(Field::CellId, table).is_empty();
     let has_arrays = table.columns.iter().any(|column| !column.form.axes().is_empty());
     match field {
         Field::X | Field::Y if has_cell_ids => invalid!(
-            "its hits have cell IDs, but no positions. Give the IDs' bit fields, as in --cell-id \
-             system:8,layer:8,x:32:-16,y:-16, and their --detector"
+            "its hits have cell IDs, but no positions. Give the IDs' bit fields, as in «cell_id=\
+             system:8,layer:8,x:32:-16,y:-16», and their «detector»"
         ),
         Field::X | Field::Y => invalid!(
-            "its hits have no positions: {missing}. Name positions with --columns x=NAME,y=NAME,z=NAME, or cell indices \
-             with --columns column=NAME,row=NAME,layer=NAME{}",
-            if has_arrays { ". If an array holds flat images, add their --detector and --axes" } else { "" }
+            "its hits have no positions: {missing}. Name positions with «columns=x=NAME,y=NAME,z=NAME», or cell indices \
+             with «columns=column=NAME,row=NAME,layer=NAME»{}",
+            if has_arrays { ". If an array holds flat images, add their «detector» and «axes»" } else { "" }
         ),
         Field::Z => {
-            invalid!("{missing}. {name_it}. If all hits are in one layer, give that --detector, or add --columns z=")
+            invalid!("{missing}. {name_it}. If all hits are in one layer, give that «detector», or add «columns=z=»")
         }
-        Field::Energy => invalid!("{missing}. {name_it}. If the hits have no energy, add --count-hits"),
+        Field::Energy => invalid!("{missing}. {name_it}. If the hits have no energy, add «count_hits»"),
         Field::Event => invalid!(
             "{missing}. {name_it}. If the events' hits lie end to end, name the column that counts them with \
-             --columns nhits=NAME"
+             «columns=nhits=NAME»"
         ),
         _ => invalid!("{missing}. {name_it}"),
     }
 }
 
 pub fn leave_out(field: Field) -> String {
-    format!("To leave it out, add --columns {field}=")
+    format!("To leave it out, add «columns={field}=»")
 }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use caloscope_core::{Context, Result, refuse};
+use caloscope_core::{Context, Error, Result, refuse};
 use tempfile::{Builder, NamedTempFile, TempDir};
 
 /// Where a result should go.
@@ -40,7 +40,7 @@ impl Target {
 
     pub fn file(&self, inputs: &[PathBuf]) -> Result<Output> {
         if self.path.is_dir() {
-            refuse!("{} is a folder. Give -o the name of a file", self.path.display());
+            refuse!("{} is a folder. Give «output» the name of a file", self.path.display());
         }
         self.protect(inputs)?;
         // Not `tempfile_in`, whose files only their owner can read.
@@ -51,10 +51,10 @@ impl Target {
     /// With `force`, the new files replace those of the same name, and all others in the folder stay.
     pub fn folder(&self, inputs: &[PathBuf]) -> Result<OutputFolder> {
         if self.path.is_file() {
-            refuse!("{} is a file. Give -o the name of a folder", self.path.display());
+            refuse!("{} is a file. Give «output» the name of a folder", self.path.display());
         }
         if fs::read_dir(&self.path).is_ok_and(|mut entries| entries.next().is_some()) && !self.force {
-            refuse!("{} already exists. Add --force to overwrite it", self.path.display());
+            return Err(self.exists());
         }
         let beside = if self.path.is_dir() { &self.path } else { self.parent()? };
         let folder = draft().tempdir_in(beside).at(self.path.display())?;
@@ -64,15 +64,19 @@ impl Target {
     fn protect(&self, inputs: &[PathBuf]) -> Result<()> {
         let Ok(existing) = self.path.canonicalize() else { return Ok(()) };
         if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
-            refuse!("{} is an input, so it cannot be the output. Give -o another name", self.path.display());
+            refuse!("{} is an input, so it cannot be the output. Give «output» another name", self.path.display());
         }
         if !existing.is_file() {
-            refuse!("{} is not an ordinary file. Give -o another name", self.path.display());
+            refuse!("{} is not an ordinary file. Give «output» another name", self.path.display());
         }
         if !self.force {
-            refuse!("{} already exists. Add --force to overwrite it", self.path.display());
+            return Err(self.exists());
         }
         Ok(())
+    }
+
+    fn exists(&self) -> Error {
+        Error::Exists(format!("{} already exists. Add «force» to overwrite it", self.path.display()))
     }
 
     fn parent(&self) -> Result<&Path> {

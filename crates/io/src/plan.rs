@@ -73,7 +73,7 @@ impl Plan {
         if tables.len() > 1 { plan.at(format_args!("tree {:?}", table.name)) } else { plan }
     }
 
-    /// For a table with a row an event and no hits. `--columns` also names those of the events' own file.
+    /// For a table with a row an event and no hits. «columns» also names those of the events' own file.
     pub fn labels(tables: &[Table], layout: &Layout) -> Result<Self> {
         let has_labels = |table: &Table| {
             Field::LABELS.into_iter().any(|field| !layout.columns.within(table).candidates(field, table).is_empty())
@@ -266,7 +266,7 @@ impl Plan {
             let columns = [position, index].iter().filter(|field| sources.contains_key(field)).count();
             if columns > 1 || columns == 0 && position != Field::Z {
                 refuse!(
-                    "--coordinates swaps an axis on which the hits have no position. Name all three with --columns"
+                    "«coordinates» swaps an axis on which the hits have no position. Name all three with «columns»"
                 );
             }
         }
@@ -285,7 +285,7 @@ impl Plan {
 fn grid_detector<'a>(column: &str, content: &str, layout: &'a Layout) -> Result<&'a Detector> {
     layout.detector.as_ref().ok_or_else(|| {
         invalid!(
-            "column {column:?} holds {content}, which do not say which detector they are from. Add --detector with a \
+            "column {column:?} holds {content}, which do not say which detector they are from. Add «detector» with a \
              built-in one or a .toml file"
         )
     })
@@ -296,7 +296,7 @@ fn check_columns(table: &Table, columns: &Selection, first: &Heading) -> Result<
     for &(field, at) in columns {
         let Heading { name, form, rows } = &table.columns[at];
         let fix =
-            if field.is_of_hit() { format!("Name another with --columns {field}=NAME") } else { leave_out(field) };
+            if field.is_of_hit() { format!("Name another with «columns={field}=NAME»") } else { leave_out(field) };
         if let Form::Unreadable(cause) = form {
             refuse!("column {name:?}: {cause}");
         }
@@ -349,7 +349,7 @@ fn select_energy(table: &Table, place: &Heading, layout: &Layout) -> Result<Sele
         _ if layout.count_hits => Ok(Vec::new()),
         Some((_, at)) => refuse!(
             "column {:?} has one value for each event, so it is not the energy of the hits in {:?}. Name that with \
-             --columns energy=NAME. If the hits have no energy, add --count-hits",
+             «columns=energy=NAME». If the hits have no energy, add «count_hits»",
             table.columns[at].name,
             place.name
         ),
@@ -379,15 +379,15 @@ struct Sought {
 
 const HITS: Sought = Sought {
     content: "hits with positions and energies",
-    option: "--tree",
-    naming: "Name their columns with --columns x=NAME,y=NAME,z=NAME,energy=NAME",
+    option: "tree",
+    naming: "Name their columns with «columns=x=NAME,y=NAME,z=NAME,energy=NAME»",
 };
 const LABELS: Sought =
-    Sought { content: "labels", option: "--labels-tree", naming: "Name their column with --columns class=NAME" };
+    Sought { content: "labels", option: "labels_tree", naming: "Name their column with «columns=class=NAME»" };
 const PHOTONS: Sought = Sought {
     content: "true photons",
-    option: "--truth-tree",
-    naming: "Name their columns with --columns true_x=NAME,true_y=NAME,true_energy=NAME",
+    option: "truth_tree",
+    naming: "Name their columns with «columns=true_x=NAME,true_y=NAME,true_energy=NAME»",
 };
 
 /// The table that the user names. The name does not apply to a format without trees.
@@ -406,13 +406,13 @@ fn only_table(tables: &[Table], fits: impl Fn(&Table) -> bool, sought: &Sought) 
         [] => {
             let holds = tables.iter().map(|table| format!("{:?} has {}", table.name, listed(table.names())));
             refuse!(
-                "none of its trees has {content} by the usual names: {}. Add {option} NAME. {naming}",
+                "none of its trees has {content} by the usual names: {}. Add «{option}=NAME». {naming}",
                 holds.take(8).collect::<Vec<_>>().join("; ")
             )
         }
         _ => refuse!(
             "several of its trees could hold the {content}. Add one of {}",
-            listed(fitting.iter().map(|&at| format!("{option} {}", tables[at].name)))
+            listed(fitting.iter().map(|&at| format!("«{option}={}»", tables[at].name)))
         ),
     }
 }

@@ -6,7 +6,8 @@ use caloscope_core::{Error, invalid};
 
 /// The error for bytes that break their format's rules.
 pub fn damaged(cause: impl Display) -> Error {
-    invalid!("it is cut off, damaged or not what its extension says ({}). Copy or make it again", first_line(cause))
+    let cause = first_line(cause);
+    Error::Damaged(format!("it is cut off, damaged or not what its extension says ({cause}). Copy or make it again"))
 }
 
 /// The error for a feature that the format allows and caloscope does not read.

@@ -106,7 +106,7 @@ impl<'a> Row<'a> {
             (Field::TrueEnergy, own.photons == event.photons),
         ];
         match agreement.into_iter().find(|(_, agrees)| !agrees) {
-            Some((Field::TrueEnergy, _)) => refuse!("its rows differ in their true photon. Give photons by --truth"),
+            Some((Field::TrueEnergy, _)) => refuse!("its rows differ in their true photon. Give photons by «truth»"),
             Some((field, _)) => refuse!("its rows differ in their {field}, but an event has one. {}", leave_out(field)),
             None => Ok(()),
         }
@@ -152,7 +152,7 @@ impl<'a> Row<'a> {
             refuse!("column {:?} is empty or NaN in a row that has a {:?}", short.name, long.name)
         } else {
             refuse!(
-                "its lists differ in length: {:?} has {least} values, and {:?} has {most}. Check --columns",
+                "its lists differ in length: {:?} has {least} values, and {:?} has {most}. Check «columns»",
                 short.name,
                 long.name
             )

@@ -70,6 +70,11 @@ impl<'a> TensorFile<'a> {
         graph.tensors().iter().map(read).collect::<Result<_>>().map(Weights)
     }
 
+    pub fn floats(&self, name: &str) -> Result<Vec<f32>> {
+        let view = self.tensors.tensor(name).map_err(damaged)?;
+        Ok(view.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect())
+    }
+
     pub fn integers(&self, name: &str) -> Result<Vec<u64>> {
         let view = self.tensors.tensor(name).map_err(damaged)?;
         Ok(view.data().as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes)).collect())
@@ -89,6 +94,11 @@ impl<'a> TensorWriter<'a> {
                 bytemuck::cast_slice(values),
             ));
         }
+        self
+    }
+
+    pub fn floats(&mut self, name: &str, values: &'a [f32]) -> &mut Self {
+        self.0.push((name.to_owned(), Dtype::F32, vec![values.len()], bytemuck::cast_slice(values)));
         self
     }
 

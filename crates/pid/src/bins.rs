@@ -1,21 +1,23 @@
 //! Bins that suit a quantity's values.
 
+use caloscope_report::Axis;
+
 use crate::Variable;
 
 /// The share of the values that may lie beyond each end, so that one stray event does not squeeze the rest.
 const TAIL: f64 = 0.001;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scale {
+pub enum BinScale {
     Linear,
     /// Every bin holds equally many whole numbers.
     Whole,
     Log,
 }
 
-impl Scale {
+impl BinScale {
     pub fn of(variable: &Variable) -> Self {
-        if variable.counts { Self::Whole } else { Self::Linear }
+        if variable.is_whole_number { Self::Whole } else { Self::Linear }
     }
 
     fn along(self, value: f64) -> f64 {
@@ -26,7 +28,7 @@ impl Scale {
 /// On a log scale, `low` and `width` count decades.
 #[derive(Clone, Copy, Debug)]
 pub struct Bins {
-    pub scale: Scale,
+    pub scale: BinScale,
     pub low: f64,
     pub width: f64,
     pub count: usize,
@@ -34,17 +36,17 @@ pub struct Bins {
 
 impl Bins {
     /// There are more of them, the more `events` are to fill them.
-    pub fn covering(mut values: Vec<f32>, scale: Scale, events: usize) -> Self {
+    pub fn covering(mut values: Vec<f32>, scale: BinScale, events: usize) -> Self {
         let last = values.len().saturating_sub(1);
         let tail = (TAIL * last as f64) as usize;
         // A log scale has room for the highest, which show saturation.
         let [low, high] =
-            [tail, if scale == Scale::Log { last } else { last - tail }].map(|rank| match values.is_empty() {
+            [tail, if scale == BinScale::Log { last } else { last - tail }].map(|rank| match values.is_empty() {
                 true => 0.0,
                 false => scale.along((*values.select_nth_unstable_by(rank, f32::total_cmp).1).into()),
             });
         let most = (events as f64).sqrt().clamp(8.0, 45.0).floor();
-        if scale == Scale::Whole {
+        if scale == BinScale::Whole {
             let width = ((high - low + 1.0) / most).ceil();
             return Self { scale, low: low - 0.5, width, count: ((high - low + 1.0) / width).ceil() as usize };
         }
@@ -59,9 +61,19 @@ impl Bins {
         (0.0..self.count as f64).contains(&place).then_some(place as usize)
     }
 
+    /// One that spans the bins.
+    pub fn axis(&self, label: &str) -> Axis {
+        let axis = match self.scale {
+            BinScale::Linear => Axis::linear(label),
+            BinScale::Whole => Axis::whole(label),
+            BinScale::Log => Axis::log(label),
+        };
+        axis.between(self.at(0.0), self.at(self.count as f64))
+    }
+
     /// The value so many bins from the low end.
     pub fn at(&self, bins: f64) -> f64 {
         let along = self.low + bins * self.width;
-        if self.scale == Scale::Log { 10_f64.powf(along) } else { along }
+        if self.scale == BinScale::Log { 10_f64.powf(along) } else { along }
     }
 }

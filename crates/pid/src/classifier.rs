@@ -1,33 +1,97 @@
 //! A trained model that gives each class's probability.
 
-use caloscope_core::{Deposits, Geometry, Grid};
-use caloscope_nn::{Batch, Predictor};
+use caloscope_core::{Deposits, Grid, Result};
+use caloscope_nn::{
+    Batch, Predictor,
+    onnx::{
+        Length::{Fixed, Free},
+        Type,
+    },
+};
+use caloscope_report::{Estimate, Report, Table};
+use caloscope_task::{
+    Runner,
+    device::Device,
+    export::{CheckedOutput, Export, OnnxOutputs, export_network},
+    model::{Depiction, ModelFile, ModelHeader},
+    results::ResultTable,
+    train::TrainingDetails,
+};
+use serde::{Deserialize, Serialize};
 
-use crate::{Cut, Trees};
+use crate::{Cut, Trees, trees::Boosting};
 
 /// More than this, and a column holds something else than classes.
 pub const MAX_CLASSES: usize = 256;
+/// The class of an event without hits.
+pub const EMPTY: &str = "empty";
+/// Keys of a model file's header.
+pub const OUTPUT: &str = "output";
+pub const WORKING_POINTS: &str = "working_points";
 
 pub struct Classifier {
     classes: Vec<String>,
-    scorer: Scorer,
+    backend: Backend,
     cuts: Vec<Cut>,
 }
 
-pub enum Scorer {
+pub enum Backend {
     Network(Option<Grid>, Box<dyn Predictor>),
     Trees(Grid, Box<Trees>),
 }
 
+/// What a classifier makes of one event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scores<'a> {
+    /// The most probable class, or `empty` for an event without hits.
+    pub class: &'a str,
+    /// In the order of [`Classifier::classes`]; none for an event without hits.
+    pub probabilities: Vec<f32>,
+}
+
+/// As a model file stores it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutputKind {
+    Classes(Vec<String>),
+}
+
+/// The body of a model file without a network.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TreeBody {
+    Trees { trees: Box<Trees>, boosting: Boosting },
+}
+
+pub fn stored_classes(header: &ModelHeader) -> Option<Vec<String>> {
+    header.task_key(OUTPUT).map(|OutputKind::Classes(classes)| classes)
+}
+
 impl Classifier {
-    pub fn new(classes: Vec<String>, scorer: Scorer) -> Self {
-        Self { classes, scorer, cuts: Vec::new() }
+    pub(crate) fn new(classes: Vec<String>, backend: Backend) -> Self {
+        Self { classes, backend, cuts: Vec::new() }
     }
 
-    /// Cuts on a class that it lacks are dropped.
-    pub fn with_cuts(self, cuts: &[Cut]) -> Self {
-        let is_known = |cut: &&Cut| cut.class.max(cut.background.unwrap_or(0)) < self.classes.len();
-        Self { cuts: cuts.iter().filter(is_known).cloned().collect(), ..self }
+    pub(crate) fn open(file: &ModelFile, device: &Device) -> Result<Self> {
+        let header = &file.header;
+        let classes = stored_classes(header).ok_or_else(|| file.misfit())?;
+        let grid = header.detector.grid();
+        let backend = match (header.graph(), header.other_body(), grid) {
+            (Some(graph), ..)
+                if graph.volume() == header.detector.volume() && graph.output() == [1, 1, classes.len()] =>
+            {
+                Backend::Network(grid, device.predictor(graph, &file.weights))
+            }
+            (_, Some(TreeBody::Trees { trees, .. }), Some(grid)) if trees.classes() == classes.len() => {
+                Backend::Trees(grid, trees)
+            }
+            _ => return Err(file.misfit()),
+        };
+        let cuts: Vec<Cut> = header.task_key(WORKING_POINTS).unwrap_or_default();
+        if cuts.iter().any(|cut| cut.class.max(cut.background.unwrap_or(0)) >= classes.len()) {
+            return Err(file.misfit());
+        }
+        Ok(Self { classes, backend, cuts })
     }
 
     pub fn cuts(&self) -> &[Cut] {
@@ -42,9 +106,9 @@ impl Classifier {
     /// For each event, the probability of each class; none for an empty event.
     pub fn probabilities(&self, events: &[&Deposits]) -> Vec<Vec<f32>> {
         let lit = events.iter().copied().filter(|deposits| !deposits.is_empty());
-        let logits = match &self.scorer {
-            Scorer::Network(grid, predictor) => predictor.predict(&batch(*grid, lit)),
-            Scorer::Trees(grid, trees) => trees.logits(*grid, &lit.map(Deposits::cells).collect::<Vec<_>>()),
+        let logits = match &self.backend {
+            Backend::Network(grid, predictor) => predictor.predict(&batch(*grid, lit)),
+            Backend::Trees(grid, trees) => trees.logits(*grid, &lit.map(Deposits::cells).collect::<Vec<_>>()),
         };
         let mut answers = logits.chunks(self.classes.len()).map(softmax);
         events
@@ -53,15 +117,79 @@ impl Classifier {
             .collect()
     }
 
-    /// The most probable class, or `empty` without probabilities.
-    pub fn verdict(&self, probabilities: &[f32]) -> &str {
-        largest(probabilities).map_or("empty", |class| &self.classes[class])
+    pub fn scores(&self, events: &[&Deposits]) -> Vec<Scores<'_>> {
+        let scores = |probabilities: Vec<f32>| Scores {
+            class: largest(&probabilities).map_or(EMPTY, |class| &self.classes[class]),
+            probabilities,
+        };
+        self.probabilities(events).into_iter().map(scores).collect()
+    }
+
+    fn trees(&self) -> Option<&Trees> {
+        match &self.backend {
+            Backend::Network(..) => None,
+            Backend::Trees(_, trees) => Some(trees),
+        }
     }
 }
 
-/// The layers, rows and columns of a network's input. Points have none.
-pub fn volume(geometry: &Geometry) -> [usize; 3] {
-    geometry.detector().map_or([0; 3], |detector| detector.grid().volume())
+impl Runner for Classifier {
+    fn columns(&self) -> Vec<String> {
+        self.classes.iter().map(|class| format!("p_{class}")).collect()
+    }
+
+    fn results(&self, events: &[&Deposits]) -> ResultTable {
+        let mut table = ResultTable::new(self.columns());
+        self.probabilities(events).into_iter().for_each(|probabilities| table.push_event(probabilities));
+        table
+    }
+
+    fn parameters(&self) -> usize {
+        self.trees().map_or(0, Trees::parameters)
+    }
+
+    fn details(&self) -> TrainingDetails {
+        TrainingDetails { importance: self.trees().map(Trees::importance), settings: None }
+    }
+
+    fn describe(&self, name: &str, number: usize, report: &mut Report) -> Result<()> {
+        let Some(trees) = self.trees() else { return Ok(()) };
+        let row = |(variable, share): (&str, f64)| (variable.to_owned(), vec![Estimate::exactly(share)]);
+        let table = Table::new(["Variable", name], ["Importance"], trees.importance().into_iter().map(row));
+        let caption = "Each variable's mean gain where the trees cut on it, as a share of all.";
+        report.table(&format!("importance-{number}"), &table, caption)
+    }
+
+    /// The three most probable classes.
+    fn depict(&self, deposits: &Deposits) -> Depiction {
+        let mut ranked: Vec<_> = self.classes.iter().zip(self.probabilities(&[deposits]).concat()).collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let likeliest: Vec<_> = ranked.iter().take(3).map(|(class, p)| format!("p({class}) = {p:.3}")).collect();
+        Depiction {
+            words: (!ranked.is_empty()).then(|| format!("gives {}", likeliest.join(", "))),
+            reconstruction: None,
+        }
+    }
+
+    fn export(&self, file: &ModelFile) -> Result<Export> {
+        let classes = &self.classes;
+        if let Some(trees) = self.trees() {
+            return trees.export(classes);
+        }
+        export_network(file, |input, logits| {
+            let probabilities =
+                input.has_hits.choose(logits.reshape(&[-1, classes.len() as i64]).apply("Softmax"), 0.0);
+            logits.onnx.output("probabilities", probabilities, Type::Float, &[Free("event"), Fixed(classes.len())]);
+            OnnxOutputs {
+                words: format!(
+                    "probabilities [event, class], of {}; zeros for an event without hits.",
+                    classes.join(", ")
+                ),
+                names: ("classes", classes.clone()),
+                checked: CheckedOutput { name: "probabilities", columns: classes.len(), has_rows: false },
+            }
+        })
+    }
 }
 
 pub fn batch<'a>(grid: Option<Grid>, events: impl Iterator<Item = &'a Deposits>) -> Batch {

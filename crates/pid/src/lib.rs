@@ -1,37 +1,46 @@
-//! Which particle made a shower.
+//! The task [`Identify`]: which particle made a shower.
 //!
-//! - [`ARCHITECTURES`] lists the networks, each with the settings that it trains with by default. A [`Sample`] of
-//!   labelled showers is what their trainer takes.
-//! - [`VARIABLES`] describe a shower in twelve numbers, on which a [`Booster`] grows [`Trees`].
-//! - A [`Classifier`] runs either, and [`metrics`] measures how well it does.
-//! - A [`Cut`] keeps a given share of a class. A [`Distortion`] shows events as a faulty detector would.
-//! - [`comparison`] measures whether two samples of showers differ.
+//! | Module | Content |
+//! |---|---|
+//! | `networks`, `trees`, `variables` | the models: [`ARCHITECTURES`], and boosted trees on the shower [`VARIABLES`] |
+//! | [`recipes`] | each family's settings, and its training |
+//! | `classifier`, `cut` | a trained [`Classifier`], and its working points |
+//! | [`metrics`], [`evaluation`] | how well classifiers do, and the plots of that |
+//! | [`comparison`] | whether two samples of showers differ |
+//! | [`commands`] | `identify`, `keep`, `variables` and `compare`, from files to files |
+//! | `study` | the paper's figures, and what only this task's studies show |
 //!
 //! ```
-//! use caloscope_pid::{ARCHITECTURES, Blueprint, Design};
+//! use caloscope_pid::{ARCHITECTURES, Blueprint};
 //!
 //! let resnet = ARCHITECTURES.iter().find(|architecture| architecture.name == "resnet").unwrap();
-//! let blueprint = Blueprint { geometry: &"ahcal".parse()?, classes: 2, design: Design::default(), showers: &[] };
+//! let blueprint = Blueprint { geometry: &"ahcal".parse()?, classes: 2, design: resnet.design, showers: &[] };
 //! assert_eq!(resnet.graph(&blueprint)?.parameters(), 14_066_306);
 //! # Ok::<(), caloscope_core::Error>(())
 //! ```
 
 mod bins;
 mod classifier;
+pub mod commands;
 pub mod comparison;
 mod cut;
-mod distortion;
+pub mod evaluation;
+mod examples;
 pub mod metrics;
 mod networks;
-mod sample;
+pub mod recipes;
+mod study;
+mod task;
 mod trees;
 mod variables;
+mod varied;
 
-pub use bins::{Bins, Scale};
-pub use classifier::{Classifier, MAX_CLASSES, Scorer, volume};
+use bins::{BinScale, Bins};
+use classifier::Backend;
+pub use classifier::{Classifier, MAX_CLASSES, Scores};
 pub use cut::Cut;
-pub use distortion::{Distortion, Varied};
+use examples::{Labelled, LabelledExamples};
 pub use networks::{ARCHITECTURES, Architecture, Blueprint, Design};
-pub use sample::{Labelled, Sample, normalise_weights};
-pub use trees::{Booster, Boosting, Trees, variables_named};
-pub use variables::{Profile, VARIABLES, Variable, measure};
+pub use task::Identify;
+use trees::Trees;
+pub use variables::{Profile, VARIABLES, Variable, measure, variables_named};

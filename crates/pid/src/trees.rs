@@ -2,8 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use caloscope_core::{Cell, Error, Grid, Progress, Result, choices, invalid, refuse};
+use caloscope_core::{Cell, Error, Grid, Progress, Result, invalid, refuse};
 use caloscope_nn::Epoch;
+use caloscope_task::export::Export;
 use hessboost::{
     model::ImportanceType,
     objective::{Multiclass, RegLoss},
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Labelled,
-    variables::{VARIABLES, Variable, measure},
+    variables::{Variable, measure, variables_named},
 };
 
 /// How trees are grown. Each is at most 6 deep, and sees 80% of the events and of the variables.
@@ -25,15 +26,9 @@ pub struct Boosting {
     pub seed: u64,
 }
 
-impl Default for Boosting {
-    fn default() -> Self {
-        Self { rounds: 200, rate: 0.05, seed: 1 }
-    }
-}
-
 /// They are stored as XGBoost's JSON, beside their variables' names.
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
+#[serde(try_from = "StoredTrees", into = "StoredTrees")]
 pub struct Trees {
     variables: Vec<Variable>,
     model: BoostedModel,
@@ -41,27 +36,13 @@ pub struct Trees {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredTrees {
     variables: Vec<String>,
     xgboost: String,
 }
 
 pub(crate) fn failed(error: HessboostError) -> Error {
     invalid!("the boosted trees failed: {error}")
-}
-
-/// The variables with these names, in that order and each once; all of them for no names.
-pub fn variables_named(names: &[String]) -> Result<Vec<Variable>> {
-    let mut variables: Vec<Variable> = Vec::new();
-    for name in names {
-        let Some(variable) = VARIABLES.iter().find(|known| known.name.eq_ignore_ascii_case(name)) else {
-            refuse!("unknown variable {name:?}. {}", choices(name, VARIABLES.iter().map(|known| known.name)));
-        };
-        if variables.iter().all(|earlier| earlier.name != variable.name) {
-            variables.push(*variable);
-        }
-    }
-    Ok(if names.is_empty() { VARIABLES.to_vec() } else { variables })
 }
 
 pub struct Booster {
@@ -86,7 +67,9 @@ impl Booster {
         let Boosting { rounds, rate, seed } = self.settings;
         let settings = TrainingParams::builder().objective(objective).eta(rate.into()).seed(seed);
         let settings = settings.max_depth(6).subsample(0.8).colsample_bytree(0.8).build().map_err(failed)?;
-        let (events, training, validation) = (training.len() as u64, self.table(training)?, self.table(validation)?);
+        let events = training.len() as u64;
+        let training = self.table(training)?;
+        let validation = self.table(validation)?;
         progress.start("Training bdt", Some(events.saturating_mul(rounds as u64)));
         let mut history = Vec::new();
         let trainer =
@@ -121,11 +104,6 @@ impl Trees {
         self.model.n_outputs().max(2)
     }
 
-    /// In the order of their features.
-    pub fn variables(&self) -> Vec<&'static str> {
-        self.variables.iter().map(|variable| variable.name).collect()
-    }
-
     /// Their nodes, each of which holds one cut or one answer.
     pub fn parameters(&self) -> usize {
         self.model.trees().iter().map(|tree| tree.nodes().len()).sum()
@@ -143,14 +121,20 @@ impl Trees {
         shares
     }
 
-    /// With the variables as the names of its features, and the classes as an attribute.
-    pub fn xgboost_json(&self, classes: &[String]) -> Result<Vec<u8>> {
+    /// As XGBoost's JSON, with the variables as the names of its features, and the classes as an attribute.
+    pub fn export(&self, classes: &[String]) -> Result<Export> {
         let mut json: serde_json::Value = serde_json::from_str(&self.xgboost).map_err(std::io::Error::from)?;
         let learner = &mut json["learner"];
         learner["feature_names"] = self.variables.iter().map(|variable| variable.name).collect();
         learner["feature_types"] = self.variables.iter().map(|_| "float").collect();
         learner["attributes"]["classes"] = serde_json::Value::from(classes).to_string().into();
-        Ok(json.to_string().into_bytes())
+        let answer = if let [_, second] = classes { second.clone() } else { classes.join(", ") };
+        let features = self.variables.iter().map(|variable| variable.name).collect::<Vec<_>>().join(", ");
+        let layout = format!(
+            "Input: these columns of `caloscope variables`, in this order: {features}.\nOutput: the probability of {answer}."
+        );
+        let bytes = json.to_string().into_bytes();
+        Ok(Export { format: "XGBoost's JSON", extension: "json", bytes, layout, checked_output: None })
     }
 
     /// `[event, class]`, for events with cells.
@@ -169,9 +153,9 @@ impl Trees {
     }
 }
 
-impl TryFrom<Stored> for Trees {
+impl TryFrom<StoredTrees> for Trees {
     type Error = Error;
-    fn try_from(Stored { variables, xgboost }: Stored) -> Result<Self> {
+    fn try_from(StoredTrees { variables, xgboost }: StoredTrees) -> Result<Self> {
         let variables =
             variables.into_iter().map(|name| variables_named(&[name])).collect::<Result<Vec<_>>>()?.concat();
         let model = BoostedModel::decode(&xgboost, ModelFormat::XgboostJson).map_err(failed)?;
@@ -182,7 +166,7 @@ impl TryFrom<Stored> for Trees {
     }
 }
 
-impl From<Trees> for Stored {
+impl From<Trees> for StoredTrees {
     fn from(Trees { variables, xgboost, .. }: Trees) -> Self {
         Self { variables: variables.iter().map(|variable| variable.name.to_owned()).collect(), xgboost }
     }

@@ -92,17 +92,21 @@ impl Report {
         format!("<a href=\"{name}.{extension}\">{}</a>", extension.to_uppercase())
     }
 
-    /// Writes `index.html` and the other files into a folder that exists.
-    pub fn write(self, folder: &Path) -> Result<()> {
-        let Self { title, body, mut files } = self;
+    /// The page. Its links lead to the files that [`Self::write`] puts beside it.
+    pub fn html(&self) -> String {
+        let Self { title, body, .. } = self;
         let style = include_str!("page.css");
-        let page = format!(
+        format!(
             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
              <title>{title}</title>\n<style>\n{style}</style>\n</head>\n\
              <body>\n<h1>{title}</h1>\n{body}</body>\n</html>\n"
-        );
-        files.push(("index.html".to_owned(), page.into()));
-        files.iter().try_for_each(|(name, content)| fs::write(folder.join(name), content).at(name))
+        )
+    }
+
+    /// Writes `index.html` and the other files into a folder that exists.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        fs::write(folder.join("index.html"), self.html()).at("index.html")?;
+        self.files.iter().try_for_each(|(name, content)| fs::write(folder.join(name), content).at(name))
     }
 }

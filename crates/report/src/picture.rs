@@ -24,7 +24,7 @@ impl Picture {
     pub fn of(extension: &str) -> Result<Self> {
         let known = [("svg", Self::Svg), ("png", Self::Png), ("pdf", Self::Pdf)];
         let found = known.into_iter().find(|&(name, _)| name == extension).map(|(_, picture)| picture);
-        found.ok_or_else(|| invalid!("not a format for a figure. Give -o a name that ends in .svg, .png or .pdf"))
+        found.ok_or_else(|| invalid!("not a format for a figure. Give «output» a name that ends in .svg, .png or .pdf"))
     }
 
     pub fn render(self, svg: &str) -> Result<Vec<u8>> {

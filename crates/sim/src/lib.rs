@@ -32,6 +32,7 @@ mod plan;
 mod response;
 mod simulation;
 mod spectrum;
+mod writing;
 
 pub use geant4::Geant4;
 pub use mixing::Mixer;
@@ -39,3 +40,4 @@ pub use plan::{Method, Request};
 pub use response::Readout;
 pub use simulation::Simulation;
 pub use spectrum::Spectrum;
+pub use writing::{Simulated, check_target, simulate, simulate_some, write_events};

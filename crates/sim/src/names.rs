@@ -67,7 +67,7 @@ fn decimal(number: f64) -> String {
     format!("{number:?}")
 }
 
-/// Tells the streams of one particle at one `--energy` entry from those of the others in a run. Energies are in MeV.
+/// Tells the streams of one particle at one «energy» entry from those of the others in a run. Energies are in MeV.
 pub fn beam_particle(pdg: i32, [low, high]: [f64; 2]) -> String {
     let in_gev = |energy: f64| (energy / 1e3) as f32;
     if low == high {

@@ -74,13 +74,13 @@ impl<'a> Plan<'a> {
             (PrimarySource::Pileup(PhotonSource::of(detector)?), 1)
         } else {
             refuse!(
-                "{} has its own photons, from its [pileup]. Leave out --particle, --energy and --beam",
+                "{} has its own photons, from its [pileup]. Leave out «particle», «energy» and «beam»",
                 detector.name()
             );
         };
         let events = request.events.saturating_mul(beam_count);
         if !(1..=MAX_EVENTS).contains(&events) {
-            refuse!("--events {} makes {events} events, and a run has from 1 to {MAX_EVENTS}", request.events);
+            refuse!("«events» {} makes {events} events, and a run has from 1 to {MAX_EVENTS}", request.events);
         }
         let conditions = names::run_conditions(*method, *beam, detector.response());
         Ok(Self { request, events, source, conditions })
@@ -171,13 +171,13 @@ impl Display for Plan<'_> {
 fn beams(Request { detector, particles, energies, beam, .. }: &Request) -> Result<Vec<(Particle, Spectrum)>> {
     let name = detector.name();
     if particles.is_empty() || energies.is_empty() {
-        refuse!("{name} needs a beam. Give --particle and --energy, such as --particle e-,pi- --energy 5GeV");
+        refuse!("{name} needs a beam. Give «particle» and «energy», such as «particle=e-,pi-» «energy=5GeV»");
     }
     if let Some(twice) = repeated(particles).or_else(|| repeated(energies)) {
         refuse!("{twice} is given twice, which would make the same events twice. Give it once");
     }
     if let Some((_, fault)) = beam.fault(detector.grid().half_size()) {
-        refuse!("--beam does not suit {name}: {fault}");
+        refuse!("«beam» does not suit {name}: {fault}");
     }
     Ok(energies.iter().flat_map(|&energy| particles.iter().map(move |&particle| (particle, energy))).collect())
 }

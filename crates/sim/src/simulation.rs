@@ -77,7 +77,7 @@ fn transport(plan: &Plan, events: Range<u64>, path: &Path, progress: &dyn Progre
     let stack = Stack::of(detector)?;
     let geant4 = Geant4::find()?;
     let mut journal = Journal::open(path, &journal_subject(plan, &events, &geant4), progress)?
-        .ok_or_else(|| invalid!("another process is writing {}. Give -o another name", path.display()))?;
+        .ok_or_else(|| invalid!("another process is writing {}. Give «output» another name", path.display()))?;
     let missing = events.end.min(events.start + journal.shots())..events.end;
     if journal.shots() > 0 {
         progress.note(&format!("Resuming after the {} events in {}", journal.shots(), path.display()));

@@ -14,7 +14,7 @@ use crate::{
 /// One step of a plan. Its fields are stored in its folder, so that another process can run it.
 pub trait Job: Serialize + DeserializeOwned {
     /// What the job computes on. The [`Runner`](crate::Runner) only hands it over.
-    type Device;
+    type Environment;
 
     /// Starts the job's name, in lower-case letters and hyphens.
     const KIND: &str;
@@ -30,7 +30,7 @@ pub trait Job: Serialize + DeserializeOwned {
     fn hash_settings(&self, hash: StableHash) -> StableHash;
 
     /// After a kill it is called again, and may resume from files of its own beside the outputs.
-    fn run(&self, context: &JobContext<Self::Device>) -> Result<Outcome>;
+    fn run(&self, context: &JobContext<Self::Environment>) -> Result<Outcome>;
 
     fn id(&self) -> JobId {
         let hash = StableHash::new(Self::KIND, Self::REVISION);
@@ -40,15 +40,15 @@ pub trait Job: Serialize + DeserializeOwned {
 }
 
 /// Where a job finds its inputs, whose checksums have been verified, and where it writes.
-pub struct JobContext<'a, Device> {
+pub struct JobContext<'a, Environment> {
     pub(crate) root: &'a Path,
     pub(crate) folder: &'a Path,
-    pub device: &'a Device,
+    pub environment: &'a Environment,
     /// Its notes go to the job's log.
     pub progress: &'a dyn Progress,
 }
 
-impl<Device> JobContext<'_, Device> {
+impl<Environment> JobContext<'_, Environment> {
     /// An output of one of the job's inputs.
     pub fn input(&self, job: &JobId, name: &str) -> PathBuf {
         job.folder(self.root).join(name)

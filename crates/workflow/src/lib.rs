@@ -17,7 +17,7 @@
 //! struct Square(u64);
 //!
 //! impl Job for Square {
-//!     type Device = ();
+//!     type Environment = ();
 //!     const KIND: &str = "square";
 //!     const REVISION: u32 = 1;
 //!     const OUTPUTS: &[&str] = &["square.json"];
@@ -41,7 +41,7 @@
 //! let id = plan.add("Square seven", Cost::on_cpu(0.1), &Square(7))?;
 //! plan.write(root.path())?;
 //!
-//! let runner = Runner { kinds: &[JobKind::of::<Square>()], device: &(), threads: 1, progress: &Silent };
+//! let runner = Runner { kinds: &[JobKind::of::<Square>()], environment: &(), threads: 1, progress: &Silent };
 //! assert!(!runner.run(&id.folder(root.path()))?.was_done);
 //! assert!(runner.run(&id.folder(root.path()))?.was_done);
 //! # Ok::<(), caloscope_core::Error>(())

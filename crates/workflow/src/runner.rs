@@ -21,15 +21,15 @@ use crate::{
 const LOG: &str = "log";
 
 /// Lets a [`Runner`] run the stored jobs of one type.
-pub struct JobKind<Device> {
+pub struct JobKind<Environment> {
     name: &'static str,
     outputs: &'static [&'static str],
     is_described_by: fn(&Definition) -> bool,
-    run: fn(&Definition, &JobContext<Device>) -> Result<Outcome>,
+    run: fn(&Definition, &JobContext<Environment>) -> Result<Outcome>,
 }
 
-impl<Device> JobKind<Device> {
-    pub const fn of<J: Job<Device = Device>>() -> Self {
+impl<Environment> JobKind<Environment> {
+    pub const fn of<J: Job<Environment = Environment>>() -> Self {
         Self {
             name: J::KIND,
             outputs: J::OUTPUTS,
@@ -42,9 +42,9 @@ impl<Device> JobKind<Device> {
     }
 }
 
-pub struct Runner<'a, Device> {
-    pub kinds: &'a [JobKind<Device>],
-    pub device: &'a Device,
+pub struct Runner<'a, Environment> {
+    pub kinds: &'a [JobKind<Environment>],
+    pub environment: &'a Environment,
     /// How many threads the jobs will use, which is recorded beside their time.
     pub threads: usize,
     pub progress: &'a dyn Progress,
@@ -61,7 +61,7 @@ pub struct FinishedJob {
     pub was_done: bool,
 }
 
-impl<Device> Runner<'_, Device> {
+impl<Environment> Runner<'_, Environment> {
     /// Runs the jobs that are not done, in order. A job whose inputs come out as they were is marked as done instead.
     pub fn run_missing(&self, jobs: &mut [ListedJob], root: &Path) -> Result<()> {
         let count = jobs.iter().filter(|job| !job.was_done).count();
@@ -95,7 +95,7 @@ impl<Device> Runner<'_, Device> {
         remove_earlier_outputs(folder, kind.outputs)?;
 
         let progress = LoggedProgress { progress: self.progress, log };
-        let context = JobContext { root, folder: &whole_path, device: self.device, progress: &progress };
+        let context = JobContext { root, folder: &whole_path, environment: self.environment, progress: &progress };
         let start = Instant::now();
         let outcome = (kind.run)(&definition, &context)?;
         let outputs = checksums_of_outputs(folder, if outcome == Outcome::Done { kind.outputs } else { &[] })?;
@@ -106,7 +106,7 @@ impl<Device> Runner<'_, Device> {
     }
 
     /// Refuses settings that do not give the job's name, since their outputs would be stored under a wrong one.
-    fn kind_of(&self, definition: &Definition, folder: &Path) -> Result<&JobKind<Device>> {
+    fn kind_of(&self, definition: &Definition, folder: &Path) -> Result<&JobKind<Environment>> {
         let kind = self.kinds.iter().find(|kind| kind.name == definition.kind && (kind.is_described_by)(definition));
         kind.ok_or_else(|| {
             invalid!("{}: job.json was changed, or is from another caloscope. {PLAN_AGAIN}", folder.display())

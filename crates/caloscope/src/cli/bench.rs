@@ -1,7 +1,6 @@
 use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
-use crate::bench::{Settings, bench};
-use caloscope_core::Result;
+use crate::{BenchSettings, REGISTRY, Result, bench};
 
 use super::{Terminal, device};
 
@@ -22,7 +21,7 @@ pub struct Options {
     /// The least time for each measurement
     #[arg(long, default_value_t = 2, value_name = "N")]
     seconds: u64,
-    /// Events to time the classifiers on [default: bundled ones, at 5 and 30 GeV]
+    /// Events to time the models of their task on [default: bundled ones]
     #[arg(long, value_name = "FILE")]
     showers: Option<PathBuf>,
     #[command(flatten)]
@@ -31,8 +30,8 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let settings = Settings {
-            models: self.models,
+        let settings = BenchSettings {
+            models: self.models.iter().map(|model| REGISTRY.choose(Some(model), None)).collect::<Result<_>>()?,
             batches: self.batch,
             duration: Duration::from_secs(self.seconds),
             showers: self.showers,

@@ -1,10 +1,6 @@
 use std::path::PathBuf;
 
-use crate::{
-    cluster::cluster,
-    model::{Job, Model},
-};
-use caloscope_core::Result;
+use crate::{FindClusters, Model, Result, cluster};
 
 use super::{Terminal, device, reading};
 
@@ -31,11 +27,12 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let (device, source) = (self.device.open()?, self.reading.source(terminal)?);
+        let device = self.device.open()?;
+        let source = self.reading.source(terminal)?;
         let model = match (self.model, self.method) {
-            (Some(path), _) => Model::open(&path, &device)?,
-            (_, Some(method)) => Model::classical(&method, &source)?,
-            _ => Model::built_in(Job::Cluster, &source, &device)?,
+            (Some(path), _) => Model::open_on(path, &device)?,
+            (_, Some(method)) => Model::classical(&method, source.showers(None)?.geometry())?,
+            _ => Model::built_in(&FindClusters, &source, &device)?,
         };
         terminal.text(&cluster(&source, &model, &terminal.target(self.output), terminal.progress)?)
     }

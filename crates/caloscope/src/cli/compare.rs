@@ -1,7 +1,6 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use crate::compare::{Settings, compare};
-use caloscope_core::Result;
+use crate::{CompareSettings, Result, compare};
 
 use super::{Terminal, device, reading};
 
@@ -30,12 +29,8 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let settings = Settings { models: self.model, epochs: self.epochs, device: self.device.open()? };
-        terminal.text(&compare(
-            &self.reading.source(terminal)?,
-            &settings,
-            &terminal.target(self.output),
-            terminal.progress,
-        )?)
+        let settings = CompareSettings { models: self.model, epochs: self.epochs, device: self.device.open()? };
+        let source = self.reading.source(terminal)?;
+        terminal.text(&compare(&source, &settings, Some(&terminal.target(self.output)), terminal.progress)?)
     }
 }

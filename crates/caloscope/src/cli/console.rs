@@ -12,6 +12,8 @@ use std::{
 use caloscope_core::{Error, Progress, Result};
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
+use super::flags::with_flags;
+
 /// How often a log, which cannot show a bar, gets a line.
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -19,7 +21,7 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Writes a line to standard error. If that is closed or full the line is lost, and the work goes on.
 pub fn tell(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+    let _ = writeln!(std::io::stderr(), "{}", with_flags(line));
 }
 
 pub struct Console {

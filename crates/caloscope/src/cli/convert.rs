@@ -4,7 +4,7 @@ use caloscope_core::Result;
 use caloscope_dataset::convert::convert;
 
 use super::{Terminal, reading};
-use crate::figure::convert_figure;
+use crate::convert_figure;
 
 /// Write events in another format, in MeV and mm; or a report's figure as PNG or PDF
 #[derive(clap::Args)]

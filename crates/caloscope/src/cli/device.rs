@@ -1,6 +1,6 @@
 //! The option of every subcommand that runs a network.
 
-use crate::device::Device;
+use crate::Device;
 use caloscope_core::Result;
 
 #[derive(clap::Args)]
@@ -13,17 +13,18 @@ pub struct Options {
 
 impl Options {
     pub fn open(&self) -> Result<Device> {
-        let device: Device = self.device.parse()?;
-        if matches!(&*device.to_string(), "cuda" | "wgpu") {
-            // A GPU that runs out of memory, or is lost, shows only as a panic in burn, often on a thread of its own.
+        if Device::names_a_gpu(&self.device) {
+            // A GPU that is missing, lost or out of memory shows only as a panic in burn, often on a thread of its own.
             std::panic::set_hook(Box::new(|panic| {
-                let cause = panic.payload_as_str().and_then(|cause| cause.lines().next()).unwrap_or_default();
+                let cause =
+                    panic.payload_as_str().and_then(|cause| cause.split(['\n', '{', '[']).next()).unwrap_or_default();
                 super::console::tell(&format!(
-                    "error: the device failed ({cause}). Try a smaller --batch, or --device cpu"
+                    "error: the device failed ({}). Check its driver, try a smaller --batch, or use --device cpu",
+                    cause.trim()
                 ));
                 std::process::exit(1);
             }));
         }
-        Ok(device)
+        self.device.parse()
     }
 }

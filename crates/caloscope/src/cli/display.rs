@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
-use crate::display::{Settings, display};
-use caloscope_core::Result;
+use crate::{DisplaySettings, Result, display};
 
 use super::{Terminal, reading};
 
@@ -28,12 +27,8 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let settings = Settings { event: self.event, model: self.model };
-        terminal.text(&display(
-            &self.reading.source(terminal)?,
-            &settings,
-            &terminal.target(self.output),
-            terminal.progress,
-        )?)
+        let settings = DisplaySettings { event: self.event, model: self.model };
+        let source = self.reading.source(terminal)?;
+        terminal.text(&display(&source, &settings, Some(&terminal.target(self.output)), terminal.progress)?)
     }
 }

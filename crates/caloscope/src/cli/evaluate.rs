@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
-use crate::evaluate::{Settings, evaluate};
-use caloscope_core::Result;
+use crate::{EvaluationSettings, OtherResults, Result, evaluate};
 
 use super::{Terminal, device, reading};
 
@@ -12,6 +11,7 @@ use super::{Terminal, device, reading};
 #[command(after_help = "Examples:
   caloscope evaluate showers.parquet -o report
   caloscope evaluate showers.parquet --model resnet.safetensors --model compact.safetensors -o report
+  caloscope evaluate showers.parquet --results theirs.csv -o report
   caloscope evaluate crystals.parquet --model heatmap --method local-maxima --method clue -o report
   caloscope evaluate crystals.npz --detector bgo --axes y,x --truth photons.csv -o report")]
 pub struct Options {
@@ -21,6 +21,9 @@ pub struct Options {
     /// A cluster finder that needs no model: local-maxima, island, radius or clue; repeat it to compare several
     #[arg(long, value_name = "NAME[,KEY=VALUE...]")]
     method: Vec<String>,
+    /// Another tool's scores or clusters, with the columns that `identify` or `cluster` writes; may be repeated
+    #[arg(long, value_name = "FILE")]
+    results: Vec<PathBuf>,
     /// The class whose efficiency is held fixed [default: pion, or else the last in the alphabet]
     #[arg(long, value_name = "CLASS")]
     signal: Option<String>,
@@ -35,13 +38,14 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let settings =
-            Settings { models: self.model, methods: self.method, signal: self.signal, device: self.device.open()? };
-        terminal.text(&evaluate(
-            &self.reading.source(terminal)?,
-            &settings,
-            &terminal.target(self.output),
-            terminal.progress,
-        )?)
+        let settings = EvaluationSettings {
+            models: self.model,
+            methods: self.method,
+            results: self.results.into_iter().map(OtherResults::File).collect(),
+            options: crate::Options::default().with("signal", self.signal),
+            device: self.device.open()?,
+        };
+        let source = self.reading.source(terminal)?;
+        terminal.text(&evaluate(&source, &settings, Some(&terminal.target(self.output)), terminal.progress)?)
     }
 }

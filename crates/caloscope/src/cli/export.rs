@@ -1,12 +1,8 @@
 use std::path::PathBuf;
 
-use crate::{
-    device::Device,
-    export::export,
-    model::{Job, Model},
-    reading::Source,
-};
-use caloscope_core::Result;
+use clap::builder::PossibleValuesParser;
+
+use crate::{Model, REGISTRY, Result, Source, export};
 
 use super::{Terminal, reading::Layout};
 
@@ -23,7 +19,7 @@ pub struct Options {
     #[arg(value_name = "MODEL_FILE", required_unless_present = "builtin", conflicts_with = "builtin")]
     model: Option<PathBuf>,
     /// The model that this command uses for the --detector [default: ahcal or bgo]
-    #[arg(long, value_name = "COMMAND", value_parser = ["identify", "cluster"])]
+    #[arg(long, value_name = "COMMAND", value_parser = PossibleValuesParser::new(REGISTRY.tasks.iter().map(|task| task.name())))]
     builtin: Option<String>,
     /// Also write the first eight of these events, with their expected outputs, to OUTPUT.check.txt
     #[arg(long, value_name = "FILE")]
@@ -38,10 +34,15 @@ pub struct Options {
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
         let source = self.layout.source(Source::of(&self.check).files, terminal)?;
-        let job = if self.builtin.as_deref() == Some("cluster") { Job::Cluster } else { Job::Identify };
-        let model = self.model.unwrap_or_else(|| job.built_in(&source).into());
+        let model = match (self.model, self.builtin) {
+            (Some(model), _) => model,
+            (None, task) => {
+                let geometry = source.detector.clone().or_else(|| source.peek().ok()?.0);
+                REGISTRY.built_in(REGISTRY.task(&task.unwrap_or_default())?, geometry.as_ref())?.to_owned()
+            }
+        };
         if let Some(detector) = &source.detector {
-            Model::open(&model, &Device::default())?.check_detector(detector)?;
+            Model::open(&model)?.check_detector(detector)?;
         }
         terminal.text(&export(&model, self.check.and(Some(&source)), &terminal.target(self.output), terminal.progress)?)
     }

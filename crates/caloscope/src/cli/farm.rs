@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use caloscope_core::{Result, refuse};
 
 use super::Terminal;
-use crate::study::{Farm, Megabytes, Minutes, PlainName, Resources, Scheduler, job_command};
+use crate::studies::{Farm, Megabytes, Minutes, PlainName, Resources, Scheduler, job_command};
 
 #[derive(clap::Args)]
 #[group(id = "farm")]
@@ -59,7 +59,7 @@ impl Options {
             refuse!("HTCondor has no partitions. Leave out --partition");
         }
         let command = job_command(&terminal.program, cpus, device)?;
-        if gpus.is_some() != ["cuda", "wgpu"].contains(&device) {
+        if gpus.is_some() != crate::Device::names_a_gpu(device) {
             refuse!("--gpus and --device cuda or wgpu go together. Give both or neither");
         }
         let resources = Resources { partition, account, cpus, memory, time, gpus, max_jobs };

@@ -1,11 +1,8 @@
 use std::path::PathBuf;
 
-use crate::{
-    identify::identify,
-    keep::{Selection, keep},
-    model::{Job, Model},
-};
-use caloscope_core::{Result, invalid};
+use caloscope_core::invalid;
+
+use crate::{Identify, Model, Result, Selection, identify, keep};
 
 use super::{Terminal, device, reading};
 
@@ -21,7 +18,7 @@ pub struct Options {
     /// Write the events that pass the model's cut for this class, in place of the scores
     #[arg(long, value_name = "CLASS", requires = "efficiency")]
     keep: Option<String>,
-    /// The share of that class to keep, such as 99%
+    /// The share of that class to keep, among the events that the model calls no third class, such as 99%
     #[arg(long, value_name = "PERCENT", requires = "keep", value_parser = percent)]
     efficiency: Option<f64>,
     /// The table to write: .csv, .tsv, .parquet, or .root for a friend tree
@@ -40,20 +37,16 @@ fn percent(text: &str) -> Result<f64> {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let (device, source, target) =
-            (self.device.open()?, self.reading.source(terminal)?, terminal.target(self.output));
+        let device = self.device.open()?;
+        let source = self.reading.source(terminal)?;
+        let target = terminal.target(self.output);
         let model = match self.model {
-            Some(path) => Model::open(&path, &device)?,
-            None => Model::built_in(Job::Identify, &source, &device)?,
+            Some(path) => Model::open_on(path, &device)?,
+            None => Model::built_in(&Identify, &source, &device)?,
         };
-        match self.keep.zip(self.efficiency) {
-            Some((class, efficiency)) => terminal.text(&keep(
-                &source,
-                &Selection { model: &model, class, efficiency },
-                &target,
-                terminal.progress,
-            )?),
-            None => terminal.text(&identify(&source, &model, &target, terminal.progress)?),
-        }
+        let Some((class, efficiency)) = self.keep.zip(self.efficiency) else {
+            return terminal.text(&identify(&source, &model, &target, terminal.progress)?);
+        };
+        terminal.text(&keep(&source, &Selection { model: &model, class, efficiency }, &target, terminal.progress)?)
     }
 }

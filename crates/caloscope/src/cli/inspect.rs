@@ -25,6 +25,7 @@ impl Options {
         if let Some(listing) = inspection.is_err().then(|| list(&source).ok()).flatten() {
             (terminal.print)(&terminal.text(&listing)?)?;
         }
-        terminal.text(&inspection?)
+        // Its remarks name options, in JSON too.
+        terminal.text(&inspection?).map(|text| super::flags::with_flags(&text))
     }
 }

@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
-use crate::study::run_job;
-use caloscope_core::Result;
+use crate::{Result, run_job};
 
 use super::{Terminal, device};
 

@@ -12,6 +12,7 @@ mod display;
 mod evaluate;
 mod export;
 mod farm;
+mod flags;
 mod identify;
 mod inspect;
 mod job;

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use crate::{
-    simulate::{Method, Request, Spectrum, simulate},
-    study::simulate_on,
+    simulate,
+    simulation::{Method, Request, Spectrum},
+    studies::simulate_on,
 };
 use caloscope_core::{Context, Detector, Particle, Result, Seed};
 

@@ -1,7 +1,10 @@
 use std::path::PathBuf;
 
-use crate::study::{Extent, Place, Settings, built_in_names, study};
-use caloscope_core::Result;
+use crate::{
+    Result, StudySettings,
+    studies::{Extent, Place, built_in_names},
+    study,
+};
 
 use super::{Terminal, device, farm};
 
@@ -43,7 +46,7 @@ impl Options {
             Some(farm) => Place::Farm { farm: Box::new(farm), device },
             None => Place::Here(self.device.open()?),
         };
-        let settings = Settings { study: self.study, extent, place };
+        let settings = StudySettings { study: self.study, extent, place };
         terminal.text(&study(&settings, &terminal.target(self.output), terminal.progress)?)
     }
 }

@@ -35,7 +35,7 @@ impl Terminal<'_> {
         let skipped = self.skip_log.skipped();
         self.skip_log.notes().iter().for_each(|note| self.progress.note(note));
         if !self.json {
-            return Ok(result.to_string());
+            return Ok(super::flags::with_flags(&result.to_string()));
         }
         let json = if skipped.is_empty() {
             serde_json::to_string_pretty(result)

@@ -1,8 +1,8 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use crate::train::{Design, Optimiser, Schedule, Settings, model_names, train};
-use caloscope_core::{Result, Seed, SplitRatio};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::PossibleValuesParser;
+
+use crate::{REGISTRY, Result, Seed, SplitRatio, TrainingSettings, train};
 
 use super::{Terminal, device, reading};
 
@@ -19,12 +19,14 @@ const HEADING: &str = "Training [default: the model's own]";
   caloscope train labelled.parquet --from compact --epochs 5 -o tuned.safetensors
   caloscope train --detector bgo --model heatmap -o heatmap.safetensors")]
 pub struct Options {
-    /// The architecture
-    #[arg(long, required_unless_present = "from", value_name = "NAME", ignore_case = true, value_parser = PossibleValuesParser::new(model_names()))]
+    #[arg(long, required_unless_present = "from", value_name = "NAME", help = model_help())]
     model: Option<String>,
     /// Fine-tune this model, or the built-in compact or heatmap, at a tenth of the usual rate
     #[arg(long, value_name = "MODEL_FILE")]
     from: Option<PathBuf>,
+    /// With --from: keep a classifier as it is, and only set its working points anew on these validation events
+    #[arg(long, requires = "from")]
+    working_points_only: bool,
     /// The model file to write, ending in .safetensors
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -46,6 +48,12 @@ pub struct Options {
     /// Graph networks: the neighbours of each hit (k)
     #[arg(long, alias = "neighbors", value_name = "K", help_heading = DESIGN)]
     neighbours: Option<usize>,
+    /// compact and heatmap: the channels of their residual blocks [default: 48 and 64]
+    #[arg(long, value_name = "N", help_heading = DESIGN)]
+    width: Option<usize>,
+    /// compact and heatmap: the number of those blocks [default: 2 and 4]
+    #[arg(long, value_name = "N", help_heading = DESIGN)]
+    depth: Option<usize>,
     /// resnet: leave out the shortcuts around its blocks
     #[arg(long, help_heading = DESIGN)]
     no_shortcuts: bool,
@@ -63,13 +71,13 @@ pub struct Options {
     batch: Option<NonZeroUsize>,
     /// The highest learning rate
     #[arg(long, help_heading = HEADING)]
-    rate: Option<f32>,
+    rate: Option<f64>,
     /// SGD has a momentum of 0.9, and AdamW a weight decay of 0.01
-    #[arg(long, alias = "optimizer", help_heading = HEADING, value_parser = one_of(&[("sgd", Optimiser::Sgd), ("adamw", Optimiser::AdamW)]))]
-    optimiser: Option<Optimiser>,
+    #[arg(long, alias = "optimizer", help_heading = HEADING, value_parser = PossibleValuesParser::new(["sgd", "adamw"]))]
+    optimiser: Option<String>,
     /// How the rate changes
-    #[arg(long, help_heading = HEADING, value_parser = one_of(SCHEDULES))]
-    schedule: Option<Schedule>,
+    #[arg(long, help_heading = HEADING, value_parser = PossibleValuesParser::new(["constant", "cosine", "one-cycle"]))]
+    schedule: Option<String>,
     /// Classifiers: give each event another energy scale and dead channels. Finders: mix harder, more crowded and noisier events too
     #[arg(long, help_heading = HEADING)]
     vary: bool,
@@ -79,42 +87,33 @@ pub struct Options {
     reading: reading::Options,
 }
 
-const SCHEDULES: &[(&str, Schedule)] =
-    &[("constant", Schedule::Constant), ("cosine", Schedule::Cosine), ("one-cycle", Schedule::OneCycle)];
-
-fn one_of<T: Copy + Send + Sync>(table: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
-    let value = |name: String| table.iter().find(|(known, _)| *known == name).map(|&(_, value)| value).ok_or("unknown");
-    PossibleValuesParser::new(table.iter().map(|&(name, _)| name)).try_map(value)
+fn model_help() -> String {
+    format!("The architecture, of {}; or the .json file of a network of your own", REGISTRY.model_names().join(", "))
 }
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let settings = Settings {
-            model: self.model.unwrap_or_default(),
-            from: self.from,
-            epochs: self.epochs,
-            batch: self.batch,
-            rate: self.rate,
-            optimiser: self.optimiser,
-            schedule: self.schedule,
-            seed: Seed { number: self.seed, reserved: self.reserved },
-            split: self.split,
-            events: self.events,
-            design: Design {
-                hits: self.hits,
-                neighbours: self.neighbours,
-                shortcuts: self.no_shortcuts.then_some(false),
-            },
-            upsample: self.upsample,
-            variables: self.variables,
-            vary: self.vary,
-            device: self.device.open()?,
-        };
-        terminal.text(&train(
-            &self.reading.source(terminal)?,
-            &settings,
-            &terminal.target(self.output),
-            terminal.progress,
-        )?)
+        let options = crate::Options::default()
+            .with("epochs", self.epochs)
+            .with("batch", self.batch)
+            // JSON has no NaN or infinity, and zero is refused as those would be.
+            .with("rate", self.rate.map(|rate| if rate.is_finite() { rate } else { 0.0 }))
+            .with("optimiser", self.optimiser)
+            .with("schedule", self.schedule)
+            .with("events", self.events)
+            .with("hits", self.hits)
+            .with("neighbours", self.neighbours)
+            .with("width", self.width)
+            .with("depth", self.depth)
+            .with("shortcuts", self.no_shortcuts.then_some(false))
+            .with("upsample", self.upsample)
+            .with("variables", Some(self.variables).filter(|names| !names.is_empty()))
+            .with("vary", self.vary.then_some(true))
+            .with("working_points_only", self.working_points_only.then_some(true));
+        let recipe = REGISTRY.recipe(&REGISTRY.choose(self.model.as_deref(), self.from.as_deref())?, options)?;
+        let seed = Seed { number: self.seed, reserved: self.reserved };
+        let settings = TrainingSettings { seed, split: self.split, device: self.device.open()? };
+        let source = self.reading.source(terminal)?;
+        terminal.text(&train(&source, &*recipe, &settings, &terminal.target(self.output), terminal.progress)?)
     }
 }

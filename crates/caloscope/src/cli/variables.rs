@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
-use crate::variables::variables;
-use caloscope_core::Result;
+use crate::{Result, variables};
 
 use super::{Terminal, reading};
 

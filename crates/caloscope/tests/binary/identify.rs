@@ -180,13 +180,18 @@ fn a_model_that_does_not_fit_is_refused() {
 
 #[test]
 fn a_working_point_keeps_its_share_of_new_events() {
-    let sandbox = Sandbox::with(&["assets/showers.parquet"]);
-    sandbox.run("train showers.parquet --model bdt --split 1:2:0 -o m.safetensors");
-    let keep = "identify showers.parquet --model m.safetensors -o kept.csv --force --keep";
+    // Half of each particle at each energy trains, and the other half is new.
+    let (sandbox, lines) = showers();
+    let (seen, new): (Vec<_>, Vec<_>) = lines.into_iter().partition(|line| number(line) % 300 < 150);
+    write_first(&sandbox, "seen.csv", &seen, 1200);
+    write_first(&sandbox, "new.csv", &new, 1200);
+    sandbox.run("train seen.csv --detector ahcal --model bdt --split 1:3:0 -o m.safetensors");
+    let keep = "identify new.csv --model m.safetensors -o kept.csv --force --keep";
     let kept = sandbox.json(&format!("{keep} pion --efficiency 70%"));
     let events: BTreeMap<_, _> = sandbox.rows("kept.csv").into_iter().map(|row| (row["event"].clone(), row)).collect();
     assert_eq!(kept["kept"], events.len());
-    assert!((400..460).contains(&events.len()) && events.values().all(|row| row["pdg"] == "-211"), "{kept}");
+    // 70% of 300 pions, within two standard deviations of the two samples together.
+    assert!((186..=234).contains(&events.len()) && events.values().all(|row| row["pdg"] == "-211"), "{kept}");
     sandbox.refuses(&format!("{keep} pion --efficiency 99.9%"), &["no working point", "99.5%"]);
     sandbox.refuses(&format!("{keep} poin --efficiency 99%"), &["\"poin\"", "pion"]);
     sandbox.refuses(&format!("{keep} pion --efficiency 0.99"), &["percent sign"]);

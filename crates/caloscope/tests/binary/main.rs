@@ -13,6 +13,8 @@ mod identify;
 mod inspect;
 mod job;
 mod layouts;
+mod library;
+mod new_ideas;
 mod released;
 mod sandbox;
 mod simulate;

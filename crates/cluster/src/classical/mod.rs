@@ -41,10 +41,12 @@ impl ClassicalMethod {
     }
 
     pub fn check_grid(&self, grid: Grid) -> Result<()> {
-        if grid.layers > 1 {
-            refuse!("{} is for one layer of crystals, and this detector has {} layers", self.name, grid.layers);
-        }
-        Ok(())
+        crate::networks::check_one_layer(self.name, grid)
+    }
+
+    /// The settings that tuning starts from, and the radii that it tries, in the form that a model file stores.
+    pub(crate) fn tuning_inputs(&self) -> impl Serialize {
+        (self.name, self.bgo_settings, self.radii, self.density_radii)
     }
 
     fn keys(&self) -> impl Iterator<Item = &'static str> {

@@ -60,7 +60,7 @@ impl Tuner<'_> {
         let merits = merits.collect::<Result<Vec<_>>>()?;
         let best = merits.into_iter().filter(|(_, merit)| merit.is_finite()).max_by(|a, b| a.1.total_cmp(&b.1));
         let Some((settings, _)) = best else {
-            refuse!("{} finds none of the true photons. Check the events' --units, and their truth", self.method.name)
+            refuse!("{} finds none of the true photons. Check the events' «units», and their truth", self.method.name)
         };
         Ok(settings)
     }

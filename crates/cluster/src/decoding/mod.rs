@@ -82,7 +82,8 @@ mod tests {
     #[test]
     fn gradients_match_finite_differences() {
         let grid = Detector::open("bgo").unwrap().grid();
-        for decoder in ARCHITECTURES.iter().map(|architecture| architecture.decoder.as_decode()) {
+        for decoder in ARCHITECTURES.iter().map(|architecture| architecture.design.decoder()) {
+            let decoder = decoder.as_decode();
             // Far enough for there to be clusters, whose measurement has a loss of its own.
             let ((mut output, cells), mut random) = (descend(decoder, grid, 300), Seed::from(1).stream("outputs", 0));
             output.iter_mut().for_each(|value| *value += random.random_range(-0.1..0.1));
@@ -115,7 +116,8 @@ mod tests {
     #[test]
     fn the_output_of_least_loss_gives_the_true_photons() {
         let grid = Detector::open("bgo").unwrap().grid();
-        for decoder in ARCHITECTURES.iter().map(|architecture| architecture.decoder.as_decode()) {
+        for decoder in ARCHITECTURES.iter().map(|architecture| architecture.design.decoder()) {
+            let decoder = decoder.as_decode();
             let (output, cells) = descend(decoder, grid, 1500);
             let mut clusters = decoder.clusters(grid, &cells, &output);
             clusters.sort_by(|a, b| a.x.total_cmp(&b.x));

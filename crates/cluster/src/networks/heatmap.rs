@@ -1,12 +1,12 @@
 //! Our own finder: residual blocks at the crystals' resolution, which end in a map of slots for photons.
 
 use caloscope_nn::{Builder, Init, Optimiser, Reduce, Schedule, Training, Value, Window};
+use caloscope_task::train::{Cost, NetworkSize};
 
-use super::Architecture;
-use crate::decoding::{ENERGY_UNIT, OutputDecoder, SLOT_CHANNELS, Slots};
+use super::{Architecture, Design};
+use crate::decoding::{ENERGY_UNIT, SLOT_CHANNELS, Slots};
 
-const WIDTH: usize = 64;
-const BLOCKS: usize = 4;
+const SIZE: NetworkSize = NetworkSize { width: 64, depth: 4 };
 /// In crystals to each side.
 const SURROUNDINGS: usize = 12;
 
@@ -21,11 +21,13 @@ pub const HEATMAP: Architecture = Architecture {
         epochs: 10,
         seed: 1,
     },
-    decoder: OutputDecoder::Slots(Slots { cut: 0.57 }),
+    cost: Cost { training: 9e-3, inference: 2e-3 },
+    design: Design::Heatmap(Slots { cut: 0.57 }, SIZE),
     network,
 };
 
-fn network(net: &Builder, _: OutputDecoder) -> Value<'_> {
+fn network(net: &Builder, design: Design) -> Value<'_> {
+    let NetworkSize { width, depth } = if let Design::Heatmap(_, size) = design { size } else { SIZE };
     let energy = net.image();
     let scaled = energy.times(1.0 / ENERGY_UNIT);
     // The ones tell the edge of the grid from crystals without energy. The coordinates tell where a hole is, and from
@@ -38,9 +40,9 @@ fn network(net: &Builder, _: OutputDecoder) -> Value<'_> {
     let inputs =
         net.concat(&[scaled.times(0.5), scaled.sqrt(), logarithm, crowding.sqrt().times(3.0), ones, net.coordinates()]);
     let near = Window::square(3, 1, 1);
-    let mut x = inputs.conv_norm(WIDTH, near).relu();
-    for _ in 0..BLOCKS {
-        x = x.plus(x.conv_norm(WIDTH, near).relu().conv_norm(WIDTH, near));
+    let mut x = inputs.conv_norm(width, near).relu();
+    for _ in 0..depth {
+        x = x.plus(x.conv_norm(width, near).relu().conv_norm(width, near));
     }
-    x.relu().conv(2 * WIDTH, 1).relu().conv(SLOT_CHANNELS, 1)
+    x.relu().conv(2 * width, 1).relu().conv(SLOT_CHANNELS, 1)
 }

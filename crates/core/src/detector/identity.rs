@@ -104,13 +104,15 @@ mod tests {
     #[test]
     fn the_built_in_detectors_keep_their_hashes() {
         let found = ["ahcal", "ahcal-beam", "bgo", "padme"].map(|name| Detector::open(name).unwrap());
-        for d in &found {
-            let super::super::Description { grid, cover, layer, materials, physics, .. } = &d.description;
-            let mut i = format!("{grid:?} {} {cover:?} {layer:?} {materials:?} {physics:?}", d.gap()).into_bytes();
-            i.extend(d.face.iter().map(|&e| u8::from(e)));
-            assert_eq!(xxh3_64(&i), d.geometry_id());
-        } // TEMP
-        assert_eq!(found.map(|detector| [detector.geometry_id(), detector.identity()]), [[0; 2]; 4]);
+        assert_eq!(
+            found.map(|detector| [detector.geometry_id(), detector.identity()]),
+            [
+                [18164474915649923710, 5293936691412456570],
+                [18164474915649923710, 13243810878377655909],
+                [11062101323260541398, 3931122947186244610],
+                [17171857622156402366, 3179028739123069619],
+            ]
+        );
     }
 
     #[test]

@@ -27,9 +27,54 @@ struct WrongScale {
     evidence: String,
 }
 
+fn wrong_scale(events: &[Event], geometry: &Geometry) -> Option<WrongScale> {
+    let energies =
+        events.iter().flat_map(|event| &event.hits).map(|hit| f64::from(hit.energy)).filter(|&energy| energy > 0.0);
+    if energies.clone().count() < MIN_HITS {
+        return None;
+    }
+    let largest_of = |event: &Event| event.hits.iter().map(|hit| f64::from(hit.energy)).reduce(f64::max);
+    let typical = median(energies.clone())?;
+    let largest = median(events.iter().filter_map(largest_of).filter(|&energy| energy > 0.0))?;
+    let name = geometry.name();
+    let (too_small, too_large, evidence);
+    if let Geometry::Points(Some(Scale { energy: usual, .. })) = *geometry {
+        too_small = typical < f64::from(usual) / 100.0;
+        too_large = typical > 100.0 * f64::from(usual);
+        evidence = format!("a typical hit has {typical:.2e} MeV, where the model's had {usual:.2e} MeV");
+    } else if let Some(mip) = geometry.detector()?.response().mip {
+        // Most hits of any shower are within a few MIPs. Where noise or single Geant4 steps outnumber them, an
+        // event's largest hit still shows the scale.
+        too_small = typical < mip.0 / 30.0 && largest < 2.0 * mip.0;
+        too_large = quantile(energies, 0.25)? > 300.0 * mip.0;
+        evidence = format!("a typical hit has {typical:.2e} MeV, where a muon leaves {mip} in a cell of {name}");
+    } else {
+        // A photon leaves most of its energy in one crystal.
+        let pileup = geometry.detector().and_then(Detector::pileup)?;
+        let mean = pileup.mean_energy;
+        too_small = largest < mean.0 / 100.0;
+        too_large = largest > 100.0 * (mean.0 + pileup.energy_spread.0);
+        evidence =
+            format!("the largest energy of a typical event is {largest:.2e} MeV, where {name}'s photons have {mean}");
+    }
+    (too_small || too_large).then_some(WrongScale { factor: if too_small { 1e3 } else { 1e-3 }, evidence })
+}
+
+/// For events in memory, whose energies are always in MeV.
+pub fn check_energies_in_mev(events: &[Event], geometry: &Geometry) -> Result<()> {
+    match wrong_scale(events, geometry) {
+        Some(WrongScale { evidence, .. }) => refuse!("the energies seem not to be in MeV: {evidence}"),
+        None => Ok(()),
+    }
+}
+
 impl FirstEvents<'_> {
     pub fn check_energy_scale(&self) -> Result<()> {
-        let Some(WrongScale { factor, evidence }) = self.wrong_scale() else { return Ok(()) };
+        let geometry = self.geometry.filter(|_| !self.source.count_hits);
+        let Some(WrongScale { factor, evidence }) = geometry.and_then(|geometry| wrong_scale(&self.events, geometry))
+        else {
+            return Ok(());
+        };
         let unit = Unit::nearest_energy(self.unit_size(Quantity::HitEnergy) * factor);
         // Where the beam or the photons would then be off in turn, they have had the right unit all along.
         let units = if self.beam_misfit(factor).is_some() || self.true_energy_misfit().is_some() {
@@ -37,7 +82,7 @@ impl FirstEvents<'_> {
         } else {
             self.source.units.with_shared(Quantity::HitEnergy, unit)
         };
-        refuse!("the energies seem to be in another unit: {evidence}. For {unit}, give --units {units}")
+        refuse!("the energies seem to be in another unit: {evidence}. For {unit}, give «units={units}»")
     }
 
     /// A sentence for each unit that nothing states, and that no check could have found wrong.
@@ -53,46 +98,12 @@ impl FirstEvents<'_> {
         let is_beam_low = self.wall().is_none() && beam.is_some_and(|energy| energy < LOWEST_USUAL_BEAM);
         let notes = [
             (are_hits_unchecked && is_assumed(Quantity::HitEnergy)).then_some(
-                "Energies are read in MeV, and the detector has no scale to check that by. --units states theirs",
+                "Energies are read in MeV, and the detector has no scale to check that by. «units» states theirs",
             ),
             (is_beam_low && is_assumed(Quantity::BeamEnergy))
-                .then_some("The beam's energy is read in MeV. If it is in GeV, add beam_energy=GeV to --units"),
+                .then_some("The beam's energy is read in MeV. If it is in GeV, add beam_energy=GeV to «units»"),
         ];
         notes.into_iter().flatten()
-    }
-
-    fn wrong_scale(&self) -> Option<WrongScale> {
-        let geometry = self.geometry.filter(|_| !self.source.count_hits)?;
-        let energies = self.hits().map(|hit| f64::from(hit.energy)).filter(|&energy| energy > 0.0);
-        if energies.clone().count() < MIN_HITS {
-            return None;
-        }
-        let largest_of = |event: &Event| event.hits.iter().map(|hit| f64::from(hit.energy)).reduce(f64::max);
-        let typical = median(energies.clone())?;
-        let largest = median(self.events.iter().filter_map(largest_of).filter(|&energy| energy > 0.0))?;
-        let name = geometry.name();
-        let (too_small, too_large, evidence);
-        if let Geometry::Points(Some(Scale { energy: usual, .. })) = *geometry {
-            too_small = typical < f64::from(usual) / 100.0;
-            too_large = typical > 100.0 * f64::from(usual);
-            evidence = format!("a typical hit has {typical:.2e} MeV, where the model's had {usual:.2e} MeV");
-        } else if let Some(mip) = geometry.detector()?.response().mip {
-            // Most hits of any shower are within a few MIPs. Where noise or single Geant4 steps outnumber them, an
-            // event's largest hit still shows the scale.
-            too_small = typical < mip.0 / 30.0 && largest < 2.0 * mip.0;
-            too_large = quantile(energies, 0.25)? > 300.0 * mip.0;
-            evidence = format!("a typical hit has {typical:.2e} MeV, where a muon leaves {mip} in a cell of {name}");
-        } else {
-            // A photon leaves most of its energy in one crystal.
-            let pileup = geometry.detector().and_then(Detector::pileup)?;
-            let mean = pileup.mean_energy;
-            too_small = largest < mean.0 / 100.0;
-            too_large = largest > 100.0 * (mean.0 + pileup.energy_spread.0);
-            evidence = format!(
-                "the largest energy of a typical event is {largest:.2e} MeV, where {name}'s photons have {mean}"
-            );
-        }
-        (too_small || too_large).then_some(WrongScale { factor: if too_small { 1e3 } else { 1e-3 }, evidence })
     }
 
     /// Many files have their hits in MeV and their beam in GeV, or the other way round.
@@ -112,8 +123,8 @@ impl FirstEvents<'_> {
         }
         let unit = Unit::nearest_energy(current.size() * factor);
         refuse!(
-            "the beam's energy seems to be in another unit than the hits': {evidence}. For a beam in {unit}, give --units \
-             {}. If the beam is in {current}, check the hits' unit, and confirm the beam's with --units {}",
+            "the beam's energy seems to be in another unit than the hits': {evidence}. For a beam in {unit}, give «units=\
+             {}». If the beam is in {current}, check the hits' unit, and confirm the beam's with «units={}»",
             units.with(Quantity::BeamEnergy, unit),
             units.with(Quantity::BeamEnergy, current)
         )

@@ -8,8 +8,9 @@ mod noise;
 mod photons;
 mod positions;
 
-use caloscope_core::{Deposits, Detector, Error, Event, Geometry, Hit, Result, invalid, refuse};
+use caloscope_core::{Context, Deposits, Detector, Error, Event, Geometry, Hit, Result, invalid, refuse};
 use caloscope_io::{Contents, Quantity, ReadEvent};
+use rayon::prelude::*;
 
 use crate::Source;
 
@@ -22,7 +23,7 @@ const MIN_FAULTS_OF_FILE: usize = 3;
 /// In MeV. No cell ever sees more, so a larger value is a marker or a fault.
 const MAX_HIT_ENERGY: f32 = 1e8;
 
-pub const SKIP_ADVICE: &str = "To read such events as events without hits, add --skip-bad-events";
+pub const SKIP_ADVICE: &str = "To read such events as events without hits, add «skip_bad_events»";
 
 /// An event's cells or points. Without a detector it has neither.
 pub fn deposits_of(hits: &[Hit], geometry: Option<&Geometry>) -> Result<Deposits> {
@@ -30,9 +31,25 @@ pub fn deposits_of(hits: &[Hit], geometry: Option<&Geometry>) -> Result<Deposits
     geometry.map_or(Ok(Deposits::Cells([].into())), |geometry| geometry.deposits(hits))
 }
 
+/// The cells or points of events in memory, in MeV and mm. They get the checks that a file's events get.
+pub fn deposits_in_memory(events: &[Event], geometry: &Geometry) -> Result<Vec<Deposits>> {
+    let deposits = |event: &Event| {
+        let is_finite = |hit: &Hit| [hit.x, hit.y, hit.z, hit.energy].iter().all(|number| number.is_finite());
+        if !event.hits.iter().all(is_finite) {
+            refuse!("event {}: a hit has a position or an energy that is NaN or infinite", event.number);
+        }
+        deposits_of(&event.hits, Some(geometry)).at(format_args!("event {}", event.number))
+    };
+    // Collected in two steps, so that the error is always that of the first bad event.
+    let all: Vec<_> = events.par_iter().with_min_len(32).map(deposits).collect();
+    let all = all.into_iter().collect::<Result<_>>()?;
+    energies::check_energies_in_mev(&events[..events.len().min(CHECKED_EVENTS)], geometry)?;
+    Ok(all)
+}
+
 fn check_hit_energies(hits: &[Hit]) -> Result<()> {
     if let Some(hit) = hits.iter().find(|hit| hit.energy.abs() > MAX_HIT_ENERGY) {
-        refuse!("a hit has {:e} MeV, and the limit is {MAX_HIT_ENERGY:e}. Remove it, or check --units", hit.energy);
+        refuse!("a hit has {:e} MeV, and the limit is {MAX_HIT_ENERGY:e}. Remove it, or check «units»", hit.energy);
     }
     Ok(())
 }

@@ -55,8 +55,8 @@ impl FirstEvents<'_> {
         let incident: f64 = self.events.iter().map(incident_energy).sum();
         refuse!(
             "the hits have {deposited:.2e} MeV, but their true photons {incident:.2e} MeV, so their units seem to differ. \
-             For photons in {unit}, give --units {}. If the photons are in {current}, check the hits' unit, and confirm \
-             the photons' with --units {}",
+             For photons in {unit}, give «units={}». If the photons are in {current}, check the hits' unit, and confirm \
+             the photons' with «units={}»",
             units.with(Quantity::TrueEnergy, unit),
             units.with(Quantity::TrueEnergy, current)
         )
@@ -76,7 +76,7 @@ impl FirstEvents<'_> {
         let fits = |unit: &Unit| 2 * self.photons_with_showers((unit.size() / current.size()) as f32) >= count;
         let fix = match [Unit::MM, Unit::CM, Unit::M].into_iter().find(fits) {
             Some(unit) => format!(
-                "They do if their positions are in {unit}: give --units {}",
+                "They do if their positions are in {unit}: give «units={}»",
                 self.source.units.with(Quantity::TruePosition, unit)
             ),
             None => {

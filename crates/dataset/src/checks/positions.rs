@@ -20,15 +20,15 @@ impl FirstEvents<'_> {
         let Some(first) = faults.first() else { return Ok(()) };
         if let Some(unit) = self.fitting_length_unit(detector) {
             let units = self.source.units.with_shared(Quantity::HitPosition, unit);
-            refuse!("{first}. The hits are on the grid if they are in {unit}: give --units {units}");
+            refuse!("{first}. The hits are on the grid if they are in {unit}: give «units={units}»");
         }
         let advice = if 2 * faults.len() > self.events.len() {
             let grid = detector.grid();
             let [x, y] = grid.centre(grid.rows - 1, grid.columns - 1);
             format!(
                 "The hits lie at x = {}, y = {} and z = {} mm, and its cells at x = ±{x:.1}, y = ±{y:.1} and z = 0 to \
-                 {:.1} mm, {} apart. Give the right --detector. If the file has another origin or other axes, say how \
-                 the detector's follow from them, as in --coordinates x=y,y=z+100mm,z=x-1250mm",
+                 {:.1} mm, {} apart. Give the right «detector». If the file has another origin or other axes, say how \
+                 the detector's follow from them, as in «coordinates=x=y,y=z+100mm,z=x-1250mm»",
                 self.extent(|hit| hit.x),
                 self.extent(|hit| hit.y),
                 self.extent(|hit| hit.z),
@@ -36,7 +36,7 @@ impl FirstEvents<'_> {
                 grid.pitch
             )
         } else {
-            "Most events fit, but check that this is the right --detector".to_owned()
+            "Most events fit, but check that this is the right «detector»".to_owned()
         };
         self.judge(faults.len(), Some(format!("{first}. {advice}")))
     }
@@ -75,7 +75,7 @@ impl FirstEvents<'_> {
         {
             refuse!(
                 "its indices seem to count from 1: many events have a hit in {index} 1, and no hit has an index 0. Add \
-                 --first-index 1, or --first-index 0 if they do count from 0"
+                 «first_index=1», or «first_index=0» if they do count from 0"
             );
         }
         Ok(())
@@ -92,7 +92,7 @@ impl FirstEvents<'_> {
             let unit = Unit::nearest_length(size);
             refuse!(
                 "the positions seem to be in another unit: the hits spread over {:.1} mm, where the model's spread over \
-                 {:.1} mm. For {unit}, give --units {}",
+                 {:.1} mm. For {unit}, give «units={}»",
                 found.spread,
                 usual.spread,
                 self.source.units.with_shared(Quantity::HitPosition, unit)

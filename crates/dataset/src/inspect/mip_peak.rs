@@ -119,7 +119,7 @@ impl fmt::Display for MipPeak {
         write!(f, "{:.3} MeV, which is {:.2} MIP, in {} cells on tracks", self.energy, self.mips, self.cells)?;
         // A peak at the number 1 is what energies in MIPs look like.
         if (0.8..1.2).contains(&self.energy) && !(0.7..1.4).contains(&self.mips) {
-            f.write_str(". If the file's energies are in MIPs, add --units MIP")?;
+            f.write_str(". If the file's energies are in MIPs, add «units=MIP»")?;
         }
         Ok(())
     }

@@ -162,7 +162,7 @@ impl Inspection {
         let is_faint = self.hits > 0 && self.energy.abs() / (self.hits as f64) < MIN_HIT_ENERGY;
         (is_faint && contents.units.of(Quantity::HitEnergy) == Unit::MEV).then(|| {
             let units = source.units.with_shared(Quantity::HitEnergy, Unit::GEV);
-            format!("the mean hit has less than 10 keV. If the energies are in GeV, give --units {units}")
+            format!("the mean hit has less than 10 keV. If the energies are in GeV, give «units={units}»")
         })
     }
 }

@@ -35,7 +35,7 @@ impl fmt::Display for Inspection {
         self.files.iter().try_for_each(|file| writeln!(f, "{file}"))?;
         let detector = match (&self.detector, &self.fitting_detector) {
             (Some(name), _) => name.clone(),
-            (None, Some(name)) => format!("not named; the hits fit --detector {name}"),
+            (None, Some(name)) => format!("not named; the hits fit «detector={name}»"),
             (None, None) => "not named, and the hits fit no built-in one".to_owned(),
         };
         let events = self.events as f64;

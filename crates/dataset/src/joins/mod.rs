@@ -21,7 +21,7 @@ impl Joins {
     /// The tables in files of their own, which are about all of a source's events.
     pub fn of_source(source: &Source) -> Result<Self> {
         if source.truth.is_some() && source.files.len() > 1 {
-            refuse!("--truth goes with one file. Join each file to its truth with `caloscope convert` first");
+            refuse!("«truth» goes with one file. Join each file to its truth with `caloscope convert` first");
         }
         Self::read(source, source.labels.as_deref(), source.truth.as_deref())
     }

@@ -10,7 +10,7 @@ use crate::{
     column::{Block, Column, Values, whole},
 };
 
-/// The names of the bit fields that are the column, the row and the layer without `--columns`.
+/// The names of the bit fields that are the column, the row and the layer without «columns».
 const USUAL_NAMES: [&[&str]; 3] = [&["x", "column", "col", "i"], &["y", "row", "j"], &["layer", "k"]];
 
 /// The bit fields of an ID, typed as `system:8,layer:8,x:32:-16,y:-16`.
@@ -90,10 +90,10 @@ impl CellIdDecoder {
             let own_name = names.get(field).filter(|name| !name.is_empty());
             match (own_name.map_or_else(|| usual.iter().copied().find_map(named), named), own_name) {
                 (Some(bits), _) => indices.push((field, bits)),
-                (None, Some(name)) => refuse!("--cell-id has no bit field {name:?}. {}", choices(name, known())),
+                (None, Some(name)) => refuse!("«cell_id» has no bit field {name:?}. {}", choices(name, known())),
                 (None, None) if field == Field::Layer && layers == 1 => {}
                 (None, None) => refuse!(
-                    "--cell-id has no bit field {:?}. Say which of {} is the {field}, with --columns {field}=NAME",
+                    "«cell_id» has no bit field {:?}. Say which of {} is the {field}, with «columns={field}=NAME»",
                     usual[0],
                     known().collect::<Vec<_>>().join(", ")
                 ),
@@ -120,7 +120,7 @@ impl CellIdDecoder {
                 Values::Floats(ids) => ids.into_iter().map(whole).collect::<Result<_>>().at(format_args!(
                     "column {name:?} must hold the cell IDs as integers, since floats lose their bits"
                 ))?,
-                Values::Texts(_) => refuse!("column {name:?} holds text, not cell IDs. Check --columns cell_id=NAME"),
+                Values::Texts(_) => refuse!("column {name:?} holds text, not cell IDs. Check «columns=cell_id=NAME»"),
             };
         for (field, bits) in &self.0 {
             let values = Values::Integers(ids.iter().map(|&id| bits.value(id)).collect());

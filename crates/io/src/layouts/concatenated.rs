@@ -84,7 +84,7 @@ impl Concatenated {
     fn mismatch(&self, more_or_fewer: &str) -> Error {
         invalid!(
             "column {:?} counts {more_or_fewer} hits than there are. Name the column that counts each event's hits with \
-             --columns nhits=NAME, or make the file again",
+             «columns=nhits=NAME», or make the file again",
             self.count_name
         )
     }
@@ -107,7 +107,7 @@ impl BlockReader for Concatenated {
         }
         let hits = self.hits.take(total)?.ok_or_else(|| self.mismatch("more"))?;
         if let Some(column) = hits.iter().find(|column| column.values.len() != total) {
-            refuse!("column {:?} has not one value for each hit. Check --columns", column.name);
+            refuse!("column {:?} has not one value for each hit. Check «columns»", column.name);
         }
         let lists = hits.into_iter().map(|hits| Column::of_lists(&hits.name, counts.iter().copied(), hits.values));
         Ok(self.events.take(counts.len())?.map(|events| lists.chain(events).collect()))

@@ -53,7 +53,7 @@ pub fn select_hits(table: &Table, wanted: &[String], by_cell_id: bool) -> Result
     if wanted.is_empty() && known.len() > 1 {
         refuse!(
             "it has several collections of calorimeter hits. Add one or more of {}",
-            listed(known.iter().map(|name| format!("--collection {name}")))
+            listed(known.iter().map(|name| format!("«collection={name}»")))
         );
     }
     let is_wanted = |known: &&str| wanted.is_empty() || wanted.iter().any(|name| name.eq_ignore_ascii_case(known));

@@ -48,7 +48,7 @@ impl ImageArray {
         let named = layout.columns.select([Field::Energy], table)?.pop().map(|(_, at)| at);
         let named = named.filter(|&at| matches!(table.columns[at].form, Form::Array(_) | Form::List));
         let Some(column) = named.or_else(|| (best.len() == 1).then(|| best[0])) else {
-            let options = best.iter().map(|&at| format!("--columns energy={}", table.columns[at].name));
+            let options = best.iter().map(|&at| format!("«columns=energy={}»", table.columns[at].name));
             refuse!("several of its arrays could be the images. Add one of {}", listed(options));
         };
         let Heading { form, rows, .. } = &table.columns[column];
@@ -72,14 +72,14 @@ fn no_detector(shape: &[u64], layout: &Layout) -> Error {
     let fix = match (fitting, point_cloud::advice(shape)) {
         (Some(detector), _) => {
             let axes = Axes::choose(layout.axes, shape, &detector).err().map(|error| format!(". Also, {error}"));
-            format!("Their shape fits --detector {}{}", detector.name(), axes.unwrap_or_default())
+            format!("Their shape fits «detector={}»{}", detector.name(), axes.unwrap_or_default())
         }
         (None, Some(advice)) => {
             return invalid!(
-                "its array of shape {text} does not say what it holds. {advice}. If it is images, add their --detector"
+                "its array of shape {text} does not say what it holds. {advice}. If it is images, add their «detector»"
             );
         }
-        (None, None) => format!("Add --detector, with a grid that fits the shape {text}"),
+        (None, None) => format!("Add «detector», with a grid that fits the shape {text}"),
     };
     invalid!("images do not say which detector they are from. {fix}")
 }
@@ -105,7 +105,7 @@ impl Images {
         if let Some(length) = lengths.find(|&length| length != self.cells.len() && !self.is_one_image) {
             refuse!(
                 "column {:?} has a row of {length} values, but an image of the detector has {}. Give the right \
-                 --detector. If these are not images, leave out --axes",
+                 «detector». If these are not images, leave out «axes»",
                 images.name,
                 self.cells.len()
             );

@@ -83,13 +83,13 @@ impl PointCloud {
         let array = match (named, &fitting[..]) {
             (Some(array), _) | (None, &[array]) => array,
             (None, []) => refuse!(
-                "--point-cloud has {count} quantities, but no array has the axes (event, {count}, hit) or (event, hit, \
+                "«point_cloud» has {count} quantities, but no array has the axes (event, {count}, hit) or (event, hit, \
                  {count}). Give it one name for each quantity, and _ for those that are not to be read",
                 count = order.0.len()
             ),
             (None, several) => refuse!(
                 "several of its arrays could be the point cloud. Add one of {}",
-                listed(several.iter().map(|&at| format!("--columns energy={}", table.columns[at].name)))
+                listed(several.iter().map(|&at| format!("«columns=energy={}»", table.columns[at].name)))
             ),
         };
         let axes = table.columns[array].form.axes();
@@ -128,6 +128,6 @@ pub fn advice(shape: &[u64]) -> Option<String> {
         format!("x,y,z,energy{}", ",_".repeat(quantities as usize - 4))
     };
     Some(format!(
-        "If it is a point cloud, name its {quantities} quantities in their order, as in --point-cloud {example}"
+        "If it is a point cloud, name its {quantities} quantities in their order, as in «point_cloud={example}»"
     ))
 }

@@ -21,6 +21,23 @@ impl Builder {
         Self(RefCell::new(Ok(Graph::empty(volume))))
     }
 
+    /// Adds operations after those of a graph, whose output is [`Self::last`].
+    pub fn continuing(graph: Graph) -> Self {
+        Self(RefCell::new(Ok(graph)))
+    }
+
+    /// The result of the latest operation.
+    pub fn last(&self) -> Value<'_> {
+        let count = self.0.borrow().as_ref().map_or(0, |graph| graph.nodes.len());
+        self.value(count.saturating_sub(1))
+    }
+
+    /// The result of the operation with this number, as [`Value::number`] gives it.
+    pub fn value(&self, node: usize) -> Value<'_> {
+        let shape = self.0.borrow().as_ref().ok().and_then(|graph| Some(graph.nodes.get(node)?.shape));
+        Value { builder: self, node, shape: shape.unwrap_or(Shape { map: None, channels: 1 }) }
+    }
+
     pub fn image(&self) -> Value<'_> {
         self.push(Op::Image, &[])
     }
@@ -64,6 +81,10 @@ impl Builder {
 }
 
 impl<'a> Value<'a> {
+    pub fn number(self) -> usize {
+        self.node
+    }
+
     pub fn channels(self) -> usize {
         self.shape.channels
     }

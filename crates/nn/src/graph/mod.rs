@@ -15,7 +15,7 @@ use crate::{Batch, Error, Result};
 const MAX_VALUES: usize = 1 << 28;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
+#[serde(try_from = "StoredGraph", into = "StoredGraph")]
 pub struct Graph {
     volume: [usize; 3],
     most_points: Option<NonZeroUsize>,
@@ -171,13 +171,13 @@ impl Graph {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredGraph {
     volume: [usize; 3],
     most_points: Option<NonZeroUsize>,
     nodes: Vec<(Op, Vec<usize>)>,
 }
 
-impl From<Graph> for Stored {
+impl From<Graph> for StoredGraph {
     fn from(graph: Graph) -> Self {
         Self {
             volume: graph.volume,
@@ -187,9 +187,9 @@ impl From<Graph> for Stored {
     }
 }
 
-impl TryFrom<Stored> for Graph {
+impl TryFrom<StoredGraph> for Graph {
     type Error = Error;
-    fn try_from(stored: Stored) -> Result<Self> {
+    fn try_from(stored: StoredGraph) -> Result<Self> {
         let mut graph = Self { most_points: stored.most_points, ..Self::empty(stored.volume) };
         stored.nodes.into_iter().try_for_each(|(op, inputs)| graph.push(op, inputs).map(drop))?;
         graph.finished()

@@ -36,7 +36,7 @@ pub trait Examples {
     fn loss(&self, outputs: &[f32], truth: &Self::Truth, gradient: &mut [f32]) -> Loss;
 
     /// One step down the mean loss of these events.
-    fn teach(&self, learner: &mut dyn Learner, numbers: &[usize], epoch: usize, seed: u64, rule: Rule) -> Loss {
+    fn train_step(&self, learner: &mut dyn Learner, numbers: &[usize], epoch: usize, seed: u64, rule: Rule) -> Loss {
         let ((batch, truth), share) = (self.batch(numbers, epoch), 1.0 / numbers.len() as f32);
         let mut loss = Loss::default();
         learner.step(&batch, seed, rule, &mut |outputs, gradient| {
@@ -101,8 +101,8 @@ pub struct Trainer<'a> {
     /// The first weights, in place of random ones.
     pub start: Option<&'a Weights>,
     pub settings: Training,
-    /// Where to keep a checkpoint. The caller removes it once the result is safe.
-    pub checkpoint: &'a Path,
+    /// Where to keep a checkpoint, if anywhere. The caller removes it once the result is safe.
+    pub checkpoint: Option<&'a Path>,
     /// Stands for the events, so that a checkpoint is not resumed on others.
     pub events_id: u64,
 }
@@ -159,7 +159,8 @@ impl Trainer<'_> {
         let stored = serde_json::to_vec(&(graph, init, Training { epochs: 0, ..settings }, events_id));
         let training = xxh3_64(&stored.map_err(std::io::Error::from)?);
         let moments = settings.rule(0, 1).moments();
-        let (position, state, best) = match (Checkpoint { path: self.checkpoint, graph }).load(training, moments)? {
+        let saved = self.checkpoint.map(|path| Checkpoint { path, graph }.load(training, moments));
+        let (position, state, best) = match saved.transpose()?.flatten() {
             // Fewer epochs than are finished end it there.
             Some(saved) if settings.epochs <= saved.0.history.len() => saved,
             Some(saved) if settings.epochs == saved.0.epochs || settings.schedule == Schedule::Constant => {
@@ -180,7 +181,7 @@ impl Trainer<'_> {
         let position = &mut run.position;
         let seed = xxh3_64_with_seed(&position.step.to_le_bytes(), self.settings.seed);
         let rule = self.settings.rule(position.step, steps);
-        position.loss += examples.teach(&mut *run.learner, numbers, position.history.len(), seed, rule);
+        position.loss += examples.train_step(&mut *run.learner, numbers, position.history.len(), seed, rule);
         position.step += 1;
         self.check(position, position.loss)
     }
@@ -207,23 +208,24 @@ impl Trainer<'_> {
         if loss.sum.is_finite() {
             return Ok(());
         }
-        if position.history.is_empty() {
+        if let Some(checkpoint) = self.checkpoint.filter(|_| position.history.is_empty()) {
             // It holds nothing to keep, and would stand in the way of the next try.
-            let _ = std::fs::remove_file(self.checkpoint);
+            let _ = std::fs::remove_file(checkpoint);
         }
         let rate = self.settings.rate;
         let cause = match position.step {
             1 => "No weight had moved yet, so the likely cause is an event with an enormous energy".to_owned(),
-            _ => format!("The likely cause is that the rate of {rate:e} is too high. Try --rate {:.0e}", rate / 10.0),
+            _ => format!("The likely cause is that the rate of {rate:e} is too high. Try «rate={:.0e}»", rate / 10.0),
         };
         Err(Error::Diverged { epoch: position.history.len() + 1, step: position.step, cause })
     }
 
     /// Returns how long it took.
     fn save(&self, run: &Run) -> Result<Duration> {
+        let Some(path) = self.checkpoint else { return Ok(Duration::ZERO) };
         let start = Instant::now();
         let state = State { weights: run.learner.weights(), moments: run.learner.moments() };
-        Checkpoint { path: self.checkpoint, graph: self.graph }.save(&run.position, &state, &run.best)?;
+        Checkpoint { path, graph: self.graph }.save(&run.position, &state, &run.best)?;
         Ok(start.elapsed())
     }
 }

@@ -7,7 +7,7 @@ use std::f64::consts::SQRT_2;
 
 use caloscope_core::Result;
 
-use super::{Figure, Group, Measured, Specimen, groups::balanced};
+use super::{ComparedEvent, Figure, Group, Measured, groups::balanced};
 
 const FOLDS: usize = 5;
 /// With fewer families of events on a side, there is nothing to learn from.
@@ -15,7 +15,7 @@ const LEAST_EVENTS: usize = 25;
 
 pub trait Discriminator {
     /// Learns the sides of events with these weights, and scores how much each held-out event is like the second.
-    fn score(&self, training: &[(&Specimen, f32)], held_out: &[&Specimen]) -> Result<Vec<f32>>;
+    fn score(&self, training: &[(&ComparedEvent, f32)], held_out: &[&ComparedEvent]) -> Result<Vec<f32>>;
 }
 
 impl Group {
@@ -30,7 +30,7 @@ impl Group {
             done(events.len())?;
             return Ok(Measured { value: f64::NAN, error: f64::NAN });
         }
-        let block = |(event, slice): (&Specimen, &usize)| slice * FOLDS + (event.family % FOLDS as u64) as usize;
+        let block = |(event, slice): (&ComparedEvent, &usize)| slice * FOLDS + (event.family % FOLDS as u64) as usize;
         let blocks: Vec<usize> = events.iter().zip(&self.slices).map(block).collect();
         // Balanced in every block, or a fold's chance excess of one side would be learned from its lack in the others.
         let weights = balanced(events, &blocks);
@@ -79,13 +79,13 @@ mod tests {
     use super::*;
     use crate::comparison::Groups;
 
-    /// Scores by the energy, in the direction that the training events show.
+    /// ScoreTable by the energy, in the direction that the training events show.
     struct Linear;
 
     impl Discriminator for Linear {
-        fn score(&self, training: &[(&Specimen, f32)], held_out: &[&Specimen]) -> Result<Vec<f32>> {
+        fn score(&self, training: &[(&ComparedEvent, f32)], held_out: &[&ComparedEvent]) -> Result<Vec<f32>> {
             let lead =
-                |&(event, weight): &(&Specimen, f32)| [-1.0, 1.0][event.side] * f64::from(weight) * event.energy();
+                |&(event, weight): &(&ComparedEvent, f32)| [-1.0, 1.0][event.side] * f64::from(weight) * event.energy();
             let direction: f64 = training.iter().map(lead).sum();
             Ok(held_out.iter().map(|event| (direction * event.energy()) as f32).collect())
         }
@@ -94,19 +94,20 @@ mod tests {
     /// The pulls of the AUC and of the mean's difference, for energies even in 1..2 and in 1 + shift..2 + shift.
     fn pulls(shift: f64, copies: usize) -> [Moments; 2] {
         let mut pulls = [Moments::default(); 2];
-        for trial in 0..300 {
-            let mut random = Seed::from(trial).stream("events", 0);
+        for repeat in 0..300 {
+            let mut random = Seed::from(repeat).stream("events", 0);
             let mut events = Vec::new();
             for side in (0..600).map(|event| usize::from(event % 3 == 0)) {
                 let energy = (random.random_range(1.0..2.0) + shift * side as f64) as f32;
                 let (family, weight) = (random.random(), random.random_range(0.2..2.0));
                 let deposits = || Deposits::Cells([Cell { index: 0, energy }].into());
-                let copy = |_| Specimen { side, family, class: None, beam_energy: None, weight, deposits: deposits() };
+                let copy =
+                    |_| ComparedEvent { side, family, class: None, beam_energy: None, weight, deposits: deposits() };
                 events.extend((0..copies).map(copy));
             }
             let group = &Groups::of(events).groups[0];
             let auc = group.auc(&Linear, &mut |_| Ok(())).unwrap();
-            let mean = group.moments(Specimen::energy)[0].difference;
+            let mean = group.moments(ComparedEvent::energy)[0].difference;
             pulls[0].add((auc.value - (1.0 - (1.0 - shift).powi(2) / 2.0)) / auc.error);
             pulls[1].add((mean.value - shift / 1.5) / mean.error);
         }

@@ -4,8 +4,8 @@
 use caloscope_core::{Cell, Grid};
 use rayon::prelude::*;
 
-use super::{Group, Measured, Quantities, Specimen};
-use crate::{Bins, Scale};
+use super::{ComparedEvent, Group, Measured, Quantities};
+use crate::{BinScale, Bins};
 
 /// In cells.
 const RING: f64 = 0.5;
@@ -23,7 +23,7 @@ impl Group {
     pub fn distributions(&self, quantities: &Quantities) -> Vec<Distribution> {
         let values: Vec<Vec<f32>> = self.events.par_iter().map(|event| quantities.measure(event)).collect();
         let count = self.counts().into_iter().min().unwrap_or(0);
-        let of_quantity = |(column, (name, scale)): (usize, (&'static str, Scale))| {
+        let of_quantity = |(column, (name, scale)): (usize, (&'static str, BinScale))| {
             let bins = Bins::covering(values.iter().map(|event| event[column]).collect(), scale, count);
             self.distribution(name, bins, |event, fill| fill(values[event][column].into(), 1.0))
         };
@@ -31,11 +31,15 @@ impl Group {
 
         let (grid, cells) = (quantities.grid, |event: usize| self.events[event].deposits.cells());
         let energies = (0..self.events.len()).flat_map(cells).map(|cell| cell.energy).collect();
-        all.push(self.distribution("hit_energy", Bins::covering(energies, Scale::Log, usize::MAX), |event, fill| {
-            cells(event).iter().for_each(|cell| fill(cell.energy.into(), 1.0));
-        }));
+        all.push(self.distribution(
+            "hit_energy",
+            Bins::covering(energies, BinScale::Log, usize::MAX),
+            |event, fill| {
+                cells(event).iter().for_each(|cell| fill(cell.energy.into(), 1.0));
+            },
+        ));
         if grid.layers > 1 {
-            let layers = Bins { scale: Scale::Whole, low: -0.5, width: 1.0, count: grid.layers };
+            let layers = Bins { scale: BinScale::Whole, low: -0.5, width: 1.0, count: grid.layers };
             all.push(self.distribution("longitudinal", layers, |event, fill| {
                 cells(event).iter().for_each(|cell| fill(grid.place(cell.index)[0] as f64, cell.energy.into()));
             }));
@@ -43,7 +47,7 @@ impl Group {
         // Distances from a crystal's centre are coarse, so its rings are a cell wide, and centred on whole cells.
         let (ring, low) = if grid.layers > 1 { (RING, 0.0) } else { (1.0, -0.5) };
         let count = (grid.rows.max(grid.columns) as f64 / 2.0 / ring).ceil().min(40.0) as usize;
-        let rings = Bins { scale: Scale::Linear, low: low * grid.pitch.0, width: ring * grid.pitch.0, count };
+        let rings = Bins { scale: BinScale::Linear, low: low * grid.pitch.0, width: ring * grid.pitch.0, count };
         all.push(self.distribution("radial", rings, |event, fill| {
             let [x0, y0] = axis(grid, &self.events[event]);
             for cell in cells(event) {
@@ -91,7 +95,7 @@ fn centre(grid: Grid, cell: &Cell) -> [f64; 2] {
 }
 
 /// The event's centre of gravity. A wall of crystals sees many showers at once, so there it is the highest cell.
-fn axis(grid: Grid, event: &Specimen) -> [f64; 2] {
+fn axis(grid: Grid, event: &ComparedEvent) -> [f64; 2] {
     let cells = event.deposits.cells().iter();
     match cells.clone().max_by(|a, b| a.energy.total_cmp(&b.energy)) {
         Some(highest) if grid.layers == 1 => centre(grid, highest),

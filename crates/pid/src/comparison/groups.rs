@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::Specimen;
+use super::ComparedEvent;
 use crate::metrics::EnergyBins;
 
 /// A range of energies is cut into slices of about this many events of the smaller sample.
@@ -19,7 +19,7 @@ pub struct Group {
     /// The lowest and highest beam energy, in MeV.
     pub energies: Option<[f32; 2]>,
     /// Sorted by family. In each slice, both sides have the same total weight.
-    pub(super) events: Vec<Specimen>,
+    pub(super) events: Vec<ComparedEvent>,
     /// Each event's slice of the beam energies.
     pub(super) slices: Vec<usize>,
 }
@@ -32,7 +32,7 @@ pub struct Groups {
 
 impl Groups {
     /// Classes, and beam energies, count only if every event has one. Weights must be above zero.
-    pub fn of(events: Vec<Specimen>) -> Self {
+    pub fn of(events: Vec<ComparedEvent>) -> Self {
         let has_classes = events.iter().all(|event| event.class.is_some());
         let has_energies = events.iter().all(|event| event.beam_energy.is_some());
         let mut unmatched = counts(&events);
@@ -53,16 +53,16 @@ impl Groups {
     }
 }
 
-fn counts(events: &[Specimen]) -> [usize; 2] {
+fn counts(events: &[ComparedEvent]) -> [usize; 2] {
     [0, 1].map(|side| events.iter().filter(|event| event.side == side).count())
 }
 
-fn energy(event: &Specimen) -> f32 {
+fn energy(event: &ComparedEvent) -> f32 {
     event.beam_energy.unwrap_or(0.0)
 }
 
 /// Each bin's name and events, within the energies that both sides cover.
-fn by_energy(mut events: Vec<Specimen>) -> Vec<(Option<String>, Vec<Specimen>)> {
+fn by_energy(mut events: Vec<ComparedEvent>) -> Vec<(Option<String>, Vec<ComparedEvent>)> {
     for side in [0, 1] {
         let [low, high] = span(events.iter().filter(|event| event.side == side));
         events.retain(|event| (low / SPECTRUM_MARGIN..=high * SPECTRUM_MARGIN).contains(&energy(event)));
@@ -76,15 +76,15 @@ fn by_energy(mut events: Vec<Specimen>) -> Vec<(Option<String>, Vec<Specimen>)> 
     binned
 }
 
-fn span<'a>(events: impl Iterator<Item = &'a Specimen>) -> [f32; 2] {
+fn span<'a>(events: impl Iterator<Item = &'a ComparedEvent>) -> [f32; 2] {
     events.map(energy).fold([f32::MAX, f32::MIN], |[low, high], energy| [low.min(energy), high.max(energy)])
 }
 
 /// Each event's weight, once the second side has the first one's total in each block; or zero if it lacks a side.
-pub(super) fn balanced(events: &[Specimen], blocks: &[usize]) -> Vec<f64> {
+pub(super) fn balanced(events: &[ComparedEvent], blocks: &[usize]) -> Vec<f64> {
     let mut totals = HashMap::<usize, [f64; 2]>::new();
     events.iter().zip(blocks).for_each(|(event, &block)| totals.entry(block).or_default()[event.side] += event.weight);
-    let weight = |(event, block): (&Specimen, &usize)| {
+    let weight = |(event, block): (&ComparedEvent, &usize)| {
         let totals = totals[block];
         if totals.contains(&0.0) { 0.0 } else { event.weight * (totals[0] / totals[event.side]) }
     };
@@ -93,13 +93,13 @@ pub(super) fn balanced(events: &[Specimen], blocks: &[usize]) -> Vec<f64> {
 
 impl Group {
     /// `None` without events of both sides.
-    fn new(class: Option<String>, range: Option<String>, mut events: Vec<Specimen>) -> Option<Self> {
+    fn new(class: Option<String>, range: Option<String>, mut events: Vec<ComparedEvent>) -> Option<Self> {
         events.sort_by_key(|event| (event.family, event.side));
         let mut energies: Vec<f32> = events.iter().map(energy).collect();
         energies.sort_by(f32::total_cmp);
         let parts = (counts(&events).into_iter().min()? / SLICE_EVENTS).clamp(1, MAX_SLICES);
         let edges: Vec<f32> = (1..parts).map(|part| energies[part * energies.len() / parts]).collect();
-        let slice = |event: &Specimen| edges.partition_point(|&edge| edge <= energy(event));
+        let slice = |event: &ComparedEvent| edges.partition_point(|&edge| edge <= energy(event));
 
         let weights = balanced(&events, &events.iter().map(slice).collect::<Vec<_>>());
         events.iter_mut().zip(weights).for_each(|(event, weight)| event.weight = weight);

@@ -17,13 +17,13 @@ pub use figure::Measured;
 pub use groups::{Group, Groups};
 pub use trees::TreeDiscriminator;
 
-use crate::{Scale, VARIABLES, Variable, measure};
+use crate::{BinScale, VARIABLES, Variable, measure};
 
 /// The variables that mean something without depth.
 const FLAT: [&str; 5] = ["shower_density", "hits", "shower_radius", "fd_1", "fd_6"];
 
 /// An event with hits.
-pub struct Specimen {
+pub struct ComparedEvent {
     /// 0 in the first sample, 1 in the second.
     pub side: usize,
     /// Evenly distributed, and equal for events that are not independent, such as copies.
@@ -34,7 +34,7 @@ pub struct Specimen {
     pub deposits: Deposits,
 }
 
-impl Specimen {
+impl ComparedEvent {
     pub fn hits(&self) -> f64 {
         self.deposits.count() as f64
     }
@@ -58,13 +58,13 @@ impl Quantities {
     }
 
     /// Each one's name and scale.
-    fn names(&self) -> Vec<(&'static str, Scale)> {
-        let variables = self.variables.iter().map(|variable| (variable.name, Scale::of(variable)));
-        let highest = (self.grid.layers == 1).then_some(("highest_cell", Scale::Linear));
-        variables.chain([("energy", Scale::Linear)]).chain(highest).collect()
+    fn names(&self) -> Vec<(&'static str, BinScale)> {
+        let variables = self.variables.iter().map(|variable| (variable.name, BinScale::of(variable)));
+        let highest = (self.grid.layers == 1).then_some(("highest_cell", BinScale::Linear));
+        variables.chain([("energy", BinScale::Linear)]).chain(highest).collect()
     }
 
-    fn measure(&self, event: &Specimen) -> Vec<f32> {
+    fn measure(&self, event: &ComparedEvent) -> Vec<f32> {
         let cells = event.deposits.cells();
         let mut values = measure(&self.variables, self.grid, cells);
         values.push(event.energy() as f32);
@@ -82,7 +82,7 @@ pub struct Contrast {
 
 impl Group {
     /// The mean and the standard deviation of a quantity.
-    pub fn moments(&self, of: fn(&Specimen) -> f64) -> [Contrast; 2] {
+    pub fn moments(&self, of: fn(&ComparedEvent) -> f64) -> [Contrast; 2] {
         let values: Vec<f64> = self.events.iter().map(of).collect();
         [Figure::mean, Figure::width].map(|figure| {
             let [first, second] = [0, 1].map(|side| figure(&values, &self.weights_of(side)));

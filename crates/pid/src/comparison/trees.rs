@@ -4,7 +4,7 @@ use caloscope_core::Result;
 use hessboost::{objective::RegLoss, prelude::*};
 use rayon::prelude::*;
 
-use super::{Discriminator, Quantities, Specimen};
+use super::{ComparedEvent, Discriminator, Quantities};
 use crate::trees::failed;
 
 /// So few shallow trees need no events to tell them when to stop.
@@ -14,8 +14,8 @@ const DEPTH: usize = 4;
 pub struct TreeDiscriminator<'a>(pub &'a Quantities);
 
 impl Discriminator for TreeDiscriminator<'_> {
-    fn score(&self, training: &[(&Specimen, f32)], held_out: &[&Specimen]) -> Result<Vec<f32>> {
-        let values = |events: &[&Specimen]| -> Vec<f32> {
+    fn score(&self, training: &[(&ComparedEvent, f32)], held_out: &[&ComparedEvent]) -> Result<Vec<f32>> {
+        let values = |events: &[&ComparedEvent]| -> Vec<f32> {
             events.par_iter().flat_map_iter(|event| self.0.measure(event)).collect()
         };
         let (events, weights): (Vec<_>, Vec<_>) = training.iter().copied().unzip();

@@ -1,6 +1,6 @@
 //! How well a classifier tells classes apart.
 //!
-//! A [`Truth`] gathers what the events are, and a [`Scores`] what one classifier makes of them. Cuts at a given
+//! A [`Truth`] gathers what the events are, and a [`ScoreTable`] what one classifier makes of them. Cuts at a given
 //! efficiency need every score, so both keep a few numbers for each event.
 
 mod energies;
@@ -11,19 +11,16 @@ mod truth;
 use caloscope_core::{Fraction, Result, refuse};
 pub use energies::EnergyBins;
 pub use paired::Lead;
-pub use separation::{Separation, WorkingPoint};
-pub use truth::{Sample, Truth, Weighting};
+pub use separation::{CutResult, Separation};
+pub use truth::{Truth, WeightedSample, Weighting};
 
-use crate::Cut;
+use crate::{Cut, classifier::EMPTY};
 
 /// The signal efficiencies at which rejection is quoted.
 pub const EFFICIENCIES: [f64; 4] = [0.97, 0.98, 0.99, 0.995];
 
-/// What an event without hits is called.
-const EMPTY: &str = "empty";
-
-/// One classifier's probabilities for the events of a [`Sample`], in the same order.
-pub struct Scores {
+/// One classifier's probabilities for the events of a [`WeightedSample`], in the same order.
+pub struct ScoreTable {
     classes: Vec<String>,
     /// `[event, class]`, all zero for an event without hits.
     probabilities: Vec<f32>,
@@ -33,11 +30,11 @@ pub struct Scores {
 pub struct Confusion {
     /// The classifier's classes, and `empty` if an event has no hits.
     pub called: Vec<String>,
-    /// `[true class, called class]`, with the true classes of [`Sample::classes`].
+    /// `[true class, called class]`, with the true classes of [`WeightedSample::classes`].
     pub shares: Vec<Vec<Fraction>>,
 }
 
-impl Scores {
+impl ScoreTable {
     pub fn new(classes: &[String]) -> Self {
         Self { classes: classes.to_vec(), probabilities: Vec::new() }
     }
@@ -45,7 +42,7 @@ impl Scores {
     /// Adds the next event: a probability for each class, or none if it has no hits.
     pub fn add(&mut self, probabilities: &[f32]) -> Result<()> {
         if !probabilities.iter().all(|p| p.is_finite()) {
-            refuse!("its energies are so large that the model overflows. Check them, and --units");
+            refuse!("its energies are so large that the model overflows. Check them, and «units»");
         }
         self.probabilities.extend((0..self.classes.len()).map(|class| probabilities.get(class).unwrap_or(&0.0)));
         Ok(())
@@ -53,6 +50,12 @@ impl Scores {
 
     pub fn classes(&self) -> &[String] {
         &self.classes
+    }
+
+    /// Gives a table of a single class the rest of each probability, as that of the `other`.
+    pub fn complete(&mut self, other: &str) {
+        self.classes.push(other.to_owned());
+        self.probabilities = self.probabilities.iter().flat_map(|&own| [own, 1.0 - own]).collect();
     }
 
     /// An event's probabilities; none past the last.
@@ -84,18 +87,18 @@ impl Scores {
     }
 
     /// Whether each event's most probable class is its true one.
-    fn verdicts(&self, sample: &Sample) -> impl Iterator<Item = bool> {
+    fn verdicts(&self, sample: &WeightedSample) -> impl Iterator<Item = bool> {
         sample.events().zip(self.calls()).map(|((class, _), call)| call.is_some_and(|call| self.classes[call] == class))
     }
 
     /// The share of events whose most probable class is their true one.
-    pub fn accuracy(&self, sample: &Sample) -> Fraction {
+    pub fn accuracy(&self, sample: &WeightedSample) -> Fraction {
         let mut right = Fraction::default();
         sample.events().zip(self.verdicts(sample)).for_each(|((_, weight), verdict)| right.add(verdict, weight));
         right
     }
 
-    pub fn confusion(&self, sample: &Sample) -> Confusion {
+    pub fn confusion(&self, sample: &WeightedSample) -> Confusion {
         let mut called = self.classes.clone();
         called.extend(self.calls().any(|call| call.is_none()).then(|| EMPTY.to_owned()));
         let row = |true_class: &String| {
@@ -112,7 +115,7 @@ impl Scores {
     /// The events of two classes, scored by p_signal / (p_signal + p_background). Other classes drop out, so a pion
     /// that looks like a muon still counts as no electron. Against a background that the classifier does not know,
     /// the score is p_signal. An event without hits scores 0.
-    pub fn separation(&self, sample: &Sample, signal: &str, background: &str) -> Separation {
+    pub fn separation(&self, sample: &WeightedSample, signal: &str, background: &str) -> Separation {
         let [signal_at, background_at] = [signal, background].map(|name| self.classes.iter().position(|c| c == name));
         let score = |event: &[f32]| {
             let p_signal = signal_at.map_or(0.0, |at| f64::from(event[at]));
@@ -134,9 +137,9 @@ mod tests {
     use super::*;
 
     /// Events as their PDG code, and their probabilities of being an electron, a muon and a pion.
-    fn scored(events: &[(i32, Option<[f32; 3]>)]) -> (Sample, Scores) {
+    fn scored(events: &[(i32, Option<[f32; 3]>)]) -> (WeightedSample, ScoreTable) {
         let mut truth = Truth::default();
-        let mut scores = Scores::new(&["electron", "muon", "pion"].map(String::from));
+        let mut scores = ScoreTable::new(&["electron", "muon", "pion"].map(String::from));
         for (pdg, probabilities) in events {
             truth.add(&Event { pdg: Some(*pdg), ..Event::default() }).unwrap();
             scores.add(probabilities.as_slice().as_flattened()).unwrap();

@@ -1,6 +1,6 @@
 //! Whether one classifier is right more often than another on the same events: McNemar's test, with weights.
 
-use super::{Sample, Scores};
+use super::{ScoreTable, WeightedSample};
 
 /// Only the events on which the two disagree count, so the error is far below that of either accuracy.
 #[derive(Clone, Copy, Debug)]
@@ -13,13 +13,17 @@ pub struct Lead {
     pub only: [u64; 2],
 }
 
-impl Scores {
-    pub fn lead_over(&self, other: &Self, sample: &Sample) -> Lead {
-        let (mut total, mut lead, mut variance, mut only) = (0.0, 0.0, 0.0, [0; 2]);
+impl ScoreTable {
+    pub fn lead_over(&self, other: &Self, sample: &WeightedSample) -> Lead {
+        let mut total = 0.0;
+        let mut lead = 0.0;
+        let mut variance = 0.0;
+        let mut only = [0; 2];
         for (((_, weight), own), theirs) in sample.events().zip(self.verdicts(sample)).zip(other.verdicts(sample)) {
             total += weight;
             if own != theirs {
-                (lead, variance) = (lead + if own { weight } else { -weight }, variance + weight * weight);
+                lead += if own { weight } else { -weight };
+                variance += weight * weight;
                 only[usize::from(theirs)] += 1;
             }
         }

@@ -9,7 +9,7 @@ pub struct Separation {
     background: Vec<(f64, f64)>,
 }
 
-pub struct WorkingPoint {
+pub struct CutResult {
     /// Events with at least this score pass.
     pub cut: f64,
     /// The background that passes, whose inverse is the rejection.
@@ -31,7 +31,7 @@ impl Separation {
     }
 
     /// The tightest cut that keeps at least this share of the signal. Without any, it has no survivors to count.
-    pub fn at(&self, efficiency: f64) -> WorkingPoint {
+    pub fn at(&self, efficiency: f64) -> CutResult {
         // Often a whole number of events makes up exactly what may be lost. Rounding must not decide that case.
         let mut to_lose = (1.0 - efficiency + 1e-12) * self.signal.iter().map(|&(_, weight)| weight).sum::<f64>();
         let first_kept = self.signal.iter().find(|&&(_, weight)| {
@@ -39,7 +39,7 @@ impl Separation {
             to_lose < 0.0
         });
         let cut = first_kept.map_or(0.0, |&(score, _)| score);
-        WorkingPoint { cut, survivors: first_kept.map_or_else(Fraction::default, |_| self.survivors(cut)) }
+        CutResult { cut, survivors: first_kept.map_or_else(Fraction::default, |_| self.survivors(cut)) }
     }
 
     /// The share of the signal with at least this score.
@@ -58,7 +58,8 @@ impl Separation {
         for (events, is_signal) in [(&self.signal, true), (&self.background, false)] {
             for &(score, weight) in events {
                 let (scores, weights, share) = &mut sums[((score * bins as f64) as usize).min(bins - 1)];
-                (*scores, *weights) = (*scores + weight * score, *weights + weight);
+                *scores += weight * score;
+                *weights += weight;
                 share.add(is_signal, weight);
             }
         }
@@ -97,7 +98,7 @@ mod tests {
         let kept = |cut: f64| signal.iter().filter(|event| event.0 >= cut).map(|event| event.1).sum::<f64>();
         let separation = Separation::new(signal.clone(), signal.clone());
         for efficiency in [0.5, 0.9, 0.97, 0.995] {
-            let WorkingPoint { cut, survivors } = separation.at(efficiency);
+            let CutResult { cut, survivors } = separation.at(efficiency);
             assert!(kept(cut) / kept(0.0) >= efficiency && kept(cut + 1e-6) / kept(0.0) < efficiency);
             assert!((survivors.value() - kept(cut) / kept(0.0)).abs() < 1e-12);
         }

@@ -12,18 +12,18 @@ use crate::MAX_CLASSES;
 pub struct Truth {
     /// In order of first appearance.
     classes: Vec<String>,
-    events: Vec<Labelled>,
+    events: Vec<TrueEvent>,
 }
 
 #[derive(Clone, Copy)]
-struct Labelled {
+struct TrueEvent {
     class: usize,
     beam_energy: Option<f32>,
     weight: f64,
 }
 
 /// Events with their final weights.
-pub struct Sample {
+pub struct WeightedSample {
     truth: Truth,
     pub weighting: Weighting,
 }
@@ -39,7 +39,7 @@ pub enum Weighting {
 impl Truth {
     pub fn add(&mut self, event: &Event) -> Result<()> {
         let Some(label) = event.label() else {
-            refuse!("its true class is unknown. Use a file with a pdg or class column, or --class NAME=FILE");
+            refuse!("its true class is unknown. Use a file with a pdg or class column, or «class=NAME=FILE»");
         };
         let weight = event.weight.map_or(1.0, f64::from);
         if weight < 0.0 {
@@ -52,26 +52,26 @@ impl Truth {
         if class == self.classes.len() {
             self.classes.push(label);
         }
-        self.events.push(Labelled { class, beam_energy: event.beam_energy, weight });
+        self.events.push(TrueEvent { class, beam_energy: event.beam_energy, weight });
         Ok(())
     }
 
-    pub fn weigh(mut self) -> Sample {
+    pub fn weigh(mut self) -> WeightedSample {
         let energies: Option<_> = self.events.iter().map(|event| event.beam_energy).collect();
         let Some(energies) = energies.and_then(fixed_energies) else {
-            return Sample { truth: self, weighting: Weighting::AsGiven };
+            return WeightedSample { truth: self, weighting: Weighting::AsGiven };
         };
-        let group = |event: &Labelled| (event.class, event.beam_energy.map(f32::to_bits));
+        let group = |event: &TrueEvent| (event.class, event.beam_energy.map(f32::to_bits));
         let mut totals = BTreeMap::new();
         self.events.iter().for_each(|event| *totals.entry(group(event)).or_insert(0.0) += event.weight);
         for event in self.events.iter_mut().filter(|event| event.weight > 0.0) {
             event.weight /= totals[&group(event)];
         }
-        Sample { truth: self, weighting: Weighting::EqualGroups(energies) }
+        WeightedSample { truth: self, weighting: Weighting::EqualGroups(energies) }
     }
 }
 
-impl Sample {
+impl WeightedSample {
     /// The true classes, in alphabetical order.
     pub fn classes(&self) -> Vec<String> {
         let mut classes = self.truth.classes.clone();

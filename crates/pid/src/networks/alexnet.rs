@@ -1,6 +1,7 @@
 //! The identification paper's AlexNet. Its head is made for a map of 6 × 6, and is given 36 copies of one pixel.
 
 use caloscope_nn::{Builder, Init, Reduce, Schedule, Scope, Value, Window};
+use caloscope_task::train::Cost;
 
 use super::{Architecture, Blueprint, Design, published};
 
@@ -8,7 +9,8 @@ pub const ALEXNET: Architecture = Architecture {
     name: "alexnet",
     init: Init::Torch,
     training: published(32, 1e-3, Schedule::Constant),
-    design: Design::FIXED,
+    cost: Cost { training: 8e-3, inference: 7e-4 },
+    design: Design::Fixed,
     network,
 };
 

@@ -1,6 +1,7 @@
 //! DGCNN, as the identification paper uses it: four EdgeConvs, whose outputs are pooled over the hits.
 
 use caloscope_nn::{Builder, Init, Reduce, Schedule, Scope, Value};
+use caloscope_task::train::Cost;
 
 use super::{Architecture, Blueprint, Design, hits, published};
 
@@ -10,7 +11,8 @@ pub const DGCNN: Architecture = Architecture {
     name: "dgcnn",
     init: Init::Torch,
     training: published(128, 0.1, Schedule::Cosine),
-    design: Design::graph(128, 20),
+    cost: Cost { training: 5e-3, inference: 1.2e-3 },
+    design: Design::Graph { hits: 128, neighbours: 20 },
     network,
 };
 
@@ -18,7 +20,7 @@ pub const DGCNN: Architecture = Architecture {
 pub fn edge_convs<'a>(net: &'a Builder, blueprint: &Blueprint) -> [Value<'a>; 4] {
     let mut x = hits(net, blueprint);
     [64, 64, 128, 256].map(|channels| {
-        x = x.edge_conv(channels, blueprint.design.k(), LEAK);
+        x = x.edge_conv(channels, blueprint.design.neighbours(), LEAK);
         x
     })
 }

@@ -2,6 +2,7 @@
 //! the detector looks like.
 
 use caloscope_nn::{Builder, Init, Schedule, Value};
+use caloscope_task::train::Cost;
 
 use super::{Architecture, Blueprint, Design, dgcnn::edge_convs, published, resnet::resnet};
 
@@ -9,11 +10,12 @@ pub const DGRES: Architecture = Architecture {
     name: "dgres",
     init: Init::Torch,
     training: published(32, 0.01, Schedule::Constant),
-    design: Design::graph(256, 10),
+    cost: Cost { training: 4.5e-3, inference: 1.6e-3 },
+    design: Design::Graph { hits: 256, neighbours: 10 },
     network,
 };
 
 fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
     let [.., x] = edge_convs(net, blueprint);
-    resnet(x.edge_image(40, blueprint.design.k(), [18, 18]), blueprint)
+    resnet(x.edge_image(40, blueprint.design.neighbours(), [18, 18]), blueprint)
 }

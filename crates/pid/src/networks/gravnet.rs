@@ -2,6 +2,7 @@
 //! a head that takes 48 features of each of the q hits side by side.
 
 use caloscope_nn::{Builder, Init, Reduce, Schedule, Value};
+use caloscope_task::train::Cost;
 
 use super::{Architecture, Blueprint, Design, hits, published};
 
@@ -12,7 +13,8 @@ pub const GRAVNET: Architecture = Architecture {
     name: "gravnet",
     init: Init::Torch,
     training: published(32, 1e-3, Schedule::Cosine),
-    design: Design::graph(256, 10),
+    cost: Cost { training: 3e-3, inference: 7e-4 },
+    design: Design::Graph { hits: 256, neighbours: 10 },
     network,
 };
 
@@ -22,10 +24,10 @@ fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
         let exchanged = net.concat(&[x, x.pool_all(Reduce::Mean).spread()]);
         let y = exchanged.dense(WIDTH).relu().dense(WIDTH).relu();
         // Only differences of coordinates count, so a bias would never learn.
-        let collected = y.linear(COORDINATES).gravity(y.dense(WIDTH), blueprint.design.k());
+        let collected = y.linear(COORDINATES).gravity(y.dense(WIDTH), blueprint.design.neighbours());
         x = net.concat(&[y, collected]).dense(WIDTH).relu().norm();
         x
     });
-    let x = net.concat(&blocks).dense(48).relu().in_slots(blueprint.design.hits.unwrap_or(0));
+    let x = net.concat(&blocks).dense(48).relu().in_slots(blueprint.design.hits().unwrap_or(0));
     x.dense(256).relu().dense(256).relu().dense(128).relu().dense(blueprint.classes)
 }

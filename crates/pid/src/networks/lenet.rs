@@ -1,6 +1,7 @@
 //! The identification paper's LeNet: four convolutions without padding, and four dense layers.
 
 use caloscope_nn::{Builder, Init, Reduce, Schedule, Value, Window};
+use caloscope_task::train::Cost;
 
 use super::{Architecture, Blueprint, Design, published};
 
@@ -8,7 +9,8 @@ pub const LENET: Architecture = Architecture {
     name: "lenet",
     init: Init::Torch,
     training: published(256, 1e-5, Schedule::Constant),
-    design: Design::FIXED,
+    cost: Cost { training: 2e-3, inference: 5e-4 },
+    design: Design::Fixed,
     network,
 };
 

@@ -8,12 +8,17 @@ mod gravnet;
 mod lenet;
 mod resnet;
 
-use caloscope_core::{Deposits, Geometry, Result, invalid, refuse};
+use caloscope_core::{Deposits, Geometry, Result, choices, invalid};
 use caloscope_nn::{Builder, Feature, Graph, Init, Optimiser, Schedule, Training, Value};
-use serde::{Deserialize, Serialize};
+use caloscope_task::{
+    Options,
+    train::{Cost, NetworkSize},
+};
+
+pub use compact::COMPACT;
 
 pub const ARCHITECTURES: &[Architecture] =
-    &[lenet::LENET, alexnet::ALEXNET, resnet::RESNET, dgcnn::DGCNN, gravnet::GRAVNET, dgres::DGRES, compact::COMPACT];
+    &[lenet::LENET, alexnet::ALEXNET, resnet::RESNET, dgcnn::DGCNN, gravnet::GRAVNET, dgres::DGRES, COMPACT];
 
 /// The search for neighbours grows with the square of the hits.
 const MAX_HITS: usize = 4096;
@@ -24,20 +29,27 @@ pub struct Architecture {
     pub name: &'static str,
     pub init: Init,
     pub training: Training,
-    /// The default of each choice that it offers.
+    pub cost: Cost,
+    /// The choices that it offers, with their defaults.
     pub design: Design,
     network: for<'a> fn(&'a Builder, &Blueprint) -> Value<'a>,
 }
 
-/// The choices within an architecture.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Design {
-    /// q: of an event with more hits, a graph network sees so many.
-    pub hits: Option<usize>,
-    /// k
-    pub neighbours: Option<usize>,
-    /// Whether residual blocks add their input to their output.
-    pub shortcuts: Option<bool>,
+/// The choices within an architecture. Each kind of network has its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Design {
+    Fixed,
+    Residual {
+        /// Whether blocks add their input to their output.
+        shortcuts: bool,
+    },
+    Graph {
+        /// q: of an event with more hits, the network sees so many.
+        hits: usize,
+        /// k
+        neighbours: usize,
+    },
+    Sized(NetworkSize),
 }
 
 /// What a network is fitted to.
@@ -51,43 +63,53 @@ pub struct Blueprint<'a> {
 }
 
 impl Design {
-    const FIXED: Self = Self { hits: None, neighbours: None, shortcuts: None };
-
-    const fn graph(hits: usize, neighbours: usize) -> Self {
-        Self { hits: Some(hits), neighbours: Some(neighbours), shortcuts: None }
+    /// This design, with the changes that the options ask for.
+    pub fn changed_by(self, options: &mut Options) -> Result<Self> {
+        Ok(match self {
+            Self::Fixed => Self::Fixed,
+            Self::Residual { shortcuts } => {
+                Self::Residual { shortcuts: options.take("shortcuts")?.unwrap_or(shortcuts) }
+            }
+            Self::Graph { hits, neighbours } => Self::Graph {
+                hits: options.take_count("hits", hits, [1, MAX_HITS])?,
+                neighbours: options.take_count("neighbours", neighbours, [1, MAX_NEIGHBOURS])?,
+            },
+            Self::Sized(size) => Self::Sized(size.changed_by(options)?),
+        })
     }
 
-    fn k(self) -> usize {
-        self.neighbours.unwrap_or(1)
+    pub fn add_to(self, options: Options) -> Options {
+        match self {
+            Self::Fixed => options,
+            Self::Residual { shortcuts } => options.with("shortcuts", shortcuts),
+            Self::Graph { hits, neighbours } => options.with("hits", hits).with("neighbours", neighbours),
+            Self::Sized(size) => size.add_to(options),
+        }
+    }
+
+    /// The most hits that a graph network sees.
+    pub fn hits(self) -> Option<usize> {
+        if let Self::Graph { hits, .. } = self { Some(hits) } else { None }
+    }
+
+    fn neighbours(self) -> usize {
+        if let Self::Graph { neighbours, .. } = self { neighbours } else { 1 }
     }
 }
 
 impl Architecture {
-    /// The design that was asked for, with this architecture's defaults for the rest.
-    pub fn complete(&self, asked: Design) -> Result<Design> {
-        fn choose<T>(asked: Option<T>, default: Option<T>, option: &str, model: &str) -> Result<Option<T>> {
-            if asked.is_some() && default.is_none() {
-                refuse!("{option} does not apply to {model}. Leave it out");
-            }
-            Ok(asked.or(default))
-        }
-        let design = Design {
-            hits: choose(asked.hits, self.design.hits, "--hits", self.name)?,
-            neighbours: choose(asked.neighbours, self.design.neighbours, "--neighbours", self.name)?,
-            shortcuts: choose(asked.shortcuts, self.design.shortcuts, "--no-shortcuts", self.name)?,
-        };
-        if !(1..=MAX_HITS).contains(&design.hits.unwrap_or(1)) || !(1..=MAX_NEIGHBOURS).contains(&design.k()) {
-            refuse!("--hits must be from 1 to {MAX_HITS}, and --neighbours from 1 to {MAX_NEIGHBOURS}");
-        }
-        Ok(design)
+    pub fn named(name: &str) -> Result<&'static Self> {
+        let known = ARCHITECTURES.iter().find(|known| known.name.eq_ignore_ascii_case(name));
+        known.ok_or_else(|| {
+            invalid!("unknown network {name:?}. {}", choices(name, ARCHITECTURES.iter().map(|known| known.name)))
+        })
     }
 
     pub fn graph(&self, blueprint: &Blueprint) -> Result<Graph> {
-        if self.design.hits.is_none() {
+        if self.design.hits().is_none() {
             blueprint.geometry.grid_for(self.name)?;
         }
-        let blueprint = &Blueprint { design: self.complete(blueprint.design)?, ..*blueprint };
-        let net = Builder::new(crate::volume(blueprint.geometry));
+        let net = Builder::new(blueprint.geometry.volume());
         net.finish((self.network)(&net, blueprint))
             .map_err(|error| invalid!("{} does not fit this detector: {error}", self.name))
     }
@@ -100,12 +122,13 @@ const fn published(batch: usize, rate: f32, schedule: Schedule) -> Training {
 
 /// A graph network's input: x, y, z and the energy in MeV of at most q hits. On a grid, positions count cells and layers.
 fn hits<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
-    net.limit_points(blueprint.design.hits.unwrap_or(0));
+    net.limit_points(blueprint.design.hits().unwrap_or(0));
     let [x, y, z] = [(Feature::Column, 0), (Feature::Row, 1), (Feature::Layer, 2)].map(|(feature, axis)| {
         let mut moments = caloscope_core::Moments::default();
         let all = blueprint.showers.iter().flat_map(|shower| shower.points());
         all.for_each(|hit| moments.add([hit.x, hit.y, hit.z][axis].into()));
-        let (mean, sigma) = (moments.mean() as f32, moments.sigma().max(1e-3) as f32);
+        let mean = moments.mean() as f32;
+        let sigma = moments.sigma().max(1e-3) as f32;
         if moments.count == 0 { net.points(feature) } else { net.points(feature).affine(1.0 / sigma, -mean / sigma) }
     });
     net.concat(&[x, y, z, net.points(Feature::Value)])
@@ -118,7 +141,7 @@ mod tests {
     use super::*;
 
     fn parameters(architecture: &Architecture, detector: Detector) -> usize {
-        let blueprint = Blueprint { geometry: &detector.into(), classes: 2, design: Design::default(), showers: &[] };
+        let blueprint = Blueprint { geometry: &detector.into(), classes: 2, design: architecture.design, showers: &[] };
         architecture.graph(&blueprint).unwrap().parameters()
     }
 

@@ -1,6 +1,7 @@
 //! The identification paper's ResNet: four stages of two bottleneck blocks, on raw cell energies.
 
 use caloscope_nn::{Init, Reduce, Schedule, Scope, Value, Window};
+use caloscope_task::train::Cost;
 
 use super::{Architecture, Blueprint, Design, published};
 
@@ -8,7 +9,8 @@ pub const RESNET: Architecture = Architecture {
     name: "resnet",
     init: Init::Torch,
     training: published(64, 1e-4, Schedule::Constant),
-    design: Design { shortcuts: Some(true), ..Design::FIXED },
+    cost: Cost { training: 1.2e-3, inference: 3e-4 },
+    design: Design::Residual { shortcuts: true },
     network: |net, blueprint| resnet(net.image(), blueprint),
 };
 
@@ -19,8 +21,8 @@ pub fn resnet<'a>(image: Value<'a>, blueprint: &Blueprint) -> Value<'a> {
         let y = x.conv_norm(width, Window::POINT).dropout(0.2, Scope::Channel).relu();
         let y = y.conv_norm(width, Window::square(3, stride, 1)).dropout(0.2, Scope::Channel).relu();
         let y = y.conv_norm(4 * width, Window::POINT);
-        x = match blueprint.design.shortcuts {
-            Some(false) => y.relu(),
+        x = match blueprint.design {
+            Design::Residual { shortcuts: false } => y.relu(),
             _ if x.channels() == y.channels() => y.plus(x).relu(),
             _ => y.plus(x.conv_norm(4 * width, Window::square(1, stride, 0))).relu(),
         };

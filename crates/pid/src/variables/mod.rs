@@ -4,39 +4,95 @@
 
 mod profile;
 
-use caloscope_core::{Cell, Grid};
+use caloscope_core::{Cell, Grid, Result, choices, refuse};
 pub use profile::Profile;
 
 #[derive(Clone, Copy)]
 pub struct Variable {
     pub name: &'static str,
-    /// Whether its values are whole numbers.
-    pub counts: bool,
+    /// For an axis, with its unit.
+    pub label: &'static str,
+    pub is_whole_number: bool,
     pub of: fn(&Profile) -> f64,
 }
 
 pub const VARIABLES: &[Variable] = &[
     // The mean number of hits in the 3 × 3 cells around a hit, itself included.
-    Variable { name: "shower_density", counts: false, of: |p| 1.0 + 2.0 * p.touching_pairs as f64 / p.hits as f64 },
-    Variable { name: "shower_start", counts: true, of: |p| start(p).unwrap_or(no_shower(p)) as f64 },
-    Variable { name: "shower_end", counts: true, of: |p| start(p).map_or(no_shower(p), |start| end(p, start)) as f64 },
+    Variable {
+        name: "shower_density",
+        label: "Shower density [hits in 3 × 3 cells]",
+        is_whole_number: false,
+        of: |p| 1.0 + 2.0 * p.touching_pairs as f64 / p.hits as f64,
+    },
+    Variable {
+        name: "shower_start",
+        label: "Shower start [layer]",
+        is_whole_number: true,
+        of: |p| start(p).unwrap_or(no_shower(p)) as f64,
+    },
+    Variable {
+        name: "shower_end",
+        label: "Shower end [layer]",
+        is_whole_number: true,
+        of: |p| start(p).map_or(no_shower(p), |start| end(p, start)) as f64,
+    },
     Variable {
         name: "shower_length",
-        counts: true,
+        label: "Shower length [layers]",
+        is_whole_number: true,
         of: |p| start(p).map_or(no_shower(p), |start| length(p, start)) as f64,
     },
-    Variable { name: "hits", counts: true, of: |p| p.hits as f64 },
-    Variable { name: "shower_radius", counts: false, of: |p| rms(p, |_, layer| layer.squares[0] + layer.squares[1]) },
-    Variable { name: "fd_1", counts: false, of: |p| fractal_dimension(p, 1, &[2, 3, 6, 9, 18]) },
-    Variable { name: "fd_6", counts: false, of: |p| fractal_dimension(p, 6, &[9, 18]) },
-    Variable { name: "fired_layers", counts: true, of: fired_layers },
-    Variable { name: "shower_layers", counts: true, of: wide_layers },
-    Variable { name: "shower_layer_ratio", counts: false, of: |p| wide_layers(p) / fired_layers(p) },
-    Variable { name: "z_depth", counts: false, of: |p| rms(p, |depth, layer| (depth * depth * layer.hits) as f64) },
+    Variable { name: "hits", label: "Number of hits", is_whole_number: true, of: |p| p.hits as f64 },
+    Variable {
+        name: "shower_radius",
+        label: "Shower radius [cells]",
+        is_whole_number: false,
+        of: |p| rms(p, |_, layer| layer.squares[0] + layer.squares[1]),
+    },
+    Variable {
+        name: "fd_1",
+        label: "Fractal dimension, from single cells",
+        is_whole_number: false,
+        of: |p| fractal_dimension(p, 1, &[2, 3, 6, 9, 18]),
+    },
+    Variable {
+        name: "fd_6",
+        label: "Fractal dimension, from 6 × 6 cells",
+        is_whole_number: false,
+        of: |p| fractal_dimension(p, 6, &[9, 18]),
+    },
+    Variable { name: "fired_layers", label: "Layers with a hit", is_whole_number: true, of: fired_layers },
+    Variable { name: "shower_layers", label: "Layers with a wide shower", is_whole_number: true, of: wide_layers },
+    Variable {
+        name: "shower_layer_ratio",
+        label: "Share of hit layers that are wide",
+        is_whole_number: false,
+        of: |p| wide_layers(p) / fired_layers(p),
+    },
+    Variable {
+        name: "z_depth",
+        label: "RMS depth [layers]",
+        is_whole_number: false,
+        of: |p| rms(p, |depth, layer| (depth * depth * layer.hits) as f64),
+    },
 ];
 
 /// The RMS that makes a layer wide, in cells: the paper's 40 mm at a pitch of 40.3 mm.
 const WIDE: f64 = 40.0 / 40.3;
+
+/// The variables with these names, in that order and each once; all of them for no names.
+pub fn variables_named(names: &[String]) -> Result<Vec<Variable>> {
+    let mut variables: Vec<Variable> = Vec::new();
+    for name in names {
+        let Some(variable) = VARIABLES.iter().find(|known| known.name.eq_ignore_ascii_case(name)) else {
+            refuse!("unknown variable {name:?}. {}", choices(name, VARIABLES.iter().map(|known| known.name)));
+        };
+        if variables.iter().all(|earlier| earlier.name != variable.name) {
+            variables.push(*variable);
+        }
+    }
+    Ok(if names.is_empty() { VARIABLES.to_vec() } else { variables })
+}
 
 /// These variables of an event; none for one without cells.
 pub fn measure(variables: &[Variable], grid: Grid, cells: &[Cell]) -> Vec<f32> {

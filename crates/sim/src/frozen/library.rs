@@ -116,12 +116,12 @@ fn surroundings(detector: &Detector) -> Result<Grid> {
     let name = detector.name();
     let grid = detector.grid();
     if detector.layer().len() == 1 || grid.layers == 1 {
-        refuse!("--fast needs layers with absorbers, or a [pileup], and {name} has neither. Leave it out");
+        refuse!("«fast» needs layers with absorbers, or a [pileup], and {name} has neither. Leave it out");
     }
     let diagonal = (grid.rows as f64).hypot(grid.columns as f64).ceil() as usize;
     let most = i16::MAX as usize / LATTICE;
     if diagonal > most || grid.layers > u8::MAX.into() {
-        refuse!("--fast takes at most 255 layers, and {most} cells from corner to corner. Leave it out for {name}");
+        refuse!("«fast» takes at most 255 layers, and {most} cells from corner to corner. Leave it out for {name}");
     }
     Ok(Grid { layers: 2 * grid.layers - 1, rows: 2 * diagonal, columns: 2 * diagonal, ..grid })
 }

@@ -106,7 +106,7 @@ fn wide_wall(detector: &Detector) -> Result<Grid> {
     let grid = detector.grid();
     let side = grid.rows.max(grid.columns);
     if side > MAX_SIDE {
-        refuse!("{} is {side} crystals across, and mixing takes at most {MAX_SIDE}. Leave out --fast", detector.name());
+        refuse!("{} is {side} crystals across, and mixing takes at most {MAX_SIDE}. Leave out «fast»", detector.name());
     }
     Ok(Grid { rows: 2 * side - 1, columns: 2 * side - 1, ..grid })
 }

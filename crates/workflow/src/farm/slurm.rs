@@ -130,7 +130,7 @@ fn advise_on_limits(error: Error) -> Error {
         return error;
     }
     Error::System(format!(
-        "{message}\nThis farm limits the jobs in its queue or in an array. Give that limit, or less, as --max-jobs. \
+        "{message}\nThis farm limits the jobs in its queue or in an array. Give that limit, or less, as «max_jobs». \
          What was submitted goes on"
     ))
 }

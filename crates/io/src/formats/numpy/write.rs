@@ -52,7 +52,7 @@ pub fn create_archive(output: Output, header: &Header) -> Result<Box<dyn BlockWr
 
 impl ImageSpool {
     fn new(output: &Output, header: &Header) -> Result<Self> {
-        let detector = header.detector.clone().ok_or_else(|| invalid!("images need a grid. Add --detector"))?;
+        let detector = header.detector.clone().ok_or_else(|| invalid!("images need a grid. Add «detector»"))?;
         let spool = tempfile::tempfile_in(Path::new(".").join(&output.target().path).with_file_name(""))?;
         Ok(Self { detector, count: 0, spool: BufWriter::new(spool) })
     }

@@ -1,0 +1,43 @@
+//! The list of tasks, with their built-in models and bundled events. A new task needs a line in each.
+
+use caloscope_cluster::FindClusters;
+use caloscope_pid::Identify;
+use caloscope_task::{BuiltInModel, BundledEvents, Registry};
+
+pub static REGISTRY: Registry = Registry {
+    tasks: &[&Identify, &FindClusters],
+    models: &[
+        BuiltInModel {
+            name: "compact",
+            task: "identify",
+            detector: "ahcal",
+            bytes: include_bytes!("../assets/compact.safetensors"),
+        },
+        BuiltInModel {
+            name: "heatmap",
+            task: "cluster",
+            detector: "bgo",
+            bytes: include_bytes!("../assets/heatmap.safetensors"),
+        },
+        BuiltInModel {
+            name: "heatmap-padme",
+            task: "cluster",
+            detector: "padme",
+            bytes: include_bytes!("../assets/heatmap-padme.safetensors"),
+        },
+    ],
+    events: &[
+        BundledEvents {
+            file_name: "showers.parquet",
+            task: "identify",
+            simulation: "caloscope simulate --detector ahcal --particle e-,pi- --energy 5GeV,30GeV --events 300",
+            bytes: include_bytes!("../assets/showers.parquet"),
+        },
+        BundledEvents {
+            file_name: "crystals.parquet",
+            task: "cluster",
+            simulation: "caloscope simulate --detector bgo --events 200",
+            bytes: include_bytes!("../assets/crystals.parquet"),
+        },
+    ],
+};

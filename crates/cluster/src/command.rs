@@ -1,0 +1,78 @@
+//! Writes each event's clusters.
+
+use std::fmt;
+
+use caloscope_core::{Progress, Result};
+use caloscope_dataset::Source;
+use caloscope_io::{Shape, Sheet, Target, Value};
+use caloscope_task::{Runner, TrainedModel, results::ResultWriter};
+use serde::Serialize;
+
+use crate::{EventClusters, FindClusters, Finder};
+
+#[derive(Debug, Serialize)]
+pub struct Clustered {
+    pub output: String,
+    pub events: u64,
+    pub events_without_clusters: u64,
+    /// Far beyond those that the model learned from.
+    pub events_out_of_range: u64,
+    pub clusters: u64,
+    /// Of all clusters, in MeV.
+    pub energy: f64,
+    /// A classical method's settings, as a user would type them.
+    pub settings: Option<String>,
+}
+
+/// A row for each cluster, in the events' order and the most energetic first.
+pub fn cluster(source: &Source, model: &TrainedModel, target: &Target, progress: &dyn Progress) -> Result<Clustered> {
+    let finder: &Finder = model.runner_of(&FindClusters)?;
+    let output = target.path.display().to_string();
+    let mut summary = Clustered {
+        output,
+        events: 0,
+        events_without_clusters: 0,
+        events_out_of_range: 0,
+        clusters: 0,
+        energy: 0.0,
+        settings: finder.settings(),
+    };
+    let showers = source.showers(Some(model.detector()))?;
+    showers.note_noise(progress);
+    summary.events = ResultWriter { source, showers, target, progress }.write(
+        &Sheet { name: "clusters", columns: finder.columns(), shape: Shape::List },
+        |showers| finder.clusters(&showers.iter().map(|shower| shower.deposits.cells()).collect::<Vec<_>>()),
+        |EventClusters { clusters, out_of_range }, row| {
+            summary.events_without_clusters += u64::from(clusters.is_empty());
+            summary.events_out_of_range += u64::from(out_of_range == Some(true) && !clusters.is_empty());
+            clusters.into_iter().try_for_each(|cluster| {
+                summary.clusters += 1;
+                summary.energy += f64::from(cluster.energy);
+                let flag = out_of_range.map(|flag| Value::Integer(flag.into()));
+                row(&cluster.numbers().map(Value::Float).chain(flag).collect::<Vec<_>>())
+            })
+        },
+    )?;
+    Ok(summary)
+}
+
+impl fmt::Display for Clustered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { output, events, events_without_clusters, events_out_of_range, clusters, energy, settings } = self;
+        if let Some(settings) = settings {
+            writeln!(f, "Used {settings}")?;
+        }
+        writeln!(
+            f,
+            "Found {clusters} clusters with {energy:.0} MeV in {events} events, of which {events_without_clusters} have none"
+        )?;
+        if *events_out_of_range > 0 {
+            writeln!(
+                f,
+                "{events_out_of_range} events are far more energetic or crowded than any that the model learned from, \
+                 and are marked out_of_range"
+            )?;
+        }
+        writeln!(f, "Wrote {output}")
+    }
+}

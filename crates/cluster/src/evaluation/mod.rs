@@ -1,0 +1,152 @@
+//! Judges cluster finders.
+
+mod figures;
+mod residuals;
+mod tally;
+mod trends;
+
+use std::any::Any;
+
+use caloscope_core::{Result, refuse};
+use caloscope_report::{Report, Table};
+use caloscope_task::{
+    Judgement,
+    evaluate::{Figure, HeldOutEvents, side_by_side},
+    model::to_json,
+};
+pub use figures::{Clustering, FinderResult, MatchFigures, Spread};
+use residuals::add_residuals;
+use tally::FinderTally;
+
+use crate::metrics::{MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, Tally, holds_other_energy};
+
+pub(crate) struct FinderJudgement {
+    finders: Vec<FinderTally>,
+    figures: Clustering,
+    /// In mm.
+    pitch: f64,
+    /// The energy in all cells, and that of all true photons, in MeV.
+    deposited: f64,
+    incident: f64,
+}
+
+pub(crate) fn judge(events: &mut HeldOutEvents) -> Result<FinderJudgement> {
+    let detector = events.geometry().grid_for("clustering")?.clone();
+    if detector.grid().layers > 1 {
+        refuse!(
+            "clusters are judged on one layer of crystals, and this detector has {} layers",
+            detector.grid().layers
+        );
+    }
+    events.showers.note_noise(events.progress);
+    let mut finders = Vec::new();
+    let mut deposited = 0.0;
+    let mut incident = 0.0;
+    while let Some(batch) = events.next_batch()? {
+        let photons = || batch.showers.iter().filter_map(|shower| shower.event.photons.as_deref());
+        if finders.is_empty() && !batch.showers.is_empty() {
+            // The first photons set the ranges of the histograms.
+            let empty = Tally::new(&detector, photons());
+            finders = events.entries.iter().map(|entry| FinderTally::new(entry, &empty)).collect::<Result<_>>()?;
+        }
+        deposited += batch.showers.iter().flat_map(|shower| shower.deposits.energies()).map(f64::from).sum::<f64>();
+        incident += photons().flatten().map(|photon| f64::from(photon.energy)).sum::<f64>();
+        for (entry, finder) in finders.iter_mut().enumerate() {
+            finder.add(entry, &batch, events)?;
+        }
+    }
+    let figures = Clustering { models: finders.iter().map(FinderResult::new).collect() };
+    Ok(FinderJudgement { finders, figures, pitch: detector.grid().pitch.0, deposited, incident })
+}
+
+impl FinderJudgement {
+    fn add_pulls(&self, report: &mut Report) -> Result<()> {
+        let pulls = self.figures.models.iter().map(|FinderResult { name, pulls, .. }| {
+            let widths = ["x", "y", "E"].iter().zip(pulls).map(|(of, &width)| (format!("Pull width of {of}"), width));
+            (name.as_str(), widths.collect())
+        });
+        let caption =
+            "A pull is a residual over the error that its cluster states, so honest errors give a width of 1.";
+        report.heading("Errors");
+        report.table("pulls", &side_by_side(pulls), caption)
+    }
+}
+
+impl Judgement for FinderJudgement {
+    fn figures(&self) -> &dyn Any {
+        &self.figures
+    }
+
+    fn to_json(&self) -> Result<serde_json::Value> {
+        to_json(&self.figures)
+    }
+
+    fn table(&self) -> Table {
+        let shown = |figure: &Figure| (figure.label.clone(), figure.shown());
+        side_by_side(
+            self.figures.models.iter().map(|model| (model.name.as_str(), model.headline().iter().map(shown).collect())),
+        )
+    }
+
+    fn caption(&self) -> String {
+        format!(
+            "Photons count from {MIN_PHOTON_ENERGY} MeV and clusters from {MIN_CLUSTER_ENERGY} MeV, each once. A photon in a \
+             close pair has another within {} mm. Fakes are the clusters that are left without a photon. Closure is the \
+             energy of all clusters over that of all photons. Errors cover 68%.",
+            2.0 * self.pitch
+        )
+    }
+
+    fn remarks(&self) -> Vec<String> {
+        let Self { finders, deposited, incident, .. } = self;
+        let mut remarks: Vec<_> =
+            finders.iter().flat_map(|finder| &finder.settings).map(|settings| format!("Used {settings}")).collect();
+        for FinderTally { name, out_of_range, .. } in finders.iter().filter(|finder| finder.out_of_range > 0) {
+            remarks.push(format!(
+                "{out_of_range} events are far more energetic or crowded than any that {name} learned from."
+            ));
+        }
+        if holds_other_energy(*deposited, *incident) {
+            remarks.push(format!(
+                "The events hold {deposited:.0} MeV, and their true photons only {incident:.0} MeV. Clusters of the other \
+                 energy count as fakes and raise the closure, even where they are real."
+            ));
+        }
+        remarks
+    }
+
+    fn headline(&self, entry: usize) -> Vec<Figure> {
+        self.figures.models[entry].headline()
+    }
+
+    fn key_figures(&self, entry: usize) -> Vec<Figure> {
+        self.headline(entry)
+            .into_iter()
+            .filter(|figure| ["efficiency", "fakes"].contains(&figure.key.as_str()))
+            .collect()
+    }
+
+    fn add_details(&self, report: &mut Report) -> Result<()> {
+        let Self { finders, pitch, .. } = self;
+        let named = || finders.iter().map(|finder| (finder.name.as_str(), &finder.tally));
+        report.heading("Matched one to one");
+        report.paragraph(&format!(
+            "Each photon takes at most one cluster within {pitch} mm, and each cluster at most one photon. A photon that is \
+             left over is lost, and the nearest matched cluster within {} mm owes its energy.",
+            2.0 * pitch
+        ));
+        add_residuals(report, "residuals", named().map(|(name, tally)| (name, &tally.one_to_one)).collect())?;
+        report.heading("Matched in a window");
+        report.paragraph(&format!(
+            "Each photon takes the nearest cluster in the 5 × 5 bins of {} mm around it, as in the autoencoder paper. Two \
+             photons may take the same cluster, so this matching favours a finder that merges them and drops energy.",
+            pitch / 4.0
+        ));
+        add_residuals(report, "window-residuals", named().map(|(name, tally)| (name, &tally.window)).collect())?;
+        trends::efficiency_and_fakes(report, finders)?;
+        trends::separation(report, finders)?;
+        trends::resolution(report, finders)?;
+        trends::calibration(report, finders)?;
+        self.add_pulls(report)
+    }
+}

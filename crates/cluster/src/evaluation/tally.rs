@@ -1,0 +1,114 @@
+//! Matches each entry's clusters to the true photons, event by event.
+
+use caloscope_core::{Context, Result, refuse};
+use caloscope_task::{
+    evaluate::{Entry, HeldOutBatch, HeldOutEvents},
+    results::ResultTable,
+};
+
+use crate::{
+    Cluster, FindClusters, Finder,
+    metrics::{Interrupter, Tally},
+};
+
+/// So many events are matched again at each cut.
+const SCANNED_EVENTS: usize = 3000;
+
+/// One entry's sums over all events.
+pub struct FinderTally {
+    pub name: String,
+    pub style: usize,
+    pub settings: Option<String>,
+    pub tally: Tally,
+    /// From a loose cut to a tight one; none for another tool's clusters.
+    pub cuts: Vec<Tally>,
+    /// The events that are far beyond those that it learned from.
+    pub out_of_range: usize,
+    events: usize,
+    empty: Tally,
+    columns: ClusterColumns,
+}
+
+/// Where a cluster's numbers are in a row of results.
+struct ClusterColumns {
+    /// x, y and the energy.
+    photon: [usize; 3],
+    score: Option<usize>,
+    errors: Option<[usize; 3]>,
+}
+
+impl ClusterColumns {
+    fn of(entry: &Entry) -> Result<Self> {
+        let table = ResultTable::new(entry.columns());
+        let three = |[a, b, c]: [&str; 3]| Some([table.column(a)?, table.column(b)?, table.column(c)?]);
+        let Some(photon) = three(["x", "y", "energy"]) else {
+            refuse!(
+                "{} needs the columns x, y and energy, in mm and MeV. It has {}",
+                entry.name,
+                table.columns().join(", ")
+            );
+        };
+        Ok(Self { photon, score: table.column("score"), errors: three(["x_error", "y_error", "energy_error"]) })
+    }
+
+    fn cluster(&self, row: &[f32]) -> Cluster {
+        let [x, y, energy] = self.photon.map(|column| row[column]);
+        let errors = self.errors.map(|columns| columns.map(|column| row[column]));
+        Cluster { x, y, energy, score: self.score.map(|column| row[column]), errors }
+    }
+}
+
+fn finder_of(entry: &Entry) -> Result<Option<&Finder>> {
+    entry.model.as_ref().map(|model| model.runner_of(&FindClusters)).transpose()
+}
+
+impl FinderTally {
+    pub fn new(entry: &Entry, empty: &Tally) -> Result<Self> {
+        if entry.results.as_ref().is_some_and(|results| results.is_by_row()) {
+            refuse!("{} needs a column `event`, since an event can have any number of clusters", entry.name);
+        }
+        Ok(Self {
+            name: entry.name.clone(),
+            style: entry.style,
+            settings: finder_of(entry)?.and_then(Finder::settings),
+            tally: empty.clone(),
+            cuts: Vec::new(),
+            out_of_range: 0,
+            events: 0,
+            empty: empty.clone(),
+            columns: ClusterColumns::of(entry)?,
+        })
+    }
+
+    /// `entry` is its number among the entries of `events`.
+    pub fn add(&mut self, entry: usize, batch: &HeldOutBatch, events: &HeldOutEvents) -> Result<()> {
+        events.progress.reach(events.read())?;
+        let interrupter = &mut Interrupter::new(events.progress, events.read());
+        let results = events.results(entry, batch);
+        let cells: Vec<_> = batch.showers.iter().map(|shower| shower.deposits.cells()).collect();
+        let mut scanned = Vec::new();
+        if let Some(finder) = finder_of(&events.entries[entry])? {
+            scanned = finder.scan(&cells[..cells.len().min(SCANNED_EVENTS.saturating_sub(self.events))]);
+            self.out_of_range += cells.iter().filter(|cells| finder.is_out_of_range(cells) == Some(true)).count();
+        }
+        self.cuts.resize_with(scanned.iter().map(Vec::len).fold(self.cuts.len(), usize::max), || self.empty.clone());
+        self.events += cells.len();
+        for (number, shower) in batch.showers.iter().enumerate() {
+            let place = events.place(shower);
+            let Some(photons) = &shower.event.photons else {
+                refuse!("{place}: its true photons are unknown. Give them with «truth=FILE»");
+            };
+            let clusters: Vec<_> = results.rows(number).map(|row| self.columns.cluster(row)).collect();
+            if events.entries[entry].model.is_none()
+                && clusters.iter().flat_map(|cluster| cluster.numbers()).any(f32::is_nan)
+            {
+                refuse!("{place}: {} has a cluster with a gap. An event without clusters needs no row", self.name);
+            }
+            self.tally.add(photons, &clusters, interrupter).at(&place)?;
+            for (cut, tally) in self.cuts.iter_mut().enumerate().filter(|_| number < scanned.len()) {
+                tally.add(photons, scanned[number].get(cut).map_or(&[], Vec::as_slice), interrupter).at(&place)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! A classifier's network that tells two samples apart.
+
+use std::{cell::Cell, ops::ControlFlow};
+
+use caloscope_core::{Geometry, Grid, Progress, Result, refuse};
+use caloscope_nn::{Examples, Graph, Optimiser, Schedule, Trainer, Training};
+use caloscope_task::model::from_network_error;
+
+use super::CompareSettings;
+use crate::{
+    Architecture, Blueprint, Labelled, LabelledExamples,
+    comparison::{ComparedEvent, Discriminator},
+    recipes::BDT,
+};
+
+const EPOCHS: usize = 10;
+/// One in so many of a fold's training events picks its best epoch.
+const VALIDATION_SHARE: usize = 8;
+
+pub struct NetworkDiscriminator<'a> {
+    architecture: &'static Architecture,
+    graph: Graph,
+    grid: Option<Grid>,
+    settings: &'a CompareSettings,
+    progress: &'a dyn Progress,
+    /// The events that it has scored.
+    done: Cell<u64>,
+}
+
+impl<'a> NetworkDiscriminator<'a> {
+    pub fn all(settings: &'a CompareSettings, geometry: &Geometry, progress: &'a dyn Progress) -> Result<Vec<Self>> {
+        let network = |name: &String| {
+            let architecture = Architecture::named(name)?;
+            let graph =
+                architecture.graph(&Blueprint { geometry, classes: 2, design: architecture.design, showers: &[] })?;
+            let grid = geometry.grid();
+            Ok(Self { architecture, graph, grid, settings, progress, done: Cell::new(0) })
+        };
+        let names: Vec<_> = settings.models.iter().filter(|name| !name.eq_ignore_ascii_case(BDT)).collect();
+        if names.is_empty() && settings.epochs.is_some() {
+            refuse!("«epochs» is for a network. Add one, such as «model=compact»");
+        }
+        names.into_iter().map(network).collect()
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.architecture.name
+    }
+
+    /// The published settings are made for hundreds of epochs, and would learn nothing in a few.
+    fn training(&self) -> Training {
+        let own = self.architecture.training;
+        Training {
+            optimiser: Optimiser::AdamW,
+            rate: if own.optimiser == Optimiser::AdamW { own.rate } else { 1e-3 },
+            schedule: Schedule::OneCycle,
+            batch: 32,
+            epochs: self.settings.epochs.map_or(EPOCHS, usize::from),
+            seed: 1,
+        }
+    }
+}
+
+impl Discriminator for NetworkDiscriminator<'_> {
+    fn score(&self, training: &[(&ComparedEvent, f32)], held_out: &[&ComparedEvent]) -> Result<Vec<f32>> {
+        let labelled =
+            |event: &ComparedEvent, weight| Labelled { deposits: event.deposits.clone(), class: event.side, weight };
+        let showers: Vec<_> = training.iter().map(|&(event, weight)| labelled(event, weight)).collect();
+        // They come in the order of their families, which is as good as shuffled.
+        let (validation, training) = showers.split_at(showers.len().div_ceil(VALIDATION_SHARE));
+        let [training, validation] =
+            [training, validation].map(|showers| LabelledExamples { grid: self.grid, showers });
+        let device = &*self.settings.device;
+        let graph = &self.graph;
+        let trainer = Trainer {
+            device,
+            graph,
+            init: self.architecture.init,
+            start: None,
+            settings: self.training(),
+            checkpoint: None,
+            events_id: 0,
+        };
+        let mut watch = |_: caloscope_nn::Report| {
+            self.progress.reach(self.done.get()).map_or(ControlFlow::Break(()), ControlFlow::Continue)
+        };
+        let trained = trainer.train(&training, &validation, &mut watch).map_err(from_network_error)?;
+        self.done.update(|done| done + held_out.len() as u64);
+
+        let showers: Vec<_> = held_out.iter().map(|event| labelled(event, 1.0)).collect();
+        let (batch, _) =
+            LabelledExamples { grid: self.grid, showers: &showers }.batch(&Vec::from_iter(0..showers.len()), 0);
+        Ok(device.predictor(graph, &trained.weights).predict(&batch).chunks(2).map(|two| two[1] - two[0]).collect())
+    }
+}

@@ -1,0 +1,68 @@
+//! The report of a comparison.
+
+use caloscope_core::Result;
+use caloscope_report::{Axis, Plot, Point, Report, Series, Shape};
+
+use super::{Comparison, SIDES, estimate};
+use crate::{
+    VARIABLES,
+    comparison::{Distribution, Group, Quantities},
+};
+
+pub fn report(comparison: &Comparison, groups: &[Group], quantities: &Quantities) -> Result<Report> {
+    let mut report = Report::new(&format!("Two samples of showers in {}", comparison.detector));
+    let files = SIDES.into_iter().zip(&comparison.files);
+    let files = files.map(|(side, compared)| (side, format!("{}. {}.", compared.file.in_words(), compared.counts())));
+    report.facts(&files.chain([("Made by", format!("caloscope {}", env!("CARGO_PKG_VERSION")))]).collect::<Vec<_>>());
+    report.heading("Results");
+    let caption = "B's difference from A, as a share of A. The AUC is the probability that a classifier ranks two events that \
+        it has not seen, one from each file, the right way round: 0.5 if the files are alike, and 1 if it can always \
+        tell them apart. bdt is boosted trees on the shower variables and the total energy.";
+    report.table("differences", &comparison.differences(), caption)?;
+    let caption = "Each file's own figures. A width is a standard deviation. Within a range of beam energies, B is \
+        weighted to A's spectrum.";
+    report.table("values", &comparison.values(), caption)?;
+
+    let names = [0, 1].map(|side| format!("{}: {}", SIDES[side], comparison.files[side].file.name()));
+    let is_simulated = comparison.files.each_ref().map(|compared| compared.file.origin.is_some());
+    for (group, number) in groups.iter().zip(1..) {
+        report.heading(&group.name);
+        for distribution in group.distributions(quantities) {
+            let (plot, caption) = plot(&group.name, &names, is_simulated, &distribution);
+            report.plot_with_ratio(&format!("{}-{number}", distribution.name), &plot, caption)?;
+        }
+    }
+    Ok(report)
+}
+
+fn plot(
+    title: &str,
+    names: &[String; 2],
+    is_simulated: [bool; 2],
+    Distribution { name, bins, sides }: &Distribution,
+) -> (Plot, &'static str) {
+    let shares = Axis::linear("Share of events");
+    let (x, y, caption) = match *name {
+        "hit_energy" => ("Hit energy [MeV]", Axis::log("Hits per event"), "The spectrum of the hits, and B over A."),
+        "longitudinal" => ("Layer", Axis::log("Energy per event [MeV]"), "The longitudinal profile, and B over A."),
+        "radial" => (
+            "Distance from the axis [mm]",
+            Axis::log("Energy per event [MeV]"),
+            "The radial profile around each event's centre of gravity, or in one layer its highest cell; and B over A.",
+        ),
+        "energy" => ("Total energy [MeV]", shares, "The sum of all hits, and B over A."),
+        "highest_cell" => ("Highest cell [MeV]", shares, "The energy of the highest cell, and B over A."),
+        name => {
+            let variable = VARIABLES.iter().find(|variable| variable.name == name);
+            (variable.map_or(name, |variable| variable.label), shares, "A shower variable, and B over A.")
+        }
+    };
+    let series = [0, 1].map(|side| {
+        let point = |(bin, &mean)| Point { x: bins.at(bin as f64 + 0.5), y: estimate(mean) };
+        let points = sides[side].iter().enumerate().map(point).collect();
+        // As is usual, simulation is a histogram and data are points.
+        let shape = if is_simulated[side] { Shape::Steps(bins.width) } else { Shape::Markers };
+        Series { name: names[side].clone(), style: side, shape, points }
+    });
+    (Plot { title: title.to_owned(), x: bins.axis(x), y, series: series.into() }, caption)
+}

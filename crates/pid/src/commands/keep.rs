@@ -1,0 +1,138 @@
+//! Writes the events that pass one of a classifier's working points.
+
+use std::{collections::BTreeMap, fmt};
+
+use caloscope_core::{Event, Progress, Result, choices, refuse};
+use caloscope_dataset::{Events, Source};
+use caloscope_io::{EventWriter, Header, Target};
+use caloscope_task::TrainedModel;
+use serde::Serialize;
+
+use crate::{Classifier, Cut, Identify};
+
+pub struct Selection<'a> {
+    pub model: &'a TrainedModel,
+    pub class: String,
+    /// The share of that class to keep, in percent.
+    pub efficiency: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Kept {
+    pub output: String,
+    pub events: u64,
+    pub kept: u64,
+    pub class: String,
+    /// In percent.
+    pub efficiency: f64,
+    /// The least score that passes.
+    pub least_probability: f64,
+    /// What an event needs to pass, in words.
+    pub rule: String,
+    /// The share of each class that passes in all, among the model's validation events.
+    pub passing: BTreeMap<String, f32>,
+    /// How many events of each true class were kept, and how many were read, where they are labelled.
+    pub by_class: BTreeMap<String, [u64; 2]>,
+    /// How many events of the class the cut was set on.
+    pub validation_events: usize,
+}
+
+/// The events stay as they are, in their order.
+pub fn keep(source: &Source, selection: &Selection, target: &Target, progress: &dyn Progress) -> Result<Kept> {
+    let classifier: &Classifier = selection.model.runner_of(&Identify)?;
+    let cut = selection.cut(classifier)?;
+    let output = target.file(&source.paths())?;
+    let batches = Events::open(source, Some(selection.model.detector()))?;
+    // What is left is no longer what a simulation was asked for, so it has no origin.
+    let mut writer = EventWriter::create(output, &Header { detector: batches.detector().cloned(), origin: None })?;
+    writer.expect(batches.fields());
+    let mut events = 0;
+    let mut kept = 0;
+    let mut by_class = BTreeMap::<String, [u64; 2]>::new();
+    progress.start(&format!("Writing {}", target.path.display()), batches.total());
+    for showers in batches {
+        let showers = showers?;
+        if let Some(first) = showers.first().filter(|_| source.files.len() > 1) {
+            writer.begin_file(&source.files[first.file].path.display().to_string());
+        }
+        let found = classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
+        events += showers.len() as u64;
+        for (shower, probabilities) in showers.iter().zip(&found) {
+            if let Some(class) = shower.event.label() {
+                let [kept, read] = by_class.entry(class).or_default();
+                *kept += u64::from(cut.passes(probabilities));
+                *read += 1;
+            }
+        }
+        let passing = showers.into_iter().zip(found).filter(|(_, probabilities)| cut.passes(probabilities));
+        let passing: Vec<Event> = passing.map(|(shower, _)| shower.event).collect();
+        kept += passing.len() as u64;
+        writer.write(&passing)?;
+        progress.reach(events)?;
+    }
+    if let Some(omission) = writer.omission() {
+        progress.note(&omission);
+    }
+    writer.finish()?;
+    Ok(Kept {
+        output: target.path.display().to_string(),
+        events,
+        kept,
+        class: selection.class.clone(),
+        efficiency: cut.efficiency,
+        least_probability: cut.threshold,
+        rule: cut.in_words(classifier.classes()),
+        passing: classifier
+            .classes()
+            .iter()
+            .cloned()
+            .zip(&cut.passing)
+            .filter_map(|(class, &share)| Some((class, share?)))
+            .collect(),
+        by_class,
+        validation_events: cut.events,
+    })
+}
+
+impl Selection<'_> {
+    fn cut<'a>(&self, classifier: &'a Classifier) -> Result<&'a Cut> {
+        let Self { class, efficiency, .. } = self;
+        let Some(number) = classifier.classes().iter().position(|known| known == class) else {
+            refuse!("the model has no class {class:?} to «keep». {}", choices(class, classifier.classes()));
+        };
+        let cuts = classifier.cuts().iter().filter(|cut| cut.class == number);
+        if let Some(cut) = cuts.clone().find(|cut| cut.efficiency == *efficiency) {
+            return Ok(cut);
+        }
+        let known = cuts.map(|cut| format!("{}%", cut.efficiency)).collect::<Vec<_>>().join(", ");
+        if classifier.cuts().is_empty() {
+            refuse!("the model stores no working points. Give a «model» from `caloscope train`, which sets them");
+        }
+        refuse!(
+            "the model has no working point for {class} at {efficiency}%, only at [{known}]. \
+             A higher one needs a training with more validation events"
+        )
+    }
+}
+
+impl fmt::Display for Kept {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { output, events, kept, class, efficiency, rule, passing, by_class, validation_events, .. } = self;
+        writeln!(f, "Kept {kept} of {events} events: those with {rule}.")?;
+        writeln!(
+            f,
+            "The cut was set to keep {efficiency}% of {validation_events} validation events of the class {class}."
+        )?;
+        if !passing.is_empty() {
+            let shares: Vec<_> =
+                passing.iter().map(|(class, share)| format!("{:.2}% of {class}", 100.0 * share)).collect();
+            writeln!(f, "Of all validation events, it passes {}.", shares.join(", "))?;
+        }
+        if !by_class.is_empty() {
+            let counts: Vec<_> =
+                by_class.iter().map(|(class, [kept, read])| format!("{kept} of {read} {class}")).collect();
+            writeln!(f, "By their labels, it kept {}.", counts.join(", "))?;
+        }
+        writeln!(f, "Wrote {output}")
+    }
+}

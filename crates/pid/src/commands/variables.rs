@@ -1,0 +1,44 @@
+//! Writes each event's shower variables.
+
+use std::fmt;
+
+use caloscope_core::{Progress, Result};
+use caloscope_dataset::Source;
+use caloscope_io::{Shape, Sheet, Target, Value};
+use caloscope_task::results::ResultWriter;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::{VARIABLES, Variable, measure};
+
+#[derive(Debug, Serialize)]
+pub struct VariablesWritten {
+    pub output: String,
+    pub events: u64,
+}
+
+/// A row for each event, in order. One without hits has no values.
+pub fn variables(source: &Source, target: &Target, progress: &dyn Progress) -> Result<VariablesWritten> {
+    let showers = source.showers(None)?;
+    let grid = showers.geometry().grid_for("a shower variable")?.grid();
+    let columns = VARIABLES.iter().map(|variable| variable.name.to_owned()).collect();
+    let events = ResultWriter { source, showers, target, progress }.write(
+        &Sheet { name: "variables", columns, shape: Shape::Single },
+        |showers| showers.par_iter().map(|shower| measure(VARIABLES, grid, shower.deposits.cells())).collect(),
+        |values: Vec<f32>, row| {
+            let value = |(number, variable): (usize, &Variable)| match values.get(number) {
+                Some(&value) if variable.is_whole_number => Value::Integer(value as i64),
+                Some(&value) => Value::Float(value),
+                None => Value::Missing,
+            };
+            row(&VARIABLES.iter().enumerate().map(value).collect::<Vec<_>>())
+        },
+    )?;
+    Ok(VariablesWritten { output: target.path.display().to_string(), events })
+}
+
+impl fmt::Display for VariablesWritten {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Wrote {} variables of {} events to {}", VARIABLES.len(), self.events, self.output)
+    }
+}

@@ -1,0 +1,80 @@
+//! Labelled showers in memory, and the cross-entropy that a classifier learns by.
+
+use caloscope_core::{Deposits, Grid};
+use caloscope_nn::{Batch, Examples, Loss};
+
+use crate::classifier::{batch, largest, log_sum_exp};
+
+pub struct Labelled {
+    pub deposits: Deposits,
+    pub class: usize,
+    pub weight: f32,
+}
+
+pub struct LabelledExamples<'a> {
+    pub grid: Option<Grid>,
+    pub showers: &'a [Labelled],
+}
+
+/// Scales the weights to a mean of 1, so that their unit does not change what is learned.
+pub fn normalise_weights(showers: &mut [Labelled]) {
+    let mean = showers.iter().map(|shower| f64::from(shower.weight)).sum::<f64>() / showers.len() as f64;
+    showers.iter_mut().for_each(|shower| shower.weight = (f64::from(shower.weight) / mean) as f32);
+}
+
+impl LabelledExamples<'_> {
+    pub(crate) fn truth(&self, numbers: &[usize]) -> Vec<(usize, f32)> {
+        numbers.iter().map(|&number| (self.showers[number].class, self.showers[number].weight)).collect()
+    }
+}
+
+impl Examples for LabelledExamples<'_> {
+    /// Each event's class and weight.
+    type Truth = Vec<(usize, f32)>;
+
+    fn count(&self) -> usize {
+        self.showers.len()
+    }
+
+    fn batch(&self, numbers: &[usize], _: usize) -> (Batch, Self::Truth) {
+        (batch(self.grid, numbers.iter().map(|&number| &self.showers[number].deposits)), self.truth(numbers))
+    }
+
+    fn loss(&self, outputs: &[f32], truth: &Self::Truth, gradient: &mut [f32]) -> Loss {
+        let classes = outputs.len() / truth.len();
+        let mut sum = 0.0;
+        let mut mistakes = 0;
+        for ((logits, gradient), &(class, weight)) in
+            outputs.chunks(classes).zip(gradient.chunks_mut(classes)).zip(truth)
+        {
+            let total = log_sum_exp(logits);
+            sum += f64::from(weight) * (total - f64::from(logits[class]));
+            mistakes += usize::from(largest(logits) != Some(class));
+            for (other, (gradient, &logit)) in gradient.iter_mut().zip(logits).enumerate() {
+                *gradient = weight * ((f64::from(logit) - total).exp() - f64::from(other == class)) as f32;
+            }
+        }
+        Loss { sum, mistakes: Some(mistakes) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gradient_matches_finite_differences() {
+        let sample = LabelledExamples { grid: None, showers: &[] };
+        let (logits, truth) = ([0.5, -1.0, 2.0, 0.0, 0.25, -0.5], vec![(0, 1.5), (1, 0.5)]);
+        let mut gradient = [0.0; 6];
+        assert_eq!(sample.loss(&logits, &truth, &mut gradient).mistakes, Some(1));
+        for (place, gradient) in gradient.into_iter().enumerate() {
+            let loss = |step: f32| {
+                let mut moved = logits;
+                moved[place] += step;
+                sample.loss(&moved, &truth, &mut [0.0; 6]).sum as f32
+            };
+            assert!(((loss(0.01) - loss(-0.01)) / 0.02 - gradient).abs() < 1e-3);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Each family of classifiers, with its settings and its training.
+
+mod cuts;
+mod labels;
+mod network;
+mod trees;
+
+pub use cuts::CutRecipe;
+pub use network::{Network, NetworkRecipe};
+pub use trees::{BDT, TreeRecipe};

@@ -1,0 +1,164 @@
+//! Trains a classifier's network.
+
+use std::sync::Arc;
+
+use caloscope_core::{Deposits, Geometry, Result, Scale};
+use caloscope_dataset::Shower;
+use caloscope_nn::{Graph, Training};
+use caloscope_task::{
+    CustomNetwork, ModelChoice, Options, Recipe, Task,
+    bench::{Bench, Timing},
+    model::ModelFile,
+    train::{
+        Cost, Splits, TrainingRun, UntrainedNetwork, check_batch, fine_tuning_defaults, take_training,
+        training_identity, training_settings,
+    },
+};
+
+use super::{cuts::store_cuts, labels};
+use crate::{
+    Architecture, Blueprint, Design, Identify, LabelledExamples,
+    classifier::{OUTPUT, OutputKind},
+    networks::COMPACT,
+    varied::Varied,
+};
+
+pub struct NetworkRecipe {
+    pub network: Network,
+    pub training: Training,
+    /// Whether each event gets another energy scale and other dead channels in each epoch.
+    pub vary: bool,
+}
+
+pub enum Network {
+    BuiltIn(&'static Architecture, Design),
+    Custom(CustomNetwork),
+    /// One to fine-tune.
+    Trained(Arc<ModelFile>),
+}
+
+impl Network {
+    fn name(&self) -> &str {
+        match self {
+            Self::BuiltIn(architecture, _) => architecture.name,
+            Self::Custom(network) => &network.name,
+            Self::Trained(file) => &file.header.name,
+        }
+    }
+
+    /// The architecture whose defaults it takes. Networks of the user's own take those of `compact`.
+    fn defaults(&self) -> &Architecture {
+        match self {
+            Self::BuiltIn(architecture, _) => architecture,
+            _ => Architecture::named(self.name()).unwrap_or(&COMPACT),
+        }
+    }
+
+    fn start(&self) -> Option<&ModelFile> {
+        if let Self::Trained(file) = self { Some(file) } else { None }
+    }
+
+    fn graph(&self, geometry: &Geometry, classes: usize, showers: &[&Deposits]) -> Result<Graph> {
+        match self {
+            &Self::BuiltIn(architecture, design) => {
+                architecture.graph(&Blueprint { geometry, classes, design, showers })
+            }
+            Self::Custom(network) => network.graph(geometry, |features| features.dense(classes)),
+            Self::Trained(file) => file.header.graph().cloned().ok_or_else(|| file.misfit()),
+        }
+    }
+}
+
+impl NetworkRecipe {
+    pub fn new(model: &ModelChoice, mut options: Options) -> Result<Self> {
+        let network = match model {
+            ModelChoice::Named(name) => {
+                let architecture = Architecture::named(name)?;
+                Network::BuiltIn(architecture, architecture.design.changed_by(&mut options)?)
+            }
+            ModelChoice::Custom(network) => Network::Custom(network.clone()),
+            ModelChoice::FineTune(file) => Network::Trained(file.clone()),
+        };
+        let usual = network.defaults().training;
+        let defaults = network.start().map_or(Ok(usual), |start| fine_tuning_defaults(start, usual))?;
+        let training = take_training(&mut options, defaults)?;
+        let vary = options.take("vary")?.unwrap_or(false);
+        options.finish(&model.subject())?;
+        Ok(Self { network, training, vary })
+    }
+
+    fn untrained(&self, detector: Geometry, graph: Graph) -> UntrainedNetwork<'_> {
+        let network = &self.network;
+        UntrainedNetwork {
+            name: network.name(),
+            detector,
+            graph,
+            init: network.defaults().init,
+            training: self.training,
+            start: network.start(),
+        }
+    }
+}
+
+impl Recipe for NetworkRecipe {
+    fn task(&self) -> &'static dyn Task {
+        &Identify
+    }
+
+    fn model_name(&self) -> &str {
+        self.network.name()
+    }
+
+    fn settings(&self) -> Options {
+        let settings = training_settings(&self.training).with("vary", self.vary);
+        if let Network::BuiltIn(_, design) = self.network { design.add_to(settings) } else { settings }
+    }
+
+    fn identity(&self, geometry: &Geometry) -> Result<u64> {
+        let graph = self.network.graph(geometry, 2, &[])?;
+        check_batch(self.model_name(), &graph, self.training.batch)?;
+        if self.vary {
+            geometry.grid_for("«vary»")?;
+        }
+        training_identity(&self.settings(), &(self.model_name(), graph, self.network.defaults().init))
+    }
+
+    fn cost(&self) -> Cost {
+        let cost = if let Network::BuiltIn(architecture, _) = self.network { architecture.cost } else { Cost::USUAL };
+        cost.for_epochs(self.training.epochs)
+    }
+
+    fn train(&self, run: &TrainingRun) -> Result<ModelFile> {
+        let start = self.network.start();
+        start.map_or(Ok(()), |start| run.protect(start))?;
+        let showers = run.source.showers(start.map(|start| &start.header.detector))?;
+        let geometry = showers.geometry().clone();
+        // So that a misfit is refused before the files are read.
+        self.identity(&geometry)?;
+        let (classes, Splits { training, validation, mut record }) = labels::read(run, showers, start)?;
+        let deposits: Vec<_> = training.iter().map(|shower| &shower.deposits).collect();
+        let graph = self.network.graph(&geometry, classes.len(), &deposits)?;
+        let detector = match &geometry {
+            // A model to fine-tune has brought its own scale, by which its graph standardises positions.
+            Geometry::Points(None) => Geometry::Points(Scale::of(deposits.iter().flat_map(|event| event.points()))),
+            known => known.clone(),
+        };
+        let network = self.untrained(detector, graph);
+        let examples = [&training, &validation].map(|showers| LabelledExamples { grid: geometry.grid(), showers });
+        let mut file = match geometry.detector().filter(|_| self.vary) {
+            Some(detector) => {
+                record.distinguish("varied response");
+                run.fit(network, examples.map(|sample| Varied { sample, detector, seed: run.settings.seed }), record)?
+            }
+            None => run.fit(network, examples, record)?,
+        };
+        file.header.set_task_key(OUTPUT, &OutputKind::Classes(classes))?;
+        store_cuts(&mut file, &validation, &run.settings.device)?;
+        Ok(file)
+    }
+
+    fn bench(&self, bench: &Bench, geometry: &Geometry, showers: &[Shower]) -> Result<Vec<Timing>> {
+        let network = self.untrained(geometry.clone(), self.network.graph(geometry, 2, &[])?);
+        bench.network(network, &LabelledExamples { grid: geometry.grid(), showers: &labels::in_two_classes(showers) })
+    }
+}

@@ -1,0 +1,106 @@
+//! Grows boosted trees on shower variables.
+
+use std::num::NonZeroUsize;
+
+use caloscope_core::{Geometry, Result, Silent};
+use caloscope_dataset::Shower;
+use caloscope_task::{
+    Options, Recipe, Task,
+    bench::{Bench, INFERENCE_BATCH, Timing},
+    model::ModelFile,
+    train::{Cost, Splits, TrainingRun, training_identity},
+};
+
+use super::{cuts::store_cuts, labels};
+use crate::{
+    Backend, Classifier, Identify, Variable,
+    classifier::{OUTPUT, OutputKind, TreeBody},
+    trees::{Booster, Boosting},
+    variables_named,
+};
+
+pub const BDT: &str = "bdt";
+
+pub struct TreeRecipe {
+    pub variables: Vec<Variable>,
+    /// They count as its epochs.
+    pub rounds: usize,
+    pub rate: f32,
+}
+
+impl TreeRecipe {
+    pub fn new(mut options: Options) -> Result<Self> {
+        let recipe = Self {
+            variables: variables_named(&options.take::<Vec<String>>("variables")?.unwrap_or_default())?,
+            rounds: options.take::<NonZeroUsize>("epochs")?.map_or(200, usize::from),
+            rate: options.take_rate(0.05)?,
+        };
+        options.finish(BDT).map(|()| recipe)
+    }
+
+    fn booster(&self, geometry: &Geometry, classes: usize, seed: u64) -> Result<Booster> {
+        let settings = Boosting { rounds: self.rounds, rate: self.rate, seed };
+        Ok(Booster { grid: geometry.grid_for(BDT)?.grid(), variables: self.variables.clone(), classes, settings })
+    }
+}
+
+impl Recipe for TreeRecipe {
+    fn task(&self) -> &'static dyn Task {
+        &Identify
+    }
+
+    fn model_name(&self) -> &str {
+        BDT
+    }
+
+    fn settings(&self) -> Options {
+        let names: Vec<_> = self.variables.iter().map(|variable| variable.name).collect();
+        Options::default().with("variables", names).with("epochs", self.rounds).with("rate", self.rate)
+    }
+
+    fn identity(&self, geometry: &Geometry) -> Result<u64> {
+        geometry.grid_for(BDT)?;
+        training_identity(&self.settings(), &BDT)
+    }
+
+    fn cost(&self) -> Cost {
+        Cost { training: 4e-7, inference: 1e-5 }.for_epochs(self.rounds)
+    }
+
+    fn uses_device(&self) -> bool {
+        false
+    }
+
+    fn train(&self, run: &TrainingRun) -> Result<ModelFile> {
+        let showers = run.source.showers(None)?;
+        let geometry = showers.geometry().clone();
+        geometry.grid_for(BDT)?;
+        let (classes, Splits { training, validation, record }) = labels::read(run, showers, None)?;
+        let booster = self.booster(&geometry, classes.len(), run.settings.seed.number)?;
+        let (trees, history) = booster.grow(&training, &validation, run.progress)?;
+        let body = TreeBody::Trees { trees: Box::new(trees), boosting: booster.settings };
+        let mut file = ModelFile::without_network(BDT, geometry, &body)?;
+        file.header.history = history;
+        file.header.set_task_key(OUTPUT, &OutputKind::Classes(classes))?;
+        record.write_into(&mut file);
+        store_cuts(&mut file, &validation, &run.settings.device)?;
+        Ok(file)
+    }
+
+    /// An epoch is a round, and both rates include the variables.
+    fn bench(&self, bench: &Bench, geometry: &Geometry, showers: &[Shower]) -> Result<Vec<Timing>> {
+        let showers = labels::in_two_classes(showers);
+        let booster = self.booster(geometry, 2, 1)?;
+        let grow = || booster.grow(&showers, &showers[..showers.len().div_ceil(8)], &Silent).map(|(trees, _)| trees);
+        let mut training = bench.clock.rate(showers.len(), showers.len(), |_, _| grow().map(drop))?;
+        training.events_per_second *= self.rounds as f64;
+        let trees = grow()?;
+        let parameters = trees.parameters();
+        let classifier = Classifier::new(vec![String::new(); 2], Backend::Trees(booster.grid, Box::new(trees)));
+        let inference = bench.clock.rate(INFERENCE_BATCH, showers.len(), |_, numbers| {
+            classifier.probabilities(&numbers.iter().map(|&number| &showers[number].deposits).collect::<Vec<_>>());
+            Ok(())
+        })?;
+        Ok(vec![Timing::new(BDT, parameters, [training, inference])])
+    }
+}

@@ -1,0 +1,114 @@
+//! What the showers look like: event displays, and the variables' distributions and correlations.
+
+use std::collections::BTreeMap;
+
+use caloscope_core::{Grid, Histogram, Result};
+use caloscope_dataset::Shower;
+use caloscope_report::{Axis, Estimate, Plot, Report, Series, Table};
+use caloscope_task::study::StudyResults;
+
+use crate::{
+    BinScale, Bins, VARIABLES,
+    evaluation::picture,
+    measure,
+    metrics::{Truth, WeightedSample},
+};
+
+/// The most classes to draw an event of.
+const DISPLAYS: usize = 4;
+/// The paper's are at this energy, in MeV.
+const DISPLAY_ENERGY: f32 = 1e5;
+
+/// Gathers the test events one by one.
+struct ShowerSurvey {
+    grid: Grid,
+    /// For each event, none if it has no cells.
+    variables: Vec<Vec<f32>>,
+    /// For each class, the first event that is nearest to the energy.
+    examples: BTreeMap<Option<String>, Shower>,
+}
+
+impl ShowerSurvey {
+    fn add(&mut self, shower: &Shower) {
+        self.variables.push(measure(VARIABLES, self.grid, shower.deposits.cells()));
+        let distance =
+            |shower: &Shower| shower.event.beam_energy.map_or(f32::MAX, |energy| (energy - DISPLAY_ENERGY).abs());
+        let class = shower.event.label();
+        if !shower.deposits.is_empty()
+            && self.examples.get(&class).is_none_or(|known| distance(shower) < distance(known))
+        {
+            self.examples.insert(class, shower.clone());
+        }
+    }
+
+    /// Each event with cells: its variables, its class and its weight.
+    fn events<'a>(&'a self, sample: &'a WeightedSample) -> impl Iterator<Item = (&'a Vec<f32>, (&'a str, f64))> {
+        self.variables.iter().zip(sample.events()).filter(|(values, _)| !values.is_empty())
+    }
+
+    fn distribution(&self, column: usize, sample: &WeightedSample) -> Plot {
+        let variable = &VARIABLES[column];
+        let classes = sample.classes();
+        let values: Vec<f32> = self.events(sample).map(|(values, _)| values[column]).collect();
+        let bins = Bins::covering(values, BinScale::of(variable), self.variables.len() / classes.len());
+        let series = classes.iter().enumerate().map(|(style, name)| {
+            let mut histogram = Histogram::new(bins.count, bins.at(0.0), bins.at(bins.count as f64));
+            let events = self.events(sample).filter(|(_, (class, _))| class == name);
+            events.for_each(|(values, (_, weight))| histogram.fill(values[column].into(), weight));
+            Series::histogram(name, style, &histogram)
+        });
+        Plot {
+            title: String::new(),
+            x: bins.axis(variable.label),
+            y: Axis::linear("Share of events"),
+            series: series.collect(),
+        }
+    }
+
+    fn correlations(&self, sample: &WeightedSample) -> Table {
+        let mean = |of: &dyn Fn(&[f32]) -> f64| {
+            let add = |[sum, total]: [f64; 2], (values, (_, weight)): (&Vec<f32>, (&str, f64))| {
+                [sum + weight * of(values), total + weight]
+            };
+            let [sum, total] = self.events(sample).fold([0.0; 2], add);
+            sum / total
+        };
+        let columns = 0..VARIABLES.len();
+        let means: Vec<f64> = columns.clone().map(|at| mean(&|values| values[at].into())).collect();
+        let covariance =
+            |a: usize, b: usize| mean(&|values| (f64::from(values[a]) - means[a]) * (f64::from(values[b]) - means[b]));
+        let sigmas: Vec<f64> = columns.clone().map(|at| covariance(at, at).sqrt()).collect();
+        let row =
+            |a: usize| columns.clone().map(|b| Estimate::exactly(covariance(a, b) / (sigmas[a] * sigmas[b]))).collect();
+        let names = VARIABLES.iter().map(|variable| variable.name.to_owned());
+        Table::new(["Variable", "Other variable"], names.clone(), names.zip(columns.clone().map(row)))
+    }
+}
+
+pub fn add_showers(study: &StudyResults, report: &mut Report) -> Result<()> {
+    let batches = study.test_events.showers(None)?;
+    let Some(detector) = batches.geometry().detector().cloned() else { return Ok(()) };
+    let mut survey = ShowerSurvey { grid: detector.grid(), variables: Vec::new(), examples: BTreeMap::new() };
+    let mut truth = Truth::default();
+    study.progress.start("Describing the showers", batches.total());
+    for batch in batches {
+        for shower in batch? {
+            truth.add(&shower.event)?;
+            survey.add(&shower);
+        }
+        study.progress.reach(survey.variables.len() as u64)?;
+    }
+    let sample = truth.weigh();
+    report.heading("The showers");
+    for (shower, number) in survey.examples.values().take(DISPLAYS).zip(1..) {
+        let svg = picture(shower, &detector, &format!("{} cells", shower.deposits.count()));
+        report.picture(&format!("event-{number}"), svg, "A test event.");
+    }
+    report.heading("Shower variables");
+    for (column, variable) in VARIABLES.iter().enumerate() {
+        let caption = format!("The distribution of {} in the test events.", variable.name);
+        report.plot(variable.name, &survey.distribution(column, &sample), &caption)?;
+    }
+    let caption = "The variables' correlations in percent, over all classes and energies.";
+    report.correlations("correlations", &survey.correlations(&sample), caption)
+}

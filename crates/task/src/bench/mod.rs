@@ -1,0 +1,190 @@
+//! How large each model is, how fast it trains and runs here, and whether a device agrees with the CPU.
+
+mod clock;
+
+use std::{fmt, num::NonZeroUsize, path::PathBuf, time::Duration};
+
+use caloscope_core::{Geometry, Progress, Result, Seed, refuse};
+use caloscope_dataset::{Shower, Source};
+use caloscope_nn::{Examples, State, Weights};
+pub use clock::{Clock, Rate};
+use rand::seq::SliceRandom;
+use serde::Serialize;
+
+use crate::{
+    ModelChoice, Options, Recipe, Registry,
+    device::{Device, Difference},
+    train::{MAX_BATCH, UntrainedNetwork},
+};
+
+/// As in the identification paper.
+pub const INFERENCE_BATCH: usize = 256;
+/// The events on which another device is held against the CPU.
+const CHECKED_EVENTS: usize = 4;
+/// The most events that are taken from a file.
+const MAX_EVENTS: usize = 20_000;
+
+#[derive(Clone)]
+pub struct BenchSettings {
+    /// Empty for all.
+    pub models: Vec<ModelChoice>,
+    /// Empty for each model's own in training, and 256 in inference.
+    pub batches: Vec<NonZeroUsize>,
+    /// The least time for each measurement.
+    pub duration: Duration,
+    /// Events to time the models of their task on, instead of the bundled ones.
+    pub showers: Option<PathBuf>,
+    pub device: Device,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Benchmark {
+    pub device: String,
+    pub threads: usize,
+    pub rows: Vec<Timing>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Timing {
+    pub model: String,
+    pub parameters: usize,
+    /// At four bytes a parameter.
+    pub megabytes: f64,
+    pub training: Rate,
+    pub inference: Rate,
+    /// From the CPU's default kernels, on any other device.
+    pub difference: Option<Difference>,
+}
+
+/// Times whole steps on real showers: making the batch, forward, the loss, backward and the optimiser.
+/// It is an error if the device disagrees with the CPU.
+pub fn bench(registry: &Registry, settings: &BenchSettings, progress: &dyn Progress) -> Result<Benchmark> {
+    if let Some(batch) = settings.batches.iter().find(|batch| batch.get() > MAX_BATCH) {
+        refuse!("«batch» is {batch}, and the limit is {MAX_BATCH}");
+    }
+    let recipes = recipes(registry, settings)?;
+    let own_events = settings.showers.clone().map(read).transpose()?;
+    let bench = Bench { settings, clock: Clock { duration: settings.duration, progress } };
+    let folder = tempfile::tempdir()?;
+    let mut rows = Vec::new();
+    for bundled in registry.events {
+        let recipes: Vec<_> = recipes.iter().filter(|recipe| recipe.task().name() == bundled.task).collect();
+        let suits = |(geometry, _): &&(Geometry, _)| registry.usual_task(Some(geometry), false).name() == bundled.task;
+        let (geometry, showers) = match own_events.as_ref().filter(suits) {
+            _ if recipes.is_empty() => continue,
+            Some(events) => events,
+            None => &read(bundled.write_into(folder.path())?)?,
+        };
+        for recipe in recipes {
+            progress.start(&format!("Timing {}", recipe.model_name()), None);
+            rows.extend(recipe.bench(&bench, geometry, showers)?);
+        }
+    }
+    Ok(Benchmark { device: settings.device.to_string(), threads: rayon::current_num_threads(), rows })
+}
+
+/// Those that were asked for, or else all that can be timed on the device.
+fn recipes(registry: &Registry, settings: &BenchSettings) -> Result<Vec<Box<dyn Recipe>>> {
+    let all: Vec<_> = registry.model_names().into_iter().map(|name| ModelChoice::Named(name.to_owned())).collect();
+    let is_asked = !settings.models.is_empty();
+    let mut recipes = Vec::new();
+    for model in if is_asked { &settings.models } else { &all } {
+        let recipe = registry.recipe(model, Options::default())?;
+        let name = recipe.model_name();
+        let fits_device = recipe.uses_device() || settings.device.is_default();
+        if recipe.learns() && fits_device {
+            recipes.push(recipe);
+        } else if is_asked && recipe.learns() {
+            refuse!("«device» does not apply to {name}. Leave out one or the other");
+        } else if is_asked {
+            refuse!("{name} does not train, so it has no benchmark. A study reports its time");
+        }
+    }
+    Ok(recipes)
+}
+
+fn read(path: PathBuf) -> Result<(Geometry, Vec<Shower>)> {
+    let mut batches = Source::of([path]).showers(None)?;
+    let mut showers = Vec::new();
+    while let Some(batch) = batches.next().filter(|_| showers.len() < MAX_EVENTS) {
+        showers.extend(batch?.into_iter().filter(|shower| !shower.deposits.is_empty()));
+    }
+    if showers.is_empty() {
+        refuse!("«showers» has no event with hits");
+    }
+    // A short timing sees only the first events, and a file may be sorted by energy.
+    showers.shuffle(&mut Seed::default().stream("bench", 0));
+    Ok((batches.geometry().clone(), showers))
+}
+
+/// What a [`Recipe`] times itself with.
+pub struct Bench<'a> {
+    settings: &'a BenchSettings,
+    pub clock: Clock<'a>,
+}
+
+impl Bench<'_> {
+    /// A row for each batch size.
+    pub fn network(&self, network: UntrainedNetwork, examples: &impl Examples) -> Result<Vec<Timing>> {
+        let UntrainedNetwork { name, graph, init, training, .. } = network;
+        let device = &self.settings.device;
+        let weights = Weights::random(&graph, init, 1);
+        let difference = (!device.is_default())
+            .then(|| Difference::checked(device, name, &graph, examples, CHECKED_EVENTS))
+            .transpose()?;
+        let mut batches: Vec<[usize; 2]> = self.settings.batches.iter().map(|batch| [batch.get(); 2]).collect();
+        if batches.is_empty() {
+            batches.push([training.batch, INFERENCE_BATCH]);
+        }
+        let timing = |[training_batch, inference_batch]: [usize; 2]| {
+            let moments = vec![Weights::zeros(&graph); training.rule(0, 1).moments()];
+            let mut learner = device.learner(&graph, State { weights: weights.clone(), moments }, training_batch);
+            let training = self.clock.rate(training_batch, examples.count(), |step, numbers| {
+                examples.train_step(&mut *learner, numbers, 0, step, training.rule(step % 1000, 1000));
+                Ok(())
+            })?;
+            drop(learner);
+            let predictor = device.predictor(&graph, &weights);
+            let inference = self.clock.rate(inference_batch, examples.count(), |_, numbers| {
+                predictor.predict(&examples.batch(numbers, 0).0);
+                Ok(())
+            })?;
+            Ok(Timing { difference, ..Timing::new(name, graph.parameters(), [training, inference]) })
+        };
+        batches.into_iter().map(timing).collect()
+    }
+}
+
+impl Timing {
+    pub fn new(model: &str, parameters: usize, [training, inference]: [Rate; 2]) -> Self {
+        Self {
+            model: model.to_owned(),
+            parameters,
+            megabytes: 4e-6 * parameters as f64,
+            training,
+            inference,
+            difference: None,
+        }
+    }
+}
+
+impl fmt::Display for Benchmark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let compared = self.rows.iter().any(|row| row.difference.is_some());
+        let [above, below] = if compared { ["  Difference from CPU", "   Outputs  Gradients"] } else { [""; 2] };
+        let place = format!("{} on {} threads", self.device, self.threads);
+        writeln!(f, "{place:36}{:>18}{:>18}{above}", "Training", "Inference")?;
+        writeln!(f, "Model           Parameters Size [MB]   Batch  Events/s   Batch  Events/s{below}")?;
+        for Timing { model, parameters, megabytes, training, inference, difference } in &self.rows {
+            write!(f, "{model:14}{parameters:12}{megabytes:10.2}")?;
+            for Rate { batch, events_per_second } in [training, inference] {
+                write!(f, "{batch:8}{events_per_second:10.*}", usize::from(*events_per_second < 100.0))?;
+            }
+            difference
+                .iter()
+                .try_for_each(|Difference { outputs, gradients }| write!(f, "{outputs:10.0e}{gradients:11.0e}"))?;
+            writeln!(f)?;
+        }
+        Ok(())
+    }
+}

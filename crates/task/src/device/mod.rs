@@ -1,0 +1,91 @@
+//! Where networks run. A model that was trained on one device runs on any.
+
+mod agreement;
+
+use std::{fmt, ops::Deref, str::FromStr, sync::Arc};
+
+pub use agreement::Difference;
+use caloscope_core::{Error, Result, choices, refuse};
+use caloscope_nn::{Cpu, Isa};
+
+/// It is typed as `cpu`, `cuda` or `wgpu`, or as one of the CPU's instruction sets: `avx512`, `avx2` or `portable`.
+#[derive(Clone)]
+pub struct Device {
+    name: String,
+    executor: Arc<dyn caloscope_nn::Device>,
+}
+
+impl Device {
+    pub const NAMES: [&str; 6] = ["cpu", "cuda", "wgpu", "avx512", "avx2", "portable"];
+
+    fn cpu(isa: Isa) -> Self {
+        Self { name: isa.to_string(), executor: Arc::new(Cpu(isa)) }
+    }
+
+    #[cfg(any(feature = "cuda", feature = "wgpu"))]
+    fn gpu(name: &str, opened: Result<impl caloscope_nn::Device + 'static, String>) -> Result<Self> {
+        match opened {
+            Ok(executor) => Ok(Self { name: name.to_owned(), executor: Arc::new(executor) }),
+            Err(cause) => {
+                let cause = cause.split(['\n', '{', '[']).next().unwrap_or_default().trim();
+                refuse!("there is no working {name} device ({cause}). Install its driver, or use «device=cpu»")
+            }
+        }
+    }
+
+    pub fn names_a_gpu(name: &str) -> bool {
+        ["cuda", "wgpu"].iter().any(|gpu| gpu.eq_ignore_ascii_case(name))
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.name == Isa::best().to_string()
+    }
+}
+
+impl Default for Device {
+    fn default() -> Self {
+        Self::cpu(Isa::best())
+    }
+}
+
+impl FromStr for Device {
+    type Err = Error;
+    fn from_str(name: &str) -> Result<Self> {
+        let name = &*name.to_lowercase();
+        if let Some(isa) = Isa::available().into_iter().find(|isa| name == "cpu" || name == isa.to_string()) {
+            return Ok(Self::cpu(isa));
+        }
+        match name {
+            #[cfg(feature = "cuda")]
+            "cuda" => Self::gpu(name, caloscope_gpu::Cuda::open()),
+            #[cfg(feature = "wgpu")]
+            "wgpu" => Self::gpu(name, caloscope_gpu::Wgpu::open()),
+            _ if Self::names_a_gpu(name) => {
+                refuse!(
+                    "this caloscope was built without {name}. Build it with `--features {name}`, or use «device=cpu»"
+                )
+            }
+            "avx512" | "avx2" => refuse!("this CPU has no {name}. Use «device=cpu»"),
+            _ => refuse!("unknown device {name:?}. {}", choices(name, Self::NAMES)),
+        }
+    }
+}
+
+impl Deref for Device {
+    type Target = dyn caloscope_nn::Device;
+    fn deref(&self) -> &Self::Target {
+        &*self.executor
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,190 @@
+//! Judges models, and other tools' results, on events whose truth is known, and writes a report.
+
+mod held_out;
+mod history;
+mod judgement;
+mod sample;
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use caloscope_core::{Context, Progress, Result};
+use caloscope_dataset::{Showers, Source};
+use caloscope_io::{PlainTable, Target};
+use caloscope_report::Report;
+pub use held_out::{Entry, HeldOutBatch, HeldOutEvents};
+pub use history::{HistoryQuantity, history_plot};
+use indicatif::HumanCount;
+pub use judgement::{Figure, FigureKind, Judgement, side_by_side};
+pub use sample::{EvaluatedEvents, EventFile};
+use serde::Serialize;
+
+use crate::{Options, Registry, Task, device::Device, results::SuppliedResults};
+
+#[derive(Clone, Default)]
+pub struct EvaluationSettings {
+    /// Model files to set side by side. Without any, and without methods, the built-in model that suits the events.
+    pub models: Vec<PathBuf>,
+    /// Methods that need no training, such as `radius,seed=10MeV`.
+    pub methods: Vec<String>,
+    /// Other tools' results, with the columns that caloscope's own have.
+    pub results: Vec<OtherResults>,
+    /// The task's own, such as `signal`.
+    pub options: Options,
+    pub device: Device,
+}
+
+#[derive(Clone)]
+pub enum OtherResults {
+    File(PathBuf),
+    /// With the name that the report gives it.
+    Table(String, PlainTable),
+}
+
+#[derive(Serialize)]
+pub struct Evaluation {
+    /// The report's page, if it was written.
+    pub report: Option<String>,
+    pub events: EvaluatedEvents,
+    #[serde(flatten)]
+    json: serde_json::Value,
+    #[serde(skip)]
+    pub judgement: Box<dyn Judgement>,
+    /// The report as HTML, with all its plots.
+    #[serde(skip)]
+    pub page: String,
+}
+
+impl Evaluation {
+    /// All figures, if this is the task's type for them. Shares are from 0 to 1, and intervals cover 68.3%.
+    pub fn figures<T: 'static>(&self) -> Option<&T> {
+        self.judgement.figures().downcast_ref()
+    }
+}
+
+/// With a target, it writes the report's files into that folder.
+pub fn evaluate(
+    registry: &Registry,
+    source: &Source,
+    settings: &EvaluationSettings,
+    target: Option<&Target>,
+    progress: &dyn Progress,
+) -> Result<Evaluation> {
+    let inputs = [source.paths(), settings.files()].concat();
+    let folder = target.map(|target| target.folder(&inputs)).transpose()?;
+    let (task, entries, showers) = open_entries(registry, source, settings)?;
+    let mut events = HeldOutEvents::new(source, showers, &entries, progress);
+    let judgement = task.judge(&mut events, settings.options.clone())?;
+
+    let mut report = Report::new(&format!("{} in {}", task.subject(), events.counts.detector));
+    report.facts(&events.counts.facts());
+    report.heading("Results");
+    judgement.remarks().iter().for_each(|remark| report.paragraph(remark));
+    report.table("results", &judgement.table(), &judgement.caption())?;
+    judgement.add_details(&mut report)?;
+    add_training(&entries, &mut report)?;
+    let page = report.html();
+    if let Some(folder) = folder {
+        report.write(folder.path())?;
+        folder.finish()?;
+    }
+    let report = target.map(|target| target.path.join("index.html").display().to_string());
+    Ok(Evaluation { report, events: events.counts, json: judgement.to_json()?, judgement, page })
+}
+
+impl EvaluationSettings {
+    fn files(&self) -> Vec<PathBuf> {
+        let results = self.results.iter().filter_map(|results| match results {
+            OtherResults::File(path) => Some(path),
+            OtherResults::Table(..) => None,
+        });
+        self.models.iter().chain(results).cloned().collect()
+    }
+}
+
+/// Models, then methods, then other results; with the task that they all share, and the showers that they all fit.
+fn open_entries(
+    registry: &Registry,
+    source: &Source,
+    settings: &EvaluationSettings,
+) -> Result<(&'static dyn Task, Vec<Entry>, Showers)> {
+    let EvaluationSettings { models: paths, methods, results, device, .. } = settings;
+    let files = settings.files();
+    let mut models = Vec::new();
+    let showers = if paths.is_empty() && !methods.is_empty() {
+        source.showers(None)?
+    } else {
+        let (first, showers) = registry.model_for(paths.first().map(PathBuf::as_path), source, device)?;
+        models.push((paths.first().map_or(first.name().to_owned(), |path| entry_name(path, &files)), first));
+        showers
+    };
+    for path in paths.iter().skip(1) {
+        models.push((entry_name(path, &files), registry.open(path, device)?));
+    }
+    for method in methods {
+        models.push((method.clone(), registry.method(method, showers.geometry())?));
+    }
+    let task = models[0].1.task();
+    if paths.is_empty() && !results.is_empty() {
+        // Other results can be judged alone on a detector that has no built-in model.
+        models.retain(|(_, model)| model.check_detector(showers.geometry()).is_ok());
+    }
+    let mut entries = Vec::new();
+    for (name, model) in models {
+        model.check_task(task)?;
+        model.check_detector(showers.geometry())?;
+        entries.push(Entry::of_model(&name, entries.len(), Arc::new(model)));
+    }
+    for results in results {
+        let (name, supplied) = match results {
+            OtherResults::File(path) => (
+                entry_name(path, &files),
+                SuppliedResults::new(PlainTable::read(path, &|name| task.is_result_column(name))?).at(path.display())?,
+            ),
+            OtherResults::Table(name, table) => (name.clone(), SuppliedResults::new(table.clone()).at(name)?),
+        };
+        entries.push(Entry { name, style: entries.len(), model: None, results: Some(supplied) });
+    }
+    Ok((task, entries, showers))
+}
+
+/// The file's stem, or its whole path where another file has that stem too.
+fn entry_name(path: &Path, all: &[PathBuf]) -> String {
+    let stem = path.file_stem().filter(|&stem| all.iter().filter(|other| other.file_stem() == Some(stem)).count() == 1);
+    stem.unwrap_or(path.as_os_str()).display().to_string()
+}
+
+fn add_training(entries: &[Entry], report: &mut Report) -> Result<()> {
+    report.heading("Training");
+    for (Entry { name, model, .. }, number) in entries.iter().zip(1..) {
+        match model {
+            None => {
+                let warning =
+                    "Results from another tool. Events that it trained on cannot be recognised, and flatter it.";
+                report.facts(&[(name, warning.to_owned())]);
+            }
+            Some(model) if model.history().is_empty() => report.facts(&[(name, model.training_in_words())]),
+            Some(model) => {
+                let plot = history_plot("", &[(name, model.history())], HistoryQuantity::Loss);
+                let parameters = HumanCount(model.parameters() as u64);
+                let caption =
+                    format!("The loss in each epoch. The model is {}, with {parameters} parameters.", model.name());
+                report.plot(&format!("training-{number}"), &plot, &caption)?;
+                model.runner().describe(name, number, report)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl fmt::Display for Evaluation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.events)?;
+        self.judgement.remarks().iter().try_for_each(|remark| writeln!(f, "{remark}"))?;
+        writeln!(f, "\n{}", self.judgement.table())?;
+        self.report.iter().try_for_each(|report| write!(f, "The report is {report}"))
+    }
+}
