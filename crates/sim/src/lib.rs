@@ -36,6 +36,7 @@ mod writing;
 
 pub use geant4::Geant4;
 pub use mixing::Mixer;
+pub use names::LIBRARY_VERSION;
 pub use plan::{Method, Request};
 pub use response::Readout;
 pub use simulation::Simulation;

@@ -36,7 +36,7 @@ pub fn simulate_on(farm: &Farm, request: &Request, target: &Target, progress: &d
     let mut parts = Vec::new();
     for first in (0..count).step_by(size as usize) {
         let job = Simulate { request: request.clone(), events: first..count.min(first + size), geant4: geant4.clone() };
-        parts.push(plan.add(format!("Simulate from event {first}"), job.cost()?, &job)?.folder(&root));
+        parts.push(plan.add(format!("Simulate from event {first}"), job.cost(), &job)?.folder(&root));
     }
     plan.write(&root)?;
     if let Some(queued) = farm.advance(&plan, &root, progress)? {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use caloscope_core::{Error, Progress, Result, StableHash, refuse};
-use caloscope_sim::Geant4;
+use caloscope_sim::{Geant4, LIBRARY_VERSION};
 use caloscope_workflow::{read_json, write_json};
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,9 @@ impl Geant4Setup {
     }
 
     pub fn identity(&self) -> u64 {
-        let hash = StableHash::new("Geant4", 1).text("version", &self.version);
+        let hash = StableHash::new("Geant4", 1)
+            .text("version", &self.version)
+            .integer("library version", LIBRARY_VERSION.into());
         self.variables.iter().fold(hash, |hash, (name, value)| hash.text(name, value)).finish()
     }
 

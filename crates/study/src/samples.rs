@@ -235,7 +235,7 @@ impl SampleEntry {
             Request { detector: detector.clone(), particles, energies, beam, events, seed, method: self.method() };
         let job = Simulate { request, events: 0..events, geant4: planner.geant4_setup() };
         let what = primary.map_or("events".to_owned(), |(particle, energy)| format!("{particle} at {energy}"));
-        planner.plan.add(format!("Simulate {events} {what}, {}, {part}", self.method_in_words()), job.cost()?, &job)
+        planner.plan.add(format!("Simulate {events} {what}, {}, {part}", self.method_in_words()), job.cost(), &job)
     }
 
     fn own_detector(&self, common: &Geometry, planner: &Planner) -> Result<Detector> {

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use caloscope_core::{Energy, Result, StableHash};
+use caloscope_core::{Result, StableHash};
 use caloscope_sim::{Method, Request, Spectrum, simulate_some};
 use caloscope_workflow::{Cost, Job, JobId, Outcome};
 use serde::{Deserialize, Serialize};
 
 use super::{
     files::{EVENTS, Environment, JobContext},
-    hashing::{seed_identity, with_texts},
+    hashing::seed_identity,
 };
 use crate::geant4::Geant4Setup;
 
@@ -34,16 +34,16 @@ pub fn shard_size(method: Method) -> u64 {
 }
 
 impl Simulate {
-    pub fn cost(&self) -> Result<Cost> {
+    pub fn cost(&self) -> Cost {
         let seconds_per_gev = match self.request.method {
             Method::Full => 6.5e-3,
             Method::Fast => 2e-4,
         };
-        let energies = self.request.energies.iter().map(mean_gev).collect::<Result<Vec<_>>>()?;
+        let energies: Vec<f64> = self.request.energies.iter().map(mean_gev).collect();
         // An event with pile-up has about 1 GeV.
         let gev = if energies.is_empty() { 1.0 } else { energies.iter().sum::<f64>() / energies.len() as f64 };
         let events = (self.events.end - self.events.start) as f64;
-        Ok(Cost::on_cpu(events * (seconds_per_gev * gev + SECONDS_TO_COPY)))
+        Cost::on_cpu(events * (seconds_per_gev * gev + SECONDS_TO_COPY))
     }
 }
 
@@ -59,9 +59,10 @@ impl Job for Simulate {
 
     fn hash_settings(&self, hash: StableHash) -> StableHash {
         let Request { detector, particles, energies, beam, events, seed, method } = &self.request;
-        let hash = with_texts(hash, "particle", particles.iter().map(|particle| particle.pdg.to_string()));
-        with_texts(hash, "energy", energies.iter().map(Spectrum::to_string))
-            .integer("detector", detector.identity())
+        let hash = particles.iter().fold(hash, |hash, particle| hash.number("pdg", particle.pdg.into()));
+        let limits = energies.iter().map(|spectrum| spectrum.limits());
+        let hash = limits.fold(hash, |hash, [low, high]| hash.number("low", low).number("high", high));
+        hash.integer("detector", detector.identity())
             .integer("beam", beam.identity())
             .integer("events", *events)
             .integer("seed", seed_identity(*seed))
@@ -79,9 +80,7 @@ impl Job for Simulate {
 }
 
 /// The mean of a log-uniform spectrum.
-fn mean_gev(spectrum: &Spectrum) -> Result<f64> {
-    let text = spectrum.to_string();
-    let (low, high) = text.split_once("..").unwrap_or((&text, &text));
-    let [low, high] = [low.parse::<Energy>()?.0 / 1e3, high.parse::<Energy>()?.0 / 1e3];
-    Ok(if high > low { (high - low) / (high / low).ln() } else { low })
+fn mean_gev(spectrum: &Spectrum) -> f64 {
+    let [low, high] = spectrum.limits().map(|mev| mev / 1e3);
+    if high > low { (high - low) / (high / low).ln() } else { low }
 }
