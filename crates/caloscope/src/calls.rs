@@ -67,7 +67,7 @@ pub fn evaluate(
 /// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
 /// use caloscope::{DisplaySettings, Silent, Source, display};
 ///
-/// let settings = DisplaySettings { event: Some(3), model: None };
+/// let settings = DisplaySettings { event: Some(3), ..Default::default() };
 /// let drawing = display(&Source::of(["showers.parquet"]), &settings, None, &Silent)?;
 /// assert!(drawing.title.starts_with("Event 3 in ahcal") && drawing.svg.starts_with("<svg"));
 /// # Ok::<(), caloscope::Error>(())

@@ -139,9 +139,9 @@ fn add_event(study: &StudyResults, events: &[Shower], report: &mut Report) -> Re
     for (studied, number) in
         study.models.iter().zip(1..).filter(|(studied, _)| studied.model.header().graph().is_some())
     {
-        let drawing = draw(typical, studied.model.detector().grid_for("a display")?, Some(&studied.model));
+        let (_, svg) = draw(typical, studied.model.detector().grid_for("a display")?, Some(&studied.model));
         let caption = format!("The crystals, the truth, and what {} makes of them.", studied.name);
-        report.picture(&format!("event-{number}"), drawing.svg, &caption);
+        report.picture(&format!("event-{number}"), svg, &caption);
     }
     Ok(())
 }

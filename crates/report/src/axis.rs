@@ -45,6 +45,10 @@ impl Axis {
         Self { ends: Some([low, high]), ..self }
     }
 
+    pub(crate) fn can_show(&self, value: f64) -> bool {
+        value.is_finite() && (self.scale != Scale::Log || value > 0.0)
+    }
+
     /// Spans these values with a margin. A linear axis of values that reach down to zero starts there.
     pub(crate) fn spanning(&self, values: impl Iterator<Item = f64>) -> Ruler {
         let along = |value: f64| if self.scale == Scale::Log { value.log10() } else { value };

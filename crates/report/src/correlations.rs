@@ -8,7 +8,7 @@ use crate::{
 
 const TILE: f64 = 37.0;
 
-pub fn svg(table: &Table) -> String {
+pub fn svg(table: &Table) -> Svg {
     let side = TILE * table.rows.len() as f64;
     let (area, small) = (Area { left: 146.0, top: 10.0, width: side, height: side }, Font::END.sized(15.0));
     let mut svg = Svg::new(area.right() + 10.0, area.bottom() + 110.0);
@@ -25,5 +25,5 @@ pub fn svg(table: &Table) -> String {
         }
     }
     svg.rectangle(area, RULE);
-    svg.finish()
+    svg
 }

@@ -20,7 +20,7 @@
 //!     y: Axis::log("Rejection"),
 //!     series: vec![Series { name: "compact".into(), style: 0, shape: Shape::Markers, points }],
 //! };
-//! assert!(plot.svg().starts_with("<svg"));
+//! assert!(plot.svg().finish(Some("CALICE Preliminary")).starts_with("<svg"));
 //! ```
 
 mod axis;
@@ -43,4 +43,5 @@ pub use estimate::Estimate;
 pub use page::Report;
 pub use picture::Picture;
 pub use plot::{Plot, Point, Series, Shape};
+pub use svg::Svg;
 pub use table::Table;

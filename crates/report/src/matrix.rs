@@ -10,13 +10,14 @@ use crate::{
 /// The least size of a tile that holds its numbers.
 const TILE: [f64; 2] = [112.0, 76.0];
 
-pub fn svg(title: &str, table: &Table) -> String {
+pub fn svg(title: &str, table: &Table) -> Svg {
     let (columns, rows) = (table.columns.len() as f64, table.rows.len() as f64);
     let area =
         Area { left: 140.0, top: 36.0, width: (TILE[0] * columns).max(440.0), height: (TILE[1] * rows).max(360.0) };
     let (width, height) = (area.width / columns, area.height / rows);
     let shades = Shades(Axis::linear("").between(0.0, 100.0).ruler());
     let mut svg = Svg::new(area.right() + 20.0, area.bottom() + 58.0);
+    svg.label_at = [area.left, -2.0];
     for (row, (name, estimates)) in table.rows.iter().enumerate() {
         let top = area.top + row as f64 * height;
         svg.text([area.left - 8.0, top + height / 2.0], &shortened(name, 13), Font::END);
@@ -39,5 +40,5 @@ pub fn svg(title: &str, table: &Table) -> String {
     svg.text([area.right(), area.bottom() + 40.0], &table.column_heading, Font::END.sized(18.0));
     svg.text([20.0, area.top], &table.row_heading, Font::END.sized(18.0).turned(-90.0));
     svg.text([area.left, area.top - 15.0], &shortened(title, 50), Font::START);
-    svg.finish()
+    svg
 }

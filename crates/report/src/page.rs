@@ -4,19 +4,21 @@ use std::{fs, path::Path};
 
 use caloscope_core::{Context, Result};
 
-use crate::{Plot, Table, correlations, matrix, text::escaped};
+use crate::{Plot, Svg, Table, correlations, matrix, text::escaped};
 
 /// Tables and figures are numbered in the order of their adding. Each has a `name` for its files, which must not come
 /// from a user.
 pub struct Report {
     title: String,
+    /// The experiment's label, which stands on every figure.
+    label: Option<String>,
     body: String,
     files: Vec<(String, Vec<u8>)>,
 }
 
 impl Report {
-    pub fn new(title: &str) -> Self {
-        Self { title: escaped(title), body: String::new(), files: Vec::new() }
+    pub fn new(title: &str, label: Option<&str>) -> Self {
+        Self { title: escaped(title), label: label.map(str::to_owned), body: String::new(), files: Vec::new() }
     }
 
     pub fn heading(&mut self, text: &str) {
@@ -48,41 +50,54 @@ impl Report {
         Ok(())
     }
 
+    /// A sentence takes the place of a plot without points.
     pub fn plot(&mut self, name: &str, plot: &Plot, caption: &str) -> Result<()> {
-        self.figure(name, (plot.svg(), plot.csv()?), caption);
-        Ok(())
+        self.add_plot(name, plot, Plot::svg, caption)
     }
 
     /// With a panel below, of each series over the first. They have their points at the same places.
     pub fn plot_with_ratio(&mut self, name: &str, plot: &Plot, caption: &str) -> Result<()> {
-        self.figure(name, (plot.svg_with_ratio(), plot.csv()?), caption);
+        self.add_plot(name, plot, Plot::svg_with_ratio, caption)
+    }
+
+    fn add_plot(&mut self, name: &str, plot: &Plot, draw: fn(&Plot) -> Svg, caption: &str) -> Result<()> {
+        if plot.is_empty() {
+            self.paragraph(&format!(
+                "There are too few entries to plot “{}” against “{}”.",
+                plot.y.label, plot.x.label
+            ));
+        } else {
+            self.figure(name, draw(plot), plot.csv()?, caption);
+        }
         Ok(())
     }
 
     /// A table of percentages, drawn as shaded tiles under a title.
     pub fn matrix(&mut self, name: &str, title: &str, table: &Table, caption: &str) -> Result<()> {
-        self.figure(name, (matrix::svg(title, table), table.csv()?), caption);
+        self.figure(name, matrix::svg(title, table), table.csv()?, caption);
         Ok(())
     }
 
     /// A square table of values from −1 to 1.
     pub fn correlations(&mut self, name: &str, table: &Table, caption: &str) -> Result<()> {
-        self.figure(name, (correlations::svg(table), table.csv()?), caption);
+        self.figure(name, correlations::svg(table), table.csv()?, caption);
         Ok(())
     }
 
     /// A drawing without numbers, such as an event display.
-    pub fn picture(&mut self, name: &str, svg: String, caption: &str) {
+    pub fn picture(&mut self, name: &str, svg: Svg, caption: &str) {
         self.embed(name, svg, caption, "");
     }
 
-    fn figure(&mut self, name: &str, (svg, csv): (String, Vec<u8>), caption: &str) {
+    fn figure(&mut self, name: &str, svg: Svg, csv: Vec<u8>, caption: &str) {
         let link = self.attach(name, "csv", csv);
         self.embed(name, svg, caption, &link);
     }
 
-    fn embed(&mut self, name: &str, svg: String, caption: &str, link: &str) {
-        let (caption, links) = (escaped(caption), [&self.attach(name, "svg", svg.clone().into()), link].join(" "));
+    fn embed(&mut self, name: &str, svg: Svg, caption: &str, link: &str) {
+        let svg = svg.finish(self.label.as_deref());
+        let caption = escaped(caption);
+        let links = [&self.attach(name, "svg", svg.clone().into()), link].join(" ");
         self.body += &format!("<figure class=\"plot\">\n{svg}<figcaption>{caption} {links}</figcaption>\n</figure>\n");
     }
 
@@ -95,12 +110,14 @@ impl Report {
     /// The page. Its links lead to the files that [`Self::write`] puts beside it.
     pub fn html(&self) -> String {
         let Self { title, body, .. } = self;
+        let label: String =
+            self.label.iter().map(|label| format!("<p class=\"label\">{}</p>\n", escaped(label))).collect();
         let style = include_str!("page.css");
         format!(
             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
              <title>{title}</title>\n<style>\n{style}</style>\n</head>\n\
-             <body>\n<h1>{title}</h1>\n{body}</body>\n</html>\n"
+             <body>\n{label}<h1>{title}</h1>\n{body}</body>\n</html>\n"
         )
     }
 

@@ -1,10 +1,13 @@
 //! A canvas. Places are in pixels from its top left corner.
 
-use crate::text::escaped;
+use crate::text::{escaped, shortened};
 
 pub type Pixel = [f64; 2];
 
-pub const FONT_SIZE: f64 = 16.0;
+const FONT_SIZE: f64 = 16.0;
+const LABEL_SIZE: f64 = 20.0;
+/// A long label is set smaller, and one beyond this loses its middle.
+const MAX_LABEL_LETTERS: usize = 100;
 /// The attributes of frames and ticks.
 pub const RULE: &str = r#"fill="none" stroke="black" stroke-width="1.1""#;
 
@@ -63,52 +66,54 @@ impl Font {
     }
 }
 
-pub struct Svg(String);
+/// A figure that lacks only the experiment's label.
+pub struct Svg {
+    width: f64,
+    height: f64,
+    elements: String,
+    /// Where the label starts. The canvas grows upwards if it has no room there.
+    pub(crate) label_at: Pixel,
+}
 
 impl Svg {
-    pub fn new(width: f64, height: f64) -> Self {
-        let mut svg = Self(format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\" \
-             viewBox=\"0 0 {width:.0} {height:.0}\" font-family=\"Helvetica, Arial, Liberation Sans, sans-serif\">\n"
-        ));
-        svg.rectangle(Area { left: 0.0, top: 0.0, width, height }, r#"fill="white""#);
-        svg
+    pub(crate) fn new(width: f64, height: f64) -> Self {
+        Self { width, height, elements: String::new(), label_at: [20.0, 0.0] }
     }
 
-    pub fn rectangle(&mut self, area: Area, paint: &str) {
-        self.0 += &format!("<rect {} {paint}/>\n", area.attributes());
+    pub(crate) fn rectangle(&mut self, area: Area, paint: &str) {
+        self.elements += &format!("<rect {} {paint}/>\n", area.attributes());
     }
 
     /// A rectangle that meets its neighbours without a seam.
-    pub fn tile(&mut self, area: Area, paint: &str) {
+    pub(crate) fn tile(&mut self, area: Area, paint: &str) {
         let area = Area { width: area.width + 0.1, height: area.height + 0.1, ..area };
         self.rectangle(area, &format!("{paint} shape-rendering=\"crispEdges\""));
     }
 
-    pub fn circle(&mut self, [x, y]: Pixel, radius: f64, paint: &str) {
-        self.0 += &format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{radius:.1}\" {paint}/>\n");
+    pub(crate) fn circle(&mut self, [x, y]: Pixel, radius: f64, paint: &str) {
+        self.elements += &format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{radius:.1}\" {paint}/>\n");
     }
 
-    pub fn line(&mut self, through: &[Pixel], paint: &str) {
-        self.0 += &format!("<polyline points=\"{}\" {paint}/>\n", points(through));
+    pub(crate) fn line(&mut self, through: &[Pixel], paint: &str) {
+        self.elements += &format!("<polyline points=\"{}\" {paint}/>\n", points(through));
     }
 
-    pub fn polygon(&mut self, corners: &[Pixel], paint: &str) {
-        self.0 += &format!("<polygon points=\"{}\" {paint}/>\n", points(corners));
+    pub(crate) fn polygon(&mut self, corners: &[Pixel], paint: &str) {
+        self.elements += &format!("<polygon points=\"{}\" {paint}/>\n", points(corners));
     }
 
-    pub fn text(&mut self, at: Pixel, text: &str, font: Font) {
+    pub(crate) fn text(&mut self, at: Pixel, text: &str, font: Font) {
         self.markup(at, &escaped(text), font);
     }
 
-    pub fn power_of_ten(&mut self, at: Pixel, exponent: &str, font: Font) {
+    pub(crate) fn power_of_ten(&mut self, at: Pixel, exponent: &str, font: Font) {
         let (rise, size) = (0.42 * font.size, 0.72 * font.size);
         self.markup(at, &format!("10<tspan dy=\"-{rise:.1}\" font-size=\"{size:.1}\">{exponent}</tspan>"), font);
     }
 
     fn markup(&mut self, [x, y]: Pixel, markup: &str, Font { size, anchor, angle, colour }: Font) {
         // Slide programs ignore `dominant-baseline`, so the baseline is lowered by hand.
-        self.0 += &format!(
+        self.elements += &format!(
             "<text transform=\"translate({x:.1} {y:.1}) rotate({angle:.0})\" y=\"{:.1}\" font-size=\"{size:.1}\" \
              text-anchor=\"{anchor}\" fill=\"{colour}\">{markup}</text>\n",
             0.35 * size
@@ -116,15 +121,33 @@ impl Svg {
     }
 
     /// Hides what `draw` puts outside the area. A `clipPath` would need a name that is unique in the whole page.
-    pub fn clipped(&mut self, area: Area, draw: impl FnOnce(&mut Self)) {
+    pub(crate) fn clipped(&mut self, area: Area, draw: impl FnOnce(&mut Self)) {
         let Area { left, top, width, height } = area;
-        self.0 += &format!("<svg {} viewBox=\"{left:.1} {top:.1} {width:.1} {height:.1}\">\n", area.attributes());
+        self.elements +=
+            &format!("<svg {} viewBox=\"{left:.1} {top:.1} {width:.1} {height:.1}\">\n", area.attributes());
         draw(self);
-        self.0 += "</svg>\n";
+        self.elements += "</svg>\n";
     }
 
-    pub fn finish(self) -> String {
-        self.0 + "</svg>\n"
+    /// The text of an SVG file, with a label such as `CALICE Preliminary` above the figure.
+    pub fn finish(mut self, label: Option<&str>) -> String {
+        let mut top = 0.0;
+        if let Some(label) = label.filter(|label| !label.trim().is_empty()) {
+            let label = shortened(label, MAX_LABEL_LETTERS);
+            let [x, y] = self.label_at;
+            let font = Font::START.sized(LABEL_SIZE);
+            let shrinkage = ((self.width - x) / font.width(&label)).min(1.0);
+            self.text([x, y], &label, font.sized(LABEL_SIZE * shrinkage));
+            top = (y - LABEL_SIZE).min(0.0);
+        }
+        let Self { width, elements, .. } = self;
+        let height = self.height - top;
+        let paper = Area { left: 0.0, top, width, height }.attributes();
+        format!(
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\" \
+             viewBox=\"0 {top:.0} {width:.0} {height:.0}\" font-family=\"Helvetica, Arial, Liberation Sans, sans-serif\">\n\
+             <rect {paper} fill=\"white\"/>\n{elements}</svg>\n"
+        )
     }
 }
 

@@ -78,6 +78,8 @@ pub struct StudySettings {
     pub study: String,
     pub extent: Extent,
     pub place: Place,
+    /// The experiment's label for every figure, in place of the file's `label`.
+    pub label: Option<String>,
 }
 
 /// Where the jobs run.
@@ -131,7 +133,7 @@ pub fn study(
     }
     let text = read_study(&settings.study)?;
     let mut planner = Planner::new(Path::new(&settings.study), &root, settings.place.machine(), progress);
-    let report_job = planning::plan(&text, registry, &mut planner).at(&settings.study)?;
+    let report_job = planning::plan(&text, settings.label.as_deref(), registry, &mut planner).at(&settings.study)?;
     let Planner { plan, user_files, geant4, .. } = planner;
     if settings.extent == Extent::Run {
         geant4.require()?;

@@ -18,6 +18,8 @@ pub struct Outline {
     /// The report states caloscope's version, so another one writes it anew.
     pub version: String,
     pub title: String,
+    /// The experiment's label for every figure.
+    pub label: Option<String>,
     /// Whether the paper's figures stand beside ours.
     pub published: bool,
     pub detector: Geometry,
@@ -70,7 +72,7 @@ impl Outline {
     }
 
     pub fn hash_settings(&self, hash: StableHash) -> StableHash {
-        let Self { version, title, published, detector, task, options, tests, models, training: _ } = self;
+        let Self { version, title, label, published, detector, task, options, tests, models, training: _ } = self;
         let mut hash = hash
             .text("version", version)
             .text("title", title)
@@ -78,6 +80,9 @@ impl Outline {
             .integer("detector", geometry_identity(detector))
             .text("detector's name", detector.name())
             .text("task", task);
+        if let Some(label) = label {
+            hash = hash.text("label", label);
+        }
         hash = with_options(hash, options);
         for test in tests {
             hash = test.hash_settings(hash);

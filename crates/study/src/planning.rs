@@ -31,7 +31,7 @@ struct ModelPlanner<'a> {
 }
 
 /// Gives the job that writes the report.
-pub fn plan(text: &str, registry: &Registry, planner: &mut Planner) -> Result<JobId> {
+pub fn plan(text: &str, label: Option<&str>, registry: &Registry, planner: &mut Planner) -> Result<JobId> {
     let file = &StudyFile::parse(text)?;
     let task = file.task(registry)?;
     let detector = planner.geometry(&file.detector)?;
@@ -47,6 +47,7 @@ pub fn plan(text: &str, registry: &Registry, planner: &mut Planner) -> Result<Jo
     let outline = Outline {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         title: file.title.clone().unwrap_or_else(|| format!("{} in {}", task.subject(), detector.name())),
+        label: label.or(file.label.as_deref()).map(str::to_owned),
         published: file.published,
         task: task.name().to_owned(),
         options: rules.judging_options(file.task_options(), &truth).map_err(|error| in_study_file(error, text, &[]))?,

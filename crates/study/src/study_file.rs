@@ -15,6 +15,7 @@ use crate::{models::ModelEntry, samples::SampleEntry};
 pub struct StudyFile {
     kind: Option<String>,
     pub title: Option<String>,
+    pub label: Option<String>,
     pub detector: String,
     pub split: Option<String>,
     pub seeds: Option<NonZeroU64>,
@@ -61,7 +62,8 @@ impl StudyFile {
     }
 
     pub fn task_options(&self) -> Options {
-        let options = Options::suggesting(&["kind", "title", "split", "seeds", "published", "robustness", "timing"]);
+        let options =
+            Options::suggesting(&["kind", "title", "label", "split", "seeds", "published", "robustness", "timing"]);
         self.task_keys.iter().fold(options, |options, (key, value)| options.with(key, value))
     }
 }

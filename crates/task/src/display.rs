@@ -5,7 +5,7 @@ use std::{fmt, io::Write, path::PathBuf};
 use caloscope_core::{Context, Detector, Photon, Progress, Result, refuse};
 use caloscope_dataset::{Shower, Showers, Source};
 use caloscope_io::Target;
-use caloscope_report::{CrystalDisplay, Heading, Picture, ShowerDisplay};
+use caloscope_report::{CrystalDisplay, Heading, Picture, ShowerDisplay, Svg};
 use serde::Serialize;
 
 use crate::{Registry, TrainedModel, device::Device, model::Depiction};
@@ -16,6 +16,8 @@ pub struct DisplaySettings {
     pub event: Option<i64>,
     /// A model file. Without one, the built-in model if there is one for the detector.
     pub model: Option<PathBuf>,
+    /// The experiment's label, such as `CALICE Preliminary`.
+    pub label: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -55,7 +57,10 @@ pub fn display(
     let detector = geometry.grid_for("a display")?;
     let shower = find(showers, settings.event, progress)?;
     // A built-in model may be for another detector, and then the event appears by itself.
-    let mut drawing = draw(&shower, detector, model.check_detector(&geometry).is_ok().then_some(&model));
+    let (Heading { title, details }, svg) =
+        draw(&shower, detector, model.check_detector(&geometry).is_ok().then_some(&model));
+    let svg = svg.finish(settings.label.as_deref());
+    let mut drawing = Drawing { path: None, event: shower.event.number, title, details, svg };
     if let Some((picture, mut output)) = output {
         let path = output.target().path.display().to_string();
         output.write_all(&picture.render(&drawing.svg)?).at(&path)?;
@@ -65,7 +70,8 @@ pub fn display(
     Ok(drawing)
 }
 
-pub fn draw(shower: &Shower, detector: &Detector, model: Option<&TrainedModel>) -> Drawing {
+/// The picture of an event, and the heading that it has.
+pub fn draw(shower: &Shower, detector: &Detector, model: Option<&TrainedModel>) -> (Heading, Svg) {
     let cells = shower.deposits.cells();
     let energy: f64 = cells.iter().map(|cell| f64::from(cell.energy)).sum();
     let mut details = format!("{} cells with {energy:.1} MeV", cells.len());
@@ -74,15 +80,14 @@ pub fn draw(shower: &Shower, detector: &Detector, model: Option<&TrainedModel>) 
     if let Some((model, words)) = model.zip(words) {
         details += &format!("; {} {words}", model.name());
     }
-    let title = title(shower, detector);
-    let heading = Heading { title: title.clone(), details: details.clone() };
+    let heading = Heading { title: title(shower, detector), details };
     let svg = if detector.grid().layers > 1 {
-        ShowerDisplay { heading, detector, cells }.svg()
+        ShowerDisplay { heading: heading.clone(), detector, cells }.svg()
     } else {
         let photons = shower.event.photons.as_deref();
-        CrystalDisplay { heading, detector, cells, photons, reconstruction }.svg()
+        CrystalDisplay { heading: heading.clone(), detector, cells, photons, reconstruction }.svg()
     };
-    Drawing { path: None, event: shower.event.number, title, details, svg }
+    (heading, svg)
 }
 
 /// The first shower with this number.

@@ -21,6 +21,9 @@ pub struct Options {
     /// The folder to write the report in
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Your experiment's label for every plot, such as "CALICE Preliminary"
+    #[arg(long, value_name = "TEXT")]
+    label: Option<String>,
     #[command(flatten)]
     device: device::Options,
     #[command(flatten)]
@@ -29,7 +32,8 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let settings = CompareSettings { models: self.model, epochs: self.epochs, device: self.device.open()? };
+        let settings =
+            CompareSettings { models: self.model, epochs: self.epochs, device: self.device.open()?, label: self.label };
         let source = self.reading.source(terminal)?;
         terminal.text(&compare(&source, &settings, Some(&terminal.target(self.output)), terminal.progress)?)
     }

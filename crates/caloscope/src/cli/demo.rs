@@ -43,7 +43,7 @@ fn demo(target: &Target, progress: &dyn Progress) -> Result<Demo> {
     REGISTRY.events.iter().try_for_each(|events| events.write_into(folder.path()).map(drop))?;
     let showers = Source::of([to("showers.parquet").path]);
     let crystals = Source::of([to("crystals.parquet").path]);
-    let event = |number| DisplaySettings { event: Some(number), model: None };
+    let event = |number| DisplaySettings { event: Some(number), ..Default::default() };
     let device = Device::default();
 
     let compact = recipe("compact", ModelOptions::default().with("epochs", EPOCHS))?;

@@ -21,13 +21,16 @@ pub struct Options {
     /// The picture to write: .svg, .png or .pdf
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Your experiment's label for the picture, such as "CALICE Preliminary"
+    #[arg(long, value_name = "TEXT")]
+    label: Option<String>,
     #[command(flatten)]
     reading: reading::Options,
 }
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
-        let settings = DisplaySettings { event: self.event, model: self.model };
+        let settings = DisplaySettings { event: self.event, model: self.model, label: self.label };
         let source = self.reading.source(terminal)?;
         terminal.text(&display(&source, &settings, Some(&terminal.target(self.output)), terminal.progress)?)
     }

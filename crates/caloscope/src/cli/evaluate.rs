@@ -30,6 +30,9 @@ pub struct Options {
     /// The folder to write the report in
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Your experiment's label for every plot, such as "CALICE Preliminary"
+    #[arg(long, value_name = "TEXT")]
+    label: Option<String>,
     #[command(flatten)]
     device: device::Options,
     #[command(flatten)]
@@ -44,6 +47,7 @@ impl Options {
             results: self.results.into_iter().map(OtherResults::File).collect(),
             options: crate::Options::default().with("signal", self.signal),
             device: self.device.open()?,
+            label: self.label,
         };
         let source = self.reading.source(terminal)?;
         terminal.text(&evaluate(&source, &settings, Some(&terminal.target(self.output)), terminal.progress)?)

@@ -22,6 +22,9 @@ pub struct Options {
     /// The folder for the report and for each job's files
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Your experiment's label for every plot, such as "CALICE Preliminary" [default: the study's `label`]
+    #[arg(long, value_name = "TEXT")]
+    label: Option<String>,
     /// List the jobs with an estimate of their time, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -46,7 +49,7 @@ impl Options {
             Some(farm) => Place::Farm { farm: Box::new(farm), device },
             None => Place::Here(self.device.open()?),
         };
-        let settings = StudySettings { study: self.study, extent, place };
+        let settings = StudySettings { study: self.study, extent, place, label: self.label };
         terminal.text(&study(&settings, &terminal.target(self.output), terminal.progress)?)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use caloscope_core::Detector;
-use caloscope_report::{Heading, Report, ShowerDisplay};
+use caloscope_report::{Heading, Report, ShowerDisplay, Svg};
 
 use caloscope_dataset::Shower;
 
@@ -40,7 +40,7 @@ impl Mistakes {
 }
 
 /// A labelled shower, under a line of details.
-pub fn picture(Shower { event, deposits, .. }: &Shower, detector: &Detector, details: &str) -> String {
+pub fn picture(Shower { event, deposits, .. }: &Shower, detector: &Detector, details: &str) -> Svg {
     let energy = event.beam_energy.map(|energy| format!(" of {:.1} GeV", energy / 1e3)).unwrap_or_default();
     let title = format!("Event {}: {}{energy}", event.number, event.label().unwrap_or_default());
     ShowerDisplay { heading: Heading { title, details: details.to_owned() }, detector, cells: deposits.cells() }.svg()

@@ -43,7 +43,7 @@ enum Panel<'a> {
 }
 
 impl CrystalDisplay<'_> {
-    pub fn svg(&self) -> String {
+    pub fn svg(&self) -> Svg {
         let mut panels = vec![Panel::Energies];
         panels.extend(self.photons.map(Panel::Label));
         panels
@@ -73,7 +73,7 @@ impl CrystalDisplay<'_> {
             frame.draw(&mut svg, &format!("({}) {title}", ['a', 'b', 'c', 'd'][count]));
             shades.draw(&mut svg, frame.area);
         }
-        svg.finish()
+        svg
     }
 
     fn patch(&self, frame: &Frame, index: u32) -> Area {

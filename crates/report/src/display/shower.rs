@@ -26,7 +26,7 @@ pub struct ShowerDisplay<'a> {
 }
 
 impl ShowerDisplay<'_> {
-    pub fn svg(&self) -> String {
+    pub fn svg(&self) -> Svg {
         let (grid, spacing) = (self.detector.grid(), self.detector.layer_spacing());
         let [x, y] = face(&grid);
         let z = Axis::linear("z [mm]").between(-spacing / 2.0, (grid.layers as f64 - 0.5) * spacing).ruler();
@@ -60,6 +60,6 @@ impl ShowerDisplay<'_> {
             }
             Frame { area, x: rulers[across].clone(), y: rulers[up].clone() }.draw(&mut svg, title);
         }
-        svg.finish()
+        svg
     }
 }

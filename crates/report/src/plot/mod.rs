@@ -27,10 +27,18 @@ pub struct Plot {
 }
 
 impl Plot {
-    pub fn svg(&self) -> String {
+    pub fn svg(&self) -> Svg {
         let (mut svg, frame) = self.canvas(0.0);
         frame.draw(&mut svg, &self.short_title());
-        svg.finish()
+        svg
+    }
+
+    /// Whether there is nothing to draw: no value or limit, or on a log axis none above zero.
+    pub fn is_empty(&self) -> bool {
+        let is_drawn = |point: &Point| {
+            self.x.can_show(point.x) && point.y.value.or(point.y.low).is_some_and(|y| self.y.can_show(y))
+        };
+        !self.series.iter().flat_map(|series| &series.points).any(is_drawn)
     }
 
     /// The series and their legend, with so much room below, and the frame that is yet to be drawn over them.
@@ -38,6 +46,8 @@ impl Plot {
         let legend = Legend::of(&self.series);
         let (frame, corner) = self.lay_out(&legend);
         let mut svg = Svg::new(frame.area.right() + 24.0, frame.area.bottom() + room + 58.0);
+        // The label takes the title's line where that is free.
+        svg.label_at = [frame.area.left, if self.title.is_empty() { frame.area.top - 16.0 } else { -2.0 }];
         Series::draw_all(&self.series, &mut svg, &frame);
         legend.draw(&mut svg, corner);
         (svg, frame)

@@ -1,7 +1,11 @@
 //! A panel below a plot, with each series over the first.
 
 use super::{Plot, Point, Series, Shape};
-use crate::{Axis, Estimate, frame::Frame, svg::Area};
+use crate::{
+    Axis, Estimate,
+    frame::Frame,
+    svg::{Area, Svg},
+};
 
 const GAP: f64 = 14.0;
 const HEIGHT: f64 = 120.0;
@@ -11,7 +15,7 @@ const REACHES: [f64; 4] = [0.07, 0.14, 0.29, 0.7];
 impl Plot {
     /// The series must have their points at the same places. The first one's errors are a band around 1, and the
     /// others keep their own.
-    pub(crate) fn svg_with_ratio(&self) -> String {
+    pub(crate) fn svg_with_ratio(&self) -> Svg {
         let over_first = |(number, series): (usize, &Series)| {
             let point = |(point, first): (&Point, &Point)| {
                 let base = first.y.value.filter(|&base| base > 0.0);
@@ -38,6 +42,6 @@ impl Plot {
         Frame { x: frame.x.unlabelled(), ..frame }.draw(&mut svg, &self.short_title());
         Series::draw_all(&ratios, &mut svg, &panel);
         panel.draw(&mut svg, "");
-        svg.finish()
+        svg
     }
 }

@@ -73,7 +73,8 @@ impl Job for WriteReport {
         let task = context.environment.registry.task(&outline.task)?;
         let reader = RunReader::new(outline, task.study_rules(), context);
         let all = outline.models.iter().map(|model| reader.open(model)).collect::<Result<Vec<_>>>()?;
-        let mut writer = ReportWriter { outline, task, context, report: Report::new(&outline.title) };
+        let mut writer =
+            ReportWriter { outline, task, context, report: Report::new(&outline.title, outline.label.as_deref()) };
         writer.add_all(&all)?.write(writer.report, context)
     }
 }

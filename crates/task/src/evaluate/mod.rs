@@ -35,6 +35,8 @@ pub struct EvaluationSettings {
     /// The task's own, such as `signal`.
     pub options: Options,
     pub device: Device,
+    /// The experiment's label for every figure, such as `CALICE Preliminary`.
+    pub label: Option<String>,
 }
 
 #[derive(Clone)]
@@ -79,7 +81,8 @@ pub fn evaluate(
     let mut events = HeldOutEvents::new(source, showers, &entries, progress);
     let judgement = task.judge(&mut events, settings.options.clone())?;
 
-    let mut report = Report::new(&format!("{} in {}", task.subject(), events.counts.detector));
+    let mut report =
+        Report::new(&format!("{} in {}", task.subject(), events.counts.detector), settings.label.as_deref());
     report.facts(&events.counts.facts());
     report.heading("Results");
     judgement.remarks().iter().for_each(|remark| report.paragraph(remark));

@@ -31,6 +31,8 @@ pub struct CompareSettings {
     /// For those networks.
     pub epochs: Option<NonZeroUsize>,
     pub device: Device,
+    /// The experiment's label for every figure, such as `CALICE Preliminary`.
+    pub label: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -130,7 +132,7 @@ pub fn compare(
         groups: results,
         auc,
     };
-    let report = page::report(&comparison, &groups, &quantities)?;
+    let report = page::report(&comparison, &groups, &quantities, settings.label.as_deref())?;
     comparison.page = report.html();
     if let Some(folder) = folder {
         report.write(folder.path())?;

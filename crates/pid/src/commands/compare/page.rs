@@ -9,8 +9,13 @@ use crate::{
     comparison::{Distribution, Group, Quantities},
 };
 
-pub fn report(comparison: &Comparison, groups: &[Group], quantities: &Quantities) -> Result<Report> {
-    let mut report = Report::new(&format!("Two samples of showers in {}", comparison.detector));
+pub fn report(
+    comparison: &Comparison,
+    groups: &[Group],
+    quantities: &Quantities,
+    label: Option<&str>,
+) -> Result<Report> {
+    let mut report = Report::new(&format!("Two samples of showers in {}", comparison.detector), label);
     let files = SIDES.into_iter().zip(&comparison.files);
     let files = files.map(|(side, compared)| (side, format!("{}. {}.", compared.file.in_words(), compared.counts())));
     report.facts(&files.chain([("Made by", format!("caloscope {}", env!("CARGO_PKG_VERSION")))]).collect::<Vec<_>>());
