@@ -2,9 +2,12 @@
 
     python scripts/manual.py FOLDER [PAGE...] [--skip PATTERN]
 
-It needs Geant4, ROOT's `root`, and a Python with caloscope, h5py, matplotlib, pandas and uproot, all on the PATH; and
-onnxruntime-cpp in CONDA_PREFIX.
+It needs Geant4, ROOT's `root`, and a Python with caloscope, h5py, matplotlib, onnxruntime, pandas and uproot, all on
+the PATH; and onnxruntime-cpp in CONDA_PREFIX. `--skip 'quick|--fast|train --detector'` leaves out what takes minutes.
 A file that a page takes for the reader's own is made when a command first names it.
+
+A `text` block right after a snippet is that snippet's output. Lines of it that did not come are listed as "differs".
+That is no failure, since another CPU or Geant4 changes some digits.
 """
 
 import argparse
@@ -22,8 +25,9 @@ import uproot
 ROOT = Path(__file__).resolve().parents[1]
 ASSETS = ROOT / "crates/caloscope/assets"
 SHOWERS, CRYSTALS = ASSETS / "showers.parquet", ASSETS / "crystals.parquet"
-# These build or install, take a farm, or need an idle machine. Other scripts run them.
-ELSEWHERE = r"^(cargo|conda|pip|python scripts/)|--on |--device "
+# These build or install, take a farm, a GPU or hours, or need an idle machine.
+ELSEWHERE = r"^(cargo|conda|pip|python scripts/)|--on |--device |study (identification|clustering|four-classes) "
+SNIPPET_AND_OUTPUT = re.compile(r"```(\w+)\n(.*?)```(?:\s*```text\n(.*?)```)?", re.DOTALL)
 MIP_MEV = 0.461
 
 
@@ -54,7 +58,6 @@ def in_other_units(path: Path) -> None:
     hits.to_csv(path, index=False)
 
 
-BEAM = ("simulate", "--detector", "ahcal", "--particle", "e-,pi-", "--energy", "5GeV", "--events", 300)
 FILES: dict[str, Callable[[Path], object]] = {
     "showers.parquet": lambda path: shutil.copy(SHOWERS, path),
     "crystals.parquet": lambda path: shutil.copy(CRYSTALS, path),
@@ -65,10 +68,6 @@ FILES: dict[str, Callable[[Path], object]] = {
     "run7.root": beam_file(-211),
     "run8.root": beam_file(11),
     "run7.csv": in_other_units,
-    "run7.parquet": made_by(*BEAM, "--seed", 7),
-    "simulation.parquet": made_by(*BEAM),
-    "full.parquet": made_by(*BEAM),
-    "fast.parquet": made_by(*BEAM, "--fast", "--seed", 2),
     "resnet.safetensors": made_by("train", SHOWERS, "--model", "resnet", "--epochs", 1),
     "bdt.safetensors": made_by("train", SHOWERS, "--model", "bdt"),
     "report": made_by("evaluate", SHOWERS),
@@ -76,35 +75,55 @@ FILES: dict[str, Callable[[Path], object]] = {
 }
 
 
-def run(command: list[str], text: str, folder: Path) -> bool:
+def run(command: list[str], text: str, folder: Path) -> str | None:
+    """Gives what it printed, or None if it failed."""
     for name in re.findall(r"(?<!-o )(?<![\w./-])[\w.]+", text):
         if name in FILES and not (folder / name).exists():
             FILES[name](folder / name)
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     has_failed = result.returncode != 0 or "Error in <" in result.stderr
     print("FAILED " if has_failed else "ran    ", text.splitlines()[0], result.stderr if has_failed else "", flush=True)
-    return not has_failed
+    return None if has_failed else result.stderr + result.stdout
+
+
+def commands_of(language: str, text: str, folder: Path) -> list[tuple[list[str], str]]:
+    """Each with the text that it runs."""
+    if language == "python":
+        return [([sys.executable, "-c", text], text)]
+    if language == "cpp":
+        # ROOT exits with the last value.
+        (folder / "snippet.C").write_text(f"{{\n{text}0;\n}}\n")
+        return [(["root", "-l", "-b", "-q", "snippet.C"], text)]
+    if language == "sh":
+        return [(["bash", "-c", line], line) for line in text.replace("\\\n", "").splitlines() if line]
+    return []
+
+
+def list_differences(shown: str, printed: str) -> None:
+    printed_lines = {line.rstrip() for line in printed.splitlines()}
+    for line in shown.splitlines():
+        if line and "..." not in line and line not in printed_lines:
+            print("differs", line)
 
 
 def check(page: Path, folder: Path, skipped: str) -> bool:
-    blocks, outcomes = re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL), []
-    for language, text in blocks:
+    blocks = SNIPPET_AND_OUTPUT.findall(page.read_text())
+    for language, text, _ in blocks:
         if language == "toml" and (name := re.match(r"# (\w+\.toml)", text)):
             (folder / name[1]).write_text(text)
-    for language, text in blocks:
-        if language == "python":
-            outcomes.append(run([sys.executable, "-c", text], text, folder))
-        elif language == "cpp":
-            # ROOT exits with the last value.
-            (folder / "snippet.C").write_text(f"{{\n{text}0;\n}}\n")
-            outcomes.append(run(["root", "-l", "-b", "-q", "snippet.C"], text, folder))
-        elif language == "sh":
-            for line in filter(None, text.replace("\\\n", "").splitlines()):
-                if re.search(skipped, line):
-                    print("skipped", line)
-                else:
-                    outcomes.append(run(["bash", "-c", line], line, folder))
-    return all(outcomes)
+    has_passed = True
+    for language, text, shown in blocks:
+        outputs = []
+        for command, source in commands_of(language, text, folder):
+            if re.search(skipped, source):
+                print("skipped", source.splitlines()[0])
+            else:
+                outputs.append(run(command, source, folder))
+        if None in outputs:
+            has_passed = False
+        elif outputs:
+            list_differences(shown, "".join(filter(None, outputs)))
+    return has_passed
 
 
 def main() -> int:

@@ -2,8 +2,8 @@
 
     python scripts/matching_time.py [--binary PATH] [--photons 100,1000,10000] [--events 20]
 
-Each wall is as large as it must be to keep bgo's density of up to 50 photons on 29 x 29 crystals. The showers are a plain
-profile, since only their number matters here. It needs nothing but Python.
+Each wall is as large as it must be to keep bgo's density of up to 50 photons on 29 x 29 crystals. The showers are a
+plain profile, since only their number matters here. It needs nothing but Python.
 """
 
 import argparse

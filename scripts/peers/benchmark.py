@@ -1,4 +1,4 @@
-"""Times caloscope beside PyTorch, ONNX Runtime and XGBoost, and prints the tables of docs/performance.md.
+"""Times caloscope beside PyTorch, ONNX Runtime and XGBoost, and prints the figures of docs/performance.md.
 
     python scripts/peers/benchmark.py SHOWERS.parquet [MODEL...] [--peer torch|onnx|xgboost]
 

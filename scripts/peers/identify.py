@@ -24,7 +24,7 @@ def main() -> None:
         command = ("identify", options.showers, "-o", Path(folder) / "scores.csv", "--force")
         identify = rate_of(lambda: ours.run(*command), pq.read_metadata(options.showers).num_rows)
         rate, peak = race({"ours": identify, "peak": rate_of(lambda: square @ square, 2 * len(square) ** 3)}).values()
-    print(f"{rate:,.0f} events/s at {peak / 1e9:.0f} GFLOP/s, or {peak / rate / 1e6:.1f} MFLOP of that an event")
+    print(f"{rate:,.0f} events/s at {peak / 1e9:.0f} GFLOP/s, or {peak / rate / 1e6:.1f} MFLOP of that per event")
 
 
 if __name__ == "__main__":

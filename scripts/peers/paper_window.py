@@ -93,7 +93,6 @@ def main() -> None:
         ("ours: from the highest maximum down, and photons may share a cluster", from_peaks, False),
         ("the same, but a cluster is matched once", from_peaks, True),
         ("a window that slides along y and steps in x", merged_by_sliding(raw), False),
-        ("the same, on outputs above 5 MeV", merged_by_sliding(raw * (raw > 5)), False),
     ]
     print("| Reading | Mean Δx | Mean Δy | σx | Mean ΔE | σE |\n|---|--:|--:|--:|--:|--:|")
     for name, merged, once in readings:
