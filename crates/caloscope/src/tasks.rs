@@ -1,8 +1,8 @@
-//! The list of tasks, with their built-in models and bundled events. A new task needs a line in each.
+//! The list of tasks, with their built-in models, bundled events and studies.
 
 use caloscope_cluster::FindClusters;
 use caloscope_pid::Identify;
-use caloscope_task::{BuiltInModel, BundledEvents, Registry};
+use caloscope_task::{BuiltInModel, BuiltInStudy, BundledEvents, Registry};
 
 pub static REGISTRY: Registry = Registry {
     tasks: &[&Identify, &FindClusters],
@@ -39,5 +39,14 @@ pub static REGISTRY: Registry = Registry {
             simulation: "caloscope simulate --detector bgo --events 200",
             bytes: include_bytes!("../assets/crystals.parquet"),
         },
+    ],
+    studies: &[
+        BuiltInStudy { name: "identification-quick", text: include_str!("../studies/identification-quick.toml") },
+        BuiltInStudy { name: "identification", text: include_str!("../studies/identification.toml") },
+        BuiltInStudy { name: "identification-paper", text: include_str!("../studies/identification-paper.toml") },
+        BuiltInStudy { name: "clustering-quick", text: include_str!("../studies/clustering-quick.toml") },
+        BuiltInStudy { name: "clustering", text: include_str!("../studies/clustering.toml") },
+        BuiltInStudy { name: "clustering-paper", text: include_str!("../studies/clustering-paper.toml") },
+        BuiltInStudy { name: "four-classes", text: include_str!("../studies/four-classes.toml") },
     ],
 };

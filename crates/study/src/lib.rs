@@ -49,16 +49,6 @@ use jobs::files::Environment;
 use planner::{Machine, Planner};
 use serde::Serialize;
 
-const BUILT_IN: &[(&str, &str)] = &[
-    ("identification-quick", include_str!("../studies/identification-quick.toml")),
-    ("identification", include_str!("../studies/identification.toml")),
-    ("identification-paper", include_str!("../studies/identification-paper.toml")),
-    ("clustering-quick", include_str!("../studies/clustering-quick.toml")),
-    ("clustering", include_str!("../studies/clustering.toml")),
-    ("clustering-paper", include_str!("../studies/clustering-paper.toml")),
-    ("four-classes", include_str!("../studies/four-classes.toml")),
-];
-
 const JOB_KINDS: &[JobKind<Environment>] = &[
     JobKind::of::<jobs::simulate::Simulate>(),
     JobKind::of::<jobs::noise::Noise>(),
@@ -74,7 +64,7 @@ const JOB_KINDS: &[JobKind<Environment>] = &[
 
 #[derive(Clone, Debug)]
 pub struct StudySettings {
-    /// One of [`built_in_names`], or a TOML file.
+    /// The name of a built-in study, or a TOML file.
     pub study: String,
     pub extent: Extent,
     pub place: Place,
@@ -114,10 +104,6 @@ pub struct Studied {
     pub findings: Option<Findings>,
 }
 
-pub fn built_in_names() -> impl Iterator<Item = &'static str> {
-    BUILT_IN.iter().map(|&(name, _)| name)
-}
-
 /// The target is a folder that is new, or holds a study. After a kill or a change, the same call runs what is missing.
 pub fn study(
     registry: &'static Registry,
@@ -131,7 +117,7 @@ pub fn study(
     if let Place::Farm { farm, .. } = &settings.place {
         farm.check_root(&root)?;
     }
-    let text = read_study(&settings.study)?;
+    let text = read_study(registry, &settings.study)?;
     let mut planner = Planner::new(Path::new(&settings.study), &root, settings.place.machine(), progress);
     let report_job = planning::plan(&text, settings.label.as_deref(), registry, &mut planner).at(&settings.study)?;
     let Planner { plan, user_files, geant4, .. } = planner;
@@ -176,11 +162,13 @@ fn runner<'a>(environment: &'a Environment, progress: &'a dyn Progress) -> Runne
     Runner { kinds: JOB_KINDS, environment, threads: rayon::current_num_threads(), progress }
 }
 
-fn read_study(study: &str) -> Result<String> {
-    match BUILT_IN.iter().find(|(name, _)| name.eq_ignore_ascii_case(study)) {
-        Some((_, text)) => Ok((*text).to_owned()),
+fn read_study(registry: &Registry, study: &str) -> Result<String> {
+    match registry.studies.iter().find(|built_in| built_in.name.eq_ignore_ascii_case(study)) {
+        Some(built_in) => Ok(built_in.text.to_owned()),
         None if Path::new(study).extension().is_some() => fs::read_to_string(study).at(study),
-        None => refuse!("unknown study {study:?}. {} Your own is a .toml file.", choices(study, built_in_names())),
+        None => {
+            refuse!("unknown study {study:?}. {} Your own is a .toml file.", choices(study, registry.study_names()))
+        }
     }
 }
 

@@ -31,6 +31,6 @@ pub use distortion::Distortion;
 pub use evaluate::Judgement;
 pub use model::{Runner, TrainedModel};
 pub use options::Options;
-pub use registry::{BuiltInModel, BundledEvents, Registry};
+pub use registry::{BuiltInModel, BuiltInStudy, BundledEvents, Registry};
 pub use task::Task;
 pub use train::{ModelChoice, Recipe};

@@ -18,6 +18,13 @@ pub struct Registry {
     pub models: &'static [BuiltInModel],
     /// One file for each task.
     pub events: &'static [BundledEvents],
+    pub studies: &'static [BuiltInStudy],
+}
+
+pub struct BuiltInStudy {
+    pub name: &'static str,
+    /// Its TOML.
+    pub text: &'static str,
 }
 
 pub struct BuiltInModel {
@@ -45,6 +52,10 @@ impl BundledEvents {
 }
 
 impl Registry {
+    pub fn study_names(&self) -> impl Iterator<Item = &'static str> {
+        self.studies.iter().map(|study| study.name)
+    }
+
     pub fn task(&self, name: &str) -> Result<&'static dyn Task> {
         let task = self.tasks.iter().copied().find(|task| task.name().eq_ignore_ascii_case(name));
         task.ok_or_else(|| {

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use crate::{
-    Result, StudySettings,
-    studies::{Extent, Place, built_in_names},
+    REGISTRY, Result, StudySettings,
+    studies::{Extent, Place},
     study,
 };
 
@@ -17,7 +17,7 @@ use super::{Terminal, device, farm};
   caloscope study mine.toml -o mine --dry-run
   caloscope study identification-paper -o paper --on slurm --partition long --cpus 4 --time 2d")]
 pub struct Options {
-    #[arg(value_name = "NAME|STUDY.toml", help = format!("A study file, or one of {}", built_in_names().collect::<Vec<_>>().join(", ")))]
+    #[arg(value_name = "NAME|STUDY.toml", help = format!("A study file, or one of {}", REGISTRY.study_names().collect::<Vec<_>>().join(", ")))]
     study: String,
     /// The folder for the report and for each job's files
     #[arg(short, long, value_name = "DIR")]

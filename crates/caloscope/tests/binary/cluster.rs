@@ -112,7 +112,8 @@ fn true_photons_in_another_unit_than_the_hits_are_refused() {
     let (hits, photons) =
         (vec![Hit { x: 0.0, y: 0.0, z: 0.0, energy: 190.0 }], Some(vec![Photon { x: 0.0, y: 0.0, energy: 0.2 }]));
     file.write(&[Event { hits, photons, ..Event::default() }]).and_then(|()| file.finish()).unwrap();
-    sandbox.refuses("evaluate mixed-up.parquet -o report", &["true photons", "same units"]);
+    sandbox
+        .refuses("evaluate mixed-up.parquet -o report", &["true photons", "units seem to differ", "true_energy=GeV"]);
 }
 
 #[test]
@@ -307,7 +308,7 @@ fn a_clustering_study_tests_each_finder_on_events_that_none_has_seen() {
         model = [{ model = "autoencoder-1", upsample = 1, batch = 2, epochs = [1, 3] }, { model = "clue" }]
     "#;
     sandbox.write("study.toml", study);
-    let results = &sandbox.json("study study.toml -o study")["results"]["test"];
+    let results = &sandbox.json("study study.toml -o study")["results"];
     let again = sandbox.json("evaluate crystals.parquet --model study/models/clue.safetensors -o report");
     assert_eq!(results["models"][1]["fake_fraction"], again["models"][0]["fake_fraction"]);
     let page = sandbox.read("study/index.html");

@@ -161,7 +161,7 @@ fn a_model_that_does_not_fit_is_refused() {
         (Vec::new(), "cut off"),
         (model[..100].to_vec(), "cut off"),
         (model[..model.len() - 1].to_vec(), "cut off"),
-        (changed(r#"format\":1"#, r#"format\":9"#), "Update caloscope"),
+        (changed(r#"format\":2"#, r#"format\":9"#), "Update caloscope"),
         ([&model[..80_000], &[0; 4096], &model[84_096..]].concat(), "damaged"),
         (changed(r#"channels\":32"#, r#"channels\":33"#), "damaged"),
         (changed("[40,18,18]", "[40,18,17]"), "damaged"),

@@ -7,7 +7,6 @@ use super::{FirstEvents, deposited_energy, median};
 
 /// Fewer photons than this can miss their showers by chance.
 const MIN_PHOTONS_FOR_POSITIONS: usize = 20;
-const MIN_PHOTONS_FOR_ENERGIES: usize = 3;
 const CHECKED_PHOTONS: usize = 1000;
 
 /// A photon leaves most of its energy within this many crystals of where it hits, however crowded its event is.
@@ -33,7 +32,6 @@ impl FirstEvents<'_> {
 
     /// What the true energies would have to be multiplied by, if they are in another unit than the hits.
     pub(super) fn true_energy_misfit(&self) -> Option<f64> {
-        self.photons().nth(MIN_PHOTONS_FOR_ENERGIES - 1)?;
         let deposited_share =
             median(self.photons().map(|(event, _)| deposited_energy(event) / incident_energy(event)))?;
         let near_share =
