@@ -28,6 +28,8 @@ SHOWERS, CRYSTALS = ASSETS / "showers.parquet", ASSETS / "crystals.parquet"
 # These build or install, take a farm, a GPU or hours, or need an idle machine.
 ELSEWHERE = r"^(cargo|conda|pip|python scripts/)|--on |--device |study (identification|clustering|four-classes) "
 SNIPPET_AND_OUTPUT = re.compile(r"```(\w+)\n(.*?)```(?:\s*```text\n(.*?)```)?", re.DOTALL)
+# A word that could name an input.
+FILE_NAME = re.compile(r"(?<!-o )(?<![\w./-])[\w.]+")
 MIP_MEV = 0.461
 
 
@@ -77,7 +79,7 @@ FILES: dict[str, Callable[[Path], object]] = {
 
 def run(command: list[str], text: str, folder: Path) -> str | None:
     """Gives what it printed, or None if it failed."""
-    for name in re.findall(r"(?<!-o )(?<![\w./-])[\w.]+", text):
+    for name in FILE_NAME.findall(text):
         if name in FILES and not (folder / name).exists():
             FILES[name](folder / name)
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
@@ -112,10 +114,13 @@ def check(page: Path, folder: Path, skipped: str) -> bool:
         if language == "toml" and (name := re.match(r"# (\w+\.toml)", text)):
             (folder / name[1]).write_text(text)
     has_passed = True
+    # The outputs of skipped commands, which later commands cannot have.
+    missing: set[str] = set()
     for language, text, shown in blocks:
         outputs = []
         for command, source in commands_of(language, text, folder):
-            if re.search(skipped, source):
+            if re.search(skipped, source) or missing & set(FILE_NAME.findall(source)):
+                missing |= set(re.findall(r"-o (\S+)", source)) - FILES.keys()
                 print("skipped", source.splitlines()[0])
             else:
                 outputs.append(run(command, source, folder))

@@ -5,7 +5,7 @@
 SHOWERS are ahcal events, which are repeated as often as it takes. Leave the machine idle, and first run
 `cargo build --release --bin caloscope --example read`. uproot reads four branches into arrays, and the example `read`
 starts and reads them into checked events. `inspect` also finds each hit's cell and surveys the channels.
-Times are seconds on the clock, and in brackets of CPU.
+Times are seconds on the clock, and in brackets of CPU. It needs GNU time, awkward, h5py, pyarrow and uproot.
 """
 
 import argparse
@@ -26,6 +26,7 @@ import uproot
 HIT = ["x", "y", "z", "energy"]
 CODECS = {"zlib": uproot.ZLIB(1), "LZMA": uproot.LZMA(1), "LZ4": uproot.LZ4(4), "zstd": uproot.ZSTD(5)}
 BATCH = 500
+HDF5_CHUNK = 16384
 ROUNDS = 3
 
 
@@ -56,7 +57,8 @@ def write_hdf5(path: Path, showers: ak.Array, events: int) -> None:
     columns["event"] = np.repeat(ak.to_numpy(every["event"]), ak.to_numpy(ak.num(every["x"])))
     with h5py.File(path, "w") as file:
         for name, values in columns.items():
-            file.create_dataset(name, data=values, chunks=(16384,), compression="gzip", compression_opts=1)
+            chunks = (min(HDF5_CHUNK, len(values)),)
+            file.create_dataset(name, data=values, chunks=chunks, compression="gzip", compression_opts=1)
 
 
 def run(*command: object) -> None:
@@ -88,7 +90,7 @@ def read_with_uproot(path: Path, threads: int) -> None:
 
 
 def compare_with_uproot(build: Path, trees: list[Path]) -> None:
-    print("| Tree | caloscope | uproot | uproot with threads | `inspect` |")
+    print("| Codec | caloscope | uproot | uproot with threads | `inspect` |")
     print("|---|--:|--:|--:|--:|")
     for path in trees:
         peers = [partial(read_with_uproot, path, threads) for threads in (1, os.cpu_count() or 1)]
