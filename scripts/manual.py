@@ -19,6 +19,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import awkward as ak
+import caloscope
+import numpy as np
 import pandas as pd
 import uproot
 
@@ -70,6 +72,7 @@ FILES: dict[str, Callable[[Path], object]] = {
     "run7.root": beam_file(-211),
     "run8.root": beam_file(11),
     "run7.csv": in_other_units,
+    "pytorch.npy": lambda path: np.save(path, caloscope.identify(SHOWERS, library="np")["p_pion"]),
     "resnet.safetensors": made_by("train", SHOWERS, "--model", "resnet", "--epochs", 1),
     "bdt.safetensors": made_by("train", SHOWERS, "--model", "bdt"),
     "report": made_by("evaluate", SHOWERS),

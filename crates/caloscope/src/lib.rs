@@ -2,7 +2,8 @@
 //! overlapping photons hit.
 //!
 //! For events in memory, open a [`Model`] once and call it. For files, each command is a function of its name. Most take a
-//! [`Source`] of events, a [`Target`] to write and a [`Progress`] to report to.
+//! [`Source`] of events, a [`Target`] to write and a [`Progress`] to report to. A source may hold a [`MemoryTable`] in
+//! place of a file, and a table of results may go to a [`Collector`].
 //!
 //! | To | Call |
 //! |---|---|
@@ -55,7 +56,10 @@ pub use caloscope_core::{
     SplitRatio, spell_options,
 };
 pub use caloscope_dataset::{self as reading, Shower, Source, convert::convert, inspect::inspect};
-pub use caloscope_io::{PlainTable, Target};
+pub use caloscope_io::{
+    CollectedColumn, CollectedTable, Collector, Destination, MemoryColumn, MemoryTable, PlainTable, RowCounts, Shape,
+    Target,
+};
 pub use caloscope_nn as nn;
 pub use caloscope_pid::{
     self as pid, Identify, Scores,

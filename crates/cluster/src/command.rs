@@ -4,7 +4,7 @@ use std::fmt;
 
 use caloscope_core::{Progress, Result};
 use caloscope_dataset::Source;
-use caloscope_io::{Shape, Sheet, Target, Value};
+use caloscope_io::{Destination, Shape, Sheet, Value};
 use caloscope_task::{Runner, TrainedModel, results::ResultWriter};
 use serde::Serialize;
 
@@ -25,9 +25,15 @@ pub struct Clustered {
 }
 
 /// A row for each cluster, in the events' order and the most energetic first.
-pub fn cluster(source: &Source, model: &TrainedModel, target: &Target, progress: &dyn Progress) -> Result<Clustered> {
+pub fn cluster<'a>(
+    source: &Source,
+    model: &TrainedModel,
+    target: impl Into<Destination<'a>>,
+    progress: &dyn Progress,
+) -> Result<Clustered> {
+    let target = target.into();
     let finder: &Finder = model.runner_of(&FindClusters)?;
-    let output = target.path.display().to_string();
+    let output = target.to_string();
     let mut summary = Clustered {
         output,
         events: 0,

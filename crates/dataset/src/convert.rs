@@ -3,7 +3,7 @@
 use std::{fmt, path::PathBuf};
 
 use caloscope_core::{Event, Origin, Progress, Result};
-use caloscope_io::{EventWriter, Header, Target};
+use caloscope_io::{Destination, EventWriter, Header};
 use serde::Serialize;
 
 use crate::{Events, Source};
@@ -16,13 +16,14 @@ pub struct Converted {
 }
 
 /// Hits stay as they are, but for their units and their frame. Only images hold cells instead.
-pub fn convert(source: &Source, target: &Target, progress: &dyn Progress) -> Result<Converted> {
-    let output = target.file(&source.paths())?;
+pub fn convert<'a>(source: &Source, target: impl Into<Destination<'a>>, progress: &dyn Progress) -> Result<Converted> {
+    let target = target.into();
+    let output = target.open(&source.paths())?;
     let batches = Events::open(source, None)?;
     let header = Header { detector: batches.detector().cloned(), origin: common_origin(&batches) };
     let mut writer = EventWriter::create(output, &header)?;
     writer.expect(batches.fields());
-    let mut converted = Converted { output: target.path.clone(), events: 0, hits: 0 };
+    let mut converted = Converted { output: target.to_string().into(), events: 0, hits: 0 };
     let mut cells = 0;
     progress.start("Converting", batches.total());
     for showers in batches {

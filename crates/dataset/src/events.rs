@@ -110,18 +110,19 @@ impl Events {
     }
 
     fn open_file(&self, place: usize) -> Result<OpenFile> {
-        let joins = Joins::within(self.path(place), &self.source)?;
+        let joins = Joins::within(&self.source.files[place], &self.source)?;
         // What a second table gives is not sought in the events' own.
         let mut layout = self.layout.clone();
         let given = self.joins.iter().chain([&joins]).flat_map(Joins::fields);
         layout.columns.extend(given.map(|field| (field, String::new())));
-        let reader = EventReader::open(self.path(place), &layout)?;
+        let reader = EventReader::open(self.source.files[place].storage(), &layout)?;
         Ok(OpenFile { place, reader, joins, bad_events: 0 })
     }
 
     fn add_contents(&mut self, place: usize) -> Result<()> {
         // What a failed job leaves behind may lack the tree or the columns that the other files have.
-        let is_empty = || Catalogue::read(self.path(place), &self.layout).is_ok_and(|catalogue| catalogue.is_empty());
+        let storage = self.source.files[place].storage();
+        let is_empty = || Catalogue::read(storage, &self.layout).is_ok_and(|catalogue| catalogue.is_empty());
         let file = match self.open_file(place) {
             Ok(file) => Some(file),
             Err(_) if self.source.files.len() > 1 && is_empty() => None,

@@ -1,9 +1,9 @@
 //! Files of events, and what they do not say themselves.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use caloscope_core::{Detector, Geometry, Result, refuse};
-use caloscope_io::Layout;
+use caloscope_io::{Layout, MemoryTable, Storage};
 
 use crate::{
     Axes, CellIdEncoding, ColumnNames, Coordinates, Events, FirstIndex, PointCloudOrder, Showers, SkipLog, StatedUnits,
@@ -48,17 +48,34 @@ pub struct Input {
     pub path: PathBuf,
     /// The class of all its events, whatever the file says.
     pub class: Option<String>,
+    /// With them, no file is read, and `path` is only their name.
+    pub arrays: Option<Arc<MemoryTable>>,
+}
+
+impl Input {
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), class: None, arrays: None }
+    }
+
+    pub fn in_memory(table: MemoryTable) -> Self {
+        Self { path: Storage::Memory(&table).to_string().into(), class: None, arrays: Some(Arc::new(table)) }
+    }
+
+    pub fn storage(&self) -> Storage<'_> {
+        self.arrays.as_deref().map_or(Storage::File(&self.path), Storage::Memory)
+    }
 }
 
 impl Source {
     pub fn of(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
-        let files = paths.into_iter().map(|path| Input { path: path.into(), class: None }).collect();
+        let files = paths.into_iter().map(Input::file).collect();
         Self { files, ..Self::default() }
     }
 
     /// All that is read, and so must not be overwritten: the files in order, and then the tables about them.
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.files.iter().map(|input| input.path.clone()).chain(self.truth.clone()).chain(self.labels.clone()).collect()
+        let files = self.files.iter().filter(|input| input.arrays.is_none());
+        files.map(|input| input.path.clone()).chain(self.truth.clone()).chain(self.labels.clone()).collect()
     }
 
     /// Opens and checks every file. The detector is this source's, else the files', else the model's.

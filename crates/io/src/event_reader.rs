@@ -1,16 +1,11 @@
 //! Reads a file of any format as batches of events.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    io::ErrorKind,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
 
 use caloscope_core::{Context, Event, Result, invalid, refuse};
 
 use crate::{
-    Field, FileUnits, Header, Layout, ReadEvent, Rows, Table, Unit,
+    Field, FileUnits, Header, Layout, ReadEvent, Rows, Storage, Table, Unit,
     assembly::Assembly,
     feed::Feed,
     formats::{Format, OpenedFile, UserNames},
@@ -27,9 +22,10 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
-    pub fn read(path: &Path, layout: &Layout) -> Result<Self> {
-        let (format, opened) = open(path, layout).at(path.display())?;
-        Ok(Self { format: format.name, tables: opened.tables })
+    pub fn read<'a>(storage: impl Into<Storage<'a>>, layout: &Layout) -> Result<Self> {
+        let storage = storage.into();
+        let (format, opened) = open(storage, layout).at(storage)?;
+        Ok(Self { format, tables: opened.tables })
     }
 
     /// Whether the file is known to have no row at all, as one of a failed job.
@@ -86,14 +82,20 @@ impl Contents {
 ///
 /// As an iterator, it takes the first bad event for an error. [`Self::read_with_faults`] goes on after one.
 pub struct EventReader {
-    path: PathBuf,
+    /// The file, for messages.
+    name: String,
     contents: Contents,
     /// `None` after the end or an error.
     feed: Option<Feed>,
     assembly: Assembly,
 }
 
-pub(crate) fn open(path: &Path, layout: &Layout) -> Result<(&'static Format, OpenedFile)> {
+/// Gives the format's name too.
+pub(crate) fn open(storage: Storage, layout: &Layout) -> Result<(&'static str, OpenedFile)> {
+    let path = match storage {
+        Storage::File(path) => path,
+        Storage::Memory(table) => return Ok(("arrays in memory", table.open())),
+    };
     match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => refuse!("there is no such file. Check its name"),
         Ok(file) if file.is_dir() => refuse!("it is a folder. Name the files in it"),
@@ -103,28 +105,29 @@ pub(crate) fn open(path: &Path, layout: &Layout) -> Result<(&'static Format, Ope
     };
     let format = Format::for_reading(path)?;
     let user_names = UserNames { columns: &layout.columns, table: layout.tree.as_deref() };
-    Ok((format, contain(|| (format.open)(path, user_names))?))
+    Ok((format.name, contain(|| (format.open)(path, user_names))?))
 }
 
 impl EventReader {
     /// The file's extension picks the format.
-    pub fn open(path: &Path, layout: &Layout) -> Result<Self> {
-        Self::new(path, layout, Plan::events).at(path.display())
+    pub fn open<'a>(storage: impl Into<Storage<'a>>, layout: &Layout) -> Result<Self> {
+        let storage = storage.into();
+        Self::new(storage, layout, Plan::events).at(storage)
     }
 
     /// Reads a table with a row an event and some of [`Field::LABELS`], as events without hits.
     pub fn open_labels(path: &Path, tree: Option<&str>, layout: &Layout) -> Result<Self> {
-        Self::new(path, &layout.for_second_table(tree), Plan::labels).at(path.display())
+        Self::new(path.into(), &layout.for_second_table(tree), Plan::labels).at(path.display())
     }
 
     /// Reads a table of true photons, as events with a hit for each.
     pub fn open_photons(path: &Path, tree: Option<&str>, layout: &Layout) -> Result<Self> {
         let layout = Layout { units: layout.units.for_photons(), ..layout.for_second_table(tree) };
-        Self::new(path, &layout, Plan::photons).at(path.display())
+        Self::new(path.into(), &layout, Plan::photons).at(path.display())
     }
 
-    fn new(path: &Path, layout: &Layout, make_plan: fn(&[Table], &Layout) -> Result<Plan>) -> Result<Self> {
-        let (format, OpenedFile { header, axes, tables, read }) = open(path, layout)?;
+    fn new(storage: Storage, layout: &Layout, make_plan: fn(&[Table], &Layout) -> Result<Plan>) -> Result<Self> {
+        let (_, OpenedFile { header, axes, tables, read }) = open(storage, layout)?;
         let detector = layout.detector.clone().or_else(|| header.detector.clone());
         let layout = Layout { detector, axes: layout.axes.or(axes), ..layout.clone() };
         let plan = make_plan(&tables, &layout)?;
@@ -134,7 +137,7 @@ impl EventReader {
         let read_columns = |columns: &Selection| {
             let read = match unused_read.take() {
                 Some(read) => read,
-                None => open(path, &layout)?.1.read,
+                None => open(storage, &layout)?.1.read,
             };
             contain(|| read(plan.table, columns))
         };
@@ -149,14 +152,14 @@ impl EventReader {
             header,
             tree: table.name.clone(),
             rows,
-            has_entries: format.has_entries(),
+            has_entries: storage.has_entries(),
             fields,
             units: layout.units.in_format(plan.energy_unit),
             event_count: plan.event_count(table),
             no_depth: (!has_depth && !may_be_flat).then(|| no_column(Field::Z, table).to_string()),
         };
         let assembly = Assembly::new(rows, contents.units, plan.first_indices(&layout), layout);
-        Ok(Self { path: path.to_owned(), contents, feed: Some(feed), assembly })
+        Ok(Self { name: storage.to_string(), contents, feed: Some(feed), assembly })
     }
 
     pub fn contents(&self) -> &Contents {
@@ -166,11 +169,11 @@ impl EventReader {
     /// The next batch, with each bad event in its place. `None` means that the file has ended.
     pub fn read_with_faults(&mut self) -> Result<Option<Vec<ReadEvent>>> {
         while let Some(mut feed) = self.feed.take() {
-            let Some(block) = feed.next().at(self.path.display())? else {
+            let Some(block) = feed.next().at(&self.name)? else {
                 return Ok(self.assembly.unfinished.take().map(|last| vec![last]));
             };
             let (events, ()) = rayon::join(|| self.assembly.add_block(&block), || feed.read_ahead());
-            let events = events.at(self.path.display())?;
+            let events = events.at(&self.name)?;
             self.feed = Some(feed);
             if !events.is_empty() {
                 return Ok(Some(events));
@@ -185,9 +188,8 @@ impl Iterator for EventReader {
 
     fn next(&mut self) -> Option<Self::Item> {
         let batch = self.read_with_faults().transpose()?;
-        let events = batch.and_then(|batch| {
-            batch.into_iter().map(ReadEvent::sound).collect::<Result<Vec<_>>>().at(self.path.display())
-        });
+        let events =
+            batch.and_then(|batch| batch.into_iter().map(ReadEvent::sound).collect::<Result<Vec<_>>>().at(&self.name));
         if events.is_err() {
             self.feed = None;
         }

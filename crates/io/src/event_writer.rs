@@ -5,9 +5,9 @@ use std::{collections::BTreeSet, path::PathBuf};
 use caloscope_core::{Context, Event, Result, refuse};
 
 use crate::{
-    Field, Header, Output, Value,
+    Field, Header, Sink, Value,
     column::{Column, Shape},
-    formats::{BlockWriter, Format, RowContent, WriteSupport},
+    formats::{BlockWriter, RowContent, WriteSupport},
 };
 
 /// A block ends after this many events, hits and photons.
@@ -29,10 +29,10 @@ pub struct EventWriter {
 
 impl EventWriter {
     /// The output's extension picks the format.
-    pub fn create(output: Output, header: &Header) -> Result<Self> {
-        let path = output.target().path.clone();
-        let format = Format::for_writing(&path, |_| true).at(path.display())?;
-        let writer = (format.create)(output, header, "events").at(path.display())?;
+    pub fn create(output: impl Into<Sink>, header: &Header) -> Result<Self> {
+        let output = output.into();
+        let path = output.name();
+        let (format, writer) = output.start(|_| true, header, "events")?;
         let columns = Field::written().map(|field| (field, empty_column(field))).collect();
         let known = Field::OF_HIT.into_iter().chain([Field::Event]).collect();
         Ok(Self { path, format, writer, header: header.clone(), columns, size: 0, known, written: None, file: None })

@@ -4,7 +4,8 @@
 //! what it holds. [`EventWriter`], [`TableWriter`] and [`FriendWriter`] write to an [`Output`], which appears whole or
 //! not at all. Each module of `formats` only lists [`Table`]s and moves columns. `plan` decides what those mean,
 //! `feed` unpacks them by the modules of `layouts`, `row` checks them and `assembly` makes events of them. So names,
-//! layouts, units and checks are the same for all formats.
+//! layouts, units and checks are the same for all formats. A [`MemoryTable`] is read in place of a file, and a
+//! [`Collector`] is written in place of one.
 //!
 //! ```
 //! use caloscope_core::{Event, Hit};
@@ -45,6 +46,7 @@ mod plan;
 mod refusals;
 mod row;
 mod seen;
+mod storage;
 mod table;
 mod table_writer;
 mod units;
@@ -55,6 +57,7 @@ pub use column::{Shape, Value};
 pub use event_reader::{Catalogue, Contents, EventReader};
 pub use event_writer::EventWriter;
 pub use field::Field;
+pub use formats::{CollectedColumn, CollectedTable, Collector, MemoryColumn, MemoryTable, ReadBytes, RowCounts};
 pub use friend_writer::{FriendWriter, Sheet};
 pub use header::Header;
 pub use layout::Layout;
@@ -66,6 +69,7 @@ pub use output::{Output, OutputFolder, Target};
 pub use panics::is_panic_contained;
 pub use plain_table::PlainTable;
 pub use plan::Rows;
+pub use storage::{Destination, Sink, Storage};
 pub use table::{Form, Heading, Table};
 pub use table_writer::TableWriter;
 pub use units::{FileUnits, Quantity, StatedUnits, Unit};

@@ -1,11 +1,9 @@
 //! A small table of numbers, whole in memory, such as another tool's results.
 
-use std::path::Path;
-
 use caloscope_core::{Context, Result, refuse};
 
 use crate::{
-    Field, Form, Layout, Table,
+    Field, Form, Layout, Storage, Table,
     column::{Column, Shape, Values, whole},
     event_reader::open,
     formats::OpenedFile,
@@ -25,13 +23,14 @@ pub struct PlainTable {
 
 impl PlainTable {
     /// Reads the columns `event`, `run` and `file`, and those numbers that are `wanted`.
-    pub fn read(path: &Path, wanted: &dyn Fn(&str) -> bool) -> Result<Self> {
-        Self::read_unplaced(path, wanted).at(path.display())
+    pub fn read<'a>(storage: impl Into<Storage<'a>>, wanted: &dyn Fn(&str) -> bool) -> Result<Self> {
+        let storage = storage.into();
+        Self::read_unplaced(storage, wanted).at(storage)
     }
 
-    fn read_unplaced(path: &Path, wanted: &dyn Fn(&str) -> bool) -> Result<Self> {
+    fn read_unplaced(storage: Storage, wanted: &dyn Fn(&str) -> bool) -> Result<Self> {
         let layout = Layout::default();
-        let (_, OpenedFile { tables, read, .. }) = open(path, &layout)?;
+        let (_, OpenedFile { tables, read, .. }) = open(storage, &layout)?;
         let Some(place) = tables.iter().position(|table| table.names().any(wanted)) else {
             let names: Vec<_> = tables.iter().flat_map(Table::names).collect();
             refuse!(

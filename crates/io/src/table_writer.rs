@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use caloscope_core::{Context, Result, refuse};
 
 use crate::{
-    Header, Output, Value,
+    Header, Sink, Value,
     column::{Column, Shape, Values},
-    formats::{BlockWriter, Format, RowContent},
+    formats::{BlockWriter, RowContent},
 };
 
 /// Parquet's row groups should be large, but text gains nothing by waiting.
@@ -25,11 +25,11 @@ pub struct TableWriter {
 
 impl TableWriter {
     /// The output's extension picks CSV, TSV, Parquet or ROOT.
-    pub fn create(output: Output, columns: &[String]) -> Result<Self> {
-        let path = output.target().path.clone();
-        let format =
-            Format::for_writing(&path, |writing| writing.row_content != RowContent::Images).at(path.display())?;
-        let writer = (format.create)(output, &Header::default(), "table").at(path.display())?;
+    pub fn create(output: impl Into<Sink>, columns: &[String]) -> Result<Self> {
+        let output = output.into();
+        let path = output.name();
+        let (format, writer) =
+            output.start(|writing| writing.row_content != RowContent::Images, &Header::default(), "table")?;
         let columns = columns.iter().map(|name| Column::new(name, Shape::Single, Values::Floats(Vec::new())));
         let block_rows = if format.row_content == RowContent::Hits { TEXT_BLOCK_ROWS } else { BLOCK_ROWS };
         Ok(Self { path, writer, columns: columns.collect(), rows: 0, block_rows })

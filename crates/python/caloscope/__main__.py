@@ -3,7 +3,7 @@
 import sys
 
 from . import _native
-from ._command import PROGRAM
+from ._keywords import PROGRAM
 
 
 def main() -> int:

@@ -16,13 +16,20 @@ class Picture:
         return self.svg
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
-    """What `evaluate` found: its figures as `caloscope evaluate --json` prints them, and its page with all plots."""
+    """What a command found. It prints as that command's text."""
 
+    #: As the command prints them with `--json`.
     figures: dict[str, Any]
-    page: str = field(repr=False)
+    #: HTML with all plots; empty where there is none.
+    page: str
+    text: str
 
-    def _repr_html_(self) -> str:
+    def __repr__(self) -> str:
+        return self.text.rstrip()
+
+    def _repr_html_(self) -> str | None:
         # In a frame, so that the page's style stays out of the notebook.
-        return f'<iframe srcdoc="{html.escape(self.page)}" width="100%" height="800" style="border: 0"></iframe>'
+        frame = f'<iframe srcdoc="{html.escape(self.page)}" width="100%" height="800" style="border: 0"></iframe>'
+        return frame if self.page else None

@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 
 import awkward as ak
 import caloscope
@@ -16,8 +14,8 @@ import xgboost
 GRAPH_NETWORKS = ["dgcnn", "gravnet", "dgres"]
 
 
-def export(model, output, *options):
-    subprocess.run([sys.executable, "-m", "caloscope", "export", model, "-o", output, *options], check=True)
+def export(model, output, **options):
+    caloscope.export(model, output, **options)
     if output.suffix == ".onnx":
         onnx.checker.check_model(output, full_check=True)
         return onnxruntime.InferenceSession(output)
@@ -64,9 +62,20 @@ def assert_same_scores(session, inputs, scores):
     together = session.run(None, inputs)[0]
     alone = [session.run(None, {name: x[event : event + 1] for name, x in inputs.items()})[0] for event in range(37)]
     # On another CPU, rounding may swap two of a graph network's neighbours.
-    swaps = int(session.get_modelmeta().custom_metadata_map["model"] in GRAPH_NETWORKS)
+    swaps = int(session.get_modelmeta().custom_metadata_map["model"] in [*GRAPH_NETWORKS, "everything"])
     for found in (together, np.concatenate(alone)):
         assert (np.abs(found - expected).max(1) < 1e-4).sum() >= 37 - swaps
+    assert_takes_nothing(session, inputs)
+
+
+def assert_takes_nothing(session, inputs):
+    """Zero events give no rows. Events without hits give zeros, also where the axis of hits is empty."""
+    shapes = [output.shape[1:] for output in session.run(None, inputs)]
+    for events, hits in [(0, None), (2, None), *([(0, 0), (2, 0)] if "hits" in inputs else [])]:
+        empty = {name: np.zeros_like(values[:events, :hits]) for name, values in inputs.items()}
+        outputs = session.run(None, empty)
+        for output, shape in zip(outputs, shapes, strict=True):
+            assert len(output) == events and output.shape[-1:] == (shape[-1:] or (events,)) and not output.any()
 
 
 @pytest.mark.parametrize("model", ["compact", "lenet", "alexnet", "resnet", *GRAPH_NETWORKS])
@@ -89,6 +98,26 @@ def test_a_classifier_of_points(model, showers, tmp_path):
     assert_same_scores(export(model, tmp_path / "model.onnx"), inputs, caloscope.identify(events, model))
 
 
+def test_a_network_of_every_word(showers, tmp_path):
+    net = caloscope.Builder("ahcal")
+    hits = net.concat([net.points(name) for name in ("value", "share", "layer", "row", "column", "radius")]).log1p()
+    hits = net.concat([hits, hits.pool_all("mean").spread()]).linear(8).norm().leaky_relu(0.1)
+    of_hits = [
+        hits.edge_conv(8, 4, 0.2).pool_layers("sum").times(0.1),
+        hits.edge_image(4, 4, (3, 2)),
+        hits.dense(3).gravity(hits, 4).in_slots(5),
+    ]
+    image = net.concat([net.image().sqrt().affine(0.5, 0.1), net.coordinates()])
+    image = image.conv_norm(8, caloscope.Window.square(3, 2, 1)).relu().dropout(0.1, "channel")
+    image = (image + image.conv(8, 3)).pool("max", caloscope.Window.square(2, 2)).upsample(2).at_most(4, "mean")
+    maps = [*of_hits, image.conv_with(4, caloscope.Window((2, 3)))]
+    network = net.finish(net.concat([part.dense(4) for part in maps]).dropout(0.1), "everything")
+    model = trained(caloscope.read(showers)[::9], network, tmp_path, batch=16, rate=1e-3)
+    events = awkward_events(showers)
+    session = export(model, tmp_path / "model.onnx")
+    assert_same_scores(session, {"energies": images(events, (40, 18, 18), 40.3)}, caloscope.identify(events, model))
+
+
 @pytest.mark.parametrize("model", ["heatmap", "autoencoder-1", "autoencoder-2"])
 def test_a_finder(model, crystals, tmp_path):
     if model != "heatmap":
@@ -109,6 +138,7 @@ def test_a_finder(model, crystals, tmp_path):
             assert np.allclose(clusters[:count], np.column_stack([expected[name] for name in quantities]), 1e-4, 1e-4)
             assert ak.all(expected.out_of_range == out_of_range)
     assert len(rows) > 200 and ak.any(rows.out_of_range)
+    assert_takes_nothing(session, {"energies": cells})
 
 
 def test_xgboost_reads_the_trees_by_their_variables_names(showers, tmp_path):
@@ -121,7 +151,7 @@ def test_xgboost_reads_the_trees_by_their_variables_names(showers, tmp_path):
 
 
 def test_the_check_file_holds_what_the_runtime_gives(showers, tmp_path):
-    session = export("compact", tmp_path / "model.onnx", "--check", showers)
+    session = export("compact", tmp_path / "model.onnx", check=showers)
     lines = (tmp_path / "model.onnx.check.txt").read_text().split(os.linesep)
     energies, expected = (np.float32(lines[at + 1].split()).reshape(*map(int, lines[at].split()[2:])) for at in (0, 2))
     assert len(energies) == 8 and np.abs(session.run(None, {"energies": energies})[0] - expected).max() < 1e-4

@@ -53,7 +53,7 @@ def test_an_empty_event_keeps_its_row():
 def test_faults_are_ordinary_exceptions(showers, tmp_path):
     with pytest.raises(ValueError, match="energy"):
         caloscope.identify({"x": [[20.15]], "y": [[20.15]], "z": [[0.0]], "energy": [[np.nan]]})
-    with pytest.raises(ValueError, match="--unit"):
+    with pytest.raises(TypeError, match="Did you mean 'units'"):
         caloscope.identify(showers, unit="GeV")
     with pytest.raises(ValueError, match="no unit"):
         caloscope.simulate("ahcal", 1, tmp_path / "out.parquet", particle="e-", energy=5)

@@ -4,7 +4,7 @@ use std::{env, ffi::OsString, num::NonZeroUsize, path};
 
 use caloscope_core::{Result, choices, refuse};
 use caloscope_task::device::Device;
-use caloscope_workflow::JobCommand;
+use caloscope_workflow::{Farm, JobCommand, Resources, Scheduler};
 
 /// A job needs these to find Geant4, the cache and a GPU's libraries. The user's other variables may hold secrets, and
 /// `CUDA_VISIBLE_DEVICES` is for the scheduler to set.
@@ -25,8 +25,19 @@ const VARIABLES: &[&str] = &[
 /// Geant4's data sets and the switches of its physics start so.
 const PREFIXES: &[&str] = &["G4", "GEANT4_", "WGPU_"];
 
-/// `program` starts caloscope. The machine that submits need not have the `device`.
-pub fn job_command(program: &[OsString], threads: NonZeroUsize, device: &str) -> Result<JobCommand> {
+/// A farm that does not wait for its jobs. `program` starts caloscope. The machine that submits need not have the `device`.
+pub fn farm(scheduler: Scheduler, resources: Resources, program: &[OsString], device: &str) -> Result<Farm> {
+    if scheduler == Scheduler::Htcondor && resources.partition.is_some() {
+        refuse!("HTCondor has no partitions. Leave out «partition»");
+    }
+    let command = job_command(program, resources.cpus, device)?;
+    if resources.gpus.is_some() != Device::names_a_gpu(device) {
+        refuse!("«gpus» and «device=cuda» or wgpu go together. Give both or neither");
+    }
+    Ok(Farm { scheduler, resources, command, waits: false })
+}
+
+fn job_command(program: &[OsString], threads: NonZeroUsize, device: &str) -> Result<JobCommand> {
     if !Device::NAMES.contains(&device) {
         refuse!("unknown device {device:?}. {}", choices(device, Device::NAMES));
     }

@@ -40,7 +40,7 @@ pub use caloscope_workflow::{
     Scheduler,
 };
 use caloscope_workflow::{JobKind, Runner};
-pub use farm::job_command;
+pub use farm::farm;
 pub use farm_simulation::{FarmSimulation, simulate_on};
 pub use findings::Findings;
 use folder::StudyFolder;
@@ -76,7 +76,7 @@ pub struct StudySettings {
 #[derive(Clone, Debug)]
 pub enum Place {
     Here(Device),
-    /// The device is the one in the farm's [`job_command`].
+    /// The device is the one that the [`farm`] was made with.
     Farm {
         farm: Box<Farm>,
         device: String,

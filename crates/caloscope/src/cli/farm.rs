@@ -2,10 +2,10 @@
 
 use std::num::NonZeroUsize;
 
-use caloscope_core::{Result, refuse};
+use caloscope_core::Result;
 
 use super::Terminal;
-use crate::studies::{Farm, Megabytes, Minutes, PlainName, Resources, Scheduler, job_command};
+use crate::studies::{Farm, Megabytes, Minutes, PlainName, Resources, Scheduler, farm};
 
 #[derive(clap::Args)]
 #[group(id = "farm")]
@@ -55,14 +55,7 @@ impl Options {
             Some(SchedulerName::Slurm) => Scheduler::Slurm,
             Some(SchedulerName::Htcondor) => Scheduler::Htcondor,
         };
-        if scheduler == Scheduler::Htcondor && partition.is_some() {
-            refuse!("HTCondor has no partitions. Leave out --partition");
-        }
-        let command = job_command(&terminal.program, cpus, device)?;
-        if gpus.is_some() != crate::Device::names_a_gpu(device) {
-            refuse!("--gpus and --device cuda or wgpu go together. Give both or neither");
-        }
         let resources = Resources { partition, account, cpus, memory, time, gpus, max_jobs };
-        Ok(Some(Farm { scheduler, resources, command, waits: wait }))
+        Ok(Some(Farm { waits: wait, ..farm(scheduler, resources, &terminal.program, device)? }))
     }
 }

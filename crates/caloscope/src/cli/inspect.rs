@@ -23,7 +23,7 @@ impl Options {
         let inspection = inspect(&source, terminal.progress);
         // What the files hold shows which options they need.
         if let Some(listing) = inspection.is_err().then(|| list(&source).ok()).flatten() {
-            (terminal.print)(&terminal.text(&listing)?)?;
+            super::print(&terminal.text(&listing)?)?;
         }
         // Its remarks name options, in JSON too.
         terminal.text(&inspection?).map(|text| super::flags::with_flags(&text))

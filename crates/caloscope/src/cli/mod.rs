@@ -72,9 +72,8 @@ enum Command {
     Completions(completions::Options),
 }
 
-fn run(cli: Cli, program: Vec<OsString>, progress: &dyn Progress, print: fn(&str) -> Result<()>) -> Result<String> {
-    let terminal =
-        Terminal { force: cli.force, json: cli.json, program, progress, print, skip_log: Default::default() };
+fn run(cli: Cli, program: Vec<OsString>, progress: &dyn Progress) -> Result<String> {
+    let terminal = Terminal { force: cli.force, json: cli.json, program, progress, skip_log: Default::default() };
     match cli.command {
         Command::Demo(options) => options.run(&terminal),
         Command::Simulate(options) => options.run(&terminal),
@@ -102,17 +101,9 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
-fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
-    Cli::try_parse_from(["caloscope".into()].into_iter().chain(arguments))
-}
-
-fn threads(cli: &Cli) -> ThreadPoolBuilder {
-    ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from))
-}
-
 /// Runs a command as the whole work of a process, and gives its exit status. `program` starts caloscope on a batch farm.
 pub fn main(arguments: Vec<OsString>, program: Vec<OsString>) -> u8 {
-    let cli = parse(arguments).unwrap_or_else(|error| error.exit());
+    let cli = Cli::parse_from(["caloscope".into()].into_iter().chain(arguments));
     // A decoder's panic on a damaged file becomes an error, which is all that the user should see of it.
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -122,23 +113,13 @@ pub fn main(arguments: Vec<OsString>, program: Vec<OsString>) -> u8 {
     }));
     let work = || {
         // This thread is one of them, since it reads while the others compute.
-        threads(&cli).use_current_thread().build_global().map_err(|error| Error::System(error.to_string()))?;
+        let threads = ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from));
+        threads.use_current_thread().build_global().map_err(|error| Error::System(error.to_string()))?;
         // The console goes first, and its bar with it.
-        let text = run(cli, program, &Console::new()?, print)?;
+        let text = run(cli, program, &Console::new()?)?;
         print(&text)
     };
     let Err(error) = work() else { return 0 };
     console::tell(&format!("error: {error}"));
     if matches!(error, Error::Interrupted) { 130 } else { 1 }
-}
-
-/// Runs a command within another program, and gives its result as JSON. It prints nothing and takes no signal.
-pub fn call(arguments: Vec<OsString>, program: Vec<OsString>, progress: &dyn Progress) -> Result<String> {
-    let cli = parse(arguments).map_err(|error| {
-        let text = error.to_string();
-        let cause = text.split("\n\nUsage").next().and_then(|cause| cause.split("\n\nFor more").next());
-        Error::Invalid(cause.unwrap_or_default().trim_start_matches("error: ").to_owned())
-    })?;
-    let pool = threads(&cli).build().map_err(|error| Error::System(error.to_string()))?;
-    pool.install(|| run(Cli { json: true, ..cli }, program, progress, |_| Ok(())))
 }

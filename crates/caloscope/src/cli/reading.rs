@@ -115,7 +115,7 @@ impl Layout {
 fn labelled(text: &str) -> Result<Input> {
     match text.split_once('=') {
         Some((class, path)) if !class.trim().is_empty() && !path.is_empty() => {
-            Ok(Input { path: path.into(), class: Some(class.trim().to_owned()) })
+            Ok(Input { class: Some(class.trim().to_owned()), ..Input::file(path) })
         }
         _ => refuse!("give a class and its file, such as pion=run7.parquet. For a column, use --columns class=NAME"),
     }

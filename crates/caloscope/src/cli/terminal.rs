@@ -13,8 +13,6 @@ pub struct Terminal<'a> {
     /// The command that starts caloscope.
     pub program: Vec<OsString>,
     pub progress: &'a dyn Progress,
-    /// Takes what a command has to show although it fails.
-    pub print: fn(&str) -> Result<()>,
     /// What the command's reading has passed over.
     pub skip_log: SkipLog,
 }

@@ -43,9 +43,9 @@ pub struct UnitSummary {
 /// Reads no event, so it works for files whose events cannot be read.
 pub fn list(source: &Source) -> Result<Listing> {
     let layout = source.layout();
-    let summary = |Input { path, .. }: &Input| {
-        let Catalogue { format, tables } = Catalogue::read(path, &layout)?;
-        Ok(FileSummary { path: path.clone(), format, tables, ..FileSummary::default() })
+    let summary = |input: &Input| {
+        let Catalogue { format, tables } = Catalogue::read(input.storage(), &layout)?;
+        Ok(FileSummary { path: input.path.clone(), format, tables, ..FileSummary::default() })
     };
     Ok(Listing { files: source.files.iter().map(summary).collect::<Result<_>>()? })
 }

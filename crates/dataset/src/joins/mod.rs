@@ -8,7 +8,7 @@ use caloscope_core::{Event, Photon, Result, refuse};
 use caloscope_io::{EventReader, Field};
 use table::JoinedTable;
 
-use crate::Source;
+use crate::{Input, Source};
 
 #[derive(Default)]
 pub struct Joins {
@@ -27,9 +27,17 @@ impl Joins {
     }
 
     /// The tables that a file of events has in other trees or groups.
-    pub fn within(path: &Path, source: &Source) -> Result<Self> {
+    pub fn within(input: &Input, source: &Source) -> Result<Self> {
         let has_labels = source.labels.is_none() && source.labels_tree.is_some();
         let has_truth = source.truth.is_none() && source.truth_tree.is_some();
+        let path = input.path.as_path();
+        if input.arrays.is_some() && (has_labels || has_truth) {
+            let option = if has_labels { "«labels_tree»" } else { "«truth_tree»" };
+            refuse!(
+                "{}: it is in memory, and has no trees. Give it those columns, and leave out {option}",
+                path.display()
+            );
+        }
         Self::read(source, has_labels.then_some(path), has_truth.then_some(path))
     }
 

@@ -1,13 +1,15 @@
 //! The table of formats. A format only moves columns between a file and memory; what they mean is decided elsewhere.
 //!
 //! `format` says what each must provide. The binary formats share `element` (one number), `array` (rows of one size)
-//! and `zipper` (columns that are stored apart).
+//! and `zipper` (columns that are stored apart). `memory` and `collected` read and write a program's own arrays.
 
 mod array;
+mod collected;
 mod csv;
 mod element;
 mod format;
 mod hdf5;
+mod memory;
 mod numpy;
 mod parquet;
 mod root;
@@ -16,9 +18,11 @@ mod zipper;
 use std::path::Path;
 
 use caloscope_core::{Result, invalid};
+pub use collected::{CollectedColumn, CollectedTable, Collector};
 pub use format::{
     BLOCK_EVENTS, BLOCK_VALUES, BlockReader, BlockWriter, Format, OpenedFile, RowContent, UserNames, WriteSupport,
 };
+pub use memory::{MemoryColumn, MemoryTable, ReadBytes, RowCounts};
 
 const FORMATS: &[Format] = &[parquet::FORMAT, root::FORMAT, hdf5::FORMAT, csv::CSV, csv::TSV, numpy::NPZ, numpy::NPY];
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use caloscope_core::{Progress, Result};
 use caloscope_dataset::Source;
-use caloscope_io::{Shape, Sheet, Target, Value};
+use caloscope_io::{Destination, Shape, Sheet, Value};
 use caloscope_task::{Runner, TrainedModel, results::ResultWriter};
 use serde::Serialize;
 
@@ -19,7 +19,13 @@ pub struct Identified {
 }
 
 /// A row for each event, in order. One without hits has the class `empty` and no probabilities.
-pub fn identify(source: &Source, model: &TrainedModel, target: &Target, progress: &dyn Progress) -> Result<Identified> {
+pub fn identify<'a>(
+    source: &Source,
+    model: &TrainedModel,
+    target: impl Into<Destination<'a>>,
+    progress: &dyn Progress,
+) -> Result<Identified> {
+    let target = target.into();
     let classifier: &Classifier = model.runner_of(&Identify)?;
     let mut classes = BTreeMap::new();
     let events = ResultWriter { source, showers: source.showers(Some(model.detector()))?, target, progress }.write(
@@ -35,7 +41,7 @@ pub fn identify(source: &Source, model: &TrainedModel, target: &Target, progress
             row(&[Value::Text(class)].into_iter().chain((0..classifier.classes().len()).map(score)).collect::<Vec<_>>())
         },
     )?;
-    Ok(Identified { output: target.path.display().to_string(), events, classes })
+    Ok(Identified { output: target.to_string(), events, classes })
 }
 
 impl fmt::Display for Identified {

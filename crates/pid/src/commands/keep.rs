@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use caloscope_core::{Event, Progress, Result, choices, refuse};
 use caloscope_dataset::{Events, Source};
-use caloscope_io::{EventWriter, Header, Target};
+use caloscope_io::{Destination, EventWriter, Header};
 use caloscope_task::TrainedModel;
 use serde::Serialize;
 
@@ -38,10 +38,16 @@ pub struct Kept {
 }
 
 /// The events stay as they are, in their order.
-pub fn keep(source: &Source, selection: &Selection, target: &Target, progress: &dyn Progress) -> Result<Kept> {
+pub fn keep<'a>(
+    source: &Source,
+    selection: &Selection,
+    target: impl Into<Destination<'a>>,
+    progress: &dyn Progress,
+) -> Result<Kept> {
+    let target = target.into();
     let classifier: &Classifier = selection.model.runner_of(&Identify)?;
     let cut = selection.cut(classifier)?;
-    let output = target.file(&source.paths())?;
+    let output = target.open(&source.paths())?;
     let batches = Events::open(source, Some(selection.model.detector()))?;
     // What is left is no longer what a simulation was asked for, so it has no origin.
     let mut writer = EventWriter::create(output, &Header { detector: batches.detector().cloned(), origin: None })?;
@@ -49,7 +55,7 @@ pub fn keep(source: &Source, selection: &Selection, target: &Target, progress: &
     let mut events = 0;
     let mut kept = 0;
     let mut by_class = BTreeMap::<String, [u64; 2]>::new();
-    progress.start(&format!("Writing {}", target.path.display()), batches.total());
+    progress.start(&format!("Writing {target}"), batches.total());
     for showers in batches {
         let showers = showers?;
         if let Some(first) = showers.first().filter(|_| source.files.len() > 1) {
@@ -75,7 +81,7 @@ pub fn keep(source: &Source, selection: &Selection, target: &Target, progress: &
     }
     writer.finish()?;
     Ok(Kept {
-        output: target.path.display().to_string(),
+        output: target.to_string(),
         events,
         kept,
         class: selection.class.clone(),

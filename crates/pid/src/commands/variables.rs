@@ -4,7 +4,7 @@ use std::fmt;
 
 use caloscope_core::{Progress, Result};
 use caloscope_dataset::Source;
-use caloscope_io::{Shape, Sheet, Target, Value};
+use caloscope_io::{Destination, Shape, Sheet, Value};
 use caloscope_task::results::ResultWriter;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -18,7 +18,12 @@ pub struct VariablesWritten {
 }
 
 /// A row for each event, in order. One without hits has no values.
-pub fn variables(source: &Source, target: &Target, progress: &dyn Progress) -> Result<VariablesWritten> {
+pub fn variables<'a>(
+    source: &Source,
+    target: impl Into<Destination<'a>>,
+    progress: &dyn Progress,
+) -> Result<VariablesWritten> {
+    let target = target.into();
     let showers = source.showers(None)?;
     let grid = showers.geometry().grid_for("a shower variable")?.grid();
     let columns = VARIABLES.iter().map(|variable| variable.name.to_owned()).collect();
@@ -34,7 +39,7 @@ pub fn variables(source: &Source, target: &Target, progress: &dyn Progress) -> R
             row(&VARIABLES.iter().enumerate().map(value).collect::<Vec<_>>())
         },
     )?;
-    Ok(VariablesWritten { output: target.path.display().to_string(), events })
+    Ok(VariablesWritten { output: target.to_string(), events })
 }
 
 impl fmt::Display for VariablesWritten {

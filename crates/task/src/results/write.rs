@@ -1,14 +1,14 @@
 //! Computes something of each of a source's events, and writes it as rows of a table or entries of a friend tree.
 
 use caloscope_core::{Context, Progress, Result, refuse};
-use caloscope_io::{FriendWriter, Sheet, TableWriter, Target, Value};
+use caloscope_io::{Destination, FriendWriter, Sheet, Sink, TableWriter, Value};
 
 use caloscope_dataset::{Shower, Showers, Source};
 
 pub struct ResultWriter<'a> {
     pub source: &'a Source,
     pub showers: Showers,
-    pub target: &'a Target,
+    pub target: Destination<'a>,
     pub progress: &'a dyn Progress,
 }
 
@@ -33,13 +33,14 @@ impl ResultWriter<'_> {
         let (has_runs, has_files) = (showers.has_runs(), files.len() > 1);
         let keys = [Some("event"), has_runs.then_some("run"), has_files.then_some("file")];
         let keys: Vec<String> = keys.into_iter().flatten().map(str::to_owned).collect();
-        let output = target.file(&source.paths())?;
-        let mut writer = match target.extension().as_str() {
-            "root" => Writer::Friend(FriendWriter::create(output, &keys, sheet)?),
-            _ => Writer::Table(TableWriter::create(output, &[&keys[..1], &sheet.columns, &keys[1..]].concat())?),
+        let mut writer = match target.open(&source.paths())? {
+            Sink::File(output) if output.target().extension() == "root" => {
+                Writer::Friend(FriendWriter::create(output, &keys, sheet)?)
+            }
+            output => Writer::Table(TableWriter::create(output, &[&keys[..1], &sheet.columns, &keys[1..]].concat())?),
         };
         let mut events = 0;
-        progress.start(&format!("Writing {}", target.path.display()), showers.total());
+        progress.start(&format!("Writing {target}"), showers.total());
         let mut next = showers.next();
         while let Some(batch) = next.transpose()? {
             // Much of reading takes one thread, so the others compute meanwhile.

@@ -89,7 +89,7 @@ fn declared_header_size(start: &[u8]) -> Option<usize> {
     (major_version >= 2).then_some(size as usize)
 }
 
-fn item_type(dtype: &DType) -> ItemType {
+pub fn item_type(dtype: &DType) -> ItemType {
     match dtype {
         DType::Plain(plain) => {
             let kind = match plain.type_char() {

@@ -6,6 +6,8 @@ mod fortran;
 mod read;
 mod write;
 
+pub use array::item_type;
+
 use super::format::{Format, RowContent, WriteSupport};
 use crate::Field::{self, BeamEnergy, Class, Pdg, Run, Split, TrueEnergy, TrueX, TrueY, Weight};
 

@@ -1,0 +1,124 @@
+"""A model that is opened once, and called on events in memory."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._errors import SettingError
+from ._keywords import Events, File, Library, Reading, arrays, source, takes
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from typing_extensions import Unpack
+
+
+class Model:
+    """A model file, or a built-in model by its name: `compact`, `heatmap` or `heatmap-padme`.
+
+    Several threads may call it at once. Its events get the checks that a file's get.
+    """
+
+    def __init__(self, path: File, *, device: str = "cpu") -> None:
+        self._adopt(_native.Model(path, device), path)
+
+    @classmethod
+    def classical(cls, method: str, detector: File) -> Model:
+        """A cluster finder that needs no training, such as `island` or `radius,seed=10MeV,radius=50mm`."""
+        model = cls.__new__(cls)
+        model._adopt(_native.Model.classical(method, source(None, {"detector": detector})), None)
+        return model
+
+    def _adopt(self, native: _native.Model, path: File | None) -> None:
+        self._native = native
+        #: What it was opened from; `None` for a classical method.
+        self.path = path
+        #: Its architecture, such as `resnet`.
+        self.name = native.name
+        #: The method that runs it: `identify` or `cluster`.
+        self.task = native.task
+        self.detector = native.detector
+        self.parameters = native.parameters
+        #: The names of the numbers that it gives, such as `p_pion` or `energy`.
+        self.columns = tuple(native.columns)
+
+    def __repr__(self) -> str:
+        return f"<caloscope.Model {self.name}, to {self.task} in {self.detector}>"
+
+    @takes(Reading)
+    def identify(
+        self,
+        events: Events = None,
+        *,
+        keep: str | None = None,
+        efficiency: str | None = None,
+        library: Library = "ak",
+        **reading: Unpack[Reading],
+    ) -> Any:
+        """Each event's `class` and `p_<class>`, in order. An event without hits is `empty`, and has no probabilities.
+
+        With a class to `keep` and its `efficiency`, such as `"99%"`, it gives the events that pass instead.
+        """
+        return identified(self._native, source(events, reading), keep, efficiency, library)
+
+    @takes(Reading)
+    def cluster(self, events: Events = None, *, library: Library = "ak", **reading: Unpack[Reading]) -> Any:
+        """An entry for each cluster: `event`, `x`, `y`, `energy`, and what else the finder gives."""
+        return arrays(lambda: self._native.cluster(source(events, reading)), library)
+
+    def identify_event(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, energy: ArrayLike) -> dict[str, Any]:
+        """One event's `class` and `p_<class>`, from its hits in mm and MeV. This is the quick way for an event loop."""
+        name, probabilities = self._native.identify_event(_hits(x, y, z, energy))
+        return {"class": name, **dict(zip_longest(self.columns, probabilities))}
+
+    def cluster_event(self, x: ArrayLike, y: ArrayLike, energy: ArrayLike) -> dict[str, Any]:
+        """One event's clusters as NumPy arrays, from its crystals in mm and MeV, the most energetic first."""
+        import numpy as np
+
+        numbers, out_of_range = self._native.cluster_event(_hits(x, y, np.zeros(np.shape(x)), energy))
+        quantities = self.columns if out_of_range is None else self.columns[:-1]
+        rows = np.array(numbers, np.float32).reshape(-1, len(quantities))
+        flags = {} if out_of_range is None else {self.columns[-1]: np.full(len(rows), out_of_range, np.int64)}
+        return dict(zip(quantities, rows.T, strict=True)) | flags
+
+
+def _hits(*quantities: ArrayLike) -> bytes:
+    import numpy as np
+
+    columns = [np.asarray(quantity, np.float32) for quantity in quantities]
+    if any(column.ndim != 1 or len(column) != columns[0].size for column in columns):
+        raise ValueError("an event's positions and energies must be flat arrays of one length, with a value a hit")
+    return np.array(columns).T.tobytes()
+
+
+def identified(
+    model: _native.Model, events: _native.Source, keep: str | None, efficiency: str | None, library: Library
+) -> Any:
+    if keep is None and efficiency is None:
+        return arrays(lambda: model.identify(events), library)
+    if keep is None:
+        raise SettingError('`efficiency` needs a class to keep, such as keep="pion"', "keep")
+    number, sign, rest = str(efficiency).partition("%")
+    if not sign or rest.strip() or not number.strip().replace(".", "", 1).isdecimal():
+        raise SettingError('`keep` needs a share with a percent sign, such as efficiency="99%"', "efficiency")
+    return arrays(lambda: model.keep(events, keep, float(number)), library)
+
+
+def opened(model: Model | File | None, task: str, events: _native.Source, device: str | None) -> _native.Model:
+    """Without a model, the task's built-in one for the events' detector."""
+    if isinstance(model, Model):
+        if device is not None:
+            raise SettingError("a Model is on its device already. Give `device` when you open it", "device")
+        return model._native
+    if model is None:
+        return _native.Model.built_in(task, events, device or "cpu")
+    return _native.Model(model, device or "cpu")
+
+
+def model_file(model: Model | File) -> File:
+    if not isinstance(model, Model):
+        return model
+    if model.path is None:
+        raise SettingError(f"{model.name} is a classical method, and this takes a model with a file", "model")
+    return model.path
