@@ -4,7 +4,7 @@
 use std::{error::Error, path::Path};
 
 use caloscope_core::{Detector, Seed};
-use caloscope_nn::{Batch, Cpu, Device, Graph, Rule, State, TensorWriter, Weights};
+use caloscope_nn::{Batch, Cpu, Device, Graph, LearnerState, TensorWriter, UpdateRule, Weights};
 use caloscope_pid::Blueprint;
 use rand::Rng;
 use serde_json::{Value, json};
@@ -41,9 +41,9 @@ fn write(path: &Path, graph: &Graph, seed: u64, hits: Option<usize>) -> Result<(
     }
     let weights = Weights::for_comparison(graph, seed);
     let inference = Cpu::default().predictor(graph, &weights).predict(&batch);
-    let state = State { weights: weights.clone(), moments: vec![Weights::zeros(graph)] };
+    let state = LearnerState { weights: weights.clone(), moments: vec![Weights::zeros(graph)] };
     let (mut learner, mut training) = (Cpu::default().learner(graph, state, 64), Vec::new());
-    learner.step(&batch, 0, Rule::Sgd { rate: 0.0, momentum: 0.0 }, &mut |outputs, gradient| {
+    learner.step(&batch, 0, UpdateRule::Sgd { rate: 0.0, momentum: 0.0 }, &mut |outputs, gradient| {
         training = outputs.to_vec();
         // That of half the squared distance from 1.
         gradient.iter_mut().zip(outputs).for_each(|(gradient, output)| *gradient = output - 1.0);

@@ -1,28 +1,29 @@
-//! Tells which events have come before, as when a file is named twice or two simulations share a seed.
+//! Finds events that repeat earlier ones, as when a file is named twice or two simulations share a seed.
 
 use std::collections::HashMap;
 
 use crate::{Deposits, Geometry, StableHash};
 
-/// With fewer different energies than this, independent events can be exactly alike.
-const DISTINCTIVE_ENERGIES: usize = 4;
-/// How far another format or unit may round an event's energy, as a share of it.
-const ROUNDING: f64 = 1e-3;
+/// Independent events with fewer distinct energies than this can be exactly alike.
+const MIN_DISTINCT_ENERGIES: usize = 4;
+/// The relative change of an event's energy that a conversion to another format or unit may cause.
+const ENERGY_TOLERANCE: f64 = 1e-3;
 
+/// Remembers the events that it is shown, so that it can recognise their copies.
 #[derive(Default)]
-pub struct Copies {
-    /// The total energies that have come with each key.
-    known: HashMap<u64, Vec<f64>>,
+pub struct CopyFilter {
+    /// For each key, the total energies of the events that had it.
+    energies_by_key: HashMap<u64, Vec<f64>>,
     file: usize,
     previous_key: u64,
     count: u64,
 }
 
-impl Copies {
-    /// Notes the next event, from the file with this number, and says whether it repeats an earlier one.
+impl CopyFilter {
+    /// Records the next event, from the file with this number, and says whether it repeats an earlier one.
     ///
-    /// A copy has the same cells and the same energy. An empty or tiny event, or one without measured energies, may have
-    /// those by chance. It is a copy only if it also follows the same events.
+    /// A copy has the same cells and the same total energy. Empty or tiny events, and those without measured energies,
+    /// can agree in both by coincidence. They count as copies only if the events before them agree too.
     pub fn is_copy(&mut self, geometry: &Geometry, deposits: &Deposits, file: usize) -> bool {
         if file != self.file {
             self.file = file;
@@ -34,8 +35,8 @@ impl Copies {
         }
         self.previous_key = key;
         let energy: f64 = deposits.energies().map(f64::from).sum();
-        let earlier = self.known.entry(key).or_default();
-        let is_copy = earlier.iter().any(|other| (other - energy).abs() <= ROUNDING * energy);
+        let earlier = self.energies_by_key.entry(key).or_default();
+        let is_copy = earlier.iter().any(|other| (other - energy).abs() <= ENERGY_TOLERANCE * energy);
         if is_copy {
             self.count += 1;
         } else {
@@ -44,11 +45,12 @@ impl Copies {
         is_copy
     }
 
+    /// The number of copies found so far.
     pub fn count(&self) -> u64 {
         self.count
     }
 
-    /// What to tell the user about so many, if there are any.
+    /// The note that tells the user about `count` copies, if there are any.
     pub fn note(count: u64) -> Option<String> {
         (count > 0).then(|| {
             format!(
@@ -60,12 +62,12 @@ impl Copies {
 }
 
 fn has_distinctive_energies(deposits: &Deposits) -> bool {
-    let mut different = Vec::with_capacity(DISTINCTIVE_ENERGIES);
+    let mut different = Vec::with_capacity(MIN_DISTINCT_ENERGIES);
     deposits.energies().any(|energy| {
         if !different.contains(&energy) {
             different.push(energy);
         }
-        different.len() == DISTINCTIVE_ENERGIES
+        different.len() == MIN_DISTINCT_ENERGIES
     })
 }
 
@@ -78,7 +80,7 @@ mod tests {
 
     fn count_copies(files: &[&[Deposits]]) -> u64 {
         let geometry = "ahcal".parse().unwrap();
-        let mut copies = Copies::default();
+        let mut copies = CopyFilter::default();
         for (file, events) in files.iter().enumerate() {
             events.iter().for_each(|deposits| _ = copies.is_copy(&geometry, deposits, file));
         }

@@ -25,10 +25,10 @@ pub enum Error {
     /// The events and the model, or two files, are for different detectors.
     #[error("{0}")]
     WrongDetector(String),
-    /// The model answers another question than was asked.
+    /// The model is for another task, as a cluster finder is when asked to identify particles.
     #[error("{0}")]
     WrongTask(String),
-    /// A training's loss is not finite, and would not be in another try.
+    /// A training's loss is not finite. Trying again with the same settings would not help.
     #[error("{0}")]
     Diverged(String),
     /// The operating system, or a program that we run, failed.
@@ -70,13 +70,16 @@ pub fn spell_options(text: &str, spell: impl Fn(&str, Option<&str>) -> String) -
             Some((name, value)) => (name, Some(value), rest),
             None => (option, None, rest),
         });
-        match option.filter(|(name, ..)| !name.is_empty() && name.bytes().all(|b| b.is_ascii_lowercase() || b == b'_'))
-        {
+        match option.filter(|(name, ..)| is_option_name(name)) {
             Some((name, value, rest)) => spelled.extend([&spell(name, value), rest]),
             None => spelled.extend(["«", part]),
         }
     }
     spelled
+}
+
+fn is_option_name(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
 }
 
 impl From<std::io::Error> for Error {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Split;
 
+/// An energy in MeV at a position in mm.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hit {
     pub x: f32,
@@ -50,6 +51,6 @@ pub struct Origin {
     pub seed: crate::Seed,
     /// Names the library of stored showers behind fast simulation; `None` for full simulation.
     pub library: Option<String>,
-    /// What was asked for, in words.
+    /// The particles and energies that the user asked for, in words.
     pub request: String,
 }

@@ -1,68 +1,107 @@
-//! Recognises an event by its content. Splits follow from it and model files store it, so it must never change.
+//! Recognises an event by a hash of its content. It decides the event's split and model files store it, so it must never
+//! change.
 //!
-//! It rests on which cells were hit, so that other units, rounding and calibration leave it alone. Tracks and tiny
-//! events share their cells with others; for those it adds which cells are the most energetic. Where even those repeat,
-//! it adds their energies relative to each other, coarsely.
+//! The hash is of which cells were hit, so that other units, rounding and calibration leave it alone. Two kinds of event
+//! need more, since independent ones can hit the very same cells:
+//!
+//! - For tracks and tiny events, it adds which cells have the most energy.
+//! - For events that light nearly every cell, or few cells of a single layer, it also adds coarse ratios of energies.
 
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::Detector;
+use crate::{Deposits, Detector, Geometry, Hit};
 
-/// So many hits beside the fullest column make a pattern that no other event has.
-const DISTINCTIVE_HITS: usize = 12;
-const LEADING_HITS: usize = 4;
-/// With fewer hits on a wall of crystals, or fewer cells unlit in any detector, events repeat each other's patterns.
-const DISTINCTIVE_CELLS: usize = 64;
-const COMPARED_HITS: usize = 8;
-/// To each factor of two in energy.
-const STEPS: f32 = 8.0;
+/// With this many hits outside its fullest tower, an event's pattern of cells is unique.
+const MIN_HITS_OUTSIDE_TOWER: usize = 12;
+/// Patterns repeat with fewer hits than this in a detector of one layer, or with fewer unlit cells in any detector.
+const MIN_DISTINCTIVE_CELLS: usize = 64;
+/// How many of the most energetic hits add their order to the hash.
+const ORDERED_HITS: usize = 4;
+/// How many of the most energetic hits add their energy ratios to the hash.
+const RATIO_HITS: usize = 8;
+/// Energy ratios are binned logarithmically, with this many bins per factor of two.
+const RATIO_BINS_PER_OCTAVE: f32 = 8.0;
+/// Shifts the edges of bins away from round numbers. Round positions and ratios are common, and if they lay on an edge,
+/// the rounding error of a change of units would move them to the next bin.
+const BIN_EDGE_OFFSET: f32 = 0.371;
 
+/// A hit in whole cells or, without a grid, in whole mm.
 #[derive(Clone, Copy)]
-pub struct Mark {
-    pub depth: i32,
-    /// Its place within the layer.
-    pub column: [i32; 2],
-    pub energy: f32,
+struct BinnedHit {
+    depth: i32,
+    /// `[row, column]`, which the hits that lie behind each other share.
+    tower: [i32; 2],
+    energy: f32,
 }
 
-pub fn fingerprint(marks: &[Mark]) -> u64 {
+impl Geometry {
+    /// The fingerprint of the event with these deposits, which this geometry must have made.
+    pub fn fingerprint(&self, deposits: &Deposits) -> u64 {
+        match self {
+            Self::Grid(detector) => {
+                let binned = |([layer, row, column], energy): ([f32; 3], f32)| BinnedHit {
+                    depth: layer as i32,
+                    tower: [row as i32, column as i32],
+                    energy,
+                };
+                fingerprint_on_grid(&detector.grid().points(deposits.cells()).map(binned).collect::<Vec<_>>(), detector)
+            }
+            Self::Points(_) => {
+                let bin = |mm: f32| (mm + BIN_EDGE_OFFSET).floor() as i32;
+                let binned =
+                    |hit: &Hit| BinnedHit { depth: bin(hit.z), tower: [bin(hit.y), bin(hit.x)], energy: hit.energy };
+                fingerprint(&deposits.points().iter().map(binned).collect::<Vec<_>>())
+            }
+        }
+    }
+}
+
+fn fingerprint(hits: &[BinnedHit]) -> u64 {
     let mut hash = Xxh3::new();
-    let places = marks.iter().flat_map(|mark| [mark.depth, mark.column[0], mark.column[1]]);
-    hash.update(&places.flat_map(i32::to_le_bytes).collect::<Vec<u8>>());
-    if is_plain(marks) {
-        by_energy(marks).iter().take(LEADING_HITS).for_each(|rank| hash.update(&rank.to_le_bytes()));
+    let positions = hits.iter().flat_map(|hit| [hit.depth, hit.tower[0], hit.tower[1]]);
+    hash.update(&positions.flat_map(i32::to_le_bytes).collect::<Vec<u8>>());
+    if is_track_or_tiny(hits) {
+        order_by_energy(hits).iter().take(ORDERED_HITS).for_each(|index| hash.update(&index.to_le_bytes()));
     }
     hash.digest()
 }
 
-pub fn fingerprint_on_grid(marks: &[Mark], detector: &Detector) -> u64 {
+fn fingerprint_on_grid(hits: &[BinnedHit], detector: &Detector) -> u64 {
+    if !needs_energy_ratios(hits.len(), detector) {
+        return fingerprint(hits);
+    }
+    let mut hash = Xxh3::with_seed(fingerprint(hits));
+    let order = order_by_energy(hits);
+    order.iter().take(ORDERED_HITS).for_each(|index| hash.update(&index.to_le_bytes()));
+    for &index in order.iter().take(RATIO_HITS) {
+        let ratio = hits[order[0] as usize].energy / hits[index as usize].energy;
+        let bin = (RATIO_BINS_PER_OCTAVE * ratio.log2() + BIN_EDGE_OFFSET) as u32;
+        hash.update(&bin.to_le_bytes());
+    }
+    hash.digest()
+}
+
+fn needs_energy_ratios(hit_count: usize, detector: &Detector) -> bool {
     let layers = detector.grid().layers;
     let cells = layers * detector.face().iter().filter(|&&exists| exists).count();
-    // A tenth of the cells may be dead in every event.
-    let is_full = marks.len() + DISTINCTIVE_CELLS.max(cells / 10) > cells;
-    if !is_full && (layers > 1 || marks.len() >= DISTINCTIVE_CELLS) {
-        return fingerprint(marks);
-    }
-    let (mut hash, ranks) = (Xxh3::with_seed(fingerprint(marks)), by_energy(marks));
-    ranks.iter().take(LEADING_HITS).for_each(|rank| hash.update(&rank.to_le_bytes()));
-    for &rank in ranks.iter().take(COMPARED_HITS) {
-        let ratio = marks[ranks[0] as usize].energy / marks[rank as usize].energy;
-        // Counted from where no round ratio lies.
-        hash.update(&((STEPS * ratio.log2() + 0.371) as u32).to_le_bytes());
-    }
-    hash.digest()
+    // Up to a tenth of the cells may be dead. They are unlit in every event, so they tell no two events apart.
+    let lights_nearly_all_cells = hit_count + MIN_DISTINCTIVE_CELLS.max(cells / 10) > cells;
+    let is_small_in_one_layer = layers == 1 && hit_count < MIN_DISTINCTIVE_CELLS;
+    lights_nearly_all_cells || is_small_in_one_layer
 }
 
-fn by_energy(marks: &[Mark]) -> Vec<u32> {
-    let mut ranks: Vec<u32> = (0..marks.len() as u32).collect();
-    ranks.sort_by(|&a, &b| marks[b as usize].energy.total_cmp(&marks[a as usize].energy));
-    ranks
+/// The hits' indices, from the highest energy to the lowest.
+fn order_by_energy(hits: &[BinnedHit]) -> Vec<u32> {
+    let mut order: Vec<u32> = (0..hits.len() as u32).collect();
+    order.sort_by(|&a, &b| hits[b as usize].energy.total_cmp(&hits[a as usize].energy));
+    order
 }
 
-fn is_plain(marks: &[Mark]) -> bool {
-    // The fullest column of a plain event must be among those of its first hits.
-    let others = |own: &Mark| marks.iter().filter(|mark| mark.column != own.column).take(DISTINCTIVE_HITS).count();
-    marks.iter().take(DISTINCTIVE_HITS).any(|mark| others(mark) < DISTINCTIVE_HITS)
+/// Whether one tower holds all but a few of the hits.
+fn is_track_or_tiny(hits: &[BinnedHit]) -> bool {
+    let hits_outside = |tower| hits.iter().filter(|hit| hit.tower != tower).take(MIN_HITS_OUTSIDE_TOWER).count();
+    // Such a tower must hold one of the first hits, so the towers of the later ones need not be tried.
+    hits.iter().take(MIN_HITS_OUTSIDE_TOWER).any(|hit| hits_outside(hit.tower) < MIN_HITS_OUTSIDE_TOWER)
 }
 
 #[cfg(test)]
@@ -74,18 +113,21 @@ mod tests {
     use super::*;
     use crate::Seed;
 
-    /// Forty hits, spread over so many columns.
-    fn events(columns: i32) -> Vec<Vec<Mark>> {
+    /// Events of forty hits each, which are spread over this number of towers.
+    fn events(towers: i32) -> Vec<Vec<BinnedHit>> {
         let mut random = Seed::from(1).stream("events", 0);
-        let mut mark =
-            |depth| Mark { depth, column: [0, random.random_range(0..columns)], energy: random.random_range(0.3..3.0) };
-        (0..500).map(|_| (0..40).map(&mut mark).collect()).collect()
+        let mut hit = |depth| BinnedHit {
+            depth,
+            tower: [0, random.random_range(0..towers)],
+            energy: random.random_range(0.3..3.0),
+        };
+        (0..500).map(|_| (0..40).map(&mut hit).collect()).collect()
     }
 
     #[test]
     fn even_tracks_through_the_same_cells_differ() {
-        for columns in [1, 9] {
-            assert!(events(columns).iter().map(|marks| fingerprint(marks)).collect::<HashSet<_>>().len() >= 499);
+        for towers in [1, 9] {
+            assert!(events(towers).iter().map(|hits| fingerprint(hits)).collect::<HashSet<_>>().len() >= 499);
         }
     }
 
@@ -97,14 +139,14 @@ mod tests {
             let wall = Detector::from_toml(&bgo.replace("29", &side.to_string())).unwrap();
             let mut found = HashSet::new();
             for _ in 0..500 {
-                let mut mark = |column: [i32; 2]| {
-                    let falloff = 10_f32.powi(-column.iter().map(|at| (at - side / 2).abs()).sum::<i32>().min(3));
-                    Mark { depth: 0, column, energy: falloff * random.random_range(100.0..2000.0) }
+                let mut hit = |tower: [i32; 2]| {
+                    let falloff = 10_f32.powi(-tower.iter().map(|at| (at - side / 2).abs()).sum::<i32>().min(3));
+                    BinnedHit { depth: 0, tower, energy: falloff * random.random_range(100.0..2000.0) }
                 };
-                let marks: Vec<_> = (0..side * side).map(|at| mark([at / side, at % side])).collect();
-                let scaled: Vec<_> = marks.iter().map(|mark| Mark { energy: 1.02 * mark.energy, ..*mark }).collect();
-                assert_eq!(fingerprint_on_grid(&marks, &wall), fingerprint_on_grid(&scaled, &wall));
-                found.insert(fingerprint_on_grid(&marks, &wall));
+                let hits: Vec<_> = (0..side * side).map(|at| hit([at / side, at % side])).collect();
+                let scaled: Vec<_> = hits.iter().map(|hit| BinnedHit { energy: 1.02 * hit.energy, ..*hit }).collect();
+                assert_eq!(fingerprint_on_grid(&hits, &wall), fingerprint_on_grid(&scaled, &wall));
+                found.insert(fingerprint_on_grid(&hits, &wall));
             }
             assert!(found.len() >= 499, "{side}: {}", found.len());
         }
@@ -112,11 +154,11 @@ mod tests {
 
     #[test]
     fn calibration_and_rounding_do_not_make_a_new_event() {
-        for (columns, most_changed) in [(9, 0), (1, 15)] {
-            let copy = |mark: &Mark| Mark { energy: (mark.energy * 1020.0).round() / 1000.0, ..*mark };
+        for (towers, most_changed) in [(9, 0), (1, 15)] {
+            let copy = |hit: &BinnedHit| BinnedHit { energy: (hit.energy * 1020.0).round() / 1000.0, ..*hit };
             let changed =
-                |marks: &Vec<Mark>| fingerprint(marks) != fingerprint(&marks.iter().map(copy).collect::<Vec<_>>());
-            assert!(events(columns).into_iter().filter(changed).count() <= most_changed);
+                |hits: &Vec<BinnedHit>| fingerprint(hits) != fingerprint(&hits.iter().map(copy).collect::<Vec<_>>());
+            assert!(events(towers).into_iter().filter(changed).count() <= most_changed);
         }
     }
 }

@@ -1,5 +1,16 @@
 //! What every other part of caloscope shares: detectors, events, units and statistics.
 //!
+//! | Subject | Start at |
+//! |---|---|
+//! | A calorimeter, read from TOML | [`Detector`], with its [`Grid`], [`Beam`] and [`Response`] |
+//! | An event as files hold it | [`Event`], [`Hit`] |
+//! | An event as a model sees it | [`Geometry::deposits`], [`Deposits`], [`Cell`] |
+//! | Keeping test events apart from training | [`Geometry::fingerprint`], [`SplitRatio`], [`CopyFilter`] |
+//! | Quantities that are typed with a unit | [`Energy`], [`Length`], [`Units`] |
+//! | Figures with their uncertainties | [`Fraction`], [`Moments`], [`Histogram`] |
+//! | Results that can be reproduced | [`Seed`], [`StableHash`] |
+//! | Talking to the user | [`Error`], [`Progress`], [`choices`] |
+//!
 //! Energies are in MeV and lengths in mm. x and y are measured from the detector's axis, z from the first
 //! sensitive layer.
 //!
@@ -14,12 +25,14 @@
 //! ```
 
 mod copies;
+mod deposits;
 mod detector;
 mod error;
 mod event;
 mod fingerprint;
 mod geometry;
 mod histogram;
+mod hit_scale;
 mod interval;
 mod particle;
 mod progress;
@@ -30,12 +43,14 @@ mod split;
 mod stable_hash;
 mod units;
 
-pub use copies::Copies;
+pub use copies::CopyFilter;
+pub use deposits::Deposits;
 pub use detector::{Beam, Cell, Detector, Grid, Material, Physics, Pileup, Response, Slab};
 pub use error::{Context, Error, Result, spell_options};
 pub use event::{Event, Hit, Origin, Photon};
-pub use geometry::{Deposits, Geometry, Scale};
+pub use geometry::Geometry;
 pub use histogram::Histogram;
+pub use hit_scale::HitScale;
 pub use interval::{Fraction, Moments, Rejection};
 pub use particle::{Particle, class_of};
 pub use progress::{Progress, Silent};
@@ -44,4 +59,4 @@ pub use settings::{fault_in_toml, lower_case_keys, parse_toml};
 pub use spelling::choices;
 pub use split::{Split, SplitRatio};
 pub use stable_hash::StableHash;
-pub use units::{Angle, Birks, Density, Energy, Length, Share, Time, Units};
+pub use units::{Angle, Birks, Density, Energy, Length, Percentage, Time, Units};

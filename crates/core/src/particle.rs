@@ -34,21 +34,24 @@ pub struct Particle {
 
 /// A particle and its antiparticle make the same showers, so they share a class.
 pub fn class_of(pdg: i32) -> String {
-    let known = PARTICLES.iter().find(|(_, code, _)| code.unsigned_abs() == pdg.unsigned_abs());
-    known.map_or_else(|| format!("pdg_{}", pdg.unsigned_abs()), |&(.., class)| class.to_owned())
+    let code = pdg.unsigned_abs();
+    let known = PARTICLES.iter().find(|(_, known_code, _)| known_code.unsigned_abs() == code);
+    known.map_or_else(|| format!("pdg_{code}"), |&(.., class)| class.to_owned())
 }
 
 impl FromStr for Particle {
     type Err = Error;
 
-    /// Takes Geant4's name, or a class for its first particle.
+    /// Takes Geant4's name, or the name of a class, which stands for the class's first particle in the table.
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
         PARTICLES
             .iter()
             .find(|(name, _, class)| name.eq_ignore_ascii_case(text) || class.eq_ignore_ascii_case(text))
             .map(|&(name, pdg, _)| Self { name, pdg })
-            .ok_or_else(|| invalid!("unknown particle {text:?}. {}", choices(text, PARTICLES.iter().map(|p| p.0))))
+            .ok_or_else(|| {
+                invalid!("unknown particle {text:?}. {}", choices(text, PARTICLES.iter().map(|&(name, ..)| name)))
+            })
     }
 }
 

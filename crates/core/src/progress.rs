@@ -1,16 +1,16 @@
-//! How long work reports to whoever asked for it, and learns that it should stop.
+//! Long work reports its progress through this trait, and learns from it when to stop.
 
 use crate::Result;
 
 pub trait Progress: Sync {
-    /// Begins a task of `total` events, where that is known, and ends the one before.
-    fn start(&self, task: &str, total: Option<u64>);
+    /// Begins a stage of the work, and ends the one before. `total` is its number of events, where that is known.
+    fn start(&self, stage: &str, total: Option<u64>);
 
-    /// Sets how many events of the task are done. Call it several times a second: it returns
+    /// Sets how many events of the stage are done. Call it several times a second: it returns
     /// [`Error::Interrupted`](crate::Error::Interrupted) once the user wants to stop, and destructors then clean up.
     fn reach(&self, done: u64) -> Result<()>;
 
-    /// A line that the user should see.
+    /// Shows the user a line of text.
     fn note(&self, line: &str);
 }
 

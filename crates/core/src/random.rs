@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
+/// A generator of random numbers. [`Seed::stream`] makes one.
 pub type Stream = rand_pcg::Pcg64Mcg;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,7 +14,7 @@ pub struct Seed {
 }
 
 impl Seed {
-    /// The stream of the `index`th item, such as an event, of the job that `purpose` names.
+    /// The random numbers for one item, such as an event. Each `purpose` and `index` gives an independent stream.
     pub fn stream(self, purpose: &str, index: u64) -> Stream {
         Stream::new(xxh3_128(format!("{} {} {index} {purpose}", self.number, self.reserved).as_bytes()))
     }

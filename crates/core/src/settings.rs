@@ -1,11 +1,11 @@
-//! TOML files as people type them, and errors that name their line.
+//! Reads TOML files as people type them, with errors that name their line.
 
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
 use crate::{Error, Result, choices, invalid};
 
-/// Each key in another letter case costs a new parse.
+/// The text is parsed again for each key that is in another letter case, so their number is limited.
 const MAX_RESPELLED_KEYS: usize = 1000;
 
 /// Keys may be in any letter case. An error gives its line, and for an unknown key the nearest known one.
@@ -18,7 +18,7 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
             Err(error) => error,
         };
         let span = error.span().unwrap_or_default();
-        let line = line_at(&text, span.start);
+        let line = line_number_at(&text, span.start);
         // serde quotes the unknown key first, and then each known one.
         let mut quoted = error.message().split('`').skip(1).step_by(2);
         let Some(key) = quoted.next().filter(|_| error.message().starts_with("unknown field")) else {
@@ -34,10 +34,11 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     }
 }
 
-/// An error about a value in a TOML text. `path` is its keys and its places in arrays, such as `["layer", "2"]`.
+/// An error that names the line of a value. `path` is the value's keys and array indices, such as `["layer", "2"]`.
 pub fn fault_in_toml(text: &str, path: &[&str], message: &str) -> Error {
     let Ok(root) = DeTable::parse(text) else { return invalid!("{message}") };
-    let (mut start, mut value) = (0, &DeValue::Table(root.into_inner()));
+    let mut start = 0;
+    let mut value = &DeValue::Table(root.into_inner());
     for step in path {
         let inner = match value {
             DeValue::Table(table) => {
@@ -46,33 +47,34 @@ pub fn fault_in_toml(text: &str, path: &[&str], message: &str) -> Error {
             _ => step.parse::<usize>().ok().and_then(|place| value.get(place)),
         };
         let Some(inner) = inner else { break };
-        (start, value) = (inner.span().start, inner.get_ref());
+        start = inner.span().start;
+        value = inner.get_ref();
     }
-    invalid!("line {}: {message}", line_at(text, start))
+    invalid!("line {}: {message}", line_number_at(text, start))
 }
 
-fn line_at(text: &str, offset: usize) -> usize {
+fn line_number_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
 /// The text with all its keys in lower case, for a file whose keys are not all known beforehand. Lines stay as they are.
 pub fn lower_case_keys(text: &str) -> String {
-    fn lower(value: &DeValue, text: &mut String) {
+    fn lower_keys_in(value: &DeValue, text: &mut String) {
         match value {
             DeValue::Table(table) => {
                 for (key, inner) in table {
                     text.get_mut(key.span()).into_iter().for_each(str::make_ascii_lowercase);
-                    lower(inner.get_ref(), text);
+                    lower_keys_in(inner.get_ref(), text);
                 }
             }
-            DeValue::Array(items) => items.iter().for_each(|item| lower(item.get_ref(), text)),
+            DeValue::Array(items) => items.iter().for_each(|item| lower_keys_in(item.get_ref(), text)),
             _ => {}
         }
     }
     let mut lowered = text.to_owned();
-    // A text that is no TOML is refused by whoever parses it next.
+    // Invalid TOML is left as it is, since the parser that reads it next will report the fault.
     if let Ok(root) = DeTable::parse(text) {
-        lower(&DeValue::Table(root.into_inner()), &mut lowered);
+        lower_keys_in(&DeValue::Table(root.into_inner()), &mut lowered);
     }
     lowered
 }

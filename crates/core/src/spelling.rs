@@ -1,11 +1,14 @@
-//! The end of an error about an unknown name.
+//! Suggests a spelling, for the end of an error about an unknown name.
+
+/// On a scale where equal names have 1, and names with nothing in common 0.
+const MIN_SIMILARITY: f64 = 0.6;
 
 /// A sentence that offers the known name nearest to `asked`, or lists them all when none is near.
 pub fn choices<S: AsRef<str>>(asked: &str, known: impl IntoIterator<Item = S>) -> String {
     let known: Vec<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
-    let likeness = |name: &str| strsim::normalized_damerau_levenshtein(&asked.to_lowercase(), &name.to_lowercase());
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if likeness(nearest) >= 0.6 => format!("Did you mean {nearest:?}?"),
+    let similarity = |name: &str| strsim::normalized_damerau_levenshtein(&asked.to_lowercase(), &name.to_lowercase());
+    match known.iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b))) {
+        Some(nearest) if similarity(nearest) >= MIN_SIMILARITY => format!("Did you mean {nearest:?}?"),
         Some(_) => format!("The choices are {}.", known.join(", ")),
         None => "There are none.".to_owned(),
     }

@@ -48,6 +48,7 @@ impl SplitRatio {
     /// The split of the event with this fingerprint, or with any other evenly distributed number.
     pub fn assign(self, fingerprint: u64) -> Split {
         let [train, validation, test] = self.0;
+        // The top 53 bits are as many as an `f64` holds. They give a number from 0 to 1.
         let position = (fingerprint >> 11) as f64 / (1_u64 << 53) as f64 * (train + validation + test);
         if position < train {
             Split::Train
@@ -70,10 +71,16 @@ impl FromStr for SplitRatio {
     fn from_str(text: &str) -> Result<Self> {
         let shares: Option<Vec<f64>> = text.split(':').map(|share| share.trim().parse().ok()).collect();
         match shares.as_deref() {
-            Some(&[a, b, c]) if a > 0.0 && b > 0.0 && c >= 0.0 && (a + b + c).is_finite() => Ok(Self([a, b, c])),
+            Some(&[train, validation, test]) if are_valid_shares(train, validation, test) => {
+                Ok(Self([train, validation, test]))
+            }
             _ => refuse!("{text:?} is not training:validation:test, such as 8:1:1, with the first two above zero"),
         }
     }
+}
+
+fn are_valid_shares(train: f64, validation: f64, test: f64) -> bool {
+    train > 0.0 && validation > 0.0 && test >= 0.0 && (train + validation + test).is_finite()
 }
 
 #[cfg(test)]
@@ -87,6 +94,9 @@ mod tests {
         for index in 0..10_000_u32 {
             counts[ratio.assign(xxhash_rust::xxh3::xxh3_64(&index.to_le_bytes())) as usize] += 1;
         }
-        assert!(counts.iter().zip([2000, 1000, 7000]).all(|(got, due)| (got - due).abs() < 150), "{counts:?}");
+        assert!(
+            counts.iter().zip([2000, 1000, 7000]).all(|(found, expected)| (found - expected).abs() < 150),
+            "{counts:?}"
+        );
     }
 }

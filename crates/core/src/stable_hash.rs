@@ -1,7 +1,7 @@
-//! Hashes of meaning, for seeds and for the names of stored results.
+//! Hashes that stay the same from one release to the next, for seeds and for the names of stored results.
 //!
-//! Each value is added under a name that the caller spells out, so renaming a field or a type changes no hash. Tests pin
-//! the hashes that reach files. Where what a hash stands for changes, raise its version.
+//! Each value is added under a name that the caller spells out, so renaming a field or a type changes no hash. Tests
+//! pin the hashes that reach files. When the meaning of a hash changes, raise its version.
 
 use xxhash_rust::xxh3::Xxh3;
 
@@ -44,7 +44,7 @@ impl StableHash {
         self.bytes(name, &(value + 0.0).to_le_bytes())
     }
 
-    /// An absent value adds nothing, so a new optional setting leaves the hashes of those who do not use it alone.
+    /// An absent value adds nothing, so a new optional setting changes no hash until it is used.
     pub fn optional_number(self, name: &str, value: Option<f64>) -> Self {
         value.into_iter().fold(self, |hash, value| hash.number(name, value))
     }

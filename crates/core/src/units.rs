@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, invalid, refuse};
 
-/// Each unit with its size in the first, which is the one that caloscope computes in.
+/// Each unit's name, and its size in the table's first unit, which is the one that caloscope computes in.
 type UnitTable = &'static [(&'static str, f64)];
 
 const ENERGIES: UnitTable = &[("MeV", 1.0), ("GeV", 1e3), ("TeV", 1e6), ("keV", 1e-3), ("eV", 1e-6)];
@@ -20,22 +20,27 @@ fn unit_names(table: UnitTable) -> String {
     table.iter().map(|&(name, _)| name).collect::<Vec<_>>().join(", ")
 }
 
-fn parse(text: &str, table: UnitTable) -> Result<f64> {
+/// `1,000` could be one or a thousand, whereas `1,5` and `0,125` can only have a decimal comma.
+fn has_ambiguous_comma(text: &str) -> bool {
+    let Some((before, after)) = text.split_once(',') else { return false };
+    let digits_after = after.bytes().take_while(u8::is_ascii_digit).count();
+    let is_zero_before = before.trim_start_matches(['-', '0']).is_empty();
+    digits_after == 3 && !is_zero_before
+}
+
+fn parse_quantity(text: &str, table: UnitTable) -> Result<f64> {
     let text = text.trim();
     if text.parse::<f64>().is_ok_and(f64::is_finite) {
         refuse!("{text:?} has no unit. Add one of {}", unit_names(table));
     }
-    if let Some((whole, rest)) = text.split_once(',')
-        && rest.bytes().take_while(u8::is_ascii_digit).count() == 3
-        && !whole.trim_start_matches(['-', '0']).is_empty()
-    {
+    if has_ambiguous_comma(text) {
         refuse!("the comma in {text:?} could mark decimals or thousands. Use a point, or leave it out");
     }
     let number = |digits: &str| digits.trim().replace(',', ".").parse::<f64>().ok();
     text.char_indices()
         .filter_map(|(at, _)| Some(unit_size(&text[at..], table)? * number(&text[..at])?))
         .find(|value| value.is_finite())
-        // Rounded, so that 4.03 cm is the very number that 40.3 mm is.
+        // Rounded to 13 digits, so that 4.03 cm and 40.3 mm give exactly the same number.
         .and_then(|value| format!("{value:.12e}").parse().ok())
         .ok_or_else(|| invalid!("{text:?} is not a number followed by one of {}", unit_names(table)))
 }
@@ -44,13 +49,13 @@ macro_rules! quantity {
     ($(#[$doc:meta])* $name:ident, $table:expr) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
-        #[serde(try_from = "Typed", into = "String")]
+        #[serde(try_from = "TomlQuantity", into = "String")]
         pub struct $name(pub f64);
 
         impl FromStr for $name {
             type Err = Error;
             fn from_str(text: &str) -> Result<Self> {
-                parse(text, $table).map(Self)
+                parse_quantity(text, $table).map(Self)
             }
         }
 
@@ -60,12 +65,12 @@ macro_rules! quantity {
             }
         }
 
-        impl TryFrom<Typed> for $name {
+        impl TryFrom<TomlQuantity> for $name {
             type Error = Error;
-            fn try_from(typed: Typed) -> Result<Self> {
-                match typed {
-                    Typed::Text(text) => text.parse(),
-                    Typed::Number(number) => number.to_string().parse(),
+            fn try_from(written: TomlQuantity) -> Result<Self> {
+                match written {
+                    TomlQuantity::Text(text) => text.parse(),
+                    TomlQuantity::Number(number) => number.to_string().parse(),
                 }
             }
         }
@@ -81,7 +86,7 @@ macro_rules! quantity {
 /// A value in a TOML file. A number is read only to say that its unit is missing.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a number with its unit, in quotes")]
-enum Typed {
+enum TomlQuantity {
     Text(String),
     Number(f64),
 }
@@ -112,7 +117,7 @@ quantity!(
 );
 quantity!(
     /// In per cent.
-    Share, &[("%", 1.0)]
+    Percentage, &[("%", 1.0)]
 );
 
 /// The units of a file's numbers, typed as `GeV,cm`, `cm,GeV` or only one of them.
@@ -131,7 +136,8 @@ impl Default for Units {
 impl FromStr for Units {
     type Err = Error;
     fn from_str(text: &str) -> Result<Self> {
-        let (mut energy, mut length) = (None, None);
+        let mut energy = None;
+        let mut length = None;
         for unit in text.split(',').map(str::trim) {
             let earlier = match (unit_size(unit, ENERGIES), unit_size(unit, LENGTHS)) {
                 (Some(size), _) => energy.replace(size),

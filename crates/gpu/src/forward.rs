@@ -9,26 +9,29 @@ use caloscope_nn::{
     coordinates, dropout_at,
 };
 
-use crate::storage::{Pieces, whole};
+use crate::storage::{Pieces, join_pieces};
 
+/// `[pixel or point of any event, channel]`
 pub type Rows<B> = Tensor<B, 2>;
 
-pub struct Forward<'a, B: Backend> {
+/// One forward pass of a batch through a graph.
+pub struct ForwardPass<'a, B: Backend> {
     pub graph: &'a Graph,
     pub batch: &'a Batch,
     pub device: &'a B::Device,
-    /// Training moves the running statistics among them.
+    /// It is mutable because training moves the batch norms' running statistics.
     pub tensors: &'a mut [Pieces<B>],
-    /// `None` for inference.
+    /// The training step's seed, or `None` for inference.
     pub seed: Option<u64>,
 }
 
-impl<B: Backend> Forward<'_, B> {
+impl<B: Backend> ForwardPass<'_, B> {
     pub fn run(mut self) -> Rows<B> {
         let nodes = self.graph.nodes();
         let mut values: Vec<Option<Rows<B>>> = Vec::new();
         for (number, node) in nodes.iter().enumerate() {
             let inputs: Vec<Rows<B>> = node.inputs.iter().filter_map(|&input| values[input].clone()).collect();
+            // A result is freed as soon as its last reader has it.
             for &input in &node.inputs {
                 values[input].take_if(|_| nodes[number + 1..].iter().all(|later| !later.inputs.contains(&input)));
             }
@@ -40,12 +43,12 @@ impl<B: Backend> Forward<'_, B> {
     fn node(&mut self, number: usize, inputs: Vec<Rows<B>>) -> Rows<B> {
         let node = &self.graph.nodes()[number];
         let x = || inputs[0].clone();
-        let from = node.inputs.first().map_or(node.shape, |&input| self.graph.nodes()[input].shape);
+        let input_shape = node.inputs.first().map_or(node.shape, |&input| self.graph.nodes()[input].shape);
         match node.op {
             Op::Image => self.image(),
             Op::Coordinates => self.floats(coordinates(self.graph.volume()).repeat(self.batch.events()), 2),
             Op::Points(feature) => self.feature(feature),
-            Op::Conv { window, .. } => self.conv(node, window, from, x()),
+            Op::Conv { window, .. } => self.conv(node, window, input_shape, x()),
             Op::BatchNorm => self.batch_norm(node, x()),
             Op::Apply(Function::Relu) => activation::relu(x()),
             Op::Apply(Function::LeakyRelu(slope)) => activation::leaky_relu(x(), slope.into()),
@@ -55,16 +58,16 @@ impl<B: Backend> Forward<'_, B> {
             Op::Dropout { rate, scope } => self.dropout(number, rate, scope, x()),
             Op::Add => x() + inputs[1].clone(),
             Op::Concat => Tensor::cat(inputs, 1),
-            Op::Pool { reduce, over } => self.pool(reduce, over, from, x()),
+            Op::Pool { reduce, over } => self.pool(reduce, over, input_shape, x()),
             Op::Spread => self.spread(x()),
             Op::Nearest(k) => self.nearest(x(), k),
             Op::EdgeMax { slope } => self.edge_max(node, slope, x(), inputs[1].clone()),
             Op::EdgeImage(size) => self.edge_image(size, x(), inputs[1].clone()),
             Op::Gravity => self.gravity(x(), inputs[1].clone(), inputs[2].clone()),
             Op::Upsample(factor) => {
-                let columns = from.map.unwrap_or_default()[1];
-                let pixels = x().reshape([-1, 1, columns as i32, 1, from.channels as i32]);
-                pixels.repeat_dim(1, factor).repeat_dim(3, factor).reshape([-1, from.channels as i32])
+                let columns = input_shape.map.unwrap_or_default()[1];
+                let pixels = x().reshape([-1, 1, columns as i32, 1, input_shape.channels as i32]);
+                pixels.repeat_dim(1, factor).repeat_dim(3, factor).reshape([-1, input_shape.channels as i32])
             }
         }
     }
@@ -78,12 +81,13 @@ impl<B: Backend> Forward<'_, B> {
         Tensor::from_ints(&values.map(|value| value as i32).collect::<Vec<_>>()[..], self.device)
     }
 
-    /// With axes `[event, channel, row, column]`.
+    /// Reshapes rows to the axes `[event, channel, row, column]` that burn's convolutions take.
     pub fn planes(&self, shape: Shape, values: Rows<B>) -> Tensor<B, 4> {
         let [rows, columns] = shape.map.unwrap_or_default();
         values.reshape([self.batch.events(), rows, columns, shape.channels]).permute([0, 3, 1, 2])
     }
 
+    /// Undoes [`Self::planes`].
     pub fn rows(planes: Tensor<B, 4>) -> Rows<B> {
         planes.permute([0, 2, 3, 1]).flatten(0, 2)
     }
@@ -101,12 +105,12 @@ impl<B: Backend> Forward<'_, B> {
     }
 
     pub fn spread(&self, events: Rows<B>) -> Rows<B> {
-        events.select(0, self.indices(self.each_point().map(|(event, _)| event)))
+        events.select(0, self.indices(self.event_and_index_of_points().map(|(event, _)| event)))
     }
 
-    /// Each point's event, and its number within it.
-    pub fn each_point(&self) -> impl Iterator<Item = (usize, usize)> {
-        (0..self.batch.events()).flat_map(|event| (0..self.batch.range(event).len()).map(move |rank| (event, rank)))
+    /// For each point, its event and its index within that event.
+    pub fn event_and_index_of_points(&self) -> impl Iterator<Item = (usize, usize)> {
+        (0..self.batch.events()).flat_map(|event| (0..self.batch.range(event).len()).map(move |index| (event, index)))
     }
 
     fn feature(&self, feature: Feature) -> Rows<B> {
@@ -127,31 +131,37 @@ impl<B: Backend> Forward<'_, B> {
         }
     }
 
-    fn conv(&self, node: &Node, window: Window, from: Shape, input: Rows<B>) -> Rows<B> {
-        let (tensors, channels) = (&self.tensors[node.tensors.clone()], node.shape.channels);
+    fn conv(&self, node: &Node, window: Window, input_shape: Shape, input: Rows<B>) -> Rows<B> {
+        let tensors = &self.tensors[node.tensors.clone()];
+        let channels = node.shape.channels;
         let [rows, columns] = window.size;
-        let output = if window == Window::POINT || (Some(window.size), window.padding) == (from.map, [0, 0]) {
-            let input = input.reshape([-1, (rows * columns * from.channels) as i32]);
+        let covers_whole_map = Some(window.size) == input_shape.map && window.padding == [0, 0];
+        let output = if window == Window::POINT || covers_whole_map {
+            let input = input.reshape([-1, (rows * columns * input_shape.channels) as i32]);
             let depths = tensors[0].iter().map(|piece| piece.dims()[0] / channels).collect();
             let pairs = input.split_with_sizes(depths, 1).into_iter().zip(&tensors[0]);
             let products = pairs.map(|(input, piece)| input.matmul(piece.clone().reshape([-1, channels as i32])));
             products.reduce(|sum, product| sum + product).expect("a tensor has a piece")
         } else {
-            let weight = whole(&tensors[0]).reshape([rows, columns, from.channels, channels]).permute([3, 2, 0, 1]);
+            let weight =
+                join_pieces(&tensors[0]).reshape([rows, columns, input_shape.channels, channels]).permute([3, 2, 0, 1]);
             let options = ConvOptions::new([1, 1], window.padding, [1, 1], 1);
             // On wgpu, burn's own stride gives a wrong gradient to the input of some small maps.
             let stride = |planes: Tensor<B, 4>, axis: usize| {
                 let kept = self.indices((0..planes.dims()[axis]).step_by(window.stride));
                 if window.stride > 1 { planes.select(axis, kept) } else { planes }
             };
-            Self::rows([2, 3].into_iter().fold(module::conv2d(self.planes(from, input), weight, None, options), stride))
+            Self::rows(
+                [2, 3].into_iter().fold(module::conv2d(self.planes(input_shape, input), weight, None, options), stride),
+            )
         };
-        tensors.get(1).into_iter().fold(output, |output, bias| output + whole(bias).unsqueeze())
+        tensors.get(1).into_iter().fold(output, |output, bias| output + join_pieces(bias).unsqueeze())
     }
 
     pub fn batch_norm(&mut self, node: &Node, input: Rows<B>) -> Rows<B> {
         let tensors = &mut self.tensors[node.tensors.clone()];
-        let [gamma, beta, mut mean, mut variance] = [0, 1, 2, 3].map(|tensor| whole(&tensors[tensor]).unsqueeze());
+        let [gamma, beta, mut mean, mut variance] =
+            [0, 1, 2, 3].map(|tensor| join_pieces(&tensors[tensor]).unsqueeze());
         if self.seed.is_some() {
             mean = input.clone().mean_dim(0);
             variance = (input.clone() - mean.clone()).square().mean_dim(0);
@@ -160,8 +170,9 @@ impl<B: Backend> Forward<'_, B> {
                 for (running, moment) in
                     tensors[2..].iter_mut().zip([mean.clone(), variance.clone() * (rows / (rows - 1.0))])
                 {
-                    *running =
-                        vec![whole(running) * (1.0 - NORM_MOMENTUM) + moment.detach().flatten(0, 1) * NORM_MOMENTUM];
+                    *running = vec![
+                        join_pieces(running) * (1.0 - NORM_MOMENTUM) + moment.detach().flatten(0, 1) * NORM_MOMENTUM,
+                    ];
                 }
             }
         }
@@ -170,7 +181,8 @@ impl<B: Backend> Forward<'_, B> {
 
     fn dropout(&self, number: usize, rate: f32, scope: Scope, input: Rows<B>) -> Rows<B> {
         let Some(seed) = self.seed else { return input };
-        let (mask, [rows, channels]) = (dropout_at(number, rate, seed), input.dims());
+        let mask = dropout_at(number, rate, seed);
+        let [rows, channels] = input.dims();
         let masks = if scope == Scope::Channel { self.batch.events() } else { rows };
         let factors = self.floats((0..masks * channels).map(|place| mask.factor(place)).collect(), channels);
         (input.reshape([masks, rows / masks, channels]) * factors.unsqueeze_dim(1)).flatten(0, 1)

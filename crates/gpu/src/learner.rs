@@ -1,11 +1,11 @@
 //! A training step: forward, burn's backward pass, and the optimiser.
 
 use burn::{prelude::*, tensor::backend::AutodiffBackend};
-use caloscope_nn::{Batch, Graph, Learner, Rule, State, Weights};
+use caloscope_nn::{Batch, Graph, Learner, LearnerState, UpdateRule, Weights};
 
 use crate::{
-    forward::Forward,
-    storage::{Pieces, download, upload, values},
+    forward::ForwardPass,
+    storage::{Pieces, download, download_values, upload},
 };
 
 pub struct BurnLearner<B: AutodiffBackend> {
@@ -16,49 +16,50 @@ pub struct BurnLearner<B: AutodiffBackend> {
 }
 
 impl<B: AutodiffBackend> BurnLearner<B> {
-    pub fn new(graph: &Graph, state: &State, device: &B::Device) -> Self {
+    pub fn new(graph: &Graph, state: &LearnerState, device: &B::Device) -> Self {
         let moments = state.moments.iter().map(|moment| upload(graph, moment, device)).collect();
         Self { graph: graph.clone(), device: device.clone(), tensors: upload(graph, &state.weights, device), moments }
     }
 
-    fn update(&mut self, [tensor, piece]: [usize; 2], gradient: Tensor<B::InnerBackend, 1>, rule: Rule) {
-        let mut decayed = |moment: usize, keep: f32, news: Tensor<B::InnerBackend, 1>| {
+    fn update(&mut self, tensor: usize, piece: usize, gradient: Tensor<B::InnerBackend, 1>, rule: UpdateRule) {
+        let mut update_moment = |moment: usize, decay_factor: f32, increment: Tensor<B::InnerBackend, 1>| {
             let moment = &mut self.moments[moment][tensor][piece];
-            *moment = moment.clone() * keep + news;
+            *moment = moment.clone() * decay_factor + increment;
             moment.clone()
         };
         let weights = self.tensors[tensor][piece].clone();
         self.tensors[tensor][piece] = match rule {
-            Rule::Sgd { rate, momentum } => weights - decayed(0, momentum, gradient) * rate,
-            Rule::AdamW { rate, decay, step } => {
-                let ([beta1, beta2], [unbias1, unbias2]) = (Rule::BETAS, Rule::bias_corrections(step));
-                let mean = decayed(0, beta1, gradient.clone() * (1.0 - beta1)) * unbias1;
-                let square = decayed(1, beta2, gradient.square() * (1.0 - beta2)) * unbias2;
-                weights * (1.0 - rate * decay) - mean / (square.sqrt() + Rule::EPSILON) * rate
+            UpdateRule::Sgd { rate, momentum } => weights - update_moment(0, momentum, gradient) * rate,
+            UpdateRule::AdamW { rate, decay, step } => {
+                let [beta1, beta2] = UpdateRule::BETAS;
+                let [correction1, correction2] = UpdateRule::bias_corrections(step);
+                let mean = update_moment(0, beta1, gradient.clone() * (1.0 - beta1)) * correction1;
+                let square = update_moment(1, beta2, gradient.square() * (1.0 - beta2)) * correction2;
+                weights * (1.0 - rate * decay) - mean / (square.sqrt() + UpdateRule::EPSILON) * rate
             }
         };
     }
 }
 
 impl<B: AutodiffBackend> Learner for BurnLearner<B> {
-    fn step(&mut self, batch: &Batch, seed: u64, rule: Rule, loss: &mut dyn FnMut(&[f32], &mut [f32])) {
+    fn step(&mut self, batch: &Batch, seed: u64, rule: UpdateRule, loss: &mut dyn FnMut(&[f32], &mut [f32])) {
         let Self { graph, device, .. } = &*self;
         let batch = &*graph.thin(batch, Some(seed));
-        let leaves = |(pieces, tensor): (&Pieces<B::InnerBackend>, &caloscope_nn::Tensor)| {
+        let with_gradients = |(pieces, tensor): (&Pieces<B::InnerBackend>, &caloscope_nn::Tensor)| {
             pieces.iter().map(|piece| Tensor::from_inner(piece.clone()).set_require_grad(tensor.is_learned())).collect()
         };
-        let mut tensors: Vec<Pieces<B>> = self.tensors.iter().zip(graph.tensors()).map(leaves).collect();
-        let outputs = Forward { graph, batch, device, tensors: &mut tensors, seed: Some(seed) }.run();
-        let values = values(outputs.clone());
-        let mut gradient = vec![0.0; values.len()];
-        loss(&values, &mut gradient);
-        // The gradient of this sum is the loss's, by the chain rule.
+        let mut tensors: Vec<Pieces<B>> = self.tensors.iter().zip(graph.tensors()).map(with_gradients).collect();
+        let outputs = ForwardPass { graph, batch, device, tensors: &mut tensors, seed: Some(seed) }.run();
+        let output_values = download_values(outputs.clone());
+        let mut gradient = vec![0.0; output_values.len()];
+        loss(&output_values, &mut gradient);
+        // By the chain rule, Σ output · ∂loss/∂output has the same gradient by the weights as the loss itself.
         let mut gradients =
             (outputs.flatten(0, 1) * Tensor::<B, 1>::from_floats(&gradient[..], device)).sum().backward();
         for (tensor, pieces) in tensors.into_iter().enumerate() {
             for (piece, values) in pieces.into_iter().enumerate() {
                 match values.grad_remove(&mut gradients) {
-                    Some(gradient) => self.update([tensor, piece], gradient, rule),
+                    Some(gradient) => self.update(tensor, piece, gradient, rule),
                     None => self.tensors[tensor][piece] = values.inner(),
                 }
             }

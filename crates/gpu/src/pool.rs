@@ -3,12 +3,13 @@
 use burn::{prelude::*, tensor::module};
 use caloscope_nn::{Over, Reduce, Shape, Window};
 
-use crate::forward::{Forward, Rows};
+use crate::forward::{ForwardPass, Rows};
 
-impl<B: Backend> Forward<'_, B> {
-    pub fn pool(&self, reduce: Reduce, over: Over, from: Shape, input: Rows<B>) -> Rows<B> {
+impl<B: Backend> ForwardPass<'_, B> {
+    pub fn pool(&self, reduce: Reduce, over: Over, input_shape: Shape, input: Rows<B>) -> Rows<B> {
         if let Over::Window(Window { size, stride, padding }) = over {
-            let (planes, stride) = (self.planes(from, input), [stride; 2]);
+            let planes = self.planes(input_shape, input);
+            let stride = [stride; 2];
             return Self::rows(match reduce {
                 Reduce::Max => module::max_pool2d(planes, size, stride, padding, [1, 1], false),
                 Reduce::Mean => module::avg_pool2d(planes, size, stride, padding, false, false),
@@ -25,7 +26,7 @@ impl<B: Backend> Forward<'_, B> {
         let mut members = vec![Vec::new(); self.batch.events() * groups];
         for (event, members) in members.chunks_mut(groups).enumerate() {
             for (rank, row) in
-                (from.rows_before(self.batch, event)..from.rows_before(self.batch, event + 1)).enumerate()
+                (input_shape.rows_before(self.batch, event)..input_shape.rows_before(self.batch, event + 1)).enumerate()
             {
                 let group = match over {
                     Over::Layers => self.batch.points()[row].place[0] as usize,
@@ -38,7 +39,8 @@ impl<B: Backend> Forward<'_, B> {
         self.pool_groups(reduce, &members, input)
     }
 
-    /// Pads the groups to one length with a row that changes nothing.
+    /// Pools the rows that each group of `members` lists. Groups are padded to one length with a row that changes no
+    /// result.
     pub fn pool_groups(&self, reduce: Reduce, members: &[Vec<usize>], input: Rows<B>) -> Rows<B> {
         let [rows, channels] = input.dims();
         let longest = members.iter().map(Vec::len).max().unwrap_or(0).max(1);

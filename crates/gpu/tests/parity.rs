@@ -1,18 +1,18 @@
 //! Each operation on our kernels against burn, forward and backward, on every instruction set that this CPU has.
 
 use burn::backend::Flex;
-use caloscope_gpu::Burn;
+use caloscope_gpu::BurnDevice;
 use caloscope_nn::*;
 use rand::{Rng, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64Mcg;
 
-/// Around the vector's width and the tiles' heights.
+/// These lie around the vector's width and the tiles' heights, where the kernels have their special cases.
 const CHANNELS: &[usize] = &[1, 2, 3, 7, 13, 16, 17, 31, 33, 48, 65, 83];
 const REDUCTIONS: &[Reduce] = &[Reduce::Sum, Reduce::Mean, Reduce::Max];
 
-struct Case(Pcg64Mcg);
+struct RandomCase(Pcg64Mcg);
 
-impl Case {
+impl RandomCase {
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         *choices.choose(&mut self.0).unwrap()
     }
@@ -35,12 +35,12 @@ impl Case {
         features(net).dense(self.pick(&[4, 7, 17, 33])).times(0.5)
     }
 
-    fn batch(&mut self, [layers, rows, columns]: [usize; 3], filled: f64) -> Batch {
+    fn batch(&mut self, [layers, rows, columns]: [usize; 3], occupancy: f64) -> Batch {
         let mut batch = Batch::default();
         for _ in 0..self.pick(&[3, 4, 7, 19]) {
             let cells = (0..layers * rows * columns).filter_map(|cell| {
                 let place = [cell / (rows * columns), cell / columns % rows, cell % columns];
-                (cell == 0 || self.0.random_bool(filled))
+                (cell == 0 || self.0.random_bool(occupancy))
                     .then(|| (place.map(|p| p as f32), self.0.random_range(0.1..2.0)))
             });
             batch.push(cells.collect::<Vec<_>>());
@@ -54,18 +54,18 @@ fn features(net: &Builder) -> Value<'_> {
     net.concat(&[Value, Share, Layer, Row, Column, Radius].map(|feature| net.points(feature)))
 }
 
-fn assert_close(ours: &[f32], oracle: &[f32], scale: f32, what: &str) {
-    assert_eq!(ours.len(), oracle.len(), "{what}");
-    let scale = oracle.iter().fold(scale, |largest, value| largest.max(value.abs()));
-    for (place, (ours, oracle)) in ours.iter().zip(oracle).enumerate() {
-        assert!((ours - oracle).abs() <= 1e-4 * scale, "{what}, value {place}: {ours}, not {oracle}");
+fn assert_close(ours: &[f32], reference: &[f32], scale: f32, what: &str) {
+    assert_eq!(ours.len(), reference.len(), "{what}");
+    let scale = reference.iter().fold(scale, |largest, value| largest.max(value.abs()));
+    for (place, (ours, reference)) in ours.iter().zip(reference).enumerate() {
+        assert!((ours - reference).abs() <= 1e-4 * scale, "{what}, value {place}: {ours}, not {reference}");
     }
 }
 
 /// Outputs in inference and in training, and then the weights and moments after each step.
-fn trace(device: &dyn Device, graph: &Graph, weights: &Weights, batch: &Batch, rules: &[Rule]) -> Vec<Weights> {
+fn trace(device: &dyn Device, graph: &Graph, weights: &Weights, batch: &Batch, rules: &[UpdateRule]) -> Vec<Weights> {
     let mut outputs = vec![device.predictor(graph, weights).predict(batch)];
-    let state = State { weights: weights.clone(), moments: vec![Weights::zeros(graph); rules[0].moments()] };
+    let state = LearnerState { weights: weights.clone(), moments: vec![Weights::zeros(graph); rules[0].moments()] };
     let mut learner = device.learner(graph, state, 64);
     for &rule in rules {
         learner.step(batch, 7, rule, &mut |values, gradient| {
@@ -80,26 +80,31 @@ fn trace(device: &dyn Device, graph: &Graph, weights: &Weights, batch: &Batch, r
     [vec![Weights(outputs), learner.weights()], learner.moments()].concat()
 }
 
-fn compare(rules: &[Rule], cases: u64, filled: f64, build: impl for<'a> Fn(&mut Case, &'a Builder) -> Value<'a>) {
+fn compare(
+    rules: &[UpdateRule],
+    cases: u64,
+    occupancy: f64,
+    build: impl for<'a> Fn(&mut RandomCase, &'a Builder) -> Value<'a>,
+) {
     for seed in 0..cases {
-        let mut case = Case(Pcg64Mcg::seed_from_u64(seed));
+        let mut case = RandomCase(Pcg64Mcg::seed_from_u64(seed));
         let net = Builder::new(case.volume());
         let graph = net.finish(build(&mut case, &net)).unwrap();
-        let batch = case.batch(graph.volume(), filled);
+        let batch = case.batch(graph.volume(), occupancy);
         let mut weights = Weights::random(&graph, Init::Torch, seed);
         for (values, _) in weights.0.iter_mut().zip(graph.tensors()).filter(|(_, tensor)| tensor.role != Role::Weight) {
             values.iter_mut().for_each(|value| *value += case.0.random_range(-0.3..0.3));
         }
-        let oracle = trace(&Burn::<Flex>(Default::default()), &graph, &weights, &batch, rules);
-        for isa in Isa::available() {
-            for (part, (ours, oracle)) in
-                trace(&Cpu(isa), &graph, &weights, &batch, rules).iter().zip(&oracle).enumerate()
+        let reference = trace(&BurnDevice::<Flex>(Default::default()), &graph, &weights, &batch, rules);
+        for isa in InstructionSet::available() {
+            for (part, (ours, reference)) in
+                trace(&Cpu(isa), &graph, &weights, &batch, rules).iter().zip(&reference).enumerate()
             {
                 // A gradient that cancels, as a bias's before a batch norm does, is judged by the others' size.
-                let largest = oracle.0.iter().flatten().fold(0.0_f32, |largest, value| largest.max(value.abs()));
-                for (tensor, (ours, oracle)) in ours.0.iter().zip(&oracle.0).enumerate() {
+                let largest = reference.0.iter().flatten().fold(0.0_f32, |largest, value| largest.max(value.abs()));
+                for (tensor, (ours, reference)) in ours.0.iter().zip(&reference.0).enumerate() {
                     let what = format!("{isa}, seed {seed}, part {part}, tensor {tensor}, {:?}", graph.nodes());
-                    assert_close(ours, oracle, 0.1 * largest, &what);
+                    assert_close(ours, reference, 0.1 * largest, &what);
                 }
             }
         }
@@ -107,12 +112,12 @@ fn compare(rules: &[Rule], cases: u64, filled: f64, build: impl for<'a> Fn(&mut 
 }
 
 /// After one step without momentum, the first moment is the gradient.
-fn check(cases: u64, build: impl for<'a> Fn(&mut Case, &'a Builder) -> Value<'a>) {
-    compare(&[Rule::Sgd { rate: 0.0, momentum: 0.0 }], cases, 1.0, build);
+fn check(cases: u64, build: impl for<'a> Fn(&mut RandomCase, &'a Builder) -> Value<'a>) {
+    compare(&[UpdateRule::Sgd { rate: 0.0, momentum: 0.0 }], cases, 1.0, build);
 }
 
-fn check_sparse(cases: u64, build: impl for<'a> Fn(&mut Case, &'a Builder) -> Value<'a>) {
-    compare(&[Rule::Sgd { rate: 0.0, momentum: 0.0 }], cases, 0.05, build);
+fn check_sparse(cases: u64, build: impl for<'a> Fn(&mut RandomCase, &'a Builder) -> Value<'a>) {
+    compare(&[UpdateRule::Sgd { rate: 0.0, momentum: 0.0 }], cases, 0.05, build);
 }
 
 #[test]
@@ -137,7 +142,8 @@ fn square_convolutions_that_suit_winograd() {
 #[test]
 fn convolutions_after_upsampling() {
     check(60, |case, net| {
-        let (factor, size) = (case.pick(&[2, 2, 3]), case.pick(&[1, 3, 4, 5]));
+        let factor = case.pick(&[2, 2, 3]);
+        let size = case.pick(&[1, 3, 4, 5]);
         let window = Window::square(size, case.pick(&[1, 1, 1, 2]), case.0.random_range(0..size));
         case.map(net).upsample(factor).conv_with(case.pick(&[1, 1, 5, 32, 47]), window)
     });
@@ -235,9 +241,9 @@ fn gravity() {
 
 #[test]
 fn optimisers_over_several_steps() {
-    fn network<'a>(case: &mut Case, net: &'a Builder) -> Value<'a> {
+    fn network<'a>(case: &mut RandomCase, net: &'a Builder) -> Value<'a> {
         case.map(net).dense(case.pick(CHANNELS))
     }
-    compare(&[Rule::Sgd { rate: 0.01, momentum: 0.9 }; 3], 5, 1.0, network);
-    compare(&[1, 2, 3].map(|step| Rule::AdamW { rate: 1e-3, decay: 0.5, step }), 5, 1.0, network);
+    compare(&[UpdateRule::Sgd { rate: 0.01, momentum: 0.9 }; 3], 5, 1.0, network);
+    compare(&[1, 2, 3].map(|step| UpdateRule::AdamW { rate: 1e-3, decay: 0.5, step }), 5, 1.0, network);
 }

@@ -5,24 +5,26 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
-const LINE: usize = 64 / size_of::<f32>();
-const HUGE_PAGE: usize = (2 << 20) / size_of::<f32>();
+const FLOATS_PER_CACHE_LINE: usize = 64 / size_of::<f32>();
+const FLOATS_PER_HUGE_PAGE: usize = (2 << 20) / size_of::<f32>();
 
+/// A slice of floats that owns its aligned memory.
 #[derive(Default)]
-pub struct Buffer {
+pub struct AlignedBuffer {
     memory: Vec<f32>,
+    /// The index of the first aligned float in `memory`.
     start: usize,
     len: usize,
 }
 
-impl Buffer {
+impl AlignedBuffer {
     pub fn zeros(len: usize) -> Self {
-        let unit = if len >= HUGE_PAGE / 4 { HUGE_PAGE } else { LINE };
-        // Zeros are not touched until they are used, so the room to spare costs no memory.
-        let mut memory = vec![0.0_f32; len.next_multiple_of(unit) + unit];
-        let start = memory.as_ptr().align_offset(unit * size_of::<f32>());
-        if unit == HUGE_PAGE {
-            ask_for_huge_pages(&mut memory[start..][..len.next_multiple_of(unit)]);
+        let alignment = if len >= FLOATS_PER_HUGE_PAGE / 4 { FLOATS_PER_HUGE_PAGE } else { FLOATS_PER_CACHE_LINE };
+        // The system maps zeroed pages only when they are first used, so the spare room costs no memory.
+        let mut memory = vec![0.0_f32; len.next_multiple_of(alignment) + alignment];
+        let start = memory.as_ptr().align_offset(alignment * size_of::<f32>());
+        if alignment == FLOATS_PER_HUGE_PAGE {
+            ask_for_huge_pages(&mut memory[start..][..len.next_multiple_of(alignment)]);
         }
         Self { memory, start, len }
     }
@@ -31,26 +33,26 @@ impl Buffer {
         self.memory.len() - self.start
     }
 
-    /// Leaves arbitrary values, and never gives memory back.
+    /// The values are arbitrary afterwards. Memory is never given back.
     pub fn resize(&mut self, len: usize) {
         if len > self.capacity() {
-            // With room for the next batch, which may have a few more points.
+            // The extra quarter is for the next batch, which may have a few more points.
             *self = Self::zeros(len + len / 4);
         }
         self.len = len;
     }
 }
 
-/// With small pages, looking up addresses takes a large share of a kernel's time, and most in a virtual machine.
+/// With small pages, translating addresses takes much of a kernel's time, above all in a virtual machine.
 fn ask_for_huge_pages(_pages: &mut [f32]) {
     #[cfg(target_os = "linux")]
-    // SAFETY: it is advice about memory that we own, and changes no value.
+    // SAFETY: the range is a slice that we borrow mutably, and this advice changes none of its values.
     unsafe {
         libc::madvise(_pages.as_mut_ptr().cast(), size_of_val(_pages), libc::MADV_HUGEPAGE);
     }
 }
 
-impl From<&[f32]> for Buffer {
+impl From<&[f32]> for AlignedBuffer {
     fn from(values: &[f32]) -> Self {
         let mut buffer = Self::zeros(values.len());
         buffer.copy_from_slice(values);
@@ -58,13 +60,13 @@ impl From<&[f32]> for Buffer {
     }
 }
 
-impl Clone for Buffer {
+impl Clone for AlignedBuffer {
     fn clone(&self) -> Self {
         self[..].into()
     }
 }
 
-impl Deref for Buffer {
+impl Deref for AlignedBuffer {
     type Target = [f32];
 
     #[inline(always)]
@@ -73,21 +75,21 @@ impl Deref for Buffer {
     }
 }
 
-impl DerefMut for Buffer {
+impl DerefMut for AlignedBuffer {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [f32] {
         &mut self.memory[self.start..][..self.len]
     }
 }
 
-/// Working memory with arbitrary values. It returns to its thread's stack when dropped, still warm for the next use.
-pub(crate) struct Scratch(Buffer);
+/// Working memory with arbitrary values. When dropped, it is kept for the thread's next use, while still in cache.
+pub(crate) struct Scratch(AlignedBuffer);
 
-thread_local!(static SPARE: RefCell<Vec<Buffer>> = const { RefCell::new(Vec::new()) });
+thread_local!(static SPARE_BUFFERS: RefCell<Vec<AlignedBuffer>> = const { RefCell::new(Vec::new()) });
 
 impl Scratch {
     pub fn new(len: usize) -> Self {
-        let mut buffer = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        let mut buffer = SPARE_BUFFERS.with_borrow_mut(Vec::pop).unwrap_or_default();
         buffer.resize(len);
         Self(buffer)
     }
@@ -95,7 +97,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        SPARE.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.0)));
+        SPARE_BUFFERS.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.0)));
     }
 }
 

@@ -1,8 +1,8 @@
-//! Dropout whose mask is a hash of each value's place, so that it is never stored.
+//! Dropout whose mask is a hash of each value's index, so that the mask need not be stored.
 
 use crate::{
-    Isa,
-    elementwise::{GRAIN, for_rows},
+    InstructionSet,
+    elementwise::{MIN_CHUNK_LEN, for_rows},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -12,27 +12,27 @@ pub struct Dropout {
 }
 
 impl Dropout {
-    /// 0 for a dropped value; for the others, what keeps the mean.
+    /// 0 for a dropped value, and 1 / (1 − rate) for a kept one, which preserves the mean.
     #[inline(always)]
-    pub fn factor(self, place: usize) -> f32 {
-        let mut bits = (place as u32).wrapping_mul(0x9E37_79B9) ^ self.seed;
+    pub fn factor(self, index: usize) -> f32 {
+        let mut bits = (index as u32).wrapping_mul(0x9E37_79B9) ^ self.seed;
         bits = (bits ^ bits >> 16).wrapping_mul(0x85EB_CA6B);
         bits = (bits ^ bits >> 13).wrapping_mul(0xC2B2_AE35);
         if bits < (f64::from(self.rate) * f64::from(u32::MAX)) as u32 { 0.0 } else { 1.0 / (1.0 - self.rate) }
     }
 
-    pub fn drop_values(self, isa: Isa, input: &[f32], output: &mut [f32]) {
+    pub fn drop_values(self, isa: InstructionSet, input: &[f32], output: &mut [f32]) {
         for_rows(
             isa,
             output,
-            GRAIN,
+            MIN_CHUNK_LEN,
             #[inline(always)]
-            move |chunk, output| self.drop_row(chunk * GRAIN, &input[chunk * GRAIN..], output),
+            move |chunk, output| self.drop_row(chunk * MIN_CHUNK_LEN, &input[chunk * MIN_CHUNK_LEN..], output),
         );
     }
 
     /// Drops a channel in all pixels of an event at once.
-    pub fn drop_channels(self, isa: Isa, [pixels, channels]: [usize; 2], input: &[f32], output: &mut [f32]) {
+    pub fn drop_channels(self, isa: InstructionSet, [pixels, channels]: [usize; 2], input: &[f32], output: &mut [f32]) {
         for_rows(
             isa,
             output,
@@ -43,9 +43,9 @@ impl Dropout {
     }
 
     #[inline(always)]
-    fn drop_row(self, first_place: usize, input: &[f32], output: &mut [f32]) {
+    fn drop_row(self, first_index: usize, input: &[f32], output: &mut [f32]) {
         for (i, (output, input)) in output.iter_mut().zip(input).enumerate() {
-            *output = input * self.factor(first_place + i);
+            *output = input * self.factor(first_index + i);
         }
     }
 }

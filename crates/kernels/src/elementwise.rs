@@ -2,15 +2,16 @@
 
 use rayon::prelude::*;
 
-use crate::Isa;
+use crate::InstructionSet;
 
-/// Fewer values than this are not worth a task of their own.
-pub(crate) const GRAIN: usize = 1 << 14;
+/// Fewer values than this are not worth handing to another thread.
+pub(crate) const MIN_CHUNK_LEN: usize = 1 << 14;
 
-/// Calls `work` with the number of each row of `values` and the row itself. It must be `#[inline(always)]`.
+/// Calls `work`, in parallel, with the index of each row of `values` and the row itself. `work` must be
+/// `#[inline(always)]`, or it would not be compiled for the instruction set.
 #[inline(always)]
-pub fn for_rows(isa: Isa, values: &mut [f32], width: usize, work: impl Fn(usize, &mut [f32]) + Sync) {
-    let rows = GRAIN.div_ceil(width);
+pub fn for_rows(isa: InstructionSet, values: &mut [f32], width: usize, work: impl Fn(usize, &mut [f32]) + Sync) {
+    let rows = MIN_CHUNK_LEN.div_ceil(width);
     values.par_chunks_mut(rows * width).enumerate().for_each(|(chunk, values)| {
         isa.run(
             #[inline(always)]
@@ -23,7 +24,7 @@ pub fn for_rows(isa: Isa, values: &mut [f32], width: usize, work: impl Fn(usize,
     });
 }
 
-/// ln(1 + x) from x = 0 up, without the call and the branches that would keep a loop scalar.
+/// ln(1 + x) for x ≥ 0. It has no library call and no branch, which would keep a loop from being vectorised.
 #[inline(always)]
 pub fn log1p(x: f32) -> f32 {
     // 1 + x is 2ⁿ·m with m from √½ to √2, and ln m is the odd series of (m − 1) / (m + 1).
@@ -33,14 +34,14 @@ pub fn log1p(x: f32) -> f32 {
     let s = (m - 1.0) / (m + 1.0);
     let square = s * s;
     let series = s * (2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0 + square * (2.0 / 9.0)))));
-    // What the sum has rounded away. It also keeps what is not finite so.
+    // The last term restores what 1 + x rounded away. It also keeps an infinite or NaN input from turning finite.
     power as f32 * std::f32::consts::LN_2 + (series + (x - (sum - 1.0)) / sum)
 }
 
 /// Replaces each value by `function` of itself and of the values at the same place in `others`.
 #[inline(always)]
 pub fn map<const N: usize>(
-    isa: Isa,
+    isa: InstructionSet,
     values: &mut [f32],
     others: [&[f32]; N],
     function: impl Fn(f32, [f32; N]) -> f32 + Sync + Copy,
@@ -48,11 +49,12 @@ pub fn map<const N: usize>(
     for_rows(
         isa,
         values,
-        GRAIN,
+        MIN_CHUNK_LEN,
         #[inline(always)]
         |chunk, values| {
-            let (len, function) = (values.len(), function);
-            let others: [&[f32]; N] = std::array::from_fn(|n| &others[n][chunk * GRAIN..][..len]);
+            let len = values.len();
+            let function = function;
+            let others: [&[f32]; N] = std::array::from_fn(|n| &others[n][chunk * MIN_CHUNK_LEN..][..len]);
             for (i, value) in values.iter_mut().enumerate() {
                 // SAFETY: each slice was cut to `len` above. A check here would keep the loop scalar.
                 *value = function(*value, std::array::from_fn(|n| unsafe { *others[n].get_unchecked(i) }));

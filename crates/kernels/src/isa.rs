@@ -2,12 +2,14 @@
 
 use std::fmt;
 
-/// An instruction set that this CPU has: there is no way to make another.
+/// The vector instructions to compute with. Variables of this type are called `isa`.
+///
+/// Only [`Self::available`] makes one, so holding one proves that this CPU has its instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Isa(pub(crate) Kind);
+pub struct InstructionSet(pub(crate) InstructionSetKind);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum InstructionSetKind {
     #[cfg(target_arch = "x86_64")]
     Avx512,
     #[cfg(target_arch = "x86_64")]
@@ -15,16 +17,16 @@ pub(crate) enum Kind {
     Portable,
 }
 
-impl Isa {
-    /// The fastest first.
+impl InstructionSet {
+    /// Those that this CPU has, with the fastest first.
     pub fn available() -> Vec<Self> {
         let mut kinds = Vec::new();
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            kinds.extend(is_x86_feature_detected!("avx512f").then_some(Kind::Avx512));
-            kinds.push(Kind::Avx2);
+            kinds.extend(is_x86_feature_detected!("avx512f").then_some(InstructionSetKind::Avx512));
+            kinds.push(InstructionSetKind::Avx2);
         }
-        kinds.push(Kind::Portable);
+        kinds.push(InstructionSetKind::Portable);
         kinds.into_iter().map(Self).collect()
     }
 
@@ -39,22 +41,22 @@ impl Isa {
     }
 }
 
-impl fmt::Display for Isa {
+impl fmt::Display for InstructionSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&format!("{:?}", self.0).to_lowercase())
     }
 }
 
 #[cfg(target_arch = "x86_64")]
-impl Isa {
+impl InstructionSet {
     #[inline(always)]
     pub(crate) fn with_avx512<R>(self, work: impl FnOnce() -> R) -> R {
         #[target_feature(enable = "avx512f,avx2,fma")]
         fn enabled<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        assert_eq!(self.0, Kind::Avx512);
-        // SAFETY: `available` found these features.
+        assert_eq!(self.0, InstructionSetKind::Avx512);
+        // SAFETY: only `available` makes this kind, and only on a CPU that has these features.
         unsafe { enabled(work) }
     }
 
@@ -64,8 +66,8 @@ impl Isa {
         fn enabled<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        assert_eq!(self.0, Kind::Avx2);
-        // SAFETY: `available` found these features.
+        assert_eq!(self.0, InstructionSetKind::Avx2);
+        // SAFETY: only `available` makes this kind, and only on a CPU that has these features.
         unsafe { enabled(work) }
     }
 }
@@ -75,7 +77,7 @@ macro_rules! vectorised {
     ($isa:expr, $V:ident => $body:expr) => {
         match $isa.0 {
             #[cfg(target_arch = "x86_64")]
-            $crate::isa::Kind::Avx512 => {
+            $crate::isa::InstructionSetKind::Avx512 => {
                 type $V = $crate::vector::Avx512;
                 $isa.with_avx512(
                     #[inline(always)]
@@ -83,14 +85,14 @@ macro_rules! vectorised {
                 )
             }
             #[cfg(target_arch = "x86_64")]
-            $crate::isa::Kind::Avx2 => {
+            $crate::isa::InstructionSetKind::Avx2 => {
                 type $V = $crate::vector::Avx2;
                 $isa.with_avx2(
                     #[inline(always)]
                     || $body,
                 )
             }
-            $crate::isa::Kind::Portable => {
+            $crate::isa::InstructionSetKind::Portable => {
                 type $V = $crate::vector::Portable;
                 $body
             }

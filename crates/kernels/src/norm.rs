@@ -1,9 +1,9 @@
 //! Batch normalisation: y = γ·(x − μ)/σ + β, with μ and σ of each channel over all rows.
 
-use crate::{Isa, elementwise::for_rows, reduction::sum_rows};
+use crate::{InstructionSet, elementwise::for_rows, reduction::sum_rows};
 
 /// Writes the mean of each channel, and then its biased variance.
-pub fn moments(isa: Isa, input: &[f32], moments: &mut [f32]) {
+pub fn moments(isa: InstructionSet, input: &[f32], moments: &mut [f32]) {
     let channels = moments.len() / 2;
     let Some(first) = input.get(..channels) else { return moments.fill(0.0) };
     let rows = input.len() / channels;
@@ -28,8 +28,15 @@ pub fn moments(isa: Isa, input: &[f32], moments: &mut [f32]) {
     }
 }
 
-/// y = scale·x + shift, with both given for each channel, and times `slope` where that is negative.
-pub fn scale_and_shift(isa: Isa, [scale, shift]: [&[f32]; 2], slope: f32, input: &[f32], output: &mut [f32]) {
+/// y = scale·x + shift, with both given for each channel. A negative y is then multiplied by `slope`, as in a leaky
+/// ReLU.
+pub fn scale_and_shift(
+    isa: InstructionSet,
+    [scale, shift]: [&[f32]; 2],
+    slope: f32,
+    input: &[f32],
+    output: &mut [f32],
+) {
     for_rows(
         isa,
         output,
@@ -52,10 +59,17 @@ pub struct Normalisation<'a> {
 }
 
 impl Normalisation<'_> {
-    /// Writes the input's gradient, unless that is empty, and returns those of γ and then β.
-    pub fn backward(&self, isa: Isa, input: &[f32], output_gradient: &[f32], input_gradient: &mut [f32]) -> Vec<f32> {
+    /// Writes the input's gradient, unless that slice is empty. Returns the gradient of γ, followed by that of β.
+    pub fn backward(
+        &self,
+        isa: InstructionSet,
+        input: &[f32],
+        output_gradient: &[f32],
+        input_gradient: &mut [f32],
+    ) -> Vec<f32> {
         let Self { mean, inverse_sigma, gamma } = *self;
-        let (channels, rows) = (mean.len(), input.len() / mean.len());
+        let channels = mean.len();
+        let rows = input.len() / mean.len();
         let pairs = |row: usize| input[row * channels..].iter().zip(&output_gradient[row * channels..]).zip(mean);
         let sums = sum_rows(
             isa,
@@ -73,10 +87,10 @@ impl Normalisation<'_> {
         let mut gradients = sums[..2 * channels].to_vec();
         gradients.iter_mut().zip(inverse_sigma).for_each(|(product, inverse)| *product *= inverse);
         // dx = scale·(dy − offset − slope·(x − μ))
-        let each = |term: &dyn Fn(usize) -> f32| (0..channels).map(term).collect::<Vec<_>>();
-        let scale = each(&|c| gamma[c] * inverse_sigma[c]);
-        let slope = each(&|c| gradients[c] * inverse_sigma[c] / rows as f32);
-        let offset = each(&|c| gradients[channels + c] / rows as f32);
+        let per_channel = |term: &dyn Fn(usize) -> f32| (0..channels).map(term).collect::<Vec<_>>();
+        let scale = per_channel(&|channel| gamma[channel] * inverse_sigma[channel]);
+        let slope = per_channel(&|channel| gradients[channel] * inverse_sigma[channel] / rows as f32);
+        let offset = per_channel(&|channel| gradients[channels + channel] / rows as f32);
         for_rows(
             isa,
             input_gradient,

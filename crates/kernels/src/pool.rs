@@ -1,14 +1,14 @@
 //! Pooling within one event: each output row is the sum, mean or maximum of a list of input rows.
 
 use crate::{
-    Isa,
+    InstructionSet,
     elementwise::add_row,
     isa::vectorised,
     vector::{LANES, Vector},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reduce {
+pub enum Reduction {
     Sum,
     Mean,
     Max,
@@ -16,8 +16,8 @@ pub enum Reduce {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Pooling {
-    pub isa: Isa,
-    pub reduce: Reduce,
+    pub isa: InstructionSet,
+    pub reduce: Reduction,
     pub channels: usize,
 }
 
@@ -36,49 +36,51 @@ impl Pooling {
         });
     }
 
-    /// The result for the first sixteen channels.
+    /// The sum, mean or maximum of these rows, for the first sixteen channels of `input`.
     #[inline(always)]
     fn reduced<V: Vector>(self, rows: impl ExactSizeIterator<Item = usize>, input: &[f32]) -> V {
-        let (count, is_max) = (rows.len(), self.reduce == Reduce::Max);
+        let count = rows.len();
+        let is_max = self.reduce == Reduction::Max;
         let mut result = V::splat(if is_max && count > 0 { f32::NEG_INFINITY } else { 0.0 });
         for row in rows {
             let values = V::read(&input[row * self.channels..]);
             result = if is_max { result.max(values) } else { result.add(values) };
         }
-        if self.reduce == Reduce::Mean && count > 1 { result.mul(V::splat(1.0 / count as f32)) } else { result }
+        if self.reduce == Reduction::Mean && count > 1 { result.mul(V::splat(1.0 / count as f32)) } else { result }
     }
 
-    /// `values` are the input and the output. Of equal maxima, the first takes the gradient.
+    /// Of equal maxima, the first takes the gradient.
     pub fn backward<W>(
         self,
         windows: impl Iterator<Item = W>,
-        values: [&[f32]; 2],
+        input: &[f32],
+        output: &[f32],
         gradient: &[f32],
-        to_input: &mut [f32],
+        input_gradient: &mut [f32],
     ) where
         W: ExactSizeIterator<Item = usize>,
     {
-        let (Self { isa, reduce, channels }, [input, output]) = (self, values);
-        to_input.fill(0.0);
+        let Self { isa, reduce, channels } = self;
+        input_gradient.fill(0.0);
         let mut unclaimed = crate::buffer::Scratch::new(channels);
         let unclaimed = &mut unclaimed[..];
         isa.run(
             #[inline(always)]
             || {
                 for ((gradient, output), rows) in gradient.chunks(channels).zip(output.chunks(channels)).zip(windows) {
-                    let share = if reduce == Reduce::Mean { 1.0 / rows.len() as f32 } else { 1.0 };
+                    let share = if reduce == Reduction::Mean { 1.0 / rows.len() as f32 } else { 1.0 };
                     unclaimed.iter_mut().zip(gradient).for_each(|(unclaimed, dy)| *unclaimed = share * dy);
                     for row in rows {
-                        let to_row = &mut to_input[row * channels..][..channels];
-                        if reduce == Reduce::Max {
+                        let row_gradient = &mut input_gradient[row * channels..][..channels];
+                        if reduce == Reduction::Max {
                             let values = input[row * channels..].iter().zip(output);
-                            for ((dx, dy), (x, y)) in to_row.iter_mut().zip(&mut *unclaimed).zip(values) {
+                            for ((dx, dy), (x, y)) in row_gradient.iter_mut().zip(&mut *unclaimed).zip(values) {
                                 let claimed = if x == y { *dy } else { 0.0 };
                                 *dx += claimed;
                                 *dy -= claimed;
                             }
                         } else {
-                            add_row(to_row, unclaimed);
+                            add_row(row_gradient, unclaimed);
                         }
                     }
                 }

@@ -4,18 +4,22 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-/// A point's lot is a hash of nothing but sums, products and remainders of 64-bit integers, which ONNX has too.
-pub(crate) const LOT_PRIME: i64 = (1 << 31) - 1;
-pub(crate) const LOT_FACTORS: [i64; 3] = [1_103_515_245, 747_796_405, 277_803_737];
-/// The lot's lowest digits are the rank, so that no two are equal.
-pub(crate) const LOT_RANKS: i64 = 1 << 30;
+pub(crate) const THINNING_PRIME: i64 = (1 << 31) - 1;
+pub(crate) const THINNING_FACTORS: [i64; 3] = [1_103_515_245, 747_796_405, 277_803_737];
+/// A key's lowest 30 bits are the point's index, so that no two keys of an event are equal.
+pub(crate) const THINNING_INDEX_RANGE: i64 = 1 << 30;
 
-fn lot(rank: usize, salt: u64) -> i64 {
-    let start = rank as i64 * LOT_FACTORS[0] + (salt % LOT_PRIME as u64) as i64 * LOT_FACTORS[1];
-    LOT_FACTORS.into_iter().fold(start % LOT_PRIME, |lot, term| (lot * lot + term) % LOT_PRIME) * LOT_RANKS
-        + rank as i64
+/// A pseudo-random key for a point. Thinning keeps the points with the lowest keys.
+///
+/// It uses only sums, products and remainders of 64-bit integers, so that an ONNX export can make the same choice.
+fn thinning_key(index: usize, salt: u64) -> i64 {
+    let start = index as i64 * THINNING_FACTORS[0] + (salt % THINNING_PRIME as u64) as i64 * THINNING_FACTORS[1];
+    let scramble = |hash: i64, term: i64| (hash * hash + term) % THINNING_PRIME;
+    let hash = THINNING_FACTORS.into_iter().fold(start % THINNING_PRIME, scramble);
+    hash * THINNING_INDEX_RANGE + index as i64
 }
 
+/// A hit as a network sees it. Its value is usually its energy.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
     /// `[layer, row, column]`
@@ -23,9 +27,11 @@ pub struct Point {
     pub value: f32,
 }
 
+/// The points of several events, one event after another and without padding.
 #[derive(Clone, Debug)]
 pub struct Batch {
     points: Vec<Point>,
+    /// The index of each event's first point, followed by the total number of points.
     starts: Vec<usize>,
 }
 
@@ -60,20 +66,22 @@ impl Batch {
         &self.points[self.range(event)]
     }
 
-    /// Keeps `most` of each event's points, drawn evenly, in their order. The draw follows from `seed` and the event's
-    /// place in the batch, or without a seed from nothing but its number of points.
-    pub(crate) fn thinned(&self, most: usize, seed: Option<u64>) -> Self {
+    /// Keeps a uniform random sample of at most `max_points` points of each event, in their order.
+    ///
+    /// The sample depends on `seed` and the event's index in the batch. Without a seed, it depends only on the event's
+    /// number of points.
+    pub(crate) fn thinned(&self, max_points: usize, seed: Option<u64>) -> Self {
         let mut thinned = Self::default();
         for event in 0..self.events() {
             let points = self.event(event);
-            if points.len() <= most {
+            if points.len() <= max_points {
                 thinned.push(points.iter().map(|point| (point.place, point.value)));
                 continue;
             }
             let salt = seed.map_or(points.len() as u64, |seed| seed.wrapping_add(event as u64));
-            let mut lots: Vec<i64> = (0..points.len()).map(|rank| lot(rank, salt)).collect();
-            let limit = *lots.select_nth_unstable(most - 1).1;
-            let kept = points.iter().enumerate().filter(|&(rank, _)| lot(rank, salt) <= limit);
+            let mut keys: Vec<i64> = (0..points.len()).map(|index| thinning_key(index, salt)).collect();
+            let limit = *keys.select_nth_unstable(max_points - 1).1;
+            let kept = points.iter().enumerate().filter(|&(index, _)| thinning_key(index, salt) <= limit);
             thinned.push(kept.map(|(_, point)| (point.place, point.value)));
         }
         thinned
@@ -104,20 +112,21 @@ pub enum Feature {
 
 impl Feature {
     pub(crate) fn compute(self, event: &[Point], output: &mut [f32]) {
-        let each = output.iter_mut().zip(event);
+        let outputs_and_points = output.iter_mut().zip(event);
         match self {
-            Self::Value => each.for_each(|(output, point)| *output = point.value),
-            Self::Layer => each.for_each(|(output, point)| *output = point.place[0]),
-            Self::Row => each.for_each(|(output, point)| *output = point.place[1]),
-            Self::Column => each.for_each(|(output, point)| *output = point.place[2]),
+            Self::Value => outputs_and_points.for_each(|(output, point)| *output = point.value),
+            Self::Layer => outputs_and_points.for_each(|(output, point)| *output = point.place[0]),
+            Self::Row => outputs_and_points.for_each(|(output, point)| *output = point.place[1]),
+            Self::Column => outputs_and_points.for_each(|(output, point)| *output = point.place[2]),
             Self::Share => {
-                let [total, ..] = moments(event);
-                each.for_each(|(output, point)| *output = point.value / total);
+                let [total, ..] = weighted_sums(event);
+                outputs_and_points.for_each(|(output, point)| *output = point.value / total);
             }
             Self::Radius => {
-                let [total, row, column] = moments(event);
-                let (row, column) = (row / total, column / total);
-                for (output, Point { place, .. }) in each {
+                let [total, row, column] = weighted_sums(event);
+                let row = row / total;
+                let column = column / total;
+                for (output, Point { place, .. }) in outputs_and_points {
                     *output = ((place[1] - row).powi(2) + (place[2] - column).powi(2)).sqrt();
                 }
             }
@@ -125,8 +134,8 @@ impl Feature {
     }
 }
 
-/// The sums of the values, and of the values times their rows and their columns.
-fn moments(event: &[Point]) -> [f32; 3] {
+/// `[Σ value, Σ value·row, Σ value·column]`
+fn weighted_sums(event: &[Point]) -> [f32; 3] {
     let add = |sums: [f64; 3], &Point { place: [_, row, column], value }: &Point| {
         [sums[0] + f64::from(value), sums[1] + f64::from(value * row), sums[2] + f64::from(value * column)]
     };
@@ -141,7 +150,7 @@ mod tests {
     fn thinning_is_even_and_in_inference_ignores_the_rest_of_the_batch() {
         let mut batch = Batch::default();
         for points in [3, 100, 100] {
-            batch.push((0..points).map(|rank| ([rank as f32, 0.0, 0.0], 1.0)));
+            batch.push((0..points).map(|index| ([index as f32, 0.0, 0.0], 1.0)));
         }
         let fixed = batch.thinned(25, None);
         assert_eq!((fixed.event(0), fixed.event(1).len(), fixed.event(1)), (batch.event(0), 25, fixed.event(2)));

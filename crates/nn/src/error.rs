@@ -1,3 +1,5 @@
+//! What can go wrong in building, storing or training a network.
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]

@@ -3,6 +3,7 @@
 //! - A [`Builder`] writes a [`Graph`] of [`Op`]s. Its input is a [`Batch`] of sparse volumes.
 //! - A [`Device`], such as [`Cpu`], turns a graph and its [`Weights`] into a [`Predictor`] or a [`Learner`].
 //! - A [`Trainer`] drives a learner through [`Examples`], which supply the batches and the loss.
+//! - [`TensorWriter`] and [`TensorFile`] store weights, and [`onnx`] exports a graph for other programs.
 //!
 //! ```
 //! use caloscope_nn::{Batch, Builder, Cpu, Device, Init, Reduce, Weights};
@@ -27,14 +28,14 @@ mod train;
 mod weights;
 
 pub use batch::{Batch, Feature, Point};
-pub use caloscope_kernels::{Dropout, Isa, Rule};
+pub use caloscope_kernels::{Dropout, InstructionSet, UpdateRule};
 pub use cpu::Cpu;
-pub use device::{Device, Learner, Predictor, State, dropout_at};
+pub use device::{Device, Learner, LearnerState, Predictor, dropout_at};
 pub use error::{Error, Result};
 pub use graph::{
     Builder, Function, GRAVITY, Graph, NORM_EPSILON, NORM_MOMENTUM, Node, Op, Over, Reduce, Role, Scope, Shape, Tensor,
     Value, Window, coordinates,
 };
 pub use tensor_file::{TensorFile, TensorWriter};
-pub use train::{Epoch, Examples, Loss, Optimiser, Report, Schedule, Trained, Trainer, Training};
+pub use train::{Epoch, Examples, Loss, Optimiser, Schedule, TrainedWeights, Trainer, Training, TrainingProgress};
 pub use weights::{Init, Weights};

@@ -1,6 +1,7 @@
 //! Safetensors files with one JSON header of our own: models and checkpoints.
 //!
-//! A tensor of one integer holds a checksum of the header and of all other tensors. The format is at <https://github.com/huggingface/safetensors#format>.
+//! A tensor of one integer holds a checksum of the header and of all other tensors. The format is specified at
+//! <https://github.com/huggingface/safetensors#format>.
 
 use std::{collections::HashMap, io, path::Path};
 
@@ -13,7 +14,7 @@ use crate::{Error, Graph, Result, Weights};
 const HEADER_KEY: &str = "caloscope";
 const CHECKSUM: &str = "checksum";
 
-/// Tensors count in the order of their names, whatever their order in the file.
+/// The tensors are hashed in the order of their names, so their order in the file does not matter.
 fn checksum(header: &str, tensors: &[(String, TensorView)]) -> [u8; 8] {
     let mut tensors: Vec<_> = tensors.iter().filter(|(name, _)| name != CHECKSUM).collect();
     tensors.sort_by_key(|(name, _)| name);
@@ -30,6 +31,7 @@ fn damaged(cause: impl ToString) -> Error {
     Error::File(cause.to_string())
 }
 
+/// A file that is being read.
 pub struct TensorFile<'a> {
     tensors: SafeTensors<'a>,
     header: String,
@@ -62,7 +64,8 @@ impl<'a> TensorFile<'a> {
         let read = |tensor: &crate::Tensor| {
             let view = self.tensors.tensor(&format!("{prefix}{}", tensor.name)).map_err(damaged)?;
             let values: Vec<f32> = view.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
-            if view.dtype() != Dtype::F32 || view.shape() != tensor.axes || !values.iter().all(|x| x.is_finite()) {
+            let has_right_form = view.dtype() == Dtype::F32 && view.shape() == tensor.axes;
+            if !has_right_form || !values.iter().all(|value| value.is_finite()) {
                 return Err(damaged(format!("{} is not {:?} finite numbers", tensor.name, tensor.axes)));
             }
             Ok(values)
@@ -81,29 +84,37 @@ impl<'a> TensorFile<'a> {
     }
 }
 
+/// Collects the tensors of a file that is to be written.
 #[derive(Default)]
-pub struct TensorWriter<'a>(Vec<(String, Dtype, Vec<usize>, &'a [u8])>);
+pub struct TensorWriter<'a> {
+    tensors: Vec<NamedTensor<'a>>,
+}
+
+struct NamedTensor<'a> {
+    name: String,
+    dtype: Dtype,
+    axes: Vec<usize>,
+    bytes: &'a [u8],
+}
 
 impl<'a> TensorWriter<'a> {
     pub fn weights(&mut self, graph: &Graph, prefix: &str, weights: &'a Weights) -> &mut Self {
         for (tensor, values) in graph.tensors().iter().zip(&weights.0) {
-            self.0.push((
-                format!("{prefix}{}", tensor.name),
-                Dtype::F32,
-                tensor.axes.clone(),
-                bytemuck::cast_slice(values),
-            ));
+            self.add(&format!("{prefix}{}", tensor.name), Dtype::F32, &tensor.axes, bytemuck::cast_slice(values));
         }
         self
     }
 
     pub fn floats(&mut self, name: &str, values: &'a [f32]) -> &mut Self {
-        self.0.push((name.to_owned(), Dtype::F32, vec![values.len()], bytemuck::cast_slice(values)));
-        self
+        self.add(name, Dtype::F32, &[values.len()], bytemuck::cast_slice(values))
     }
 
     pub fn integers(&mut self, name: &str, values: &'a [u64]) -> &mut Self {
-        self.0.push((name.to_owned(), Dtype::U64, vec![values.len()], bytemuck::cast_slice(values)));
+        self.add(name, Dtype::U64, &[values.len()], bytemuck::cast_slice(values))
+    }
+
+    fn add(&mut self, name: &str, dtype: Dtype, axes: &[usize], bytes: &'a [u8]) -> &mut Self {
+        self.tensors.push(NamedTensor { name: name.to_owned(), dtype, axes: axes.to_vec(), bytes });
         self
     }
 
@@ -111,7 +122,7 @@ impl<'a> TensorWriter<'a> {
         self.serialise(header, |views, header| safetensors::serialize(views, header))
     }
 
-    /// Writes beside `path` and renames.
+    /// Writes a temporary file beside `path` and renames it, so that the file is whole or absent.
     pub fn save(&self, header: &impl Serialize, path: &Path) -> Result<()> {
         self.serialise(header, |views, header| safetensors::serialize_to_file(views, header, path))
     }
@@ -122,10 +133,9 @@ impl<'a> TensorWriter<'a> {
         write: impl FnOnce(Vec<(String, TensorView)>, Option<HashMap<String, String>>) -> Result<T, SafeTensorError>,
     ) -> Result<T> {
         let header = serde_json::to_string(header).map_err(io::Error::from)?;
-        let views = self
-            .0
-            .iter()
-            .map(|(name, dtype, axes, bytes)| Ok((name.clone(), TensorView::new(*dtype, axes.clone(), bytes)?)));
+        let views = self.tensors.iter().map(|NamedTensor { name, dtype, axes, bytes }| {
+            Ok((name.clone(), TensorView::new(*dtype, axes.clone(), bytes)?))
+        });
         let mut views = views.collect::<Result<Vec<_>, SafeTensorError>>().map_err(io::Error::other)?;
         let checksum = checksum(&header, &views);
         views.push((CHECKSUM.to_owned(), TensorView::new(Dtype::U64, vec![1], &checksum).map_err(io::Error::other)?));

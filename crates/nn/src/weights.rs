@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Graph, Role};
 
-/// In the order of [`Graph::tensors`].
+/// Each tensor's values, in the order of [`Graph::tensors`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Weights(pub Vec<Vec<f32>>);
 
-/// How wide the even distribution of the first weights is.
+/// The width of the uniform distribution that the initial weights are drawn from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Init {
@@ -25,19 +25,22 @@ pub enum Init {
 impl Weights {
     pub fn random(graph: &Graph, init: Init, seed: u64) -> Self {
         let mut random = Pcg64Mcg::seed_from_u64(seed);
-        let mut fans = [1.0; 2];
+        // A bias has no fans of its own, and uses those of the weight before it.
+        let mut fan_in = 1.0_f32;
+        let mut fan_out = 1.0_f32;
         let values = |tensor: &crate::Tensor| {
             if let [rows, columns, inputs, outputs] = tensor.axes[..] {
-                fans = [inputs, outputs].map(|channels| (rows * columns * channels) as f32);
+                fan_in = (rows * columns * inputs) as f32;
+                fan_out = (rows * columns * outputs) as f32;
             }
-            let width = match (tensor.role, init) {
-                (Role::Weight | Role::Bias, Init::Torch) => fans[0].sqrt().recip(),
-                (Role::Weight, Init::Xavier) => (6.0 / (fans[0] + fans[1])).sqrt(),
-                (Role::Weight, Init::He) => (6.0 / fans[0]).sqrt(),
+            let half_width = match (tensor.role, init) {
+                (Role::Weight | Role::Bias, Init::Torch) => fan_in.sqrt().recip(),
+                (Role::Weight, Init::Xavier) => (6.0 / (fan_in + fan_out)).sqrt(),
+                (Role::Weight, Init::He) => (6.0 / fan_in).sqrt(),
                 (Role::Scale | Role::Variance, _) => return vec![1.0; tensor.values()],
                 (Role::Bias | Role::Shift | Role::Mean, _) => return vec![0.0; tensor.values()],
             };
-            (0..tensor.values()).map(|_| width * (2.0 * random.random::<f32>() - 1.0)).collect()
+            (0..tensor.values()).map(|_| half_width * (2.0 * random.random::<f32>() - 1.0)).collect()
         };
         Self(graph.tensors().iter().map(values).collect())
     }
@@ -45,7 +48,8 @@ impl Weights {
     /// Random weights for comparing two implementations. Batch norms shift far from zero, so that rounding seldom
     /// decides whether the ReLU after one opens, which would make the gradient jump.
     pub fn for_comparison(graph: &Graph, seed: u64) -> Self {
-        let (mut weights, mut random) = (Self::random(graph, Init::Torch, seed), Pcg64Mcg::seed_from_u64(!seed));
+        let mut weights = Self::random(graph, Init::Torch, seed);
+        let mut random = Pcg64Mcg::seed_from_u64(!seed);
         for (values, tensor) in weights.0.iter_mut().zip(graph.tensors()) {
             match tensor.role {
                 Role::Scale => values.fill_with(|| random.random_range(0.5..1.0)),

@@ -38,7 +38,7 @@ fn bench_lists_sizes_and_holds_another_device_against_the_default() {
     let bench = sandbox.json("bench resnet heatmap --batch 2,3 --seconds 0 --device portable");
     let rows = bench["rows"].as_array().unwrap();
     assert_eq!((rows.len(), &rows[1]["parameters"], &rows[1]["training"]["batch"]), (4, &14_066_306.into(), &3.into()));
-    if caloscope_nn::Isa::available().len() > 1 {
+    if caloscope_nn::InstructionSet::available().len() > 1 {
         assert!((1e-9..1e-4).contains(&rows[0]["difference"]["outputs"].as_f64().unwrap()), "{bench}");
     }
     sandbox.refuses("bench resnat", &["Did you mean \"resnet\""]);

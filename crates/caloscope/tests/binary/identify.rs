@@ -76,7 +76,7 @@ fn the_built_in_classifier_is_right_on_every_instruction_set() {
     let evaluation = sandbox.json("evaluate showers.parquet -o report");
     assert_eq!(evaluation["events"]["left_out"], 0);
     assert!(evaluation["models"][0]["against"][0]["two_class_accuracy"]["value"].as_f64().unwrap() > 0.99);
-    for isa in caloscope_nn::Isa::available() {
+    for isa in caloscope_nn::InstructionSet::available() {
         let scores = pion_scores(&sandbox, &format!("showers.parquet --device {isa}"));
         assert!(scores.iter().all(|(event, score)| (score - usual[event]).abs() < 1e-4), "{isa}");
     }

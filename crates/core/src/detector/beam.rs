@@ -18,9 +18,9 @@ pub struct Beam {
     pub half_width: Length,
     /// A Gaussian spread on top of that.
     pub sigma: Length,
-    /// From the z axis.
+    /// The polar angle from the z axis.
     pub angle: Angle,
-    /// Where it leans: 0 towards +x, and 90° towards +y.
+    /// The direction in which the beam is tilted: 0 is towards +x, and 90° towards +y.
     pub azimuth: Angle,
 }
 
@@ -47,7 +47,7 @@ impl Beam {
         Ok(self)
     }
 
-    /// The key that does not suit a face of this half size, and why.
+    /// If the beam does not suit a face of this half size, the key that is at fault and a message about it.
     pub fn fault(&self, half_size: [f64; 2]) -> Option<(&'static str, String)> {
         let [half_x, half_y] = half_size;
         let widths = [("half_width", self.half_width), ("sigma", self.sigma)];
@@ -57,33 +57,30 @@ impl Beam {
         if self.angle.0.abs() > MAX_ANGLE {
             return Some(("angle", format!("`angle` is {}, and the limit is {MAX_ANGLE} deg", self.angle)));
         }
-        let (width, sigma) = (self.half_width.0, self.sigma.0);
-        [
-            ("half_width", width, half_x.min(half_y)),
-            ("sigma", sigma, half_x.min(half_y)),
-            ("x", self.x.0.abs() + width, half_x),
-            ("y", self.y.0.abs() + width, half_y),
-        ]
-        .into_iter()
-        .find(|(_, reach, room)| reach > room)
-        .map(|(key, reach, room)| {
-            (
-                key,
-                format!(
-                    "with this `{key}` the beam reaches {reach:.1} mm from the axis, and the face ends at {room:.1} mm"
-                ),
-            )
-        })
+        let half_width = self.half_width.0;
+        // Each key, how far from the axis it takes the beam, and where the face ends.
+        let extents = [
+            ("half_width", half_width, half_x.min(half_y)),
+            ("sigma", self.sigma.0, half_x.min(half_y)),
+            ("x", self.x.0.abs() + half_width, half_x),
+            ("y", self.y.0.abs() + half_width, half_y),
+        ];
+        let (key, reach, edge) = extents.into_iter().find(|(_, reach, edge)| reach > edge)?;
+        let message = format!(
+            "with this `{key}` the beam reaches {reach:.1} mm from the axis, and the face ends at {edge:.1} mm"
+        );
+        Some((key, message))
     }
 
-    /// A unit vector.
+    /// The unit vector `[x, y, z]` along the beam.
     pub fn direction(&self) -> [f64; 3] {
-        let [(across, along), (y, x)] = [self.angle, self.azimuth].map(|angle| angle.0.to_radians().sin_cos());
-        [across * x, across * y, along]
+        let (sin_theta, cos_theta) = self.angle.0.to_radians().sin_cos();
+        let (sin_phi, cos_phi) = self.azimuth.0.to_radians().sin_cos();
+        [sin_theta * cos_phi, sin_theta * sin_phi, cos_theta]
     }
 }
 
-/// As [`Beam::with`] reads it.
+/// Writes the beam in the form that [`Beam::with`] reads.
 impl fmt::Display for Beam {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { x, y, half_width, sigma, angle, azimuth } = self;

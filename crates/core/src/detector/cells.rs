@@ -3,13 +3,14 @@
 use super::{Detector, Grid};
 use crate::{Hit, Result, refuse};
 
-/// How far from a cell's centre a hit may lie, in pitches. Beam files are a few mm off; a wrong unit or a wrong
-/// detector is further.
-const TOLERANCE: f64 = 0.25;
+/// How far from a cell's centre a hit may lie, in pitches. This accepts test-beam files, whose positions are a few mm
+/// off, and refuses a wrong unit or a wrong detector.
+const POSITION_TOLERANCE: f64 = 0.25;
 
+/// A cell of the grid, with its energy in MeV.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cell {
-    /// Counts along columns, then rows, then layers.
+    /// The column changes fastest, then the row, then the layer. See [`Grid::index`].
     pub index: u32,
     pub energy: f32,
 }
@@ -23,17 +24,18 @@ impl Grid {
         ((layer * self.rows + row) * self.columns + column) as u32
     }
 
-    /// `[layer, row, column]`
+    /// The `[layer, row, column]` of the cell with this index.
     #[inline]
     pub fn place(&self, index: u32) -> [usize; 3] {
-        // Division is faster in 32 bits, which the limit on cells allows.
-        let (rows, columns) = (self.rows as u32, self.columns as u32);
+        // Division is faster in 32 bits, and the limit on the number of cells lets every index fit.
+        let rows = self.rows as u32;
+        let columns = self.columns as u32;
         [index / columns / rows, index / columns % rows, index % columns].map(|at| at as usize)
     }
 
     /// Each cell's place and energy, as a network takes them.
     pub fn points(self, cells: &[Cell]) -> impl Iterator<Item = ([f32; 3], f32)> {
-        // From 32 bits, the conversion is one instruction.
+        // Going through `u32` makes the conversion to a float one instruction.
         cells.iter().map(move |cell| (self.place(cell.index).map(|at| at as u32 as f32), cell.energy))
     }
 
@@ -49,7 +51,8 @@ impl Grid {
 
     /// The x and y of a cell's centre, in mm.
     pub fn centre(&self, row: usize, column: usize) -> [f64; 2] {
-        [(column, self.columns), (row, self.rows)].map(|(at, of)| (at as f64 - (of - 1) as f64 / 2.0) * self.pitch.0)
+        [(column, self.columns), (row, self.rows)]
+            .map(|(at, count)| (at as f64 - (count - 1) as f64 / 2.0) * self.pitch.0)
     }
 }
 
@@ -60,7 +63,7 @@ impl Detector {
         let per_mm = [grid.pitch.0.recip(), self.layer_spacing().recip()];
         let mut deposits = Vec::with_capacity(hits.len());
         for hit @ &Hit { x, y, z, energy } in hits {
-            match locate(&grid, per_mm, hit) {
+            match locate_cell(&grid, per_mm, hit) {
                 Some(index) if self.has_cell(index) || energy <= 0.0 => deposits.push(Cell { index, energy }),
                 Some(_) => refuse!("the hit at x = {x}, y = {y} mm is where {} has no cell", self.name()),
                 None => refuse!("the hit at x = {x}, y = {y}, z = {z} mm is off the grid of {}", self.name()),
@@ -72,7 +75,8 @@ impl Detector {
     /// The index of the cell that a hit is in, whatever its energy.
     pub fn cell_of(&self, hit: &Hit) -> Option<u32> {
         let grid = self.grid();
-        locate(&grid, [grid.pitch.0.recip(), self.layer_spacing().recip()], hit).filter(|&index| self.has_cell(index))
+        locate_cell(&grid, [grid.pitch.0.recip(), self.layer_spacing().recip()], hit)
+            .filter(|&index| self.has_cell(index))
     }
 
     /// Adds up the deposits in each cell, and drops the cells that are dead, below the threshold or without energy.
@@ -80,7 +84,7 @@ impl Detector {
         // Sorted by energy too, so that sums round the same way for any hit order.
         deposits.sort_unstable_by(|a, b| a.index.cmp(&b.index).then(a.energy.total_cmp(&b.energy)));
         let threshold = self.response().threshold.0 as f32;
-        // Most events have one hit in a cell.
+        // Most events have at most one hit in each cell, and can skip the sums.
         if deposits.windows(2).any(|pair| pair[0].index == pair[1].index) {
             let sum = |same: &[Cell]| same.iter().map(|deposit| f64::from(deposit.energy)).sum::<f64>() as f32;
             let cells = deposits.chunk_by(|a, b| a.index == b.index);
@@ -95,7 +99,8 @@ impl Detector {
 
     /// A hit at the centre of each cell.
     pub fn hits(&self, cells: &[Cell]) -> Vec<Hit> {
-        let (grid, spacing) = (self.grid(), self.layer_spacing());
+        let grid = self.grid();
+        let spacing = self.layer_spacing();
         let hit = |cell: &Cell| {
             let [layer, row, column] = grid.place(cell.index);
             let [x, y] = grid.centre(row, column);
@@ -105,17 +110,18 @@ impl Detector {
     }
 }
 
+/// The index of the grid's cell whose centre is within the tolerance of the hit.
 #[inline]
-fn locate(grid: &Grid, [cells_per_mm, layers_per_mm]: [f64; 2], hit: &Hit) -> Option<u32> {
+fn locate_cell(grid: &Grid, [cells_per_mm, layers_per_mm]: [f64; 2], hit: &Hit) -> Option<u32> {
     let nearest = |position: f64, cells: usize| {
         // The cast saturates, so a position before the first cell is measured from that cell.
         let cell = (position + 0.5) as u32;
-        ((position - f64::from(cell)).abs() <= TOLERANCE && (cell as usize) < cells).then_some(cell as usize)
+        ((position - f64::from(cell)).abs() <= POSITION_TOLERANCE && (cell as usize) < cells).then_some(cell as usize)
     };
-    let across =
+    let nearest_transverse =
         |mm: f32, cells: usize| nearest(f64::from(mm) * cells_per_mm + f64::from(cells as u32 - 1) / 2.0, cells);
     let layer = nearest(f64::from(hit.z) * layers_per_mm, grid.layers)?;
-    Some(grid.index([layer, across(hit.y, grid.rows)?, across(hit.x, grid.columns)?]))
+    Some(grid.index([layer, nearest_transverse(hit.y, grid.rows)?, nearest_transverse(hit.x, grid.columns)?]))
 }
 
 #[cfg(test)]

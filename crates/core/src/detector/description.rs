@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{Beam, Outline};
-use crate::{Birks, Density, Energy, Length, Share, Time};
+use crate::{Birks, Density, Energy, Length, Percentage, Time};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,6 +38,7 @@ pub struct Grid {
     pub pitch: Length,
 }
 
+/// A sheet of one material that spans the detector's face.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Slab {
@@ -60,9 +61,9 @@ pub struct Material {
 pub struct Physics {
     /// One of Geant4's reference physics lists.
     pub list: String,
-    /// Quenches the light of the sensitive material.
+    /// Birks' constant, which quenches the light of the sensitive material.
     pub birks: Birks,
-    /// Later deposits are not read.
+    /// Deposits after this time are not read out.
     pub time_window: Option<Time>,
 }
 
@@ -86,16 +87,17 @@ pub struct Response {
     /// The Gaussian noise of each cell.
     pub noise: Energy,
     /// How far each cell's gain is from its calibration, the same in every event.
-    pub gain_spread: Share,
-    /// `[layer, row, column]`
+    pub gain_spread: Percentage,
+    /// The dead cells, each as `[layer, row, column]`.
     pub dead: Vec<[usize; 3]>,
-    pub dead_fraction: Share,
+    /// The percentage of cells that are dead, picked at random.
+    pub dead_fraction: Percentage,
     /// Picks the gains, and the cells of `dead_fraction`.
     pub seed: u64,
 }
 
 impl Response {
-    /// Photoelectrons for each MeV.
+    /// Photoelectrons per MeV.
     pub fn light_yield(&self) -> Option<f64> {
         self.photoelectrons_per_mev.or_else(|| Some(self.photoelectrons_per_mip? / self.mip?.0))
     }

@@ -16,9 +16,9 @@ impl Detector {
         let parts = [
             format!("Grid {{ layers: {layers}, rows: {rows}, columns: {columns}, pitch: Length({:?}) }}", pitch.0),
             format!("{} mm", self.gap().0),
-            format!("[{}]", joined(self.cover(), slab_text)),
-            format!("[{}]", joined(self.layer(), slab_text)),
-            format!("{{{}}}", joined(self.materials(), material_text)),
+            format!("[{}]", join_with_commas(self.cover(), slab_text)),
+            format!("[{}]", join_with_commas(self.layer(), slab_text)),
+            format!("{{{}}}", join_with_commas(self.materials(), material_text)),
             format!("Physics {{ list: {list:?}, birks: Birks({:?}), time_window: {time_window} }}", birks.0),
         ];
         let mut bytes = parts.join(" ").into_bytes();
@@ -43,7 +43,7 @@ impl Detector {
     }
 
     pub fn response_identity(&self) -> u64 {
-        // Every field is named, so that a new one cannot be forgotten. The dead cells count in their sorted form.
+        // Every field is named, so that a new one cannot be forgotten. The dead cells are hashed sorted, further down.
         let Response {
             mip,
             threshold,
@@ -84,7 +84,7 @@ impl Beam {
     }
 }
 
-fn joined<T>(items: impl IntoIterator<Item = T>, text: impl Fn(T) -> String) -> String {
+fn join_with_commas<T>(items: impl IntoIterator<Item = T>, text: impl Fn(T) -> String) -> String {
     items.into_iter().map(text).collect::<Vec<_>>().join(", ")
 }
 
@@ -93,7 +93,7 @@ fn slab_text(Slab { material, thickness, sensitive }: &Slab) -> String {
 }
 
 fn material_text((name, Material { density, mass_fractions }): (&String, &Material)) -> String {
-    let fractions = joined(mass_fractions, |(part, share)| format!("{part:?}: {share:?}"));
+    let fractions = join_with_commas(mass_fractions, |(part, share)| format!("{part:?}: {share:?}"));
     format!("{name:?}: Material {{ density: Density({:?}), mass_fractions: {{{fractions}}} }}", density.0)
 }
 

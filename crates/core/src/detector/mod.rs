@@ -1,4 +1,4 @@
-//! A detector, as its TOML file describes it. One that exists is valid.
+//! A detector, as its TOML file describes it. It is checked when it is read, so every [`Detector`] is valid.
 
 mod beam;
 mod cells;
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use beam::Beam;
 pub use cells::Cell;
-use check::Check;
+use check::DescriptionChecker;
 use description::Description;
 pub use description::{Grid, Material, Physics, Pileup, Response, Slab};
 use outline::Outline;
@@ -27,6 +27,8 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("padme", include_str!("../../detectors/padme.toml")),
 ];
 
+/// A calorimeter's geometry, physics, beam and response.
+///
 /// It is stored as its TOML text, so that event files and models carry all of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -54,7 +56,7 @@ impl Detector {
 
     pub fn from_toml(toml: &str) -> Result<Self> {
         let mut description: Description = parse_toml(toml)?;
-        Check(toml).all(&mut description)?;
+        DescriptionChecker { toml }.check(&mut description)?;
         let face = description.cells.face(description.grid);
         if !face.contains(&true) {
             return Err(fault_in_toml(toml, &["cells"], "every cell is left out"));
@@ -77,7 +79,7 @@ impl Detector {
         self.description.grid
     }
 
-    /// Whether each cell of a layer exists, along columns and then rows.
+    /// Whether each cell of a layer exists, with axes `[row, column]`.
     pub fn face(&self) -> &[bool] {
         &self.face
     }
@@ -119,7 +121,7 @@ impl Detector {
         &self.description.response
     }
 
-    /// The photons of an event, for a detector that sees many at once.
+    /// How photons pile up in an event, for a detector that sees many at once.
     pub fn pileup(&self) -> Option<Pileup> {
         self.description.pileup
     }

@@ -12,12 +12,12 @@ pub struct Outline {
     pub gap: Length,
     /// Cells whose centres are further from the axis are left out.
     pub radius: Option<Length>,
-    /// How many cells each row has, around its middle.
+    /// How many cells each row has. They are centred in the row.
     pub row_widths: Option<Vec<usize>>,
     pub holes: Vec<Hole>,
 }
 
-/// The first and the last of the rows and columns that are left out.
+/// A rectangle of cells that are left out. Its rows and columns are each given as `[first, last]`.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Hole {
@@ -26,13 +26,16 @@ pub struct Hole {
 }
 
 impl Outline {
-    /// Whether each cell of a layer exists, along columns and then rows.
+    /// Whether each cell of a layer exists, with axes `[row, column]`.
     pub fn face(&self, grid: Grid) -> Vec<bool> {
-        let inside = |at: usize| {
-            let (row, column) = (at / grid.columns, at % grid.columns);
+        let inside = |cell: usize| {
+            let row = cell / grid.columns;
+            let column = cell % grid.columns;
             let [x, y] = grid.centre(row, column);
-            self.radius.is_none_or(|radius| x.hypot(y) <= radius.0)
-                && self.row_widths.as_ref().is_none_or(|widths| (2 * column + 1).abs_diff(grid.columns) < widths[row])
+            let within_radius = self.radius.is_none_or(|radius| x.hypot(y) <= radius.0);
+            let half_cells_from_middle = (2 * column + 1).abs_diff(grid.columns);
+            let within_row = self.row_widths.as_ref().is_none_or(|widths| half_cells_from_middle < widths[row]);
+            within_radius && within_row
         };
         let mut face: Vec<bool> = (0..grid.rows * grid.columns).map(inside).collect();
         for &Hole { rows: [bottom, top], columns: [left, right] } in &self.holes {

@@ -2,7 +2,7 @@
 //!
 //! Each limit lies well outside what real events give, so that only a wrong unit crosses it.
 
-use caloscope_core::{Detector, Event, Geometry, Result, Scale, refuse};
+use caloscope_core::{Detector, Event, Geometry, HitScale, Result, refuse};
 use caloscope_io::{Quantity, Unit};
 
 use super::{FirstEvents, deposited_energy, median, quantile};
@@ -38,7 +38,7 @@ fn wrong_scale(events: &[Event], geometry: &Geometry) -> Option<WrongScale> {
     let largest = median(events.iter().filter_map(largest_of).filter(|&energy| energy > 0.0))?;
     let name = geometry.name();
     let (too_small, too_large, evidence);
-    if let Geometry::Points(Some(Scale { energy: usual, .. })) = *geometry {
+    if let Geometry::Points(Some(HitScale { energy: usual, .. })) = *geometry {
         too_small = typical < f64::from(usual) / 100.0;
         too_large = typical > 100.0 * f64::from(usual);
         evidence = format!("a typical hit has {typical:.2e} MeV, where the model's had {usual:.2e} MeV");

@@ -1,6 +1,6 @@
 //! Tells when positions are in another unit or frame than was said, or when indices count from another number.
 
-use caloscope_core::{Detector, Geometry, Hit, Result, Scale, refuse};
+use caloscope_core::{Detector, Geometry, Hit, HitScale, Result, refuse};
 use caloscope_io::{Field, Quantity, Unit};
 
 use super::FirstEvents;
@@ -84,7 +84,7 @@ impl FirstEvents<'_> {
     /// Without a grid to be off, positions can only be held against those that the model learned from.
     pub(super) fn check_length_scale(&self) -> Result<()> {
         if let Some(Geometry::Points(Some(usual))) = self.geometry
-            && let Some(found) = Scale::of(self.hits())
+            && let Some(found) = HitScale::of(self.hits())
             && self.events.len() >= MIN_EVENTS_FOR_SPREAD
             && !(usual.spread / MAX_SPREAD_FACTOR..=usual.spread * MAX_SPREAD_FACTOR).contains(&found.spread)
         {

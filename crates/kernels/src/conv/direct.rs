@@ -1,40 +1,47 @@
-//! Convolution as it is defined, less the taps on padding. Taps that read copies of one upsampled pixel are summed
-//! into one filter, so the upsampled map is never made.
+//! Convolution by its definition, skipping the taps that fall on padding.
+//!
+//! After upsampling, several taps read copies of one pixel. They are summed into one filter, so the upsampled map is
+//! never made.
 
 use rayon::prelude::*;
 
 use super::{
-    ConvShape, Finish, Method,
-    filters::{Layout, Mixing, PANEL},
-    gradient::Gradient,
-    product::Product,
-    stencil::{Link, Stencil},
+    BiasAndRelu, ConvAlgorithm, ConvShape,
+    filters::{FilterLayout, FilterMixing, MAX_PANEL_BLOCKS},
+    gradient::FilterGradient,
+    product::StencilProduct,
+    stencil::{Link, Stencil, TARGET},
 };
 use crate::{
-    Buffer, Isa, Update,
+    AlignedBuffer, InstructionSet, Update,
     buffer::Scratch,
-    reduction::{share, sum_of_parts},
+    reduction::{part_range, sum_of_parts},
     vector::LANES,
 };
 
-const SLAB_ROWS: usize = 384;
-const SLAB_PARTS: usize = 4;
+/// The events are worked through in chunks of about this many output pixels, which stay in cache.
+const CHUNK_ROWS: usize = 384;
+/// The number of partial sums that [`Direct::learn_by_chunks`] keeps.
+const CHUNK_PARTS: usize = 4;
 
 pub struct Direct {
-    isa: Isa,
-    layout: Layout,
+    isa: InstructionSet,
+    layout: FilterLayout,
     forward: Stencil,
     backward: Stencil,
-    /// From taps to filters and back, where they differ.
-    mixing: Option<[Mixing; 2]>,
+    /// After upsampling, this sums the taps into filters. Otherwise each tap is a filter.
+    mixing: Option<FilterMixing>,
+    /// Takes the filters' gradients back to the taps.
+    unmixing: Option<FilterMixing>,
 }
 
 impl Direct {
-    pub fn new(isa: Isa, shape: ConvShape) -> Self {
+    pub fn new(isa: InstructionSet, shape: ConvShape) -> Self {
         let upsampled = shape.upsample > 1;
+        // For each filter, the taps that it is the sum of.
         let mut filters: Vec<Vec<usize>> = (0..if upsampled { 0 } else { shape.taps() }).map(|tap| vec![tap]).collect();
         let mut links = Vec::new();
-        for target in 0..shape.pixels()[1] {
+        for target in 0..shape.pixels()[TARGET] {
             let mut reads: Vec<_> = shape.reads(target).collect();
             reads.sort_unstable();
             for same_source in reads.chunk_by(|a, b| a.0 == b.0) {
@@ -47,88 +54,99 @@ impl Direct {
             }
         }
         let terms = filters.iter().map(|taps| taps.iter().map(|&tap| (tap, 1.0)).collect()).collect();
-        let mixing = Mixing { terms, sources: shape.taps() };
+        let mixing = FilterMixing { terms, sources: shape.taps() };
         Self {
             isa,
             layout: shape.layout(filters.len()),
             forward: Stencil::new(shape.pixels(), filters.len(), &links),
             backward: Stencil::transposed(shape.pixels(), filters.len(), &links),
-            mixing: upsampled.then(|| [mixing.transposed(), mixing]).map(|[back, forth]| [forth, back]),
+            unmixing: upsampled.then(|| mixing.transposed()),
+            mixing: upsampled.then_some(mixing),
         }
     }
 
-    /// The values in a slab of the input and of the output. All panels work on one slab while it is in cache.
-    fn slab(&self) -> [usize; 2] {
+    /// The number of floats in a chunk of the input, and in a chunk of the output.
+    fn chunk_lens(&self) -> [usize; 2] {
         let [sources, targets] = self.forward.pixels();
-        // A region may be one pixel, so it takes many events to fill its tiles.
-        let events = SLAB_ROWS.div_ceil(targets).max(if self.forward.regions().len() > 1 { 64 } else { 1 });
-        [events * sources * self.layout.depth, events * targets * self.layout.width]
+        // A region may have only one pixel per event, and then needs many events to fill its tiles.
+        let events = CHUNK_ROWS.div_ceil(targets).max(if self.forward.regions().len() > 1 { 64 } else { 1 });
+        [events * sources * self.layout.input_channels, events * targets * self.layout.output_channels]
     }
 
-    /// For so many rows that reading them again for each panel would cost more than several copies of the sums.
-    fn learn_by_slabs(&self, source: &[f32], target_gradient: &[f32], mut update: Update) {
-        let (isa, layout, [inputs, outputs]) = (self.isa, self.layout, self.slab());
-        let slabs: Vec<_> = source.chunks(inputs).zip(target_gradient.chunks(outputs)).collect();
-        let sums = sum_of_parts(isa, SLAB_PARTS, layout.len(), |part, sums| {
-            for &(source, target_gradient) in &slabs[share(slabs.len(), part, SLAB_PARTS)] {
-                Gradient { isa, stencil: &self.forward, layout, source, target_gradient }.add_all(sums);
+    /// Reads each chunk once, for all panels. This needs several copies of the sums, which pays only for many rows.
+    fn learn_by_chunks(&self, source: &[f32], target_gradient: &[f32], mut update: Update) {
+        let isa = self.isa;
+        let layout = self.layout;
+        let [input_len, output_len] = self.chunk_lens();
+        let chunks: Vec<_> = source.chunks(input_len).zip(target_gradient.chunks(output_len)).collect();
+        let sums = sum_of_parts(isa, CHUNK_PARTS, layout.len(), |part, sums| {
+            for &(source, target_gradient) in &chunks[part_range(chunks.len(), part, CHUNK_PARTS)] {
+                FilterGradient { isa, stencil: &self.forward, layout, source, target_gradient }.add_all(sums);
             }
         });
         update.apply(isa, &sums[..layout.len()]);
     }
 
-    /// Vector multiplications an event.
+    /// The number of vector multiplications per event.
     pub fn cost(&self) -> usize {
-        self.forward.links() * self.layout.depth * self.layout.blocks()
+        self.forward.links() * self.layout.input_channels * self.layout.blocks()
     }
 }
 
-impl Method for Direct {
-    fn derive(&self, weights: &[f32], filters: &mut Buffer) -> bool {
-        let Some([mixing, _]) = &self.mixing else { return false };
+impl ConvAlgorithm for Direct {
+    fn derive(&self, weights: &[f32], filters: &mut AlignedBuffer) -> bool {
+        let Some(mixing) = &self.mixing else { return false };
         filters.resize(self.layout.len());
-        mixing.apply(self.isa, self.layout.depth, weights, filters);
+        mixing.apply(self.isa, self.layout.input_channels, weights, filters);
         true
     }
 
-    fn forward(&self, filters: &[f32], source: &[f32], finish: Finish, output: &mut [f32]) {
-        let [inputs, outputs] = self.slab();
-        output.par_chunks_mut(outputs).zip(source.par_chunks(inputs)).for_each(|(output, source)| {
-            Product { isa: self.isa, stencil: &self.forward, layout: self.layout, source, finish }.run(filters, output);
+    fn forward(&self, filters: &[f32], source: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]) {
+        let [input_len, output_len] = self.chunk_lens();
+        output.par_chunks_mut(output_len).zip(source.par_chunks(input_len)).for_each(|(output, source)| {
+            StencilProduct { isa: self.isa, stencil: &self.forward, layout: self.layout, source, bias_and_relu }
+                .run(filters, output);
         });
     }
 
     fn input_gradient(&self, filters: &[f32], source: &[f32], input_gradient: &mut [f32]) {
-        let (layout, finish) = (self.layout.transposed(), Finish::default());
-        // Larger slabs, since each transposes the filters anew.
-        let [inputs, outputs] = self.slab().map(|values| 2 * values);
-        input_gradient.par_chunks_mut(inputs).zip(source.par_chunks(outputs)).for_each(|(input_gradient, source)| {
-            let product = Product { isa: self.isa, stencil: &self.backward, layout, source, finish };
-            product.run_transposed(filters, self.forward.used(), input_gradient);
-        });
+        let layout = self.layout.transposed();
+        let bias_and_relu = BiasAndRelu::default();
+        // The chunks are larger here, since the filters are transposed again for each.
+        let [input_len, output_len] = self.chunk_lens().map(|values| 2 * values);
+        input_gradient.par_chunks_mut(input_len).zip(source.par_chunks(output_len)).for_each(
+            |(input_gradient, source)| {
+                let product = StencilProduct { isa: self.isa, stencil: &self.backward, layout, source, bias_and_relu };
+                product.run_transposed(filters, self.forward.used_filters(), input_gradient);
+            },
+        );
     }
 
     fn learn(&self, source: &[f32], target_gradient: &[f32], mut update: Update) {
         let Self { isa, layout, .. } = *self;
-        if self.mixing.is_none() && layout.blocks() > PANEL && source.len() >= 2 * SLAB_PARTS * self.slab()[0] {
-            return self.learn_by_slabs(source, target_gradient, update);
+        let has_several_panels = layout.blocks() > MAX_PANEL_BLOCKS;
+        let has_many_chunks = source.len() >= 2 * CHUNK_PARTS * self.chunk_lens()[0];
+        if self.mixing.is_none() && has_several_panels && has_many_chunks {
+            return self.learn_by_chunks(source, target_gradient, update);
         }
-        let gradient = Gradient { isa, stencil: &self.forward, layout, source, target_gradient };
-        let (parts, width) = (gradient.parts(), layout.panel_blocks());
+        let gradient = FilterGradient { isa, stencil: &self.forward, layout, source, target_gradient };
+        let parts = gradient.parts();
+        let panel_blocks = layout.panel_blocks();
         let block_weights = update.weights.len() / layout.blocks();
-        update.chunks(width * block_weights).enumerate().for_each(|(panel, mut update)| {
+        update.chunks(panel_blocks * block_weights).enumerate().for_each(|(panel, mut update)| {
             let blocks = update.weights.len() / block_weights;
             let len = blocks * layout.block_len();
-            let sums = sum_of_parts(isa, parts, len, |part, sums| gradient.add(panel * width, [part, parts], sums));
-            if let Some([_, unmixing]) = &self.mixing {
+            let sums =
+                sum_of_parts(isa, parts, len, |part, sums| gradient.add(panel * panel_blocks, [part, parts], sums));
+            if let Some(unmixing) = &self.unmixing {
                 let mut taps = Scratch::new(update.weights.len());
-                unmixing.apply(isa, layout.depth, &sums, &mut taps);
+                unmixing.apply(isa, layout.input_channels, &sums, &mut taps);
                 return update.step(isa, &taps);
             }
             for block in 0..blocks {
-                for filter in self.forward.used() {
-                    let start = block * layout.block_len() + filter * layout.depth * LANES;
-                    let range = start..start + layout.depth * LANES;
+                for filter in self.forward.used_filters() {
+                    let start = block * layout.block_len() + filter * layout.input_channels * LANES;
+                    let range = start..start + layout.input_channels * LANES;
                     update.part(range.clone()).step(isa, &sums[range]);
                 }
             }

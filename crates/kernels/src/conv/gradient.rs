@@ -3,71 +3,72 @@
 use rayon::prelude::*;
 
 use super::{
-    filters::{Layout, PANEL},
-    stencil::{Run, Stencil},
+    filters::{FilterLayout, MAX_PANEL_BLOCKS},
+    stencil::{PixelRun, SOURCE, Stencil, TARGET},
     tile::{Tile, in_tiles},
 };
 use crate::{
-    Isa,
+    InstructionSet,
     buffer::Scratch,
     isa::vectorised,
-    reduction::{MAX_PARTS, share},
+    reduction::{MAX_PARTS, part_range},
     vector::{LANES, Vector},
 };
 
-/// The rows whose gradients are packed together, to stay in the first-level cache.
+/// How many rows of the gradient are packed together. They must fit in the first-level cache.
 const PASS_ROWS: usize = 96;
 
-pub struct Gradient<'a> {
-    pub isa: Isa,
+pub struct FilterGradient<'a> {
+    pub isa: InstructionSet,
     pub stencil: &'a Stencil,
-    pub layout: Layout,
+    pub layout: FilterLayout,
     pub source: &'a [f32],
     pub target_gradient: &'a [f32],
 }
 
-impl Gradient<'_> {
+impl FilterGradient<'_> {
     fn events(&self) -> usize {
-        self.source.len() / (self.stencil.pixels()[0] * self.layout.depth)
+        self.source.len() / (self.stencil.pixels()[SOURCE] * self.layout.input_channels)
     }
 
-    /// Into how many parts the rows should be split. Each needs sums of its own, so it must use them often.
+    /// Into how many parts to split the rows. Each part needs its own copy of the sums, so small jobs get few.
     pub fn parts(&self) -> usize {
         let uses = self.events() * self.stencil.links() / self.stencil.filters();
-        let panels = self.layout.blocks().div_ceil(PANEL);
+        let panels = self.layout.blocks().div_ceil(MAX_PANEL_BLOCKS);
         1 << (uses / 256).clamp(1, MAX_PARTS.div_ceil(panels)).ilog2()
     }
 
-    /// Adds to all filters.
+    /// Adds the gradient of all filters to `sums`.
     pub fn add_all(&self, sums: &mut [f32]) {
         let blocks = self.layout.panel_blocks();
         let panels = sums.par_chunks_mut(blocks * self.layout.block_len());
         panels.enumerate().for_each(|(panel, sums)| self.add(panel * blocks, [0, 1], sums));
     }
 
-    /// Adds the `part`th of `parts` shares of the rows to a panel, which starts at `first_block`.
+    /// Adds the gradient from one of `parts` shares of the rows to `sums`, which is the panel that starts at
+    /// `first_block`.
     pub fn add(&self, first_block: usize, [part, parts]: [usize; 2], sums: &mut [f32]) {
-        let Layout { depth, width, filters } = self.layout;
+        let FilterLayout { input_channels, output_channels, filters } = self.layout;
         assert_eq!(filters, self.stencil.filters());
         let blocks = sums.len() / self.layout.block_len();
-        let mut packed = Scratch::new(PANEL * PASS_ROWS * LANES);
+        let mut packed = Scratch::new(MAX_PANEL_BLOCKS * PASS_ROWS * LANES);
         let mut offsets = [[0; 2]; PASS_ROWS];
         for region in self.stencil.regions().iter().filter(|region| !region.runs.is_empty()) {
-            let rows = share(self.events() * region.pixels.len(), part, parts);
+            let rows = part_range(self.events() * region.pixels.len(), part, parts);
             let passes = rows.len().div_ceil(PASS_ROWS);
-            let mut walk = self.stencil.offsets(region, rows.clone(), [depth, width]);
+            let mut row_offsets = self.stencil.offsets(region, rows.clone(), [input_channels, output_channels]);
             for pass in 0..passes {
-                let offsets = &mut offsets[..share(rows.len(), pass, passes).len()];
-                offsets.fill_with(|| walk.next_row());
+                let offsets = &mut offsets[..part_range(rows.len(), pass, passes).len()];
+                offsets.fill_with(|| row_offsets.next_row());
                 vectorised!(self.isa, V => {
                     let lines = packed.as_chunks_mut::<LANES>().0;
                     for (offset, lines) in offsets.iter().zip(lines.chunks_mut(blocks)) {
-                        let channels = self.target_gradient[offset[1]..][first_block * LANES..width].chunks(LANES);
-                        for (line, channels) in lines.iter_mut().zip(channels) {
+                        let row = &self.target_gradient[offset[TARGET]..][first_block * LANES..output_channels];
+                        for (line, channels) in lines.iter_mut().zip(row.chunks(LANES)) {
                             V::read(channels).store(line);
                         }
                     }
-                    let pass = Pass { gradient: self, offsets, packed: &packed, blocks };
+                    let pass = GradientPass { gradient: self, offsets, packed: &packed, blocks };
                     for run in &region.runs {
                         in_tiles!(V, blocks, pass.run(run, sums));
                     }
@@ -77,22 +78,25 @@ impl Gradient<'_> {
     }
 }
 
-struct Pass<'a> {
-    gradient: &'a Gradient<'a>,
+/// Some rows of a region, with their target gradients packed side by side.
+struct GradientPass<'a> {
+    gradient: &'a FilterGradient<'a>,
     offsets: &'a [[usize; 2]],
-    /// `[row, block, 16]`
+    /// `[row, block, output in the block]`
     packed: &'a [f32],
     blocks: usize,
 }
 
-impl Pass<'_> {
+impl GradientPass<'_> {
     #[inline(always)]
-    fn run<V: Vector, const ROWS: usize, const BLOCKS: usize>(&self, block: usize, run: &Run, sums: &mut [f32]) {
-        let depth = self.gradient.layout.depth;
-        let (len, sums) = (run.pixels * depth, sums.as_chunks_mut().0);
+    fn run<V: Vector, const ROWS: usize, const BLOCKS: usize>(&self, block: usize, run: &PixelRun, sums: &mut [f32]) {
+        let input_channels = self.gradient.layout.input_channels;
+        let len = run.pixels * input_channels;
+        let sums = sums.as_chunks_mut().0;
         let mut input = 0;
         while input < len {
-            let (source, filter) = (run.source * depth + input, run.filter * depth + input);
+            let source = run.source * input_channels + input;
+            let filter = run.filter * input_channels + input;
             input += match len - input {
                 left if left >= ROWS => self.tile::<V, ROWS, BLOCKS>(block, [source, filter], sums),
                 4.. => self.tile::<V, 4, BLOCKS>(block, [source, filter], sums),
@@ -115,17 +119,17 @@ impl Pass<'_> {
         assert!(block + BLOCKS <= self.blocks);
         for (offset, vectors) in self.offsets.iter().zip(self.packed.chunks_exact(self.blocks * LANES)) {
             // The rows are far apart, so the CPU cannot guess what the next tiles will read.
-            V::prefetch(first.wrapping_add(offset[0] + 2 * LANES));
-            // SAFETY: the inputs lie within the run, and the stencil's runs within an event of the source.
-            unsafe { tile.add(&inputs, offset[0], vectors.as_ptr().add(block * LANES), LANES) };
+            V::prefetch(first.wrapping_add(offset[SOURCE] + 2 * LANES));
+            // SAFETY: the inputs lie in the run, a stencil's runs lie in one event, and the blocks were checked above.
+            unsafe { tile.add(&inputs, offset[SOURCE], vectors.as_ptr().add(block * LANES), LANES) };
         }
         let block_rows = self.gradient.layout.block_len() / LANES;
         let sums = &mut sums[block * block_rows + filter..][..(BLOCKS - 1) * block_rows + ROWS];
         tile.each(
             #[inline(always)]
-            |row, j, sum| {
-                // SAFETY: the slice was just cut to end with the last of these.
-                let total = unsafe { sums.get_unchecked_mut(j * block_rows + row) };
+            |row, tile_block, sum| {
+                // SAFETY: `sums` was just cut to end at the index of the tile's last row and block.
+                let total = unsafe { sums.get_unchecked_mut(tile_block * block_rows + row) };
                 sum.add(V::load(total)).store(total);
             },
         );

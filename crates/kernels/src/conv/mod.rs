@@ -1,7 +1,16 @@
 //! Convolutions of maps with axes `[event, row, column, channel]`, forward and backward.
 //!
-//! Three methods do the least arithmetic for different shapes: [`direct`], [`winograd`] and [`narrow`]. Each is a
+//! Three algorithms do the least arithmetic for different shapes: [`direct`], [`winograd`] and [`narrow`]. Each is a
 //! [`stencil`] of matrix products, with or without a transform on either side, and all end in one register [`tile`].
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | tap | one position in the convolution's kernel |
+//! | filter | a matrix of input by output channels: one tap's weights, or a weighted sum of several taps' |
+//! | block | sixteen output channels, which fill one vector |
+//! | panel | up to four blocks, which are computed together |
+//! | row | one pixel of one event, with all its channels |
+//! | source, target | what a product reads and writes: the input and the output, or their gradients the other way round |
 
 mod direct;
 mod filters;
@@ -13,9 +22,9 @@ mod tile;
 mod transform;
 mod winograd;
 
-use filters::Layout;
+use filters::FilterLayout;
 
-use crate::{Buffer, Isa, Update, vector::Vector};
+use crate::{AlignedBuffer, InstructionSet, Update, vector::Vector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ConvShape {
@@ -35,6 +44,10 @@ impl ConvShape {
         Self { size: [1, 1], inputs, outputs, kernel: [1, 1], stride: 1, padding: [0, 0], upsample: 1 }
     }
 
+    fn is_pointwise(&self) -> bool {
+        self.kernel == [1, 1] && self.stride == 1 && self.padding == [0, 0] && self.upsample == 1
+    }
+
     fn output_size(&self) -> [usize; 2] {
         [0, 1].map(|axis| {
             (self.size[axis] * self.upsample + 2 * self.padding[axis] - self.kernel[axis]) / self.stride + 1
@@ -50,11 +63,11 @@ impl ConvShape {
         self.kernel[0] * self.kernel[1]
     }
 
-    fn layout(&self, filters: usize) -> Layout {
-        Layout { filters, depth: self.inputs, width: self.outputs }
+    fn layout(&self, filters: usize) -> FilterLayout {
+        FilterLayout { filters, input_channels: self.inputs, output_channels: self.outputs }
     }
 
-    /// The taps of an output pixel that do not fall on padding, each after the input pixel that it reads.
+    /// For an output pixel, each `(input pixel, tap)` that does not fall on padding.
     fn reads(&self, pixel: usize) -> impl Iterator<Item = (usize, usize)> {
         let columns = self.output_size()[1];
         let along = move |axis: usize, place: usize| {
@@ -70,55 +83,57 @@ impl ConvShape {
     }
 }
 
-/// What happens to each output while it is still in a register.
+/// What is applied to each output while it is still in a register.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Finish<'a> {
-    /// Empty for none.
+pub struct BiasAndRelu<'a> {
+    /// One for each output channel, or empty for no bias.
     pub bias: &'a [f32],
     pub relu: bool,
 }
 
-impl Finish<'_> {
-    /// The bias of sixteen channels.
+impl BiasAndRelu<'_> {
+    /// The biases of the sixteen channels from `channel` on.
     #[inline(always)]
     fn bias<V: Vector>(&self, channel: usize) -> V {
         V::read(self.bias.get(channel..).unwrap_or_default())
     }
 }
 
-trait Method: Send + Sync {
-    /// Makes the filters that this method multiplies by. Returns false where those are the weights themselves.
-    fn derive(&self, weights: &[f32], filters: &mut Buffer) -> bool;
-    fn forward(&self, filters: &[f32], input: &[f32], finish: Finish, output: &mut [f32]);
+trait ConvAlgorithm: Send + Sync {
+    /// Makes the filters that this algorithm multiplies by. Returns false where those are the weights themselves.
+    fn derive(&self, weights: &[f32], filters: &mut AlignedBuffer) -> bool;
+    fn forward(&self, filters: &[f32], input: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]);
     fn input_gradient(&self, filters: &[f32], output_gradient: &[f32], input_gradient: &mut [f32]);
     fn learn(&self, input: &[f32], output_gradient: &[f32], update: Update);
 }
 
 pub struct Convolution {
     shape: ConvShape,
-    method: Box<dyn Method>,
+    algorithm: Box<dyn ConvAlgorithm>,
 }
 
 impl Convolution {
-    /// `batch` is the number of events between changes of the weights, if they change. It only guides the method.
-    pub fn new(isa: Isa, mut shape: ConvShape, batch: Option<usize>) -> Self {
-        if (shape.kernel, shape.stride, shape.padding, shape.upsample) == ([1, 1], 1, [0, 0], 1) {
+    /// `training_batch` is the number of events in a training step, or `None` for inference. It only guides the choice
+    /// of the algorithm.
+    pub fn new(isa: InstructionSet, mut shape: ConvShape, training_batch: Option<usize>) -> Self {
+        if shape.is_pointwise() {
+            // No pixel sees another, so each can be treated as an event of its own.
             shape.size = [1, 1];
         }
-        let method: Box<dyn Method> = if narrow::suits(&shape) {
+        let algorithm: Box<dyn ConvAlgorithm> = if narrow::suits(&shape) {
             Box::new(narrow::Narrow::new(isa, shape))
         } else {
             let direct = direct::Direct::new(isa, shape);
-            match winograd::Winograd::cheaper_than(direct.cost(), isa, shape, batch) {
+            match winograd::Winograd::cheaper_than(direct.cost(), isa, shape, training_batch) {
                 Some(winograd) => Box::new(winograd),
                 None => Box::new(direct),
             }
         };
-        Self { shape, method }
+        Self { shape, algorithm }
     }
 
     /// Puts weights with axes `[kernel row, kernel column, input, output]` in the order that the kernels read.
-    pub fn arrange(&self, plain: &[f32]) -> Buffer {
+    pub fn arrange(&self, plain: &[f32]) -> AlignedBuffer {
         self.shape.layout(self.shape.taps()).arrange(plain)
     }
 
@@ -128,29 +143,29 @@ impl Convolution {
     }
 
     /// Fills `derived` with the filters for these weights, or empties it if they are the weights themselves.
-    pub fn derive(&self, weights: &[f32], derived: &mut Buffer) {
-        if !self.method.derive(weights, derived) {
+    pub fn derive(&self, weights: &[f32], derived: &mut AlignedBuffer) {
+        if !self.algorithm.derive(weights, derived) {
             derived.resize(0);
         }
     }
 
-    pub fn forward(&self, filters: &[f32], input: &[f32], finish: Finish, output: &mut [f32]) {
-        self.check(input, output);
-        self.method.forward(filters, input, finish, output);
+    pub fn forward(&self, filters: &[f32], input: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]) {
+        self.check_lengths(input, output);
+        self.algorithm.forward(filters, input, bias_and_relu, output);
     }
 
     pub fn input_gradient(&self, filters: &[f32], output_gradient: &[f32], input_gradient: &mut [f32]) {
-        self.check(input_gradient, output_gradient);
-        self.method.input_gradient(filters, output_gradient, input_gradient);
+        self.check_lengths(input_gradient, output_gradient);
+        self.algorithm.input_gradient(filters, output_gradient, input_gradient);
     }
 
     /// Computes the weights' gradient and takes the optimiser's step. Taps that only ever see padding do not move.
     pub fn learn(&self, input: &[f32], output_gradient: &[f32], update: Update) {
-        self.check(input, output_gradient);
-        self.method.learn(input, output_gradient, update);
+        self.check_lengths(input, output_gradient);
+        self.algorithm.learn(input, output_gradient, update);
     }
 
-    fn check(&self, input: &[f32], output: &[f32]) {
+    fn check_lengths(&self, input: &[f32], output: &[f32]) {
         let [sources, targets] = self.shape.pixels();
         let events = input.len() / (sources * self.shape.inputs);
         assert_eq!(

@@ -5,6 +5,11 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
+/// Counts and offsets come in pairs `[source, target]`, with these indices.
+pub const SOURCE: usize = 0;
+pub const TARGET: usize = 1;
+
+/// One term of a convolution: the target pixel gains the source pixel times the filter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Link {
     pub target: usize,
@@ -14,17 +19,18 @@ pub struct Link {
 
 /// Consecutive source pixels that meet consecutive filters, so that their channels are one stretch of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Run {
-    /// From the pattern's first source pixel.
+pub struct PixelRun {
+    /// Counted from the pattern's first source pixel.
     pub source: usize,
     pub filter: usize,
     pub pixels: usize,
 }
 
+/// The target pixels that share one pattern of runs.
 pub struct Region {
-    /// The first source pixel of the pattern, and the target pixel.
+    /// `[source, target]` for each target pixel, where the source is the first pixel of its pattern.
     pub pixels: Vec<[usize; 2]>,
-    pub runs: Vec<Run>,
+    pub runs: Vec<PixelRun>,
 }
 
 /// Every target pixel is in exactly one region, and every link is within bounds. The kernels' safety rests on that.
@@ -32,37 +38,37 @@ pub struct Stencil {
     pixels: [usize; 2],
     filters: usize,
     regions: Vec<Region>,
-    used: Vec<usize>,
+    used_filters: Vec<usize>,
 }
 
 impl Stencil {
     /// `pixels` counts the source and the target pixels of an event.
     pub fn new(pixels: [usize; 2], filters: usize, links: &[Link]) -> Self {
-        let mut feeds = vec![Vec::new(); pixels[1]];
+        let mut links_by_target = vec![Vec::new(); pixels[TARGET]];
         for link in links {
-            assert!(link.source < pixels[0] && link.filter < filters);
-            feeds[link.target].push((link.source, link.filter));
+            assert!(link.source < pixels[SOURCE] && link.filter < filters);
+            links_by_target[link.target].push((link.source, link.filter));
         }
-        let mut regions = BTreeMap::<Vec<Run>, Vec<[usize; 2]>>::new();
-        for (target, mut feed) in feeds.into_iter().enumerate() {
-            feed.sort_unstable();
-            let first = feed.first().map_or(0, |&(source, _)| source);
-            let runs = feed.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b);
-            let runs = runs.map(|run| Run { source: run[0].0 - first, filter: run[0].1, pixels: run.len() });
+        let mut regions = BTreeMap::<Vec<PixelRun>, Vec<[usize; 2]>>::new();
+        for (target, mut target_links) in links_by_target.into_iter().enumerate() {
+            target_links.sort_unstable();
+            let first = target_links.first().map_or(0, |&(source, _)| source);
+            let runs = target_links.chunk_by(|&(source, filter), &next| next == (source + 1, filter + 1));
+            let runs = runs.map(|run| PixelRun { source: run[0].0 - first, filter: run[0].1, pixels: run.len() });
             regions.entry(runs.collect()).or_default().push([first, target]);
         }
-        let mut used: Vec<usize> = links.iter().map(|link| link.filter).collect();
-        used.sort_unstable();
-        used.dedup();
+        let mut used_filters: Vec<usize> = links.iter().map(|link| link.filter).collect();
+        used_filters.sort_unstable();
+        used_filters.dedup();
         Self {
             pixels,
             filters,
             regions: regions.into_iter().map(|(runs, pixels)| Region { pixels, runs }).collect(),
-            used,
+            used_filters,
         }
     }
 
-    /// The stencil of the backward pass, for filters in the order that `Layout::transpose` gives.
+    /// The stencil of the backward pass, for filters in the order that `FilterLayout::transpose` gives.
     pub fn transposed([sources, targets]: [usize; 2], filters: usize, links: &[Link]) -> Self {
         let flip = |link: &Link| Link { target: link.source, source: link.target, filter: filters - 1 - link.filter };
         Self::new([targets, sources], filters, &links.iter().map(flip).collect::<Vec<_>>())
@@ -81,8 +87,8 @@ impl Stencil {
     }
 
     /// The filters that some link goes through.
-    pub fn used(&self) -> &[usize] {
-        &self.used
+    pub fn used_filters(&self) -> &[usize] {
+        &self.used_filters
     }
 
     pub fn links(&self) -> usize {
@@ -91,13 +97,15 @@ impl Stencil {
 
     /// Walks these rows of a region, which are counted over all events. `channels` are the source's and the target's.
     #[inline(always)]
-    pub fn offsets<'a>(&self, region: &'a Region, rows: Range<usize>, channels: [usize; 2]) -> Offsets<'a> {
-        let (event, pixel) = (rows.start / region.pixels.len(), rows.start % region.pixels.len());
-        Offsets { pixels: &region.pixels, event_pixels: self.pixels, channels, event, pixel, left: rows.len() }
+    pub fn offsets<'a>(&self, region: &'a Region, rows: Range<usize>, channels: [usize; 2]) -> RowOffsets<'a> {
+        let event = rows.start / region.pixels.len();
+        let pixel = rows.start % region.pixels.len();
+        RowOffsets { pixels: &region.pixels, event_pixels: self.pixels, channels, event, pixel, left: rows.len() }
     }
 }
 
-pub struct Offsets<'a> {
+/// Walks a region's rows, and gives each one's offsets `[source, target]` in floats.
+pub struct RowOffsets<'a> {
     pixels: &'a [[usize; 2]],
     event_pixels: [usize; 2],
     channels: [usize; 2],
@@ -106,22 +114,23 @@ pub struct Offsets<'a> {
     left: usize,
 }
 
-impl Offsets<'_> {
+impl RowOffsets<'_> {
     pub fn left(&self) -> usize {
         self.left
     }
 
-    /// Where the next row's source and target start. After the last row, that one again.
+    /// Where the next row's source and target start. After the last row, it keeps returning that row.
     #[inline(always)]
     pub fn next_row(&mut self) -> [usize; 2] {
         let start =
             |side: usize| (self.event * self.event_pixels[side] + self.pixels[self.pixel][side]) * self.channels[side];
-        let offsets = [start(0), start(1)];
+        let offsets = [start(SOURCE), start(TARGET)];
         self.left = self.left.saturating_sub(1);
         if self.left > 0 {
             self.pixel += 1;
             if self.pixel == self.pixels.len() {
-                (self.event, self.pixel) = (self.event + 1, 0);
+                self.event += 1;
+                self.pixel = 0;
             }
         }
         offsets

@@ -2,7 +2,7 @@
 
 use crate::vector::{LANES, Vector};
 
-/// `ROWS` scalars times `BLOCKS` vectors.
+/// The running sums of `ROWS` pixels, each with `BLOCKS` vectors of output channels.
 pub struct Tile<V, const ROWS: usize, const BLOCKS: usize>([[V; BLOCKS]; ROWS]);
 
 impl<V: Vector, const ROWS: usize, const BLOCKS: usize> Tile<V, ROWS, BLOCKS> {
@@ -11,7 +11,8 @@ impl<V: Vector, const ROWS: usize, const BLOCKS: usize> Tile<V, ROWS, BLOCKS> {
         Self([[V::splat(0.0); BLOCKS]; ROWS])
     }
 
-    /// Visits each sum with its row and block. Written out, since a loop would move the sums from registers to memory.
+    /// Visits each sum with its row and block. It is unrolled, since a loop would move the sums from registers to
+    /// memory.
     #[inline(always)]
     pub fn each(&mut self, mut visit: impl FnMut(usize, usize, &mut V)) {
         macro_rules! all {
@@ -28,16 +29,16 @@ impl<V: Vector, const ROWS: usize, const BLOCKS: usize> Tile<V, ROWS, BLOCKS> {
     /// Adds the outer product of the scalars at `rows[i] + offset` and the vectors at `vectors + j * block_len`.
     ///
     /// # Safety
-    /// All of those must be readable.
+    /// Each of those scalars, and all sixteen floats of each of those vectors, must be readable.
     #[inline(always)]
     pub unsafe fn add(&mut self, rows: &[*const f32; ROWS], offset: usize, vectors: *const f32, block_len: usize) {
         let mut loaded = [V::splat(0.0); BLOCKS];
         for (block, vector) in loaded.iter_mut().enumerate() {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller promises that this vector is readable.
             *vector = V::load(unsafe { &*vectors.add(block * block_len).cast::<[f32; LANES]>() });
         }
         for (sums, row) in self.0.iter_mut().zip(rows) {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller promises that this scalar is readable.
             let scalar = V::splat(unsafe { *row.add(offset) });
             for (sum, &vector) in sums.iter_mut().zip(&loaded) {
                 *sum = scalar.mul_add(vector, *sum);
@@ -49,7 +50,7 @@ impl<V: Vector, const ROWS: usize, const BLOCKS: usize> Tile<V, ROWS, BLOCKS> {
 /// Calls `$kernel::<V, ROWS, BLOCKS>(first_block, ...)` to cover a panel with the largest tiles that fit the registers.
 macro_rules! in_tiles {
     ($V:ty, $blocks:expr, $on:ident.$kernel:ident($($argument:expr),*)) => {
-        match (<$V>::WIDE, $blocks) {
+        match (<$V>::HAS_MANY_REGISTERS, $blocks) {
             (true, 1) => $on.$kernel::<$V, 8, 1>(0, $($argument),*),
             (true, 2) => $on.$kernel::<$V, 8, 2>(0, $($argument),*),
             (true, 3) => $on.$kernel::<$V, 8, 3>(0, $($argument),*),

@@ -1,25 +1,27 @@
 //! Winograd's transforms between a map and its tiles: `M · patch · Mᵀ`, for sixteen channels at once.
 
-use super::Finish;
+use super::BiasAndRelu;
 use crate::{
-    Isa,
+    InstructionSet,
     isa::vectorised,
     vector::{LANES, Vector},
 };
 
-/// The most points along a tile's side. More would cost too many digits.
+/// The most interpolation points along a tile's side. With more, rounding errors would grow too large.
 pub const MAX_POINTS: usize = 8;
 
 pub type Matrix = [[f32; MAX_POINTS]; MAX_POINTS];
 
-/// Cuts a map into square patches, and each patch into `points × points` positions; or goes the other way.
+/// Cuts a map into square patches and turns each into a tile of `points × points` positions, or goes the other way.
 pub struct Transform {
     /// `[point, place in the patch]`
     pub matrix: Matrix,
     pub points: usize,
+    /// The side of a patch, in pixels.
     pub patch: usize,
-    /// From one patch to the next. Patches overlap where they are larger.
+    /// The pixels from one patch to the next. Patches overlap if they are larger than this.
     pub step: usize,
+    /// The number of tiles along the map's rows and columns.
     pub tiles: [usize; 2],
     pub padding: [usize; 2],
     /// The map's rows and columns.
@@ -49,48 +51,49 @@ impl Transform {
         (self.phases * self.points).pow(2) + 1
     }
 
-    /// The values in an event's map.
+    /// The number of floats in an event's map, which has axes `[row, column, channel]`.
     pub fn map_len(&self) -> usize {
         self.size[0] * self.size[1] * self.channels
     }
 
-    /// The values in an event's tiles.
+    /// The number of floats in an event's tiles, which have axes `[tile, position, channel]`.
     pub fn tiles_len(&self) -> usize {
         self.tiles[0] * self.tiles[1] * self.positions() * self.channels
     }
 
-    pub fn cut(&self, isa: Isa, map: &[f32], tiles: &mut [f32]) {
+    pub fn to_tiles(&self, isa: InstructionSet, map: &[f32], tiles: &mut [f32]) {
         assert_eq!([map.len(), tiles.len()], [self.map_len(), self.tiles_len()]);
-        vectorised!(isa, V => unrolled!(self.patch, self.cut_patches::<V>(map, tiles)));
+        vectorised!(isa, V => unrolled!(self.patch, self.patches_to_tiles::<V>(map, tiles)));
     }
 
-    /// Overlapping patches add up, and then take no `finish`.
-    pub fn paste(&self, isa: Isa, tiles: &[f32], finish: Finish, map: &mut [f32]) {
+    /// Where patches overlap they add up, and `bias_and_relu` must then do nothing.
+    pub fn to_map(&self, isa: InstructionSet, tiles: &[f32], bias_and_relu: BiasAndRelu, map: &mut [f32]) {
         assert_eq!([map.len(), tiles.len()], [self.map_len(), self.tiles_len()]);
         if self.patch > self.step {
             map.fill(0.0);
         }
-        vectorised!(isa, V => unrolled!(self.points, self.paste_patches::<V>(tiles, finish, map)));
+        vectorised!(isa, V => unrolled!(self.points, self.tiles_to_patches::<V>(tiles, bias_and_relu, map)));
     }
 
     /// Calls `visit` with each patch, for each sixteen channels.
     #[inline(always)]
     fn patches(&self, mut visit: impl FnMut(&Patch)) {
-        let mut patch = Patch { places: [[None; MAX_POINTS]; 2], position: 0, channel: 0, lanes: 0 };
+        let mut patch = Patch { map_offsets: [[None; MAX_POINTS]; 2], position: 0, channel: 0, lanes: 0 };
         let strides = [self.size[1] * self.channels, self.channels];
-        for (tile, [row, column]) in grid(self.tiles).enumerate() {
-            for (phase, phases) in grid([self.phases; 2]).enumerate() {
+        for (tile, [row, column]) in grid_positions(self.tiles).enumerate() {
+            for (phase, phase_along) in grid_positions([self.phases; 2]).enumerate() {
                 for (axis, tile) in [row, column].into_iter().enumerate() {
-                    for (i, offset) in patch.places[axis].iter_mut().enumerate() {
+                    for (i, offset) in patch.map_offsets[axis].iter_mut().enumerate() {
                         let place = (tile * self.step + i)
                             .checked_sub(self.padding[axis])
-                            .map(|at| at * self.phases + phases[axis]);
+                            .map(|at| at * self.phases + phase_along[axis]);
                         *offset = place.filter(|&place| place < self.size[axis]).map(|place| place * strides[axis]);
                     }
                 }
                 patch.position = (tile * self.positions() + phase * self.points * self.points) * self.channels;
                 for channel in (0..self.channels).step_by(LANES) {
-                    (patch.channel, patch.lanes) = (channel, LANES.min(self.channels - channel));
+                    patch.channel = channel;
+                    patch.lanes = LANES.min(self.channels - channel);
                     visit(&patch);
                 }
             }
@@ -98,24 +101,27 @@ impl Transform {
     }
 
     #[inline(always)]
-    fn cut_patches<V: Vector, const PATCH: usize>(&self, map: &[f32], tiles: &mut [f32]) {
-        let (points, channels) = (self.points, self.channels);
+    fn patches_to_tiles<V: Vector, const PATCH: usize>(&self, map: &[f32], tiles: &mut [f32]) {
+        let points = self.points;
+        let channels = self.channels;
         self.patches(
             #[inline(always)]
-            |&Patch { places: [ref rows, ref columns], position, channel, lanes }| {
-                sandwich::<V, PATCH>(
+            |&Patch { map_offsets: [ref rows, ref columns], position, channel, lanes }| {
+                multiply_both_sides::<V, PATCH>(
                     &self.matrix[..points],
                     #[inline(always)]
                     |i, j| match (rows[i], columns[j]) {
-                        // SAFETY: the pixel and its channels lie within the map, whose length `cut` checked.
-                        (Some(row), Some(column)) => V::read(unsafe { stretch(map, row + column + channel, lanes) }),
+                        // SAFETY: the pixel and its channels lie within the map, whose length `to_tiles` checked.
+                        (Some(row), Some(column)) => {
+                            V::read(unsafe { slice_unchecked(map, row + column + channel, lanes) })
+                        }
                         _ => V::splat(0.0),
                     },
                     #[inline(always)]
                     |i, j, value| {
                         let start = position + (i * points + j) * channels + channel;
-                        // SAFETY: the position and its channels lie within the tiles, whose length `cut` checked.
-                        value.write(unsafe { stretch_mut(tiles, start, lanes) });
+                        // SAFETY: the position and its channels lie within the tiles, whose length `to_tiles` checked.
+                        value.write(unsafe { slice_unchecked_mut(tiles, start, lanes) });
                     },
                 );
             },
@@ -123,24 +129,34 @@ impl Transform {
     }
 
     #[inline(always)]
-    fn paste_patches<V: Vector, const POINTS: usize>(&self, tiles: &[f32], finish: Finish, map: &mut [f32]) {
+    fn tiles_to_patches<V: Vector, const POINTS: usize>(
+        &self,
+        tiles: &[f32],
+        bias_and_relu: BiasAndRelu,
+        map: &mut [f32],
+    ) {
         let transposed: Matrix = std::array::from_fn(|i| std::array::from_fn(|j| self.matrix[j][i]));
-        let (overlapping, channels) = (self.patch > self.step, self.channels);
-        let floor = V::splat(if finish.relu { 0.0 } else { f32::NEG_INFINITY });
+        let overlapping = self.patch > self.step;
+        let channels = self.channels;
+        let floor = V::splat(if bias_and_relu.relu { 0.0 } else { f32::NEG_INFINITY });
         self.patches(
             #[inline(always)]
-            |&Patch { places: [ref rows, ref columns], position, channel, lanes }| {
-                let bias = finish.bias::<V>(channel);
-                sandwich::<V, POINTS>(
+            |&Patch { map_offsets: [ref rows, ref columns], position, channel, lanes }| {
+                let bias = bias_and_relu.bias::<V>(channel);
+                multiply_both_sides::<V, POINTS>(
                     &transposed[..self.patch],
                     #[inline(always)]
-                    // SAFETY: the position and its channels lie within the tiles, whose length `paste` checked.
-                    |i, j| V::read(unsafe { stretch(tiles, position + (i * POINTS + j) * channels + channel, lanes) }),
+                    // SAFETY: the position and its channels lie within the tiles, whose length `to_map` checked.
+                    |i, j| {
+                        V::read(unsafe {
+                            slice_unchecked(tiles, position + (i * POINTS + j) * channels + channel, lanes)
+                        })
+                    },
                     #[inline(always)]
                     |i, j, value| {
                         if let (Some(row), Some(column)) = (rows[i], columns[j]) {
-                            // SAFETY: the pixel and its channels lie within the map, whose length `paste` checked.
-                            let place = unsafe { stretch_mut(map, row + column + channel, lanes) };
+                            // SAFETY: the pixel and its channels lie within the map, whose length `to_map` checked.
+                            let place = unsafe { slice_unchecked_mut(map, row + column + channel, lanes) };
                             floor.max(value.add(if overlapping { V::read(place) } else { bias })).write(place);
                         }
                     },
@@ -152,7 +168,7 @@ impl Transform {
 
 struct Patch {
     /// For each of its rows and columns, the offset in the map, unless it lies outside.
-    places: [[Option<usize>; MAX_POINTS]; 2],
+    map_offsets: [[Option<usize>; MAX_POINTS]; 2],
     /// The offset of its first position in the tiles.
     position: usize,
     channel: usize,
@@ -160,29 +176,29 @@ struct Patch {
 }
 
 #[inline(always)]
-fn grid([rows, columns]: [usize; 2]) -> impl Iterator<Item = [usize; 2]> {
+fn grid_positions([rows, columns]: [usize; 2]) -> impl Iterator<Item = [usize; 2]> {
     (0..rows).flat_map(move |row| (0..columns).map(move |column| [row, column]))
 }
 
 /// # Safety
-/// The stretch must lie within `values`. Checking it would take as long as the arithmetic.
+/// `start + len` must not exceed `values.len()`. Checking it would take as long as the arithmetic.
 #[inline(always)]
-unsafe fn stretch(values: &[f32], start: usize, len: usize) -> &[f32] {
-    // SAFETY: the caller's promise.
+unsafe fn slice_unchecked(values: &[f32], start: usize, len: usize) -> &[f32] {
+    // SAFETY: the caller promises that the range lies within `values`.
     unsafe { std::slice::from_raw_parts(values.as_ptr().add(start), len) }
 }
 
 /// # Safety
-/// As for [`stretch`].
+/// As for [`slice_unchecked`].
 #[inline(always)]
-unsafe fn stretch_mut(values: &mut [f32], start: usize, len: usize) -> &mut [f32] {
-    // SAFETY: the caller's promise.
+unsafe fn slice_unchecked_mut(values: &mut [f32], start: usize, len: usize) -> &mut [f32] {
+    // SAFETY: the caller promises that the range lies within `values`.
     unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().add(start), len) }
 }
 
 /// `matrix · square · matrixᵀ` for a square of `N × N` vectors.
 #[inline(always)]
-fn sandwich<V: Vector, const N: usize>(
+fn multiply_both_sides<V: Vector, const N: usize>(
     matrix: &[[f32; MAX_POINTS]],
     read: impl Fn(usize, usize) -> V,
     mut write: impl FnMut(usize, usize, V),
@@ -195,20 +211,20 @@ fn sandwich<V: Vector, const N: usize>(
         }
         sum
     }
-    let mut half = [const { [const { std::mem::MaybeUninit::<V>::uninit() }; N] }; MAX_POINTS];
+    let mut left_product = [const { [const { std::mem::MaybeUninit::<V>::uninit() }; N] }; MAX_POINTS];
     let mut line = [V::splat(0.0); N];
     for j in 0..N {
         for (i, value) in line.iter_mut().enumerate() {
             *value = read(i, j);
         }
-        for (half, weights) in half.iter_mut().zip(matrix) {
-            half[j].write(dot(weights, &line));
+        for (left_product, weights) in left_product.iter_mut().zip(matrix) {
+            left_product[j].write(dot(weights, &line));
         }
     }
-    for (i, half) in half[..matrix.len()].iter().enumerate() {
-        for (value, half) in line.iter_mut().zip(half) {
+    for (i, left_product) in left_product[..matrix.len()].iter().enumerate() {
+        for (value, left_product) in line.iter_mut().zip(left_product) {
             // SAFETY: the first loop wrote all columns of as many rows as the matrix has.
-            *value = unsafe { half.assume_init() };
+            *value = unsafe { left_product.assume_init() };
         }
         for (j, weights) in matrix.iter().enumerate() {
             write(i, j, dot(weights, &line));

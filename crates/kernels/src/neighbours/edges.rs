@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 
-use super::{Block, Claim, Group, Neighbours};
-use crate::{Isa, isa::vectorised, vector::Vector};
+use super::{ChannelRange, MaxGradient, Neighbours, Vectors};
+use crate::{InstructionSet, isa::vectorised, vector::Vector};
 
+/// The edges of one event, from each point to its nearest neighbours.
 #[derive(Clone, Copy)]
 pub struct Edges<'a> {
-    pub isa: Isa,
+    pub isa: InstructionSet,
     pub neighbours: Neighbours<'a>,
     /// `[point, p or q, channel]`
     pub products: &'a [f32],
@@ -27,51 +28,66 @@ pub struct EdgeNorm<'a> {
 }
 
 impl Edges<'_> {
-    /// qᵢ − pᵢ
+    /// qᵢ − pᵢ, the part that all edges of point i share.
     #[inline(always)]
-    fn centre<V: Vector>(&self, block: Block, point: usize) -> Group<V> {
-        let [p, q] = block.halves();
+    fn centre<V: Vector>(&self, range: ChannelRange, point: usize) -> Vectors<V> {
+        let [p, q] = range.halves();
         q.read::<V>(self.products, point).sub(p.read(self.products, point))
     }
 
+    /// e = pⱼ − pᵢ + qᵢ
     #[inline(always)]
-    fn edge<V: Vector>(&self, block: Block, centre: Group<V>, neighbour: u32) -> Group<V> {
-        centre.add(block.halves()[0].read(self.products, neighbour as usize))
+    fn edge<V: Vector>(&self, range: ChannelRange, centre: Vectors<V>, neighbour: u32) -> Vectors<V> {
+        centre.add(range.halves()[0].read(self.products, neighbour as usize))
     }
 
-    /// Adds the gradient of all of a point's edges to its own products.
+    /// Passes the summed gradient of a point's edges to its own products: with a minus to p, and with a plus to q.
     #[inline(always)]
-    fn add_to_centre<V: Vector>(block: Block, point: usize, gradient: Group<V>, to_products: &mut [f32]) {
-        block.halves()[0].add(to_products, point, Group::<V>::splat(0.0).sub(gradient));
-        block.halves()[1].add(to_products, point, gradient);
+    fn add_to_centre<V: Vector>(
+        range: ChannelRange,
+        point: usize,
+        gradient: Vectors<V>,
+        product_gradients: &mut [f32],
+    ) {
+        let [p, q] = range.halves();
+        p.add(product_gradients, point, Vectors::<V>::splat(0.0).sub(gradient));
+        q.add(product_gradients, point, gradient);
     }
 
     /// A point's largest z, and the edge that gives it.
     #[inline(always)]
-    fn largest<V: Vector>(&self, norm: &EdgeNorm, block: Block, (point, list): (usize, &[u32])) -> [Group<V>; 2] {
-        let (centre, scale, shift) = (self.centre(block, point), block.read(norm.scale, 0), block.read(norm.shift, 0));
-        let [mut largest, mut best] = [Group::<V>::splat(f32::NEG_INFINITY), Group::<V>::splat(0.0)];
+    fn largest<V: Vector>(&self, norm: &EdgeNorm, range: ChannelRange, point: usize, list: &[u32]) -> [Vectors<V>; 2] {
+        let centre = self.centre(range, point);
+        let scale = range.read(norm.scale, 0);
+        let shift = range.read(norm.shift, 0);
+        let mut largest = Vectors::<V>::splat(f32::NEG_INFINITY);
+        let mut best_edge = Vectors::<V>::splat(0.0);
         for &neighbour in list {
-            let edge = self.edge::<V>(block, centre, neighbour);
+            let edge = self.edge::<V>(range, centre, neighbour);
             let z = edge.mul_add(scale, shift);
-            (largest, best) = (largest.max(z), largest.if_less(z, edge, best));
+            best_edge = largest.if_less(z, edge, best_edge);
+            largest = largest.max(z);
         }
-        [largest, best]
+        [largest, best_edge]
     }
 
     /// Adds the edges to the first row of `sums`, and their squares to the second.
     pub fn add_moments(&self, sums: &mut [f32]) {
-        let (rows, count) = (self.neighbours.rows(), self.neighbours.count());
+        let lists = self.neighbours.indices();
+        let per_point = self.neighbours.per_point();
         vectorised!(self.isa, V => {
-            for (point, list) in rows.chunks(count.max(1)).enumerate() {
-                for block in Block::all(self.channels) {
-                    let (centre, mut sum, mut squares) = (self.centre(block, point), Group::<V>::splat(0.0), Group::<V>::splat(0.0));
+            for (point, list) in lists.chunks(per_point.max(1)).enumerate() {
+                for range in ChannelRange::all(self.channels) {
+                    let centre = self.centre(range, point);
+                    let mut sum = Vectors::<V>::splat(0.0);
+                    let mut squares = Vectors::<V>::splat(0.0);
                     for &neighbour in list {
-                        let edge = self.edge::<V>(block, centre, neighbour);
-                        (sum, squares) = (sum.add(edge), edge.mul_add(edge, squares));
+                        let edge = self.edge::<V>(range, centre, neighbour);
+                        sum = sum.add(edge);
+                        squares = edge.mul_add(edge, squares);
                     }
-                    block.add(sums, 0, sum);
-                    block.add(sums, 1, squares);
+                    range.add(sums, 0, sum);
+                    range.add(sums, 1, squares);
                 }
             }
         });
@@ -79,12 +95,14 @@ impl Edges<'_> {
 
     /// Each point's maximum over its edges, after the norm and the activation.
     pub fn max(&self, norm: &EdgeNorm, output: &mut [f32]) {
-        let (rows, count) = (self.neighbours.rows(), self.neighbours.count());
+        let lists = self.neighbours.indices();
+        let per_point = self.neighbours.per_point();
         vectorised!(self.isa, V => {
-            for (point, list) in rows.chunks(count.max(1)).enumerate() {
-                for block in Block::all(self.channels) {
-                    let [z, _] = self.largest::<V>(norm, block, (point, list));
-                    block.write(output, point, z.if_less(Group::<V>::splat(0.0), z.mul(Group::<V>::splat(norm.slope)), z));
+            for (point, list) in lists.chunks(per_point.max(1)).enumerate() {
+                for range in ChannelRange::all(self.channels) {
+                    let [z, _] = self.largest::<V>(norm, range, point, list);
+                    let leaked = z.mul(Vectors::<V>::splat(norm.slope));
+                    range.write(output, point, z.if_less(Vectors::<V>::splat(0.0), leaked, z));
                 }
             }
         });
@@ -92,38 +110,48 @@ impl Edges<'_> {
 
     /// Takes `gradient` back through the activation, and adds dz·(e − μ) to the first row of `sums` and dz to the second.
     pub fn add_gradient_sums(&self, norm: &EdgeNorm, gradient: &mut [f32], sums: &mut [f32]) {
-        let (rows, count) = (self.neighbours.rows(), self.neighbours.count());
+        let lists = self.neighbours.indices();
+        let per_point = self.neighbours.per_point();
         vectorised!(self.isa, V => {
-            for (point, list) in rows.chunks(count.max(1)).enumerate() {
-                for block in Block::all(self.channels) {
-                    let ([z, edge], dy) = (self.largest::<V>(norm, block, (point, list)), block.read::<V>(gradient, point));
-                    let dz = Group::<V>::splat(0.0).if_less(z, dy, dy.mul(Group::<V>::splat(norm.slope)));
-                    block.write(gradient, point, dz);
-                    block.add(sums, 0, dz.mul(edge.sub(block.read(norm.mean, 0))));
-                    block.add(sums, 1, dz);
+            for (point, list) in lists.chunks(per_point.max(1)).enumerate() {
+                for range in ChannelRange::all(self.channels) {
+                    let [z, edge] = self.largest::<V>(norm, range, point, list);
+                    let dy = range.read::<V>(gradient, point);
+                    let dz = Vectors::<V>::splat(0.0).if_less(z, dy, dy.mul(Vectors::<V>::splat(norm.slope)));
+                    range.write(gradient, point, dz);
+                    range.add(sums, 0, dz.mul(edge.sub(range.read(norm.mean, 0))));
+                    range.add(sums, 1, dz);
                 }
             }
         });
     }
 
-    /// Then, with the norm's `pulls` of a slope and an offset: de = scale·(dz − offset − slope·(e − μ)).
-    pub fn max_backward(&self, norm: &EdgeNorm, pulls: &[f32], gradient: &[f32], to_products: &mut [f32]) {
-        to_products.fill(0.0);
-        let (rows, count) = (self.neighbours.rows(), self.neighbours.count());
+    /// The step after [`Self::add_gradient_sums`], which leaves dz in `gradient`. The two rows of `norm_terms` are the
+    /// slope and the offset in de = scale·(dz − offset − slope·(e − μ)).
+    pub fn max_backward(&self, norm: &EdgeNorm, norm_terms: &[f32], gradient: &[f32], product_gradients: &mut [f32]) {
+        product_gradients.fill(0.0);
+        let lists = self.neighbours.indices();
+        let per_point = self.neighbours.per_point();
         vectorised!(self.isa, V => {
-            for (point, list) in rows.chunks(count.max(1)).enumerate() {
-                for block in Block::all(self.channels) {
-                    let (scale, shift, mean) = (block.read(norm.scale, 0), block.read(norm.shift, 0), block.read(norm.mean, 0));
-                    let (slope, offset) = (block.read::<V>(pulls, 0), block.read(pulls, 1));
-                    let mut claim = Claim { maximum: self.largest::<V>(norm, block, (point, list))[0], gradient: block.read(gradient, point) };
-                    let (centre, mut total) = (self.centre(block, point), Group::<V>::splat(0.0));
+            for (point, list) in lists.chunks(per_point.max(1)).enumerate() {
+                for range in ChannelRange::all(self.channels) {
+                    let scale = range.read(norm.scale, 0);
+                    let shift = range.read(norm.shift, 0);
+                    let mean = range.read(norm.mean, 0);
+                    let slope = range.read::<V>(norm_terms, 0);
+                    let offset = range.read(norm_terms, 1);
+                    let [maximum, _] = self.largest::<V>(norm, range, point, list);
+                    let mut max_gradient = MaxGradient { maximum, gradient: range.read(gradient, point) };
+                    let centre = self.centre(range, point);
+                    let mut total = Vectors::<V>::splat(0.0);
                     for &neighbour in list {
-                        let edge = self.edge::<V>(block, centre, neighbour);
-                        let de = claim.by(edge.mul_add(scale, shift)).sub(slope.mul_add(edge.sub(mean), offset)).mul(scale);
-                        block.halves()[0].add(to_products, neighbour as usize, de);
-                        total = total.add(de);
+                        let edge = self.edge::<V>(range, centre, neighbour);
+                        let dz = max_gradient.take_for(edge.mul_add(scale, shift));
+                        let edge_gradient = dz.sub(slope.mul_add(edge.sub(mean), offset)).mul(scale);
+                        range.halves()[0].add(product_gradients, neighbour as usize, edge_gradient);
+                        total = total.add(edge_gradient);
                     }
-                    Self::add_to_centre(block, point, total, to_products);
+                    Self::add_to_centre(range, point, total, product_gradients);
                 }
             }
         });
@@ -131,64 +159,82 @@ impl Edges<'_> {
 
     /// For each rank of neighbour, the largest edge of these points.
     #[inline(always)]
-    fn largest_by_rank<V: Vector>(&self, block: Block, points: Range<usize>, rows: &[u32], largest: &mut [Group<V>]) {
-        largest.fill(Group::splat(f32::NEG_INFINITY));
+    fn largest_by_rank<V: Vector>(
+        &self,
+        range: ChannelRange,
+        points: Range<usize>,
+        lists: &[u32],
+        largest: &mut [Vectors<V>],
+    ) {
+        largest.fill(Vectors::splat(f32::NEG_INFINITY));
         for point in points {
-            let (centre, list) = (self.centre(block, point), &rows[point * largest.len()..]);
+            let centre = self.centre(range, point);
+            let list = &lists[point * largest.len()..];
             for (largest, &neighbour) in largest.iter_mut().zip(list) {
-                *largest = largest.max(self.edge(block, centre, neighbour));
+                *largest = largest.max(self.edge(range, centre, neighbour));
             }
         }
     }
 
-    /// Max-pools the table of edges, by point and by the neighbour's rank, to an image of this size.
+    /// Max-pools the edges `[point, neighbour's rank, channel]` to an image `[row, column, channel]`.
     pub fn image(&self, [height, width]: [usize; 2], image: &mut [f32]) {
-        let (rows, count) = (self.neighbours.rows(), self.neighbours.count());
+        let lists = self.neighbours.indices();
+        let per_point = self.neighbours.per_point();
         vectorised!(self.isa, V => {
-            let mut by_rank = vec![Group::<V>::splat(0.0); count];
+            let mut by_rank = vec![Vectors::<V>::splat(0.0); per_point];
             for row in 0..height {
-                for block in Block::all(self.channels) {
-                    self.largest_by_rank(block, bin(row, height, self.neighbours.points()), &rows, &mut by_rank);
+                for range in ChannelRange::all(self.channels) {
+                    let points = adaptive_bin(row, height, self.neighbours.points());
+                    self.largest_by_rank(range, points, &lists, &mut by_rank);
                     for column in 0..width {
-                        let mut largest = Group::splat(if count == 0 { 0.0 } else { f32::NEG_INFINITY });
-                        for &edge in &by_rank[bin(column, width, count)] {
+                        let mut largest = Vectors::splat(if per_point == 0 { 0.0 } else { f32::NEG_INFINITY });
+                        for &edge in &by_rank[adaptive_bin(column, width, per_point)] {
                             largest = largest.max(edge);
                         }
-                        block.write(image, row * width + column, largest);
+                        range.write(image, row * width + column, largest);
                     }
                 }
             }
         });
     }
 
-    pub fn image_backward(&self, [height, width]: [usize; 2], [image, gradient]: [&[f32]; 2], to_products: &mut [f32]) {
-        to_products.fill(0.0);
-        let (rows, count) = (self.neighbours.rows(), self.neighbours.count());
+    pub fn image_backward(
+        &self,
+        [height, width]: [usize; 2],
+        [image, gradient]: [&[f32]; 2],
+        product_gradients: &mut [f32],
+    ) {
+        product_gradients.fill(0.0);
+        let lists = self.neighbours.indices();
+        let per_point = self.neighbours.per_point();
         vectorised!(self.isa, V => {
-            let (mut by_rank, mut claims) = (vec![Group::<V>::splat(0.0); count], Vec::new());
+            let mut by_rank = vec![Vectors::<V>::splat(0.0); per_point];
+            let mut rank_gradients = Vec::new();
             for row in 0..height {
-                let points = bin(row, height, self.neighbours.points());
-                for block in Block::all(self.channels) {
-                    self.largest_by_rank(block, points.clone(), &rows, &mut by_rank);
-                    claims.clear();
+                let points = adaptive_bin(row, height, self.neighbours.points());
+                for range in ChannelRange::all(self.channels) {
+                    self.largest_by_rank(range, points.clone(), &lists, &mut by_rank);
+                    rank_gradients.clear();
                     for &maximum in &by_rank {
-                        claims.push(Claim { maximum, gradient: Group::splat(0.0) });
+                        rank_gradients.push(MaxGradient { maximum, gradient: Vectors::splat(0.0) });
                     }
                     for column in 0..width {
                         let pixel = row * width + column;
-                        let mut pooled = Claim { maximum: block.read(image, pixel), gradient: block.read(gradient, pixel) };
-                        for rank in &mut claims[bin(column, width, count)] {
-                            rank.gradient = rank.gradient.add(pooled.by(rank.maximum));
+                        let maximum = range.read(image, pixel);
+                        let mut pooled = MaxGradient { maximum, gradient: range.read(gradient, pixel) };
+                        for rank in &mut rank_gradients[adaptive_bin(column, width, per_point)] {
+                            rank.gradient = rank.gradient.add(pooled.take_for(rank.maximum));
                         }
                     }
                     for point in points.clone() {
-                        let (centre, mut total) = (self.centre(block, point), Group::<V>::splat(0.0));
-                        for (claim, &neighbour) in claims.iter_mut().zip(&rows[point * count..]) {
-                            let de = claim.by(self.edge(block, centre, neighbour));
-                            block.halves()[0].add(to_products, neighbour as usize, de);
-                            total = total.add(de);
+                        let centre = self.centre(range, point);
+                        let mut total = Vectors::<V>::splat(0.0);
+                        for (max_gradient, &neighbour) in rank_gradients.iter_mut().zip(&lists[point * per_point..]) {
+                            let edge_gradient = max_gradient.take_for(self.edge(range, centre, neighbour));
+                            range.halves()[0].add(product_gradients, neighbour as usize, edge_gradient);
+                            total = total.add(edge_gradient);
                         }
-                        Self::add_to_centre(block, point, total, to_products);
+                        Self::add_to_centre(range, point, total, product_gradients);
                     }
                 }
             }
@@ -196,7 +242,7 @@ impl Edges<'_> {
     }
 }
 
-/// Of `count` things, those in one of `bins`, as in PyTorch's adaptive pooling.
-fn bin(bin: usize, bins: usize, count: usize) -> Range<usize> {
-    bin * count / bins..((bin + 1) * count).div_ceil(bins)
+/// Which of a number of items fall into one of `bins` bins, as in PyTorch's adaptive pooling. Bins may overlap.
+fn adaptive_bin(index: usize, bins: usize, items: usize) -> Range<usize> {
+    index * items / bins..((index + 1) * items).div_ceil(bins)
 }

@@ -10,10 +10,10 @@ pub use search::find_nearest;
 
 use crate::vector::{LANES, Vector};
 
-/// What [`find_nearest`] wrote.
+/// Each point's nearest neighbours, as [`find_nearest`] wrote them.
 #[derive(Clone, Copy)]
 pub struct Neighbours<'a> {
-    /// `[point, k]`
+    /// `[point, rank]`, with `k` ranks. The points' indices are stored as floats, like every result in a network.
     pub lists: &'a [f32],
     pub k: usize,
 }
@@ -23,38 +23,41 @@ impl Neighbours<'_> {
         self.lists.len() / self.k
     }
 
-    /// How many each point has.
-    pub fn count(&self) -> usize {
+    /// How many neighbours each point has, which is fewer than `k` in a small event.
+    pub fn per_point(&self) -> usize {
         self.k.min(self.points())
     }
 
-    /// Each point's, as integers.
-    fn rows(&self) -> Vec<u32> {
-        let mut rows = Vec::with_capacity(self.lists.len());
-        self.lists.chunks(self.k).for_each(|list| rows.extend(list[..self.count()].iter().map(|&row| row as u32)));
-        rows
+    /// The lists as integers and without their padding: `[point, rank]`, with [`Self::per_point`] ranks.
+    fn indices(&self) -> Vec<u32> {
+        let mut indices = Vec::with_capacity(self.lists.len());
+        self.lists
+            .chunks(self.k)
+            .for_each(|list| indices.extend(list[..self.per_point()].iter().map(|&index| index as u32)));
+        indices
     }
 }
 
-/// The vectors that are worked on side by side: enough to hide their latency, and to read a row in long stretches.
-const GROUP: usize = 4;
+/// How many vectors are worked on side by side: enough to hide their latency, and to read a row in long stretches.
+const VECTORS_AT_ONCE: usize = 4;
 
-/// Up to `GROUP` vectors of channels, in rows that are `stride` values apart.
+/// The channels that fill up to one [`Vectors`], in rows that are `stride` floats apart.
 #[derive(Clone, Copy)]
-struct Block {
+struct ChannelRange {
     first: usize,
     len: usize,
     stride: usize,
 }
 
 #[derive(Clone, Copy)]
-struct Group<V>([V; GROUP]);
+struct Vectors<V>([V; VECTORS_AT_ONCE]);
 
-impl Block {
+impl ChannelRange {
     #[inline(always)]
     fn all(channels: usize) -> impl Iterator<Item = Self> {
-        let block = move |first: usize| Self { first, len: (GROUP * LANES).min(channels - first), stride: channels };
-        (0..channels.div_ceil(GROUP * LANES)).map(move |number| block(number * GROUP * LANES))
+        let range =
+            move |first: usize| Self { first, len: (VECTORS_AT_ONCE * LANES).min(channels - first), stride: channels };
+        (0..channels.div_ceil(VECTORS_AT_ONCE * LANES)).map(move |number| range(number * VECTORS_AT_ONCE * LANES))
     }
 
     /// The same channels in the two halves of rows that are twice as wide.
@@ -65,22 +68,23 @@ impl Block {
     }
 
     #[inline(always)]
-    fn read<V: Vector>(self, rows: &[f32], row: usize) -> Group<V> {
-        let (values, mut group) = (&rows[row * self.stride + self.first..][..self.len], Group::splat(0.0));
-        for (i, vector) in group.0.iter_mut().enumerate() {
-            *vector = match values.first_chunk::<{ GROUP * LANES }>() {
+    fn read<V: Vector>(self, rows: &[f32], row: usize) -> Vectors<V> {
+        let values = &rows[row * self.stride + self.first..][..self.len];
+        let mut vectors = Vectors::splat(0.0);
+        for (i, vector) in vectors.0.iter_mut().enumerate() {
+            *vector = match values.first_chunk::<{ VECTORS_AT_ONCE * LANES }>() {
                 Some(whole) => V::load(&whole.as_chunks().0[i]),
                 None => V::read(values.get(i * LANES..).unwrap_or_default()),
             };
         }
-        group
+        vectors
     }
 
     #[inline(always)]
-    fn write<V: Vector>(self, rows: &mut [f32], row: usize, group: Group<V>) {
+    fn write<V: Vector>(self, rows: &mut [f32], row: usize, vectors: Vectors<V>) {
         let values = &mut rows[row * self.stride + self.first..][..self.len];
-        for (i, vector) in group.0.into_iter().enumerate() {
-            match values.first_chunk_mut::<{ GROUP * LANES }>() {
+        for (i, vector) in vectors.0.into_iter().enumerate() {
+            match values.first_chunk_mut::<{ VECTORS_AT_ONCE * LANES }>() {
                 Some(whole) => vector.store(&mut whole.as_chunks_mut().0[i]),
                 None => vector.write(values.get_mut(i * LANES..).unwrap_or_default()),
             }
@@ -88,29 +92,29 @@ impl Block {
     }
 
     #[inline(always)]
-    fn add<V: Vector>(self, rows: &mut [f32], row: usize, group: Group<V>) {
-        self.write(rows, row, group.add(self.read(rows, row)));
+    fn add<V: Vector>(self, rows: &mut [f32], row: usize, vectors: Vectors<V>) {
+        self.write(rows, row, vectors.add(self.read(rows, row)));
     }
 }
 
-/// Gives a group these operations of its vectors.
+/// Defines each of these operations by applying it to each of the vectors.
 macro_rules! for_each_vector {
     ($($name:ident($($other:ident),*))*) => { $(
         #[inline(always)]
         fn $name(self, $($other: Self),*) -> Self {
-            let mut group = self;
-            for (i, vector) in group.0.iter_mut().enumerate() {
+            let mut vectors = self;
+            for (i, vector) in vectors.0.iter_mut().enumerate() {
                 *vector = vector.$name($($other.0[i]),*);
             }
-            group
+            vectors
         }
     )* };
 }
 
-impl<V: Vector> Group<V> {
+impl<V: Vector> Vectors<V> {
     #[inline(always)]
     fn splat(value: f32) -> Self {
-        Self([V::splat(value); GROUP])
+        Self([V::splat(value); VECTORS_AT_ONCE])
     }
 
     for_each_vector!(add(other) sub(other) mul(other) max(other) mul_add(factor, addend) if_less(other, then, otherwise));
@@ -128,16 +132,17 @@ impl<V: Vector> Group<V> {
     }
 }
 
-/// The gradient of a maximum, which goes to the first value that reaches it.
-struct Claim<V> {
-    maximum: Group<V>,
-    gradient: Group<V>,
+/// Hands the gradient of a maximum to the first value that reaches the maximum, and to no later one.
+struct MaxGradient<V> {
+    maximum: Vectors<V>,
+    gradient: Vectors<V>,
 }
 
-impl<V: Vector> Claim<V> {
+impl<V: Vector> MaxGradient<V> {
+    /// The part of the gradient that belongs to this value.
     #[inline(always)]
-    fn by(&mut self, value: Group<V>) -> Group<V> {
-        let claimed = value.if_less(self.maximum, Group::splat(0.0), self.gradient);
+    fn take_for(&mut self, value: Vectors<V>) -> Vectors<V> {
+        let claimed = value.if_less(self.maximum, Vectors::splat(0.0), self.gradient);
         self.gradient = self.gradient.sub(claimed);
         claimed
     }

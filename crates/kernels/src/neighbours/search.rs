@@ -1,42 +1,46 @@
 //! The k nearest neighbours, for sixteen points at once.
 
 use crate::{
-    Isa,
+    InstructionSet,
     buffer::Scratch,
     isa::vectorised,
     vector::{LANES, Vector},
 };
 
-/// The distances from sixteen points, in the lanes, to sixteen others.
-type Square = [[f32; LANES]; LANES];
+/// The squared distances between two blocks of sixteen points: `[their point, our point]`.
+type DistanceSquare = [[f32; LANES]; LANES];
 
-/// For each row of `points`, lists the numbers of its `k` nearest, from itself outwards. Of equal distances the lower
-/// number comes first. With fewer than `k` points, the rest of each list is zeros.
-pub fn find_nearest(isa: Isa, points: &[f32], channels: usize, lists: &mut [f32]) {
+/// Fills `lists`, which has axes `[point, rank]`, with the indices of each point's nearest points, from itself
+/// outwards. `points` has axes `[point, channel]`.
+///
+/// Of equal distances the lower index comes first. With fewer points than ranks, the rest of each list is zeros.
+pub fn find_nearest(isa: InstructionSet, points: &[f32], channels: usize, lists: &mut [f32]) {
     let count = points.len() / channels;
     let Some(k) = lists.len().checked_div(count) else { return };
     let blocks = count.div_ceil(LANES);
     let mut scratch = Scratch::new((blocks * channels + 2 * k + blocks * blocks * LANES) * LANES);
     let (columns, rest) = scratch.as_chunks_mut::<LANES>().0.split_at_mut(blocks * channels);
     let (best, squares) = rest.split_at_mut(2 * k);
-    let (best, squares) = (best.as_chunks_mut::<2>().0, squares.as_chunks_mut::<LANES>().0);
+    let best = best.as_chunks_mut::<2>().0;
+    let squares = squares.as_chunks_mut::<LANES>().0;
     vectorised!(isa, V => {
         for (block, columns) in points.chunks(LANES * channels).zip(columns.chunks_mut(channels)) {
             to_columns::<V>(block, columns);
         }
         for (ours, lists) in lists.chunks_mut(LANES * k).enumerate() {
-            // Distances are mutual, so those to earlier blocks are known.
+            // Distances are symmetric, so those to earlier blocks are already known.
             for theirs in ours..blocks {
-                let square = distances::<V>(&columns[ours * channels..][..channels], &columns[theirs * channels..]);
+                let our_columns = &columns[ours * channels..][..channels];
+                let square = squared_distances::<V>(our_columns, &columns[theirs * channels..]);
                 V::transpose(&square, &mut squares[theirs * blocks + ours]);
                 squares[ours * blocks + theirs] = square;
             }
             best.fill([[f32::INFINITY; LANES], [0.0; LANES]]);
             for (candidate, distance) in squares[ours * blocks..].as_flattened()[..count].iter().enumerate() {
-                insert(best, V::load(distance), V::splat(candidate as u32 as f32));
+                insert_sorted(best, V::load(distance), V::splat(candidate as u32 as f32));
             }
             for (lane, list) in lists.chunks_mut(k).enumerate() {
-                list.iter_mut().zip(&*best).for_each(|(entry, [_, numbers])| *entry = numbers[lane]);
+                list.iter_mut().zip(&*best).for_each(|(entry, [_, indices])| *entry = indices[lane]);
             }
         }
     });
@@ -46,21 +50,22 @@ pub fn find_nearest(isa: Isa, points: &[f32], channels: usize, lists: &mut [f32]
 #[inline(always)]
 fn to_columns<V: Vector>(points: &[f32], columns: &mut [[f32; LANES]]) {
     let channels = columns.len();
-    for (number, columns) in columns.chunks_mut(LANES).enumerate() {
-        let (mut rows, mut turned): (Square, Square) = Default::default();
+    for (chunk, columns) in columns.chunks_mut(LANES).enumerate() {
+        let mut rows = [[0.0; LANES]; LANES];
+        let mut transposed = [[0.0; LANES]; LANES];
         for (row, point) in rows.iter_mut().zip(points.chunks(channels)) {
-            V::read(&point[number * LANES..]).store(row);
+            V::read(&point[chunk * LANES..]).store(row);
         }
-        V::transpose(&rows, &mut turned);
-        columns.copy_from_slice(&turned[..columns.len()]);
+        V::transpose(&rows, &mut transposed);
+        columns.copy_from_slice(&transposed[..columns.len()]);
     }
 }
 
-/// By differences, since |a|² − 2a·b + |b|² would let rounding choose between near neighbours.
+/// Sums squared differences. The faster |a|² − 2a·b + |b|² would let rounding choose between near neighbours.
 #[inline(always)]
-fn distances<V: Vector>(ours: &[[f32; LANES]], theirs: &[[f32; LANES]]) -> Square {
+fn squared_distances<V: Vector>(ours: &[[f32; LANES]], theirs: &[[f32; LANES]]) -> DistanceSquare {
     const AT_ONCE: usize = 4;
-    let mut square = Square::default();
+    let mut square = DistanceSquare::default();
     for (part, rows) in square.chunks_mut(AT_ONCE).enumerate() {
         let mut sums = [V::splat(0.0); AT_ONCE];
         for (ours, theirs) in ours.iter().zip(theirs) {
@@ -76,13 +81,13 @@ fn distances<V: Vector>(ours: &[[f32; LANES]], theirs: &[[f32; LANES]]) -> Squar
     square
 }
 
-/// One step of an insertion sort in each lane. `best` holds distances and their points' numbers.
+/// One step of an insertion sort in each lane. `best` has axes `[rank, distance or index, lane]`.
 #[inline(always)]
-fn insert<V: Vector>(best: &mut [[[f32; LANES]; 2]], distance: V, number: V) {
+fn insert_sorted<V: Vector>(best: &mut [[[f32; LANES]; 2]], distance: V, index: V) {
     let mut place = best.len() - 1;
     let mut here = [V::load(&best[place][0]), V::load(&best[place][1])];
     while distance.any_less(here[0]) {
-        let taken = [distance.if_less(here[0], distance, here[0]), distance.if_less(here[0], number, here[1])];
+        let taken = [distance.if_less(here[0], distance, here[0]), distance.if_less(here[0], index, here[1])];
         if place == 0 {
             taken[0].store(&mut best[0][0]);
             return taken[1].store(&mut best[0][1]);
@@ -114,8 +119,8 @@ mod tests {
                 others.resize(k, 0);
                 others
             };
-            let expected: Vec<f32> = (0..count).flat_map(sorted).map(|number| number as f32).collect();
-            for isa in Isa::available() {
+            let expected: Vec<f32> = (0..count).flat_map(sorted).map(|index| index as f32).collect();
+            for isa in InstructionSet::available() {
                 let mut lists = vec![f32::NAN; count * k];
                 find_nearest(isa, &points, 3, &mut lists);
                 assert_eq!(lists, expected, "{isa}, {count} points");

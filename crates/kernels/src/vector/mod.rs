@@ -9,8 +9,8 @@ pub use x86::{Avx2, Avx512};
 pub const LANES: usize = 16;
 
 pub trait Vector: Copy {
-    /// Whether there are registers for a tile that is several vectors wide.
-    const WIDE: bool = false;
+    /// Whether there are enough registers for a tile that is several vectors wide.
+    const HAS_MANY_REGISTERS: bool = false;
 
     fn splat(value: f32) -> Self;
     fn load(values: &[f32; LANES]) -> Self;
@@ -20,7 +20,7 @@ pub trait Vector: Copy {
     fn mul(self, other: Self) -> Self;
     /// `self * factor + addend`
     fn mul_add(self, factor: Self, addend: Self) -> Self;
-    /// A NaN in `other` stays, so that a diverged training is noticed.
+    /// A NaN in `other` is passed on, so that a diverged training is noticed.
     fn max(self, other: Self) -> Self;
     /// `then` in the lanes where `self < other`, and `otherwise` in the rest.
     fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self;
@@ -48,6 +48,7 @@ pub trait Vector: Copy {
         }
     }
 
+    /// Reads fewer than sixteen values.
     #[inline(always)]
     fn read_part(values: &[f32]) -> Self {
         let mut lanes = [0.0; LANES];
@@ -55,6 +56,7 @@ pub trait Vector: Copy {
         Self::load(&lanes)
     }
 
+    /// Writes fewer than sixteen values.
     #[inline(always)]
     fn write_part(self, values: &mut [f32]) {
         values.copy_from_slice(&self.lanes()[..values.len()]);
@@ -75,13 +77,13 @@ pub trait Vector: Copy {
     }
 }
 
-/// Left to the compiler, which makes NEON of it on Arm.
+/// A plain array, for any CPU. The compiler vectorises it, with NEON on Arm.
 #[derive(Clone, Copy)]
 pub struct Portable([f32; LANES]);
 
 impl Portable {
     #[inline(always)]
-    fn each(mut self, lane: impl Fn(usize, f32) -> f32) -> Self {
+    fn map_lanes(mut self, lane: impl Fn(usize, f32) -> f32) -> Self {
         for i in 0..LANES {
             self.0[i] = lane(i, self.0[i]);
         }
@@ -107,22 +109,22 @@ impl Vector for Portable {
 
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        self.each(|i, value| value + other.0[i])
+        self.map_lanes(|i, value| value + other.0[i])
     }
 
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        self.each(|i, value| value - other.0[i])
+        self.map_lanes(|i, value| value - other.0[i])
     }
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        self.each(|i, value| value * other.0[i])
+        self.map_lanes(|i, value| value * other.0[i])
     }
 
     #[inline(always)]
     fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
-        self.each(|i, value| if value < other.0[i] { then.0[i] } else { otherwise.0[i] })
+        self.map_lanes(|i, value| if value < other.0[i] { then.0[i] } else { otherwise.0[i] })
     }
 
     #[inline(always)]
@@ -134,13 +136,13 @@ impl Vector for Portable {
     fn mul_add(self, factor: Self, addend: Self) -> Self {
         // Where the instruction may be missing, `f32::mul_add` is a slow call.
         let fused = cfg!(target_arch = "aarch64");
-        self.each(
+        self.map_lanes(
             |i, value| if fused { value.mul_add(factor.0[i], addend.0[i]) } else { value * factor.0[i] + addend.0[i] },
         )
     }
 
     #[inline(always)]
     fn max(self, other: Self) -> Self {
-        self.each(|i, value| if value > other.0[i] { value } else { other.0[i] })
+        self.map_lanes(|i, value| if value > other.0[i] { value } else { other.0[i] })
     }
 }

@@ -5,9 +5,9 @@ use std::arch::x86_64::*;
 use super::{LANES, Vector};
 
 /// Wraps intrinsics whose one requirement is the instruction set.
-macro_rules! supported {
+macro_rules! intrinsics {
     ($intrinsics:expr) => {
-        // SAFETY: see the module's comment.
+        // SAFETY: only `vectorised!` names these types, and only on a CPU that has their instructions.
         unsafe { $intrinsics }
     };
 }
@@ -16,11 +16,11 @@ macro_rules! supported {
 pub struct Avx512(__m512);
 
 impl Vector for Avx512 {
-    const WIDE: bool = true;
+    const HAS_MANY_REGISTERS: bool = true;
 
     #[inline(always)]
     fn splat(value: f32) -> Self {
-        Self(supported!(_mm512_set1_ps(value)))
+        Self(intrinsics!(_mm512_set1_ps(value)))
     }
 
     #[inline(always)]
@@ -37,42 +37,42 @@ impl Vector for Avx512 {
 
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        Self(supported!(_mm512_add_ps(self.0, other.0)))
+        Self(intrinsics!(_mm512_add_ps(self.0, other.0)))
     }
 
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        Self(supported!(_mm512_sub_ps(self.0, other.0)))
+        Self(intrinsics!(_mm512_sub_ps(self.0, other.0)))
     }
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        Self(supported!(_mm512_mul_ps(self.0, other.0)))
+        Self(intrinsics!(_mm512_mul_ps(self.0, other.0)))
     }
 
     #[inline(always)]
     fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
-        Self(supported!(_mm512_mask_blend_ps(_mm512_cmplt_ps_mask(self.0, other.0), otherwise.0, then.0)))
+        Self(intrinsics!(_mm512_mask_blend_ps(_mm512_cmplt_ps_mask(self.0, other.0), otherwise.0, then.0)))
     }
 
     #[inline(always)]
     fn any_less(self, other: Self) -> bool {
-        supported!(_mm512_cmplt_ps_mask(self.0, other.0)) != 0
+        intrinsics!(_mm512_cmplt_ps_mask(self.0, other.0)) != 0
     }
 
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
-        Self(supported!(_mm512_fmadd_ps(self.0, factor.0, addend.0)))
+        Self(intrinsics!(_mm512_fmadd_ps(self.0, factor.0, addend.0)))
     }
 
     #[inline(always)]
     fn max(self, other: Self) -> Self {
-        Self(supported!(_mm512_max_ps(self.0, other.0)))
+        Self(intrinsics!(_mm512_max_ps(self.0, other.0)))
     }
 
     #[inline(always)]
     fn prefetch(address: *const f32) {
-        supported!(_mm_prefetch::<_MM_HINT_T1>(address.cast()));
+        intrinsics!(_mm_prefetch::<_MM_HINT_T1>(address.cast()));
     }
 
     #[inline(always)]
@@ -90,8 +90,8 @@ impl Vector for Avx512 {
     /// Four perfect shuffles of the rows transpose them.
     #[inline(always)]
     fn transpose(from: &[[f32; LANES]; LANES], to: &mut [[f32; LANES]; LANES]) {
-        let low = supported!(_mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23));
-        let high = supported!(_mm512_add_epi32(low, _mm512_set1_epi32(8)));
+        let low = intrinsics!(_mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23));
+        let high = intrinsics!(_mm512_add_epi32(low, _mm512_set1_epi32(8)));
         let mut rows = [Self::splat(0.0); LANES];
         for i in 0..LANES {
             rows[i] = Self::load(&from[i]);
@@ -99,8 +99,8 @@ impl Vector for Avx512 {
         for _ in 0..4 {
             let before = rows;
             for i in 0..LANES / 2 {
-                rows[2 * i].0 = supported!(_mm512_permutex2var_ps(before[i].0, low, before[i + 8].0));
-                rows[2 * i + 1].0 = supported!(_mm512_permutex2var_ps(before[i].0, high, before[i + 8].0));
+                rows[2 * i].0 = intrinsics!(_mm512_permutex2var_ps(before[i].0, low, before[i + 8].0));
+                rows[2 * i + 1].0 = intrinsics!(_mm512_permutex2var_ps(before[i].0, high, before[i + 8].0));
             }
         }
         for i in 0..LANES {
@@ -109,24 +109,26 @@ impl Vector for Avx512 {
     }
 }
 
+/// The mask that selects the first `count` lanes.
 #[inline(always)]
 fn first_lanes(count: usize) -> __mmask16 {
     ((1_u32 << count.min(LANES)) - 1) as __mmask16
 }
 
+/// The lower and the upper eight lanes.
 #[derive(Clone, Copy)]
 pub struct Avx2(__m256, __m256);
 
 impl Avx2 {
     #[inline(always)]
     fn less(self, other: Self) -> Self {
-        supported!(Self(_mm256_cmp_ps::<_CMP_LT_OQ>(self.0, other.0), _mm256_cmp_ps::<_CMP_LT_OQ>(self.1, other.1)))
+        intrinsics!(Self(_mm256_cmp_ps::<_CMP_LT_OQ>(self.0, other.0), _mm256_cmp_ps::<_CMP_LT_OQ>(self.1, other.1)))
     }
 
     #[inline(always)]
     fn first_lanes(count: usize) -> (__m256i, __m256i) {
-        let count = supported!(_mm256_set1_epi32(count.min(LANES) as i32));
-        supported!((
+        let count = intrinsics!(_mm256_set1_epi32(count.min(LANES) as i32));
+        intrinsics!((
             _mm256_cmpgt_epi32(count, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)),
             _mm256_cmpgt_epi32(count, _mm256_setr_epi32(8, 9, 10, 11, 12, 13, 14, 15)),
         ))
@@ -136,7 +138,7 @@ impl Avx2 {
 impl Vector for Avx2 {
     #[inline(always)]
     fn splat(value: f32) -> Self {
-        let half = supported!(_mm256_set1_ps(value));
+        let half = intrinsics!(_mm256_set1_ps(value));
         Self(half, half)
     }
 
@@ -157,56 +159,58 @@ impl Vector for Avx2 {
 
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        supported!(Self(_mm256_add_ps(self.0, other.0), _mm256_add_ps(self.1, other.1)))
+        intrinsics!(Self(_mm256_add_ps(self.0, other.0), _mm256_add_ps(self.1, other.1)))
     }
 
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        supported!(Self(_mm256_sub_ps(self.0, other.0), _mm256_sub_ps(self.1, other.1)))
+        intrinsics!(Self(_mm256_sub_ps(self.0, other.0), _mm256_sub_ps(self.1, other.1)))
     }
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        supported!(Self(_mm256_mul_ps(self.0, other.0), _mm256_mul_ps(self.1, other.1)))
+        intrinsics!(Self(_mm256_mul_ps(self.0, other.0), _mm256_mul_ps(self.1, other.1)))
     }
 
     #[inline(always)]
     fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
         let Self(low, high) = self.less(other);
-        supported!(Self(_mm256_blendv_ps(otherwise.0, then.0, low), _mm256_blendv_ps(otherwise.1, then.1, high)))
+        intrinsics!(Self(_mm256_blendv_ps(otherwise.0, then.0, low), _mm256_blendv_ps(otherwise.1, then.1, high)))
     }
 
     #[inline(always)]
     fn any_less(self, other: Self) -> bool {
         let Self(low, high) = self.less(other);
-        supported!(_mm256_movemask_ps(_mm256_or_ps(low, high))) != 0
+        intrinsics!(_mm256_movemask_ps(_mm256_or_ps(low, high))) != 0
     }
 
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
-        supported!(Self(_mm256_fmadd_ps(self.0, factor.0, addend.0), _mm256_fmadd_ps(self.1, factor.1, addend.1)))
+        intrinsics!(Self(_mm256_fmadd_ps(self.0, factor.0, addend.0), _mm256_fmadd_ps(self.1, factor.1, addend.1)))
     }
 
     #[inline(always)]
     fn max(self, other: Self) -> Self {
-        supported!(Self(_mm256_max_ps(self.0, other.0), _mm256_max_ps(self.1, other.1)))
+        intrinsics!(Self(_mm256_max_ps(self.0, other.0), _mm256_max_ps(self.1, other.1)))
     }
 
     #[inline(always)]
     fn prefetch(address: *const f32) {
-        supported!(_mm_prefetch::<_MM_HINT_T1>(address.cast()));
+        intrinsics!(_mm_prefetch::<_MM_HINT_T1>(address.cast()));
     }
 
     #[inline(always)]
     fn read_part(values: &[f32]) -> Self {
-        let (start, (low, high)) = (values.as_ptr(), Self::first_lanes(values.len()));
+        let start = values.as_ptr();
+        let (low, high) = Self::first_lanes(values.len());
         // SAFETY: the masks cover no more lanes than the slice has.
         unsafe { Self(_mm256_maskload_ps(start, low), _mm256_maskload_ps(start.wrapping_add(8), high)) }
     }
 
     #[inline(always)]
     fn write_part(self, values: &mut [f32]) {
-        let (start, (low, high)) = (values.as_mut_ptr(), Self::first_lanes(values.len()));
+        let start = values.as_mut_ptr();
+        let (low, high) = Self::first_lanes(values.len());
         // SAFETY: the masks cover no more lanes than the slice has.
         unsafe {
             _mm256_maskstore_ps(start, low, self.0);
@@ -227,7 +231,7 @@ impl Vector for Avx2 {
             }
             for _ in 0..2 {
                 let [a, b, c, d] = rows;
-                rows = supported!([
+                rows = intrinsics!([
                     _mm256_unpacklo_ps(a, c),
                     _mm256_unpackhi_ps(a, c),
                     _mm256_unpacklo_ps(b, d),

@@ -1,27 +1,34 @@
 //! Training. The backward pass moves each layer's weights as soon as it has their gradient.
 
-use caloscope_kernels::{Buffer, elementwise};
+use caloscope_kernels::{AlignedBuffer, elementwise};
 
 use super::{
-    layers::{Backward, Setup},
-    plan::{Step, lower},
+    layers::{BackwardPass, LayerSetup, StatePart},
+    plan::{Step, plan_steps},
 };
-use crate::{Batch, Graph, Isa, Learner, Rule, State, Weights};
+use crate::{Batch, Graph, InstructionSet, Learner, LearnerState, UpdateRule, Weights};
 
 pub struct CpuLearner {
-    isa: Isa,
+    isa: InstructionSet,
     graph: Graph,
-    moments: usize,
+    moment_count: usize,
     steps: Vec<Step>,
-    results: Vec<Buffer>,
-    spare: Vec<Buffer>,
+    /// Each step's output in the last forward pass.
+    results: Vec<AlignedBuffer>,
+    /// Buffers that held gradients and are free to be used again.
+    spare: Vec<AlignedBuffer>,
 }
 
 impl CpuLearner {
-    pub fn new(isa: Isa, graph: &Graph, State { weights, moments }: &State, batch: usize) -> Self {
-        let steps = lower(&Setup { isa, graph, weights, moments, batch: Some(batch) });
-        let results = vec![Buffer::default(); steps.len()];
-        Self { isa, graph: graph.clone(), moments: moments.len(), steps, results, spare: Vec::new() }
+    pub fn new(
+        isa: InstructionSet,
+        graph: &Graph,
+        LearnerState { weights, moments }: &LearnerState,
+        batch: usize,
+    ) -> Self {
+        let steps = plan_steps(&LayerSetup { isa, graph, weights, moments, training_batch: Some(batch) });
+        let results = vec![AlignedBuffer::default(); steps.len()];
+        Self { isa, graph: graph.clone(), moment_count: moments.len(), steps, results, spare: Vec::new() }
     }
 
     fn forward(&mut self, batch: &Batch, seed: u64) {
@@ -34,26 +41,28 @@ impl CpuLearner {
         }
     }
 
-    fn backward(&mut self, batch: &Batch, rule: Rule, output_gradient: Buffer) {
+    fn backward(&mut self, batch: &Batch, rule: UpdateRule, output_gradient: AlignedBuffer) {
         let mut gradients = vec![None; self.steps.len()];
         gradients[self.steps.len() - 1] = Some(output_gradient);
         for number in (0..self.steps.len()).rev() {
             let Some(mut gradient) = gradients[number].take() else { continue };
             let sources = self.steps[number].inputs.clone();
-            let mut to_inputs: Vec<Option<Buffer>> =
-                sources.iter().map(|&input| self.steps[input].learns.then(|| self.buffer_like(input))).collect();
-            if self.steps[number].learns {
-                self.steps[number].layer.backward(Backward {
+            let mut input_gradients: Vec<Option<AlignedBuffer>> = sources
+                .iter()
+                .map(|&input| self.steps[input].needs_gradient.then(|| self.buffer_like(input)))
+                .collect();
+            if self.steps[number].needs_gradient {
+                self.steps[number].layer.backward(BackwardPass {
                     batch,
                     rule,
                     inputs: &sources.iter().map(|&input| &self.results[input][..]).collect::<Vec<_>>(),
                     output: &self.results[number],
                     gradient: &mut gradient,
-                    to_inputs: &mut to_inputs,
+                    input_gradients: &mut input_gradients,
                 });
             }
             self.spare.push(gradient);
-            for (input, part) in sources.into_iter().zip(to_inputs) {
+            for (input, part) in sources.into_iter().zip(input_gradients) {
                 match (&mut gradients[input], part) {
                     (Some(sum), Some(part)) => {
                         elementwise::map(self.isa, sum, [&part], |sum, [part]| sum + part);
@@ -66,9 +75,10 @@ impl CpuLearner {
         }
     }
 
-    fn buffer_like(&mut self, step: usize) -> Buffer {
+    /// A buffer of the size of this step's output.
+    fn buffer_like(&mut self, step: usize) -> AlignedBuffer {
         let len = self.results[step].len();
-        // The smallest that fits, or else every spare buffer would grow to the size of the largest result.
+        // It takes the smallest spare that fits, or else they would all grow to the size of the largest result.
         let fitting = (0..self.spare.len()).rev().filter(|&spare| self.spare[spare].capacity() >= len);
         let smallest = fitting.min_by_key(|&spare| self.spare[spare].capacity());
         let mut buffer = smallest.map(|spare| self.spare.remove(spare)).unwrap_or_default();
@@ -76,32 +86,31 @@ impl CpuLearner {
         buffer
     }
 
-    /// Copy 0 is the weights, and the moments follow.
-    fn collect(&self, copy: usize) -> Weights {
+    fn gather(&self, part: StatePart) -> Weights {
         let mut weights = Weights::zeros(&self.graph);
-        self.steps.iter().for_each(|step| step.layer.store(copy, &mut weights));
+        self.steps.iter().for_each(|step| step.layer.store(part, &mut weights));
         weights
     }
 }
 
 impl Learner for CpuLearner {
-    fn step(&mut self, batch: &Batch, seed: u64, rule: Rule, loss: &mut dyn FnMut(&[f32], &mut [f32])) {
+    fn step(&mut self, batch: &Batch, seed: u64, rule: UpdateRule, loss: &mut dyn FnMut(&[f32], &mut [f32])) {
         let batch = &*self.graph.thin(batch, Some(seed));
-        // From inside the pool, so that no kernel has to wake it.
+        // The pass runs inside the thread pool, so that its kernels need not each wake the pool.
         rayon::scope(|_| self.forward(batch, seed));
         let last = self.steps.len() - 1;
         let mut gradient = self.buffer_like(last);
         loss(&self.results[last], &mut gradient);
-        // A sure answer's tiny gradient would turn subnormal on its way back, and slow every product.
+        // A confident answer has a tiny gradient. It would turn subnormal on its way back, and slow every product.
         elementwise::map(self.isa, &mut gradient, [], |value, []| if value.abs() < 1e-15 { 0.0 } else { value });
         rayon::scope(|_| self.backward(batch, rule, gradient));
     }
 
     fn weights(&self) -> Weights {
-        self.collect(0)
+        self.gather(StatePart::Weights)
     }
 
     fn moments(&self) -> Vec<Weights> {
-        (1..=self.moments).map(|copy| self.collect(copy)).collect()
+        (0..self.moment_count).map(|moment| self.gather(StatePart::Moment(moment))).collect()
     }
 }

@@ -1,18 +1,18 @@
-//! The CPU executor: a graph is lowered to a [`plan`] of [`layers`], which call the kernels.
+//! The CPU executor: a graph is turned into a [`plan`] of [`layers`], which call the kernels.
 
 mod layers;
 mod learner;
 mod plan;
 mod predictor;
 
-use crate::{Device, Graph, Isa, Learner, Predictor, State, Weights};
+use crate::{Device, Graph, InstructionSet, Learner, LearnerState, Predictor, Weights};
 
 #[derive(Clone, Copy, Debug)]
-pub struct Cpu(pub Isa);
+pub struct Cpu(pub InstructionSet);
 
 impl Default for Cpu {
     fn default() -> Self {
-        Self(Isa::best())
+        Self(InstructionSet::best())
     }
 }
 
@@ -21,7 +21,7 @@ impl Device for Cpu {
         Box::new(predictor::CpuPredictor::new(self.0, graph, weights))
     }
 
-    fn learner(&self, graph: &Graph, state: State, batch: usize) -> Box<dyn Learner> {
+    fn learner(&self, graph: &Graph, state: LearnerState, batch: usize) -> Box<dyn Learner> {
         Box::new(learner::CpuLearner::new(self.0, graph, &state, batch))
     }
 }

@@ -1,4 +1,4 @@
-//! Writes a graph as a chain of calls. The first fault is kept until [`Builder::finish`].
+//! Writes a graph as a chain of calls. No call fails: the first error is kept, and [`Builder::finish`] returns it.
 
 use std::{cell::RefCell, num::NonZeroUsize};
 
@@ -38,25 +38,29 @@ impl Builder {
         Value { builder: self, node, shape: shape.unwrap_or(Shape { map: None, channels: 1 }) }
     }
 
+    /// The input as a map, with its layers as channels.
     pub fn image(&self) -> Value<'_> {
         self.push(Op::Image, &[])
     }
 
+    /// A map of each pixel's row and column, from −1 to 1.
     pub fn coordinates(&self) -> Value<'_> {
         self.push(Op::Coordinates, &[])
     }
 
+    /// One feature of each point of the input.
     pub fn points(&self, feature: Feature) -> Value<'_> {
         self.push(Op::Points(feature), &[])
     }
 
-    /// Of an event with more points, the network sees only so many.
+    /// Of an event with more points than `most`, the network sees a random sample of that size.
     pub fn limit_points(&self, most: usize) {
         if let Ok(graph) = &mut *self.0.borrow_mut() {
-            graph.most_points = NonZeroUsize::new(most);
+            graph.max_points = NonZeroUsize::new(most);
         }
     }
 
+    /// Joins the channels of these values.
     pub fn concat(&self, values: &[Value]) -> Value<'_> {
         self.push(Op::Concat, values)
     }
@@ -94,6 +98,7 @@ impl<'a> Value<'a> {
         self.shape.map.unwrap_or([1, 1])
     }
 
+    /// Applies any operation that has one input.
     pub fn then(self, op: Op) -> Self {
         self.builder.push(op, &[self])
     }
@@ -105,15 +110,15 @@ impl<'a> Value<'a> {
     }
 
     pub fn conv_with(self, channels: usize, window: Window) -> Self {
-        self.then(Op::Conv { channels, window: self.fit(window), bias: true })
+        self.then(Op::Conv { channels, window: self.fit_window(window), bias: true })
     }
 
     /// A convolution without a bias, and a batch norm.
     pub fn conv_norm(self, channels: usize, window: Window) -> Self {
-        self.then(Op::Conv { channels, window: self.fit(window), bias: false }).norm()
+        self.then(Op::Conv { channels, window: self.fit_window(window), bias: false }).norm()
     }
 
-    /// From the whole of a map, or from each point.
+    /// A fully connected layer, on the whole of a map or on each point by itself.
     pub fn dense(self, channels: usize) -> Self {
         self.conv_with(channels, Window { size: self.size(), ..Window::POINT })
     }
@@ -123,6 +128,7 @@ impl<'a> Value<'a> {
         self.then(Op::Conv { channels, window: Window { size: self.size(), ..Window::POINT }, bias: false })
     }
 
+    /// A batch norm.
     pub fn norm(self) -> Self {
         self.then(Op::BatchNorm)
     }
@@ -160,7 +166,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn pool(self, reduce: Reduce, window: Window) -> Self {
-        self.then(Op::Pool { reduce, over: Over::Window(self.fit(window)) })
+        self.then(Op::Pool { reduce, over: Over::Window(self.fit_window(window)) })
     }
 
     /// Pools a larger map down to at most `size × size`, so that a dense layer after it stays small on large grids.
@@ -170,10 +176,12 @@ impl<'a> Value<'a> {
         if stride > 1 { self.pool(reduce, Window { size: window, stride, padding: [0, 0] }) } else { self }
     }
 
+    /// Pools all pixels or points of an event to one pixel.
     pub fn pool_all(self, reduce: Reduce) -> Self {
         self.then(Op::Pool { reduce, over: Over::All })
     }
 
+    /// Pools the points in each layer, to a map of one row with a column per layer.
     pub fn pool_layers(self, reduce: Reduce) -> Self {
         self.then(Op::Pool { reduce, over: Over::Layers })
     }
@@ -182,11 +190,12 @@ impl<'a> Value<'a> {
         self.then(Op::Upsample(factor))
     }
 
-    /// The first points side by side, filled up with zeros.
+    /// Puts the first points side by side in a map of one row, padded with zeros.
     pub fn in_slots(self, slots: usize) -> Self {
         self.then(Op::Pool { reduce: Reduce::Sum, over: Over::Slots(slots) })
     }
 
+    /// Gives each point a copy of its event's single pixel.
     pub fn spread(self) -> Self {
         self.then(Op::Spread)
     }
@@ -207,7 +216,7 @@ impl<'a> Value<'a> {
     }
 
     /// Shrinks a window that is larger than the map, so that a network also fits small grids.
-    fn fit(self, window: Window) -> Window {
+    fn fit_window(self, window: Window) -> Window {
         Window {
             size: [0, 1].map(|axis| window.size[axis].min(self.size()[axis] + 2 * window.padding[axis])),
             ..window

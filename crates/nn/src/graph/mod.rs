@@ -1,4 +1,5 @@
-//! A network as a list of operations, each on the results of earlier ones. A graph that exists is valid.
+//! A network as a list of operations, each on the results of earlier ones. It is checked as it is built or read, so
+//! every [`Graph`] is valid.
 
 mod builder;
 mod op;
@@ -18,17 +19,19 @@ const MAX_VALUES: usize = 1 << 28;
 #[serde(try_from = "StoredGraph", into = "StoredGraph")]
 pub struct Graph {
     volume: [usize; 3],
-    most_points: Option<NonZeroUsize>,
+    max_points: Option<NonZeroUsize>,
     nodes: Vec<Node>,
     tensors: Vec<Tensor>,
 }
 
+/// An operation in a graph.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     pub op: Op,
+    /// The earlier nodes whose results it reads.
     pub inputs: Vec<usize>,
     pub shape: Shape,
-    /// Its share of [`Graph::tensors`].
+    /// Its weights, as a range of [`Graph::tensors`].
     pub tensors: Range<usize>,
 }
 
@@ -40,6 +43,7 @@ pub struct Shape {
     pub channels: usize,
 }
 
+/// Describes an array of weights. Its values are in [`Weights`](crate::Weights).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tensor {
     pub name: String,
@@ -47,6 +51,7 @@ pub struct Tensor {
     pub axes: Vec<usize>,
 }
 
+/// What a tensor is for. The last four are a batch norm's γ, β and running statistics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// `[kernel row, kernel column, input, output]`
@@ -59,7 +64,7 @@ pub enum Role {
 }
 
 impl Role {
-    /// Ends its tensors' names in model files.
+    /// The last part of a tensor's name in a model file.
     fn name(self) -> &'static str {
         match self {
             Self::Weight => "weight",
@@ -73,7 +78,7 @@ impl Role {
 }
 
 impl Shape {
-    /// The pixels or points of the events before this one.
+    /// The number of pixels or points in the events before this one.
     pub fn rows_before(&self, batch: &Batch, event: usize) -> usize {
         match self.map {
             Some([rows, columns]) => event * rows * columns,
@@ -82,7 +87,7 @@ impl Shape {
         }
     }
 
-    /// The values of a whole batch.
+    /// The number of floats in the result for a whole batch.
     pub fn values(&self, batch: &Batch) -> usize {
         self.rows_before(batch, batch.events()) * self.channels
     }
@@ -105,14 +110,14 @@ impl Graph {
         self.volume
     }
 
-    /// The batch as this graph sees it: of an event with more points than it takes, an even draw. Training draws anew
-    /// with each `seed`, and inference always the same.
+    /// The batch as this graph sees it: an event with more points than its limit is cut down to a random sample.
+    /// Training takes a new sample with each `seed`. Inference has no seed, and always takes the same.
     pub fn thin<'a>(&self, batch: &'a Batch, seed: Option<u64>) -> Cow<'a, Batch> {
-        self.most_points.map_or(Cow::Borrowed(batch), |most| Cow::Owned(batch.thinned(most.get(), seed)))
+        self.max_points.map_or(Cow::Borrowed(batch), |most| Cow::Owned(batch.thinned(most.get(), seed)))
     }
 
-    pub(crate) fn most_points(&self) -> Option<usize> {
-        self.most_points.map(usize::from)
+    pub(crate) fn max_points(&self) -> Option<usize> {
+        self.max_points.map(usize::from)
     }
 
     /// The last one is the output.
@@ -124,6 +129,7 @@ impl Graph {
         &self.tensors
     }
 
+    /// The number of weights that training moves.
     pub fn parameters(&self) -> usize {
         self.tensors.iter().filter(|tensor| tensor.is_learned()).map(Tensor::values).sum()
     }
@@ -136,7 +142,7 @@ impl Graph {
     }
 
     fn empty(volume: [usize; 3]) -> Self {
-        Self { volume, most_points: None, nodes: Vec::new(), tensors: Vec::new() }
+        Self { volume, max_points: None, nodes: Vec::new(), tensors: Vec::new() }
     }
 
     fn push(&mut self, op: Op, inputs: Vec<usize>) -> Result<usize> {
@@ -145,13 +151,16 @@ impl Graph {
         let shapes: Option<Vec<Shape>> = inputs.iter().map(|&input| Some(self.nodes.get(input)?.shape)).collect();
         let shapes = shapes.ok_or_else(|| fault("comes before its input"))?;
         let shape = op.shape(self.volume, &shapes).ok_or_else(|| fault(&format!("cannot take {shapes:?}")))?;
-        if op.needs_neighbours() && !inputs.last().is_some_and(|&last| matches!(self.nodes[last].op, Op::Nearest(_))) {
+        let has_neighbours = inputs.last().is_some_and(|&last| matches!(self.nodes[last].op, Op::Nearest(_)));
+        if op.needs_neighbours() && !has_neighbours {
             return Err(fault("needs lists of neighbours as its last input"));
         }
-        let (first, tensors) = (self.tensors.len(), op.tensors(&shapes, shape));
+        let first = self.tensors.len();
+        let tensors = op.tensors(&shapes, shape);
         let [rows, columns] = shape.map.unwrap_or([1, 1]);
         for axes in tensors.iter().map(|(_, axes)| &axes[..]).chain([&[rows, columns, shape.channels][..]]) {
-            if !(1..=MAX_VALUES).contains(&axes.iter().fold(1, |values, &axis| axis.saturating_mul(values))) {
+            let values = axes.iter().fold(1, |values, &axis| axis.saturating_mul(values));
+            if !(1..=MAX_VALUES).contains(&values) {
                 return Err(fault(&format!("has the size {axes:?}, and the limit is {MAX_VALUES} values")));
             }
         }
@@ -170,10 +179,13 @@ impl Graph {
     }
 }
 
+/// A graph as model files store it. Shapes and tensors are derived again when it is read.
 #[derive(Serialize, Deserialize)]
 struct StoredGraph {
     volume: [usize; 3],
-    most_points: Option<NonZeroUsize>,
+    #[serde(rename = "most_points")]
+    max_points: Option<NonZeroUsize>,
+    /// Each operation with its inputs.
     nodes: Vec<(Op, Vec<usize>)>,
 }
 
@@ -181,7 +193,7 @@ impl From<Graph> for StoredGraph {
     fn from(graph: Graph) -> Self {
         Self {
             volume: graph.volume,
-            most_points: graph.most_points,
+            max_points: graph.max_points,
             nodes: graph.nodes.into_iter().map(|node| (node.op, node.inputs)).collect(),
         }
     }
@@ -190,7 +202,7 @@ impl From<Graph> for StoredGraph {
 impl TryFrom<StoredGraph> for Graph {
     type Error = Error;
     fn try_from(stored: StoredGraph) -> Result<Self> {
-        let mut graph = Self { most_points: stored.most_points, ..Self::empty(stored.volume) };
+        let mut graph = Self { max_points: stored.max_points, ..Self::empty(stored.volume) };
         stored.nodes.into_iter().try_for_each(|(op, inputs)| graph.push(op, inputs).map(drop))?;
         graph.finished()
     }

@@ -58,12 +58,13 @@ pub enum Op {
     Gravity,
 }
 
-/// The row and the column of each pixel's centre, from −1 at one edge of the map to 1 at the other.
+/// `[row, column, 2]`: the row and the column of each pixel's centre, from −1 at one edge of the map to 1 at the other.
 pub fn coordinates([_, rows, columns]: [usize; 3]) -> Vec<f32> {
-    let along = |at: usize, of: usize| (2 * at + 1) as f32 / of as f32 - 1.0;
+    let along = |pixel: usize, pixels: usize| (2 * pixel + 1) as f32 / pixels as f32 - 1.0;
     (0..rows * columns).flat_map(|pixel| [along(pixel / columns, rows), along(pixel % columns, columns)]).collect()
 }
 
+/// The window of a convolution or a pooling. Its size and padding are `[rows, columns]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Window {
     pub size: [usize; 2],
@@ -102,16 +103,16 @@ pub enum Reduce {
     Max,
 }
 
-/// What is pooled. Padding does not count, and nothing pools to zero.
+/// What is pooled. Padding does not count, and an empty group gives zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Over {
     Window(Window),
     /// All pixels or points of an event.
     All,
-    /// The points in each layer. The result is a map of one row, with a column a layer.
+    /// The points in each layer. The result is a map of one row, with a column per layer.
     Layers,
-    /// The first points, each by itself. The result is a map of one row, with so many columns.
+    /// The first points, each by itself. The result is a map of one row, with this number of columns.
     Slots(usize),
 }
 
@@ -122,7 +123,8 @@ impl Window {
         Self { size: [size; 2], stride, padding: [padding; 2] }
     }
 
-    fn slide(self, map: Option<[usize; 2]>) -> Option<[usize; 2]> {
+    /// The size of the map that this window gives when it slides over `map`, or `None` if it does not fit.
+    fn output_size(self, map: Option<[usize; 2]>) -> Option<[usize; 2]> {
         let along = |axis: usize| {
             let padding = Some(self.padding[axis]).filter(|&padding| padding < self.size[axis].min(1 << 16))?;
             Some((map?[axis] + 2 * padding).checked_sub(self.size[axis])?.checked_div(self.stride)? + 1)
@@ -139,7 +141,7 @@ impl Op {
             (Self::Coordinates, []) => (Some([rows, columns]), 2),
             (Self::Points(_), []) => (None, 1),
             (Self::Conv { channels, window: Window::POINT, .. }, [x]) => (x.map, channels),
-            (Self::Conv { channels, window, .. }, [x]) => (Some(window.slide(x.map)?), channels),
+            (Self::Conv { channels, window, .. }, [x]) => (Some(window.output_size(x.map)?), channels),
             (Self::BatchNorm | Self::Apply(_), [x]) => (x.map, x.channels),
             (Self::Dropout { rate, scope }, [x]) if (0.0..1.0).contains(&rate) => {
                 (if scope == Scope::Channel { Some(x.map?) } else { x.map }, x.channels)
@@ -148,12 +150,13 @@ impl Op {
             (Self::Concat, [x, ..]) if inputs.iter().all(|y| y.map == x.map) => {
                 (x.map, inputs.iter().map(|y| y.channels).sum())
             }
-            (Self::Pool { over: Over::Window(window), .. }, [x]) => (Some(window.slide(x.map)?), x.channels),
+            (Self::Pool { over: Over::Window(window), .. }, [x]) => (Some(window.output_size(x.map)?), x.channels),
             (Self::Pool { over: Over::All, .. }, [x]) => (Some([1, 1]), x.channels),
             (Self::Pool { over: Over::Layers, .. }, [x]) if x.map.is_none() => (Some([1, layers]), x.channels),
             (Self::Upsample(factor), [x]) => (Some(x.map?.map(|size| size.saturating_mul(factor))), x.channels),
             (Self::Pool { over: Over::Slots(slots), .. }, [x]) if x.map.is_none() => (Some([1, slots]), x.channels),
             (Self::Spread, [x]) if x.map == Some([1, 1]) => (None, x.channels),
+            // The remaining operations work only on points.
             _ if inputs.iter().any(|input| input.map.is_some()) => return None,
             (Self::Nearest(k), [_]) => (None, k),
             (Self::EdgeMax { .. }, [x, _]) if x.channels % 2 == 0 => (None, x.channels / 2),
@@ -168,7 +171,7 @@ impl Op {
         matches!(self, Self::EdgeMax { .. } | Self::EdgeImage(_) | Self::Gravity)
     }
 
-    /// The tensors that it keeps, with their axes.
+    /// The role and the axes of each tensor that this operation keeps.
     pub(super) fn tensors(self, inputs: &[Shape], output: Shape) -> Vec<(Role, Vec<usize>)> {
         match self {
             Self::Conv { channels, window: Window { size: [rows, columns], .. }, bias } => {

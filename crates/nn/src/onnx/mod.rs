@@ -14,12 +14,14 @@ pub use wire::{Operand, Wire};
 const IR_VERSION: i64 = 8;
 const OPERATOR_SET: i64 = 17;
 
+/// An ONNX graph that is being written.
 #[derive(Default)]
 pub struct Onnx {
     graph: RefCell<proto::Graph>,
-    wires: Cell<usize>,
+    wire_count: Cell<usize>,
 }
 
+/// The type of a tensor's elements, with its code in ONNX's `TensorProto.DataType`.
 #[derive(Clone, Copy)]
 pub enum Type {
     Float = 1,
@@ -45,7 +47,7 @@ pub enum Attribute<'a> {
 
 impl Onnx {
     pub fn input(&self, name: &str, kind: Type, axes: &[Length]) -> Wire<'_> {
-        let wire = self.wire();
+        let wire = self.new_wire();
         self.graph.borrow_mut().input.push(value_info(name, kind, axes));
         self.push("Identity", vec![name.to_owned()], vec![wire.name()], &[]);
         wire
@@ -64,7 +66,7 @@ impl Onnx {
         self.constant(Type::Integer, values.iter().flat_map(|value| value.to_le_bytes()).collect(), axes)
     }
 
-    /// Integers along one axis, as shapes and axes are given.
+    /// A constant list of integers, which is how operators take shapes and axes.
     pub fn list(&self, values: &[i64]) -> Wire<'_> {
         self.integers(values, &[values.len()])
     }
@@ -75,7 +77,7 @@ impl Onnx {
         inputs: &[Wire],
         attributes: &[(&str, Attribute)],
     ) -> [Wire<'_>; OUTPUTS] {
-        let outputs = std::array::from_fn(|_| self.wire());
+        let outputs = std::array::from_fn(|_| self.new_wire());
         let names = |wires: &[Wire]| wires.iter().map(|wire| wire.name()).collect();
         self.push(operator, names(inputs), names(&outputs), attributes);
         outputs
@@ -85,6 +87,7 @@ impl Onnx {
         self.node::<1>("Concat", wires, &[("axis", Attribute::Int(axis))])[0]
     }
 
+    /// The finished file.
     pub fn bytes(self, name: &str, metadata: impl IntoIterator<Item = (&'static str, String)>) -> Vec<u8> {
         let model = proto::Model {
             ir_version: IR_VERSION,
@@ -100,12 +103,13 @@ impl Onnx {
         model.encode_to_vec()
     }
 
-    fn wire(&self) -> Wire<'_> {
-        Wire { onnx: self, number: self.wires.replace(self.wires.get() + 1) }
+    fn new_wire(&self) -> Wire<'_> {
+        Wire { onnx: self, number: self.wire_count.replace(self.wire_count.get() + 1) }
     }
 
     fn constant(&self, kind: Type, raw_data: Vec<u8>, axes: &[usize]) -> Wire<'_> {
-        let (wire, dims) = (self.wire(), axes.iter().map(|&axis| axis as i64).collect());
+        let wire = self.new_wire();
+        let dims = axes.iter().map(|&axis| axis as i64).collect();
         self.graph.borrow_mut().initializer.push(proto::Tensor {
             dims,
             data_type: kind as i32,
@@ -118,6 +122,7 @@ impl Onnx {
     fn push(&self, operator: &str, input: Vec<String>, output: Vec<String>, attributes: &[(&str, Attribute)]) {
         let attribute = |&(name, value): &(&str, Attribute)| {
             let named = proto::Attribute { name: name.to_owned(), ..Default::default() };
+            // The kinds are the codes of ONNX's `AttributeProto.AttributeType`.
             match value {
                 Attribute::Float(f) => proto::Attribute { kind: 1, f: Some(f), ..named },
                 Attribute::Int(i) => proto::Attribute { kind: 2, i: Some(i), ..named },

@@ -2,6 +2,7 @@
 
 use super::{Attribute, Onnx, Type};
 
+/// The output of one operator, which can be connected to the inputs of others.
 #[derive(Clone, Copy)]
 pub struct Wire<'a> {
     pub onnx: &'a Onnx,
@@ -49,14 +50,17 @@ impl<'a> Wire<'a> {
         format!("t{}", self.number)
     }
 
+    /// Any operator, with this wire as its first input.
     pub fn op(self, operator: &str, others: &[Self], attributes: &[(&str, Attribute)]) -> Self {
         self.onnx.node::<1>(operator, &[&[self], others].concat(), attributes)[0]
     }
 
+    /// An operator with one input.
     pub fn apply(self, operator: &str) -> Self {
         self.op(operator, &[], &[])
     }
 
+    /// An operator with two inputs.
     pub fn with(self, operator: &str, other: impl Operand<'a>) -> Self {
         self.op(operator, &[other.on(self.onnx)], &[])
     }
@@ -81,7 +85,7 @@ impl<'a> Wire<'a> {
         self.with("Min", other)
     }
 
-    /// One where it is true, and the other where it is not.
+    /// `yes` where this is true, and `no` elsewhere, as NumPy's `where`.
     pub fn choose(self, yes: impl Operand<'a>, no: impl Operand<'a>) -> Self {
         self.op("Where", &[yes.on(self.onnx), no.on(self.onnx)], &[])
     }
@@ -90,7 +94,7 @@ impl<'a> Wire<'a> {
         self.op("Cast", &[], &[("to", Attribute::Int(kind as i64))])
     }
 
-    /// A 0 keeps that axis, and a −1 takes the rest.
+    /// A length of 0 keeps that axis as it is, and a length of −1 takes the rest.
     pub fn reshape(self, axes: &[i64]) -> Self {
         self.with("Reshape", self.onnx.list(axes))
     }
@@ -99,7 +103,7 @@ impl<'a> Wire<'a> {
         self.op("Transpose", &[], &[("perm", Attribute::Ints(axes))])
     }
 
-    /// With a new axis of one at this place.
+    /// Inserts an axis of length one, as NumPy's `expand_dims`.
     pub fn widen(self, axis: i64) -> Self {
         self.with("Unsqueeze", self.onnx.list(&[axis]))
     }
@@ -108,41 +112,43 @@ impl<'a> Wire<'a> {
         self.op("Slice", &[range.start as i64, range.end as i64, axis].map(|number| self.onnx.list(&[number])), &[])
     }
 
-    /// One entry of the last axis, without that axis.
-    pub fn part(self, place: usize) -> Self {
-        self.op("Gather", &[(place as i64).on(self.onnx)], &[("axis", Attribute::Int(-1))])
+    /// One entry of the last axis, as NumPy's `x[..., index]`.
+    pub fn part(self, index: usize) -> Self {
+        self.op("Gather", &[(index as i64).on(self.onnx)], &[("axis", Attribute::Int(-1))])
     }
 
-    /// Along an axis, which goes.
+    /// The sum along an axis, which the result no longer has.
     pub fn sum(self, axis: i64) -> Self {
         self.op("ReduceSum", &[self.onnx.list(&[axis])], &[("keepdims", Attribute::Int(0))])
     }
 
+    /// The maximum along an axis, which the result no longer has.
     pub fn largest(self, axis: i64) -> Self {
         self.op("ReduceMax", &[], &[("axes", Attribute::Ints(&[axis])), ("keepdims", Attribute::Int(0))])
     }
 
-    /// How many along an axis are true.
+    /// The number of true values along an axis.
     pub fn count(self, axis: i64) -> Self {
         self.cast(Type::Integer).sum(axis)
     }
 
+    /// The length of an axis.
     pub fn length(self, axis: usize) -> Self {
         self.apply("Shape").part(axis)
     }
 
-    /// The integers from 0 up to this one.
+    /// The integers from 0 to below this one, as NumPy's `arange`.
     pub fn range(self) -> Self {
         0.on(self.onnx).op("Range", &[self, 1.on(self.onnx)], &[])
     }
 
-    /// The places of the `count` smallest along the last axis, in order. Of equal ones, the first comes first.
+    /// The indices of the `count` smallest values along the last axis, as the start of NumPy's stable `argsort`.
     pub fn smallest(self, count: impl Operand<'a>) -> Self {
         self.onnx.node::<2>("TopK", &[self, count.on(self.onnx).widen(0)], &[("largest", Attribute::Int(0))])[1]
     }
 
-    /// From each event, the entries of its first own axis at these places, which may have several axes.
-    pub fn take(self, places: Self) -> Self {
-        self.op("GatherND", &[places.widen(-1)], &[("batch_dims", Attribute::Int(1))])
+    /// `self[event, indices[event, ...]]` for each event. The indices may have several axes.
+    pub fn take(self, indices: Self) -> Self {
+        self.op("GatherND", &[indices.widen(-1)], &[("batch_dims", Attribute::Int(1))])
     }
 }

@@ -1,22 +1,32 @@
-//! All that a killed training needs to go on as if it had not been.
+//! Saves and loads all that a killed training needs to continue exactly as it would have.
 
 use std::{io::ErrorKind, path::Path};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Epoch, Loss};
-use crate::{Error, Graph, Result, State, TensorFile, TensorWriter, Weights};
+use crate::{Error, Graph, LearnerState, Result, TensorFile, TensorWriter, Weights};
 
+/// How far a training has come. It is the checkpoint's header.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Position {
-    /// Stands for the network, the other settings and the events.
-    pub training: u64,
-    /// How many are planned. It is apart from the rest, since it may change.
+pub struct TrainingPosition {
+    /// A hash of the network, the events and all settings but the number of epochs.
+    #[serde(rename = "training")]
+    pub training_id: u64,
+    /// The planned number of epochs. It is not in the hash, since a resumed training may change it.
     pub epochs: usize,
     pub step: u64,
-    /// Of the epoch so far.
+    /// The training loss of the current epoch so far.
     pub loss: Loss,
     pub history: Vec<Epoch>,
+}
+
+/// What a training starts or resumes from.
+pub struct StartingPoint {
+    pub position: TrainingPosition,
+    pub state: LearnerState,
+    /// The weights of the best epoch so far. They are empty until an epoch has ended.
+    pub best: Weights,
 }
 
 pub struct Checkpoint<'a> {
@@ -25,7 +35,7 @@ pub struct Checkpoint<'a> {
 }
 
 impl Checkpoint<'_> {
-    pub fn save(&self, position: &Position, state: &State, best: &Weights) -> Result<()> {
+    pub fn save(&self, position: &TrainingPosition, state: &LearnerState, best: &Weights) -> Result<()> {
         let mut file = TensorWriter::default();
         file.weights(self.graph, "", &state.weights).weights(self.graph, "best.", best);
         for (number, moment) in state.moments.iter().enumerate() {
@@ -34,21 +44,21 @@ impl Checkpoint<'_> {
         file.save(position, self.path)
     }
 
-    /// The position, the state and the best weights so far, if there is a checkpoint.
-    pub fn load(&self, training: u64, moments: usize) -> Result<Option<(Position, State, Weights)>> {
+    /// `None` if there is no checkpoint. It is an error if it belongs to another training.
+    pub fn load(&self, training_id: u64, moments: usize) -> Result<Option<StartingPoint>> {
         let bytes = match std::fs::read(self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             bytes => bytes?,
         };
         let file = TensorFile::parse(&bytes)?;
         file.verify()?;
-        let position: Position = file.header()?;
-        if position.training != training {
+        let position: TrainingPosition = file.header()?;
+        if position.training_id != training_id {
             return Err(Error::OtherTraining);
         }
         let moments = (0..moments).map(|number| file.weights(self.graph, &format!("moment{number}.")));
-        let state = State { weights: file.weights(self.graph, "")?, moments: moments.collect::<Result<_>>()? };
+        let state = LearnerState { weights: file.weights(self.graph, "")?, moments: moments.collect::<Result<_>>()? };
         let best = if position.history.is_empty() { Weights::default() } else { file.weights(self.graph, "best.")? };
-        Ok(Some((position, state, best)))
+        Ok(Some(StartingPoint { position, state, best }))
     }
 }

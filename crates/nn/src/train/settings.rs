@@ -4,7 +4,7 @@ use std::f32::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Rule;
+use crate::UpdateRule;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Training {
@@ -12,7 +12,7 @@ pub struct Training {
     /// The highest learning rate.
     pub rate: f32,
     pub schedule: Schedule,
-    /// The most events in a step. An epoch is cut into equal batches, so that the last is not a small rest.
+    /// The most events in a step. An epoch is cut into equal batches, so that the last is not a small remainder.
     pub batch: usize,
     pub epochs: usize,
     pub seed: u64,
@@ -39,20 +39,20 @@ pub enum Schedule {
 
 impl Training {
     /// The rule for a step, counted from 0, among `steps`.
-    pub fn rule(&self, step: u64, steps: u64) -> Rule {
+    pub fn rule(&self, step: u64, steps: u64) -> UpdateRule {
         const WARM_UP: f32 = 0.1;
-        let done = (step as f32 + 0.5) / steps as f32;
-        let cosine = |done: f32| 0.5 * (1.0 + (PI * done).cos());
+        let progress = (step as f32 + 0.5) / steps as f32;
+        let cosine = |progress: f32| 0.5 * (1.0 + (PI * progress).cos());
         let rate = self.rate
             * match self.schedule {
                 Schedule::Constant => 1.0,
-                Schedule::Cosine => cosine(done),
-                Schedule::OneCycle if done < WARM_UP => done / WARM_UP,
-                Schedule::OneCycle => cosine((done - WARM_UP) / (1.0 - WARM_UP)),
+                Schedule::Cosine => cosine(progress),
+                Schedule::OneCycle if progress < WARM_UP => progress / WARM_UP,
+                Schedule::OneCycle => cosine((progress - WARM_UP) / (1.0 - WARM_UP)),
             };
         match self.optimiser {
-            Optimiser::Sgd => Rule::Sgd { rate, momentum: 0.9 },
-            Optimiser::AdamW => Rule::AdamW { rate, decay: 0.01, step: step + 1 },
+            Optimiser::Sgd => UpdateRule::Sgd { rate, momentum: 0.9 },
+            Optimiser::AdamW => UpdateRule::AdamW { rate, decay: 0.01, step: step + 1 },
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use caloscope_core::{Deposits, Geometry, Result, Scale};
+use caloscope_core::{Deposits, Geometry, HitScale, Result};
 use caloscope_dataset::Shower;
 use caloscope_nn::{Graph, Training};
 use caloscope_task::{
@@ -140,7 +140,7 @@ impl Recipe for NetworkRecipe {
         let graph = self.network.graph(&geometry, classes.len(), &deposits)?;
         let detector = match &geometry {
             // A model to fine-tune has brought its own scale, by which its graph standardises positions.
-            Geometry::Points(None) => Geometry::Points(Scale::of(deposits.iter().flat_map(|event| event.points()))),
+            Geometry::Points(None) => Geometry::Points(HitScale::of(deposits.iter().flat_map(|event| event.points()))),
             known => known.clone(),
         };
         let network = self.untrained(detector, graph);

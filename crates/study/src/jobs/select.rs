@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use caloscope_core::{Copies, Event, Geometry, Result, Split, SplitRatio, StableHash, refuse};
+use caloscope_core::{CopyFilter, Event, Geometry, Result, Split, SplitRatio, StableHash, refuse};
 use caloscope_io::{EventWriter, Field, Header};
 use caloscope_workflow::{Job, JobId, Outcome, write_json};
 use serde::{Deserialize, Serialize};
@@ -108,7 +108,7 @@ impl JoinedSamples {
         }
         let mut counts = EventCounts::default();
         // Splits that a file states may put an event and its copy on both sides, and training must not lose it.
-        let mut copies: [Copies; 3] = Default::default();
+        let mut copies: [CopyFilter; 3] = Default::default();
         let mut read = 0;
         context.progress.start("Selecting", None);
         for (number, part) in self.parts.iter().enumerate() {

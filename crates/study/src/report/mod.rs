@@ -8,7 +8,7 @@ mod writer;
 
 use std::collections::BTreeMap;
 
-use caloscope_core::{Copies, Result, StableHash, refuse};
+use caloscope_core::{CopyFilter, Result, StableHash, refuse};
 use caloscope_report::{Estimate, Report};
 use caloscope_task::{
     Judgement,
@@ -128,7 +128,7 @@ impl<'a> ReportWriter<'a> {
         facts.push(("Events", format!("{trained} for training, {tuned} for validation and {tested} for testing")));
         for test in tests {
             let EventCounts { left_out, copies, .. } = counts_of(&test.events)?;
-            if let Some(note) = Copies::note(copies) {
+            if let Some(note) = CopyFilter::note(copies) {
                 facts.push(("Copies", note));
             }
             if left_out > 0 {

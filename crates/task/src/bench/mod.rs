@@ -6,7 +6,7 @@ use std::{fmt, num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use caloscope_core::{Geometry, Progress, Result, Seed, refuse};
 use caloscope_dataset::{Shower, Source};
-use caloscope_nn::{Examples, State, Weights};
+use caloscope_nn::{Examples, LearnerState, Weights};
 pub use clock::{Clock, Rate};
 use rand::seq::SliceRandom;
 use serde::Serialize;
@@ -138,7 +138,8 @@ impl Bench<'_> {
         }
         let timing = |[training_batch, inference_batch]: [usize; 2]| {
             let moments = vec![Weights::zeros(&graph); training.rule(0, 1).moments()];
-            let mut learner = device.learner(&graph, State { weights: weights.clone(), moments }, training_batch);
+            let mut learner =
+                device.learner(&graph, LearnerState { weights: weights.clone(), moments }, training_batch);
             let training = self.clock.rate(training_batch, examples.count(), |step, numbers| {
                 examples.train_step(&mut *learner, numbers, 0, step, training.rule(step % 1000, 1000));
                 Ok(())

@@ -1,7 +1,7 @@
 //! Holds a device against the CPU, with the same weights, events and dropout.
 
 use caloscope_core::{Result, refuse};
-use caloscope_nn::{Examples, Graph, Rule, State, Weights};
+use caloscope_nn::{Examples, Graph, LearnerState, UpdateRule, Weights};
 use serde::Serialize;
 
 use super::Device;
@@ -23,10 +23,13 @@ impl Difference {
         let weights = &Weights::for_comparison(graph, 1);
         let [theirs, ours] = [device, &Device::default()].map(|device| {
             let outputs = device.predictor(graph, weights).predict(&sample.batch(&numbers, 0).0);
-            let mut learner =
-                device.learner(graph, State { weights: weights.clone(), moments: vec![Weights::zeros(graph)] }, events);
+            let mut learner = device.learner(
+                graph,
+                LearnerState { weights: weights.clone(), moments: vec![Weights::zeros(graph)] },
+                events,
+            );
             // After one step, the velocity is the gradient.
-            sample.train_step(&mut *learner, &numbers, 0, 1, Rule::Sgd { rate: 0.0, momentum: 0.0 });
+            sample.train_step(&mut *learner, &numbers, 0, 1, UpdateRule::Sgd { rate: 0.0, momentum: 0.0 });
             [outputs, learner.moments()[0].0.concat()]
         });
         let [outputs, gradients] = [0, 1].map(|part| {

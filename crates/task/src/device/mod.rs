@@ -6,7 +6,7 @@ use std::{fmt, ops::Deref, str::FromStr, sync::Arc};
 
 pub use agreement::Difference;
 use caloscope_core::{Error, Result, choices, refuse};
-use caloscope_nn::{Cpu, Isa};
+use caloscope_nn::{Cpu, InstructionSet};
 
 /// It is typed as `cpu`, `cuda` or `wgpu`, or as one of the CPU's instruction sets: `avx512`, `avx2` or `portable`.
 #[derive(Clone)]
@@ -18,7 +18,7 @@ pub struct Device {
 impl Device {
     pub const NAMES: [&str; 6] = ["cpu", "cuda", "wgpu", "avx512", "avx2", "portable"];
 
-    fn cpu(isa: Isa) -> Self {
+    fn cpu(isa: InstructionSet) -> Self {
         Self { name: isa.to_string(), executor: Arc::new(Cpu(isa)) }
     }
 
@@ -38,13 +38,13 @@ impl Device {
     }
 
     pub fn is_default(&self) -> bool {
-        self.name == Isa::best().to_string()
+        self.name == InstructionSet::best().to_string()
     }
 }
 
 impl Default for Device {
     fn default() -> Self {
-        Self::cpu(Isa::best())
+        Self::cpu(InstructionSet::best())
     }
 }
 
@@ -52,7 +52,8 @@ impl FromStr for Device {
     type Err = Error;
     fn from_str(name: &str) -> Result<Self> {
         let name = &*name.to_lowercase();
-        if let Some(isa) = Isa::available().into_iter().find(|isa| name == "cpu" || name == isa.to_string()) {
+        if let Some(isa) = InstructionSet::available().into_iter().find(|isa| name == "cpu" || name == isa.to_string())
+        {
             return Ok(Self::cpu(isa));
         }
         match name {

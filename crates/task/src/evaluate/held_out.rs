@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, fmt, path::Path, sync::Arc};
 
-use caloscope_core::{Copies, Geometry, Progress, Result, Seed, refuse};
+use caloscope_core::{CopyFilter, Geometry, Progress, Result, Seed, refuse};
 use caloscope_dataset::{Shower, Showers, Source};
 use rand::Rng;
 
@@ -37,7 +37,7 @@ pub struct HeldOutEvents<'a> {
     pub showers: Showers,
     /// Read, and not yet handed on.
     waiting: VecDeque<Shower>,
-    copies: Copies,
+    copies: CopyFilter,
     read: usize,
     /// For each entry, whether an event has claimed each place of its supplied results.
     claimed: Vec<Vec<bool>>,
@@ -82,7 +82,7 @@ impl<'a> HeldOutEvents<'a> {
             progress,
             showers,
             waiting: VecDeque::new(),
-            copies: Copies::default(),
+            copies: CopyFilter::default(),
             read: 0,
             claimed,
             distortion: None,
@@ -204,7 +204,7 @@ impl<'a> HeldOutEvents<'a> {
                 refuse!("{name} has rows for {strays} events that are not there. Check that the files belong together");
             }
         }
-        if let Some(note) = Copies::note(self.counts.copies) {
+        if let Some(note) = CopyFilter::note(self.counts.copies) {
             self.progress.note(&note);
         }
         match (self.counts.evaluated, self.counts.left_out) {

@@ -3,7 +3,7 @@
 use std::{num::NonZeroUsize, ops::ControlFlow};
 
 use caloscope_core::{Context, Geometry, Result, StableHash, refuse};
-use caloscope_nn::{Epoch, Error, Examples, Graph, Init, Op, Report, Trainer, Training};
+use caloscope_nn::{Epoch, Error, Examples, Graph, Init, Op, Trainer, Training, TrainingProgress};
 use serde_json::Map;
 
 use super::{TrainingRecord, TrainingRun};
@@ -105,7 +105,7 @@ impl TrainingRun<'_> {
             record.identity = hash.bytes("weights", &weights.collect::<Vec<_>>()).finish();
         }
         check_batch(name, &graph, training.batch)?;
-        if device.cuts_long_sums() {
+        if device.truncates_long_sums() {
             Difference::checked(device, name, &graph, &training_events, training.batch.min(training_events.count()))?;
         }
         let trainer = Trainer {
@@ -156,11 +156,13 @@ impl TrainingRun<'_> {
         outcome.map_err(from_network_error).at(self.target.path.display())
     }
 
-    fn show(&self, report: Report, epochs: usize) -> ControlFlow<()> {
+    fn show(&self, report: TrainingProgress, epochs: usize) -> ControlFlow<()> {
         match report {
-            Report::Events(done) if self.progress.reach(done).is_err() => return ControlFlow::Break(()),
-            Report::Resumed(epoch) => self.progress.note(&format!("Resuming in epoch {epoch} of {epochs}")),
-            Report::Epochs(history @ [.., Epoch { training_loss, validation_loss, validation_error, .. }]) => {
+            TrainingProgress::Events(done) if self.progress.reach(done).is_err() => return ControlFlow::Break(()),
+            TrainingProgress::Resumed(epoch) => self.progress.note(&format!("Resuming in epoch {epoch} of {epochs}")),
+            TrainingProgress::Epochs(
+                history @ [.., Epoch { training_loss, validation_loss, validation_error, .. }],
+            ) => {
                 let error = validation_error.map(|error| format!(", {:.2}% of which are wrong", 100.0 * error));
                 self.progress.note(&format!(
                     "Epoch {} of {epochs}: loss {training_loss:.4}, and {validation_loss:.4} on validation events{}",

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use caloscope_core::{Context, Copies, Event, Result, Split, StableHash, refuse};
+use caloscope_core::{Context, CopyFilter, Event, Result, Split, StableHash, refuse};
 use caloscope_dataset::{Shower, Showers};
 
 use super::TrainingRun;
@@ -27,7 +27,7 @@ pub struct Splits<T> {
 struct Gathered<T> {
     /// Each with its event's fingerprint.
     examples: Vec<(u64, T)>,
-    copies: Copies,
+    copies: CopyFilter,
 }
 
 impl TrainingRecord {
@@ -55,7 +55,7 @@ impl TrainingRun<'_> {
     /// `example` makes one of each event that has cells.
     pub fn read<T>(&self, mut showers: Showers, mut example: impl FnMut(Shower) -> Result<T>) -> Result<Splits<T>> {
         let geometry = showers.geometry().clone();
-        let mut splits = [(); 2].map(|()| Gathered { examples: Vec::new(), copies: Copies::default() });
+        let mut splits = [(); 2].map(|()| Gathered { examples: Vec::new(), copies: CopyFilter::default() });
         let mut identity = StableHash::new("training events", 1);
         let mut events = 0;
         let mut empty = 0;
@@ -84,7 +84,7 @@ impl TrainingRun<'_> {
             self.progress.reach(events)?;
         }
         let [training, mut validation] = splits;
-        if let Some(note) = Copies::note(training.copies.count() + validation.copies.count()) {
+        if let Some(note) = CopyFilter::note(training.copies.count() + validation.copies.count()) {
             self.progress.note(&note);
         }
         if with_own_split > 0 {

@@ -1,23 +1,23 @@
 //! Dropout in training. Its gradient is the same mask again.
 
-use super::{Backward, Layer, Setup};
-use crate::{Batch, Dropout, Isa, Scope, Shape, dropout_at};
+use super::{BackwardPass, Layer, LayerSetup};
+use crate::{Batch, Dropout, InstructionSet, Scope, Shape, dropout_at};
 
-pub struct Drop {
-    isa: Isa,
+pub struct DropoutLayer {
+    isa: InstructionSet,
     node: usize,
     shape: Shape,
     scope: Scope,
     mask: Dropout,
 }
 
-impl Drop {
-    pub fn new(setup: &Setup, node: usize, rate: f32, scope: Scope) -> Self {
+impl DropoutLayer {
+    pub fn new(setup: &LayerSetup, node: usize, rate: f32, scope: Scope) -> Self {
         Self { isa: setup.isa, node, shape: setup.input_shape(node), scope, mask: dropout_at(node, rate, 0) }
     }
 }
 
-impl Layer for Drop {
+impl Layer for DropoutLayer {
     fn prepare(&mut self, _: &Batch, _: &[&[f32]], seed: u64) {
         self.mask = dropout_at(self.node, self.mask.rate, seed);
     }
@@ -31,7 +31,10 @@ impl Layer for Drop {
         }
     }
 
-    fn backward(&mut self, Backward { batch, gradient, to_inputs, .. }: Backward) {
-        to_inputs.iter_mut().flatten().for_each(|to_input| self.forward(batch, &[gradient], to_input));
+    fn backward(&mut self, BackwardPass { batch, gradient, input_gradients, .. }: BackwardPass) {
+        input_gradients
+            .iter_mut()
+            .flatten()
+            .for_each(|input_gradient| self.forward(batch, &[gradient], input_gradient));
     }
 }

@@ -2,17 +2,18 @@
 
 use caloscope_kernels::elementwise::{log1p, map};
 
-use super::{Backward, Layer};
-use crate::{Batch, Function, Isa};
+use super::{BackwardPass, Layer};
+use crate::{Batch, Function, InstructionSet};
 
 pub struct Apply {
-    pub isa: Isa,
+    pub isa: InstructionSet,
     pub function: Function,
 }
 
 impl Layer for Apply {
     fn forward(&self, _: &Batch, inputs: &[&[f32]], output: &mut [f32]) {
-        let (isa, input) = (self.isa, [inputs[0]]);
+        let isa = self.isa;
+        let input = [inputs[0]];
         match self.function {
             Function::Relu => map(isa, output, input, |_, [x]| if x < 0.0 { 0.0 } else { x }),
             Function::LeakyRelu(slope) => map(isa, output, input, move |_, [x]| if x < 0.0 { slope * x } else { x }),
@@ -22,7 +23,7 @@ impl Layer for Apply {
         }
     }
 
-    fn backward(&mut self, Backward { inputs, output, gradient, to_inputs, .. }: Backward) {
+    fn backward(&mut self, BackwardPass { inputs, output, gradient, input_gradients, .. }: BackwardPass) {
         let isa = self.isa;
         match self.function {
             Function::Relu => map(isa, gradient, [output], |dy, [y]| if y > 0.0 { dy } else { 0.0 }),
@@ -33,6 +34,6 @@ impl Layer for Apply {
             Function::Log1p => map(isa, gradient, [inputs[0]], |dy, [x]| dy / (1.0 + x)),
             Function::Affine { scale, .. } => map(isa, gradient, [], move |dy, []| scale * dy),
         }
-        to_inputs.iter_mut().flatten().for_each(|to_input| std::mem::swap(to_input, gradient));
+        input_gradients.iter_mut().flatten().for_each(|input_gradient| std::mem::swap(input_gradient, gradient));
     }
 }

@@ -1,15 +1,17 @@
-//! The two views of a batch, and what is the same in every one.
+//! The layers without inputs: a batch as an image or as points, and maps that are the same for every event.
 
 use rayon::prelude::*;
 
-use super::{Layer, events};
+use super::{Layer, par_events_mut};
 use crate::{Batch, Feature, Shape};
 
-pub struct Image(pub [usize; 3]);
+pub struct ImageInput {
+    pub volume: [usize; 3],
+}
 
-impl Layer for Image {
+impl Layer for ImageInput {
     fn forward(&self, batch: &Batch, _: &[&[f32]], output: &mut [f32]) {
-        let [layers, rows, columns] = self.0;
+        let [layers, rows, columns] = self.volume;
         output.par_chunks_mut(rows * columns * layers).enumerate().for_each(|(event, image)| {
             image.fill(0.0);
             for point in batch.event(event) {
@@ -20,19 +22,23 @@ impl Layer for Image {
     }
 }
 
-pub struct Constant(pub Vec<f32>);
+pub struct ConstantInput {
+    pub map: Vec<f32>,
+}
 
-impl Layer for Constant {
+impl Layer for ConstantInput {
     fn forward(&self, _: &Batch, _: &[&[f32]], output: &mut [f32]) {
-        output.chunks_mut(self.0.len()).for_each(|event| event.copy_from_slice(&self.0));
+        output.chunks_mut(self.map.len()).for_each(|event| event.copy_from_slice(&self.map));
     }
 }
 
-pub struct Points(pub Feature);
+pub struct FeatureInput {
+    pub feature: Feature,
+}
 
-impl Layer for Points {
+impl Layer for FeatureInput {
     fn forward(&self, batch: &Batch, _: &[&[f32]], output: &mut [f32]) {
-        let each = events(output, Shape { map: None, channels: 1 }, batch).with_min_len(16);
-        each.for_each(|(event, output)| self.0.compute(batch.event(event), output));
+        let outputs = par_events_mut(output, Shape { map: None, channels: 1 }, batch).with_min_len(16);
+        outputs.for_each(|(event, output)| self.feature.compute(batch.event(event), output));
     }
 }

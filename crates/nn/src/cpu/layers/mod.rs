@@ -10,91 +10,104 @@ mod norm;
 mod parameter;
 mod pool;
 
-use caloscope_kernels::Buffer;
+use caloscope_kernels::AlignedBuffer;
 use rayon::prelude::*;
 
-use crate::{Batch, Graph, Isa, Op, Rule, Shape, Weights, coordinates};
+use crate::{Batch, Graph, InstructionSet, Op, Shape, UpdateRule, Weights, coordinates};
 
 /// What layers are made from.
-pub struct Setup<'a> {
-    pub isa: Isa,
+pub struct LayerSetup<'a> {
+    pub isa: InstructionSet,
     pub graph: &'a Graph,
     pub weights: &'a Weights,
     pub moments: &'a [Weights],
-    /// The events in a training step; `None` for inference.
-    pub batch: Option<usize>,
+    /// The number of events in a training step, or `None` for inference.
+    pub training_batch: Option<usize>,
 }
 
-impl Setup<'_> {
+impl LayerSetup<'_> {
     fn input_shape(&self, node: usize) -> Shape {
         self.graph.nodes()[self.graph.nodes()[node].inputs[0]].shape
     }
 }
 
-/// The neighbours that a convolution or a batch norm takes over.
+/// The operations before and after a convolution or a batch norm that its layer does too, at no extra cost.
 #[derive(Clone, Copy)]
-pub struct Fused {
+pub struct FusedOps {
+    /// The factor of the upsampling before it, or 1 for none.
     pub upsample: usize,
-    /// The node of a batch norm, for inference only.
+    /// The node of the batch norm after it. It is fused only in inference.
     pub norm: Option<usize>,
-    /// Of the activation below zero: 0 for a ReLU, and 1 for none.
+    /// The slope below zero of the activation after it: 0 for a ReLU, and 1 for none.
     pub slope: f32,
 }
 
+/// One of the sets of tensors that make up a [`LearnerState`](crate::LearnerState).
+#[derive(Clone, Copy)]
+pub enum StatePart {
+    Weights,
+    /// The optimiser's moment with this index.
+    Moment(usize),
+}
+
+/// Inputs and outputs have axes `[pixel or point of any event, channel]`.
 pub trait Layer: Send + Sync {
-    /// Comes before each forward pass in training.
+    /// Runs before each forward pass in training, to renew what depends on the batch, the seed or the weights.
     fn prepare(&mut self, _batch: &Batch, _inputs: &[&[f32]], _seed: u64) {}
 
     fn forward(&self, batch: &Batch, inputs: &[&[f32]], output: &mut [f32]);
 
-    fn backward(&mut self, _pass: Backward) {}
+    /// Passes the gradient on to the inputs, and moves the layer's own weights.
+    fn backward(&mut self, _pass: BackwardPass) {}
 
-    /// Writes its tensors: the weights as copy 0, and then each moment.
-    fn store(&self, _copy: usize, _weights: &mut Weights) {}
+    /// Copies one part of its state into its own tensors of `weights`.
+    fn store(&self, _part: StatePart, _weights: &mut Weights) {}
 }
 
-pub struct Backward<'a> {
+pub struct BackwardPass<'a> {
     pub batch: &'a Batch,
-    pub rule: Rule,
+    pub rule: UpdateRule,
     pub inputs: &'a [&'a [f32]],
     pub output: &'a [f32],
-    /// The output's gradient, which the layer may spoil or take.
-    pub gradient: &'a mut Buffer,
-    /// To be overwritten with each input's gradient, where it is needed.
-    pub to_inputs: &'a mut [Option<Buffer>],
+    /// The output's gradient. The layer may overwrite it, or swap it for another buffer.
+    pub gradient: &'a mut AlignedBuffer,
+    /// The layer writes each input's gradient here. `None` stands for an input that needs none.
+    pub input_gradients: &'a mut [Option<AlignedBuffer>],
 }
 
-pub fn layer(setup: &Setup, number: usize, fused: Fused) -> Box<dyn Layer> {
-    let (isa, node) = (setup.isa, &setup.graph.nodes()[number]);
-    let shapes = || neighbours::Shapes::new(setup, number);
+pub fn build_layer(setup: &LayerSetup, number: usize, fused: FusedOps) -> Box<dyn Layer> {
+    let isa = setup.isa;
+    let node = &setup.graph.nodes()[number];
+    let shapes = || neighbours::LayerShapes::new(setup, number);
     match node.op {
-        Op::Image => Box::new(input::Image(setup.graph.volume())),
-        Op::Coordinates => Box::new(input::Constant(coordinates(setup.graph.volume()))),
-        Op::Points(feature) => Box::new(input::Points(feature)),
+        Op::Image => Box::new(input::ImageInput { volume: setup.graph.volume() }),
+        Op::Coordinates => Box::new(input::ConstantInput { map: coordinates(setup.graph.volume()) }),
+        Op::Points(feature) => Box::new(input::FeatureInput { feature }),
         Op::Conv { window, .. } => Box::new(conv::Conv::new(setup, number, window, fused)),
         Op::BatchNorm => Box::new(norm::BatchNorm::new(setup, number).with_slope(fused.slope)),
         Op::Apply(function) => Box::new(function::Apply { isa, function }),
-        Op::Dropout { rate, scope } => Box::new(dropout::Drop::new(setup, number, rate, scope)),
-        Op::Add => Box::new(join::Add(isa)),
+        Op::Dropout { rate, scope } => Box::new(dropout::DropoutLayer::new(setup, number, rate, scope)),
+        Op::Add => Box::new(join::Add { isa }),
         Op::Concat => Box::new(join::Concat::new(setup, number)),
-        Op::Pool { reduce, over } => Box::new(pool::Pool::new(setup, number, reduce, over)),
-        Op::Nearest(_) => Box::new(neighbours::Nearest(shapes())),
+        Op::Pool { reduce, over } => Box::new(pool::PoolLayer::new(setup, number, reduce, over)),
+        Op::Nearest(_) => Box::new(neighbours::Nearest { shapes: shapes() }),
         Op::EdgeMax { slope } => {
             Box::new(neighbours::EdgeMax { shapes: shapes(), norm: norm::BatchNorm::new(setup, number), slope })
         }
-        Op::EdgeImage(size) => Box::new(neighbours::EdgeImage(shapes(), size)),
-        Op::Gravity => Box::new(neighbours::Gravity(shapes())),
-        Op::Spread => Box::new(pool::Pool::spread(setup, number)),
-        Op::Upsample(factor) => Box::new(pool::Pool::upsample(setup, number, factor)),
+        Op::EdgeImage(size) => Box::new(neighbours::EdgeImage { shapes: shapes(), size }),
+        Op::Gravity => Box::new(neighbours::GravityLayer { shapes: shapes() }),
+        Op::Spread => Box::new(pool::PoolLayer::spread(setup, number)),
+        Op::Upsample(factor) => Box::new(pool::PoolLayer::upsample(setup, number, factor)),
     }
 }
 
-fn event_of<'a>(values: &'a [f32], shape: Shape, batch: &Batch, event: usize) -> &'a [f32] {
+/// One event's part of a batch's `values`.
+fn event_values<'a>(values: &'a [f32], shape: Shape, batch: &Batch, event: usize) -> &'a [f32] {
     &values[shape.rows_before(batch, event) * shape.channels..shape.rows_before(batch, event + 1) * shape.channels]
 }
 
-/// Each event's number and its share of `values`.
-fn events<'a>(
+/// Each event's index and its part of `values`, in parallel.
+fn par_events_mut<'a>(
     mut values: &'a mut [f32],
     shape: Shape,
     batch: &Batch,

@@ -5,38 +5,38 @@ use caloscope_kernels::{
     norm::{self, Normalisation},
 };
 
-use super::{Backward, Layer, Setup, parameter::Parameter};
-use crate::{Batch, Isa, NORM_EPSILON, NORM_MOMENTUM, Rule, Weights};
+use super::{BackwardPass, Layer, LayerSetup, StatePart, parameter::Parameter};
+use crate::{Batch, InstructionSet, NORM_EPSILON, NORM_MOMENTUM, UpdateRule, Weights};
 
 pub struct BatchNorm {
-    isa: Isa,
+    isa: InstructionSet,
     gamma: Parameter,
     beta: Parameter,
-    /// The mean and the variance.
+    /// The running mean and the running variance, which inference uses.
     running: [Parameter; 2],
     pub mean: Vec<f32>,
     pub inverse_sigma: Vec<f32>,
-    /// All of it as y = scale·x + shift.
+    /// The whole normalisation, written as y = scale·x + shift.
     pub scale: Vec<f32>,
     pub shift: Vec<f32>,
-    /// Of the leaky ReLU that it takes over; 1 for none.
+    /// The slope below zero of the leaky ReLU that is fused into it, or 1 for none.
     slope: f32,
 }
 
 impl BatchNorm {
-    pub fn new(setup: &Setup, number: usize) -> Self {
+    pub fn new(setup: &LayerSetup, number: usize) -> Self {
         let first = setup.graph.nodes()[number].tensors.start;
         let [gamma, beta, mean, variance] = std::array::from_fn(|tensor| Parameter::new(setup, first + tensor));
-        let [inverse_sigma, scale, shift] = Default::default();
+
         let mut layer = Self {
             isa: setup.isa,
             gamma,
             beta,
             running: [mean, variance],
             mean: Vec::new(),
-            inverse_sigma,
-            scale,
-            shift,
+            inverse_sigma: Vec::new(),
+            scale: Vec::new(),
+            shift: Vec::new(),
             slope: 1.0,
         };
         layer.normalise_by(&setup.weights.0[first + 2], &setup.weights.0[first + 3]);
@@ -56,7 +56,8 @@ impl BatchNorm {
         self.shift = terms.map(|((beta, scale), mean)| beta - scale * mean).collect();
     }
 
-    /// Takes a batch's means and then its biased variances, which are over so many rows.
+    /// Normalises by a batch's statistics from now on, and moves the running statistics towards them. `moments` holds
+    /// the means and then the biased variances, over `rows` rows.
     pub fn observe(&mut self, moments: &[f32], rows: usize) {
         let (mean, variance) = moments.split_at(self.scale.len());
         self.normalise_by(mean, variance);
@@ -64,18 +65,18 @@ impl BatchNorm {
         if rows > 1 {
             let unbiased = rows as f32 / (rows - 1) as f32;
             for (running, (moments, factor)) in self.running.iter_mut().zip([(mean, 1.0), (variance, unbiased)]) {
-                for (running, moment) in running.copies[0].iter_mut().zip(moments) {
+                for (running, moment) in running.values.iter_mut().zip(moments) {
                     *running += NORM_MOMENTUM * (factor * moment - *running);
                 }
             }
         }
     }
 
-    /// Takes the gradients of γ and then of β.
-    pub fn learn(&mut self, gradients: &[f32], rule: Rule) {
-        let (to_gamma, to_beta) = gradients.split_at(self.scale.len());
-        self.gamma.update(rule).apply(self.isa, to_gamma);
-        self.beta.update(rule).apply(self.isa, to_beta);
+    /// Moves γ and β. `gradients` holds the gradient of γ, followed by that of β.
+    pub fn learn(&mut self, gradients: &[f32], rule: UpdateRule) {
+        let (gamma_gradient, beta_gradient) = gradients.split_at(self.scale.len());
+        self.gamma.update(rule).apply(self.isa, gamma_gradient);
+        self.beta.update(rule).apply(self.isa, beta_gradient);
     }
 }
 
@@ -90,17 +91,18 @@ impl Layer for BatchNorm {
         norm::scale_and_shift(self.isa, [&self.scale, &self.shift], self.slope, inputs[0], output);
     }
 
-    fn backward(&mut self, Backward { rule, inputs, output, gradient, to_inputs, .. }: Backward) {
+    fn backward(&mut self, BackwardPass { rule, inputs, output, gradient, input_gradients, .. }: BackwardPass) {
         let slope = self.slope;
         if slope != 1.0 {
             elementwise::map(self.isa, gradient, [output], move |dy, [y]| if y > 0.0 { dy } else { slope * dy });
         }
         let norm = Normalisation { mean: &self.mean, inverse_sigma: &self.inverse_sigma, gamma: self.gamma.values() };
-        let gradients = norm.backward(self.isa, inputs[0], gradient, to_inputs[0].as_deref_mut().unwrap_or_default());
+        let gradients =
+            norm.backward(self.isa, inputs[0], gradient, input_gradients[0].as_deref_mut().unwrap_or_default());
         self.learn(&gradients, rule);
     }
 
-    fn store(&self, copy: usize, weights: &mut Weights) {
-        [&self.gamma, &self.beta].into_iter().chain(&self.running).for_each(|tensor| tensor.store(copy, weights));
+    fn store(&self, part: StatePart, weights: &mut Weights) {
+        [&self.gamma, &self.beta].into_iter().chain(&self.running).for_each(|tensor| tensor.store(part, weights));
     }
 }

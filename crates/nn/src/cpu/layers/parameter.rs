@@ -1,37 +1,47 @@
 //! A tensor in training: its values and the optimiser's moments.
 
-use caloscope_kernels::{Buffer, Update};
+use caloscope_kernels::{AlignedBuffer, Update};
 
-use super::Setup;
-use crate::{Rule, Weights};
+use super::{LayerSetup, StatePart};
+use crate::{UpdateRule, Weights};
 
 pub struct Parameter {
     /// Its place among the graph's tensors.
     pub tensor: usize,
-    /// The values, and then the moments, of which those that are not kept are empty.
-    pub copies: [Buffer; 3],
+    pub values: AlignedBuffer,
+    /// A moment that the optimiser does not keep is empty.
+    pub moments: [AlignedBuffer; 2],
 }
 
 impl Parameter {
-    pub fn new(setup: &Setup, tensor: usize) -> Self {
+    pub fn new(setup: &LayerSetup, tensor: usize) -> Self {
         Self::arranged(setup, tensor, |plain| plain.into())
     }
 
-    pub fn arranged(setup: &Setup, tensor: usize, arrange: impl Fn(&[f32]) -> Buffer) -> Self {
-        let copies = [Some(setup.weights), setup.moments.first(), setup.moments.get(1)];
-        Self { tensor, copies: copies.map(|copy| copy.map(|weights| arrange(&weights.0[tensor])).unwrap_or_default()) }
+    /// `arrange` puts the values, and each moment, in the order that a kernel reads.
+    pub fn arranged(setup: &LayerSetup, tensor: usize, arrange: impl Fn(&[f32]) -> AlignedBuffer) -> Self {
+        let arranged = |weights: &Weights| arrange(&weights.0[tensor]);
+        let moments = [0, 1].map(|moment| setup.moments.get(moment).map(arranged).unwrap_or_default());
+        Self { tensor, values: arranged(setup.weights), moments }
     }
 
     pub fn values(&self) -> &[f32] {
-        &self.copies[0]
+        &self.values
     }
 
-    pub fn update(&mut self, rule: Rule) -> Update<'_> {
-        let [weights, first, second] = &mut self.copies;
-        Update { rule, weights, moments: [first, second] }
+    pub fn part(&self, part: StatePart) -> &[f32] {
+        match part {
+            StatePart::Weights => &self.values,
+            StatePart::Moment(moment) => &self.moments[moment],
+        }
     }
 
-    pub fn store(&self, copy: usize, weights: &mut Weights) {
-        weights.0[self.tensor].copy_from_slice(&self.copies[copy]);
+    pub fn update(&mut self, rule: UpdateRule) -> Update<'_> {
+        let [first, second] = &mut self.moments;
+        Update { rule, weights: &mut self.values, moments: [first, second] }
+    }
+
+    pub fn store(&self, part: StatePart, weights: &mut Weights) {
+        weights.0[self.tensor].copy_from_slice(self.part(part));
     }
 }

@@ -81,7 +81,7 @@ impl Discriminator for NetworkDiscriminator<'_> {
             checkpoint: None,
             events_id: 0,
         };
-        let mut watch = |_: caloscope_nn::Report| {
+        let mut watch = |_: caloscope_nn::TrainingProgress| {
             self.progress.reach(self.done.get()).map_or(ControlFlow::Break(()), ControlFlow::Continue)
         };
         let trained = trainer.train(&training, &validation, &mut watch).map_err(from_network_error)?;
