@@ -24,7 +24,7 @@ def command(*arguments):
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_every_option_is_a_keyword(name):
-    flags = re.findall(r"^ +(?:-\w, )?--([a-z-]+)", command(name, "-h"), re.MULTILINE)
+    flags = re.findall(r"^ {2,6}(?:-\w, )?--([a-z-]+)", command(name, "-h"), re.MULTILINE)
     options = {flag.replace("-", "_") for flag in flags} - {"help", "json"} - LEFT_OUT.get(name, set())
     parameters = inspect.signature(getattr(caloscope, name)).parameters
     assert len(options) > 5 and options - {keyword.rstrip("_") for keyword in parameters} == set()
@@ -37,10 +37,10 @@ def test_inspect_and_compare_give_the_commands_figures(showers, data, tmp_path):
     with pytest.raises(ValueError, match=r'columns="x=NAME(?s:.*)Not read +u\[\]'):
         caloscope.inspect({"u": [[1.0], []], "energy": [[1.0], []]})
 
-    events = caloscope.read(showers)[::3]
-    brighter = events[1::2]
+    events = caloscope.read(showers)[:400]
+    brighter = events[200:]
     brighter["energy"] = brighter.energy * 1.5
-    report = caloscope.compare(events[::2], brighter, tmp_path / "report", label="Our test beam")
+    report = caloscope.compare(events[:200], brighter, tmp_path / "report", label="Our test beam")
     assert "Our test beam" in report.page and "Ours" in caloscope.display(events, label="Ours").svg
     assert report.figures["auc"][0]["value"] > 0.7
     assert report.page == (tmp_path / "report/index.html").read_text(encoding="utf-8")

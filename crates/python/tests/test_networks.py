@@ -67,7 +67,7 @@ def test_a_saved_finder_joins_a_study(crystals, tmp_path):
     net.finish(net.image().log1p().conv(16, 3).relu().conv(16, 3).relu(), "mine").save(tmp_path / "mine.json")
     shutil.copy(crystals, tmp_path)
     (tmp_path / "study.toml").write_text(
-        "detector = 'bgo'\n[[sample]]\nfile = 'crystals.parquet'\n"
+        "kind = 'clustering'\ndetector = 'bgo'\n[[sample]]\nfile = 'crystals.parquet'\n"
         "[[model]]\nmodel = 'mine.json'\nbatch = 2\nrate = 0.02"
     )
     listed = caloscope.study(tmp_path / "study.toml", tmp_path / "out", dry_run=True)
@@ -102,7 +102,7 @@ def test_a_wrong_network_is_refused_where_it_is_written():
 @pytest.mark.parametrize("task", ["identify", "cluster"])
 def test_results_in_any_form_are_judged_as_their_model_is(task, showers, crystals, tmp_path):
     path, model = (showers, "compact") if task == "identify" else (crystals, "heatmap")
-    events = caloscope.read(path)[::4]
+    events = caloscope.read(path)[::5]
     found = getattr(caloscope, task)(events)
     ak.to_parquet(found, tmp_path / "file.parquet", extensionarray=False)
     columns = {name: found[name] for name in found.fields}

@@ -71,7 +71,7 @@ impl Decode for Energies {
             let window =
                 [("kernel_shape", Attribute::Ints(&[2 * reach + 1; 2])), ("pads", Attribute::Ints(&[reach; 4]))];
             numbers
-                .reshape(&[0, 1, -1, columns])
+                .reshape(&[0, 1, bins.rows as i64, columns])
                 .apply("Neg")
                 .op("MaxPool", &[], &window)
                 .apply("Neg")

@@ -117,7 +117,8 @@ impl<'a> Points<'a> {
     }
 
     pub(super) fn spread(self, pixel: Wire<'a>) -> Wire<'a> {
-        pixel.reshape(&[0, 1, -1]) * self.is_real.cast(Type::Float).widen(2)
+        // A reshape could not tell the number of channels from a batch without events.
+        pixel.part(0).transpose(&[0, 2, 1]) * self.is_real.cast(Type::Float).widen(2)
     }
 
     /// `[event, point, rank]`. Where an event has too few points, the nearest is repeated.
