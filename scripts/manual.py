@@ -3,8 +3,8 @@
     python scripts/manual.py FOLDER [PAGE...] [--skip PATTERN]
 
 It needs Geant4, ROOT's `root`, and a Python with caloscope, h5py, matplotlib, onnxruntime, pandas and uproot, all on
-the PATH; and onnxruntime-cpp in CONDA_PREFIX. `--skip 'quick|--fast|train --detector'` leaves out what takes minutes.
-A file that a page takes for the reader's own is made when a command first names it.
+the PATH; and onnxruntime-cpp in CONDA_PREFIX. `--skip 'quick|--fast|--detector (bgo|padme)'` leaves out what takes
+minutes. A file that a page takes for the reader's own is made when a command first names it.
 
 A `text` block right after a snippet is that snippet's output. Lines of it that did not come are listed as "differs".
 That is no failure, since another CPU or Geant4 changes some digits.
