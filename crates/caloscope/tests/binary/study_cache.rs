@@ -92,13 +92,13 @@ fn names_and_seeds_are_pinned() {
     assert_eq!(
         ids[..7],
         [
-            "simulate-9001215ed37f0d28",
-            "simulate-afc275a751dc5aa2",
-            "simulate-573e44234d0d9219",
-            "pairs-647d6a8946226d28",
+            "simulate-1a3744b350d507ac",
+            "simulate-dbaec5fe6d589972",
+            "simulate-6bcf3d82cfcdb616",
+            "pairs-3692ae0a22cce7c4",
             "noise-8814ebab48ea9fe1",
-            "training-9a4e63fe1cf519d0",
-            "test-ea55a4408d86b8f2"
+            "training-7863e4ad45f46883",
+            "test-a0d819cdea7e215b"
         ]
     );
     sandbox.write("study.toml", FROM_FILE.replace("showers.parquet", "hits.csv"));
@@ -154,7 +154,8 @@ fn a_finder_that_mixes_its_events_trains_again_with_another_geant4() {
     sandbox.write("study.toml", format!("kind = 'clustering'\ndetector = 'bgo'\n{lists}"));
     let [before, after] = ["11.4.2", "11.3.0"].map(|version| prepare(&sandbox, Some(version), &[]));
     let is_kept: Vec<_> = after.iter().map(|id| before.contains(id)).collect();
-    assert_eq!(is_kept, [true, true, false, true, false]);
+    // The two selections, each finder's training and test, and the report.
+    assert_eq!(is_kept, [true, true, false, false, true, true, false]);
 }
 
 #[test]
@@ -177,7 +178,7 @@ fn a_damaged_output_is_named_and_made_again() {
     let sandbox = with(FROM_FILE);
     let first = sandbox.json("study study.toml -o out");
     let ids = missing(&first, "id");
-    let files = ["events.parquet", "figures.json", "model.safetensors", "scores.csv", "report/index.html"];
+    let files = ["events.parquet", "figures.json", "model.safetensors", "results.safetensors", "report/index.html"];
     for (id, file) in ids.iter().zip(files).chain([(&ids[2], "done.json")]) {
         let path = format!("out/jobs/{id}/{file}");
         match file {
@@ -194,8 +195,8 @@ fn a_damaged_output_is_named_and_made_again() {
         assert_eq!(again["results"], first["results"]);
     }
 
-    flip_a_bit(&sandbox, &format!("out/jobs/{}/scores.csv", ids[3]));
-    sandbox.refuses(&format!("job out/jobs/{}", ids[4]), &["scores.csv is damaged", &ids[3]]);
+    flip_a_bit(&sandbox, &format!("out/jobs/{}/results.safetensors", ids[3]));
+    sandbox.refuses(&format!("job out/jobs/{}", ids[4]), &["results.safetensors is damaged", &ids[3]]);
     sandbox.run(&format!("job out/jobs/{}", ids[3]));
     assert!(sandbox.run("study study.toml -o out").starts_with("Ran 0 of 5 jobs"));
 }

@@ -140,7 +140,7 @@ fn what_cannot_train_is_refused() {
         ("showers.parquet --model resnet --hits 64", &["--hits does not apply to resnet"]),
         ("showers.parquet --model bdt --batch 64", &["--batch does not apply to bdt"]),
         ("showers.parquet --model bdt --variables zdepth", &["Did you mean \"z_depth\""]),
-        ("showers.parquet --model dgcnn --neighbours 0", &["--neighbours from 1"]),
+        ("showers.parquet --model dgcnn --neighbours 0", &["--neighbours is 0", "from 1"]),
         ("showers.parquet --model compact --rate 0", &["--rate"]),
         ("showers.parquet --model compact --batch 100000", &["limit"]),
         ("showers.parquet --model resnet --batch 1", &["--batch 2"]),

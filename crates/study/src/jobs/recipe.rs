@@ -1,6 +1,6 @@
 //! A model with its settings, in a form that a job's file can hold.
 
-use caloscope_core::{Geometry, Result, refuse};
+use caloscope_core::{Geometry, Result, StableHash, refuse};
 use caloscope_task::{CustomNetwork, ModelChoice, Options, Recipe, Registry};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,11 @@ impl StoredRecipe {
             settings: recipe.settings(),
             identity: recipe.identity(detector)?,
         })
+    }
+
+    /// The settings are part of a job's name too, so that an edit to its file is noticed.
+    pub fn add_to(&self, hash: StableHash) -> StableHash {
+        hash.integer("recipe", self.identity).text("settings", &serde_json::json!(self.settings).to_string())
     }
 
     pub fn choice(&self) -> ModelChoice {

@@ -56,7 +56,7 @@ impl Job for Time {
     fn hash_settings(&self, hash: StableHash) -> StableHash {
         let Self { recipe, batches, device, threads, events: _, uses_device: _ } = self;
         let hash = batches.iter().fold(hash, |hash, batch| hash.integer("batch", batch.get() as u64));
-        hash.integer("recipe", recipe.identity).text("device", device).integer("threads", *threads as u64)
+        recipe.add_to(hash).text("device", device).integer("threads", *threads as u64)
     }
 
     fn run(&self, context: &JobContext) -> Result<Outcome> {

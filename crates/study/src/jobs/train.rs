@@ -51,8 +51,9 @@ impl Job for Train {
         if let TrainingEvents::Mixed(Some(geant4)) = events {
             hash = hash.integer("Geant4", geant4.identity());
         }
-        hash.integer("detector", geometry_identity(detector))
-            .integer("recipe", recipe.identity)
+        recipe
+            .add_to(hash)
+            .integer("detector", geometry_identity(detector))
             .integer("seed", *seed)
             .integer("reserved", (*is_reserved).into())
     }
@@ -111,7 +112,7 @@ mod tests {
     #[test]
     fn the_name_is_pinned_and_follows_the_recipe_and_the_seed() {
         let id = job(1, 1).id();
-        assert_eq!(id.as_str(), "");
+        assert_eq!(id.as_str(), "train-eaaee509e4b1121b");
         assert!(job(2, 1).id() != id && job(1, 2).id() != id);
     }
 }

@@ -73,13 +73,17 @@ impl TrainingRun<'_> {
                 let split = shower.event.split.unwrap_or_else(|| self.settings.split.assign(fingerprint));
                 // Test events have no place among the two.
                 let Some(gathered) = splits.get_mut(split as usize) else { continue };
-                if gathered.copies.is_copy(&geometry, &shower.deposits, shower.file) {
-                    continue;
+                let is_copy = gathered.copies.is_copy(&geometry, &shower.deposits, shower.file);
+                if !is_copy {
+                    identity = add_event(identity, &shower.event, fingerprint, split);
                 }
-                identity = add_event(identity, &shower.event, fingerprint, split);
                 let path = self.source.files[shower.file].path.display();
                 let number = shower.event.number;
-                gathered.examples.push((fingerprint, example(shower).at(format_args!("{path}: event {number}"))?));
+                // A copy is made into an example too, since its label may be at fault.
+                let example = example(shower).at(format_args!("{path}: event {number}"))?;
+                if !is_copy {
+                    gathered.examples.push((fingerprint, example));
+                }
             }
             self.progress.reach(events)?;
         }
