@@ -8,7 +8,7 @@ use std::{
 
 use caloscope_core::{Context, Result};
 use caloscope_io::Target;
-use caloscope_report::Picture;
+use caloscope_report::ImageFormat;
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
@@ -18,9 +18,9 @@ pub struct Rendered {
 
 /// Takes a figure in SVG, as reports and displays have them.
 pub fn convert_figure(path: &Path, target: &Target) -> Result<Rendered> {
-    let picture = Picture::of(&target.extension()).at(target.path.display())?;
+    let format = ImageFormat::of(&target.extension()).at(target.path.display())?;
     let mut output = target.file(&[path.to_owned()])?;
-    let bytes = picture.render(&fs::read_to_string(path).at(path.display())?).at(path.display())?;
+    let bytes = format.render(&fs::read_to_string(path).at(path.display())?).at(path.display())?;
     output.write_all(&bytes).at(target.path.display())?;
     output.finish().map(|()| Rendered { output: target.path.clone() })
 }

@@ -43,7 +43,7 @@ pub fn cluster<'a>(
         energy: 0.0,
         settings: finder.settings(),
     };
-    let showers = source.showers(Some(model.detector()))?;
+    let showers = model.showers_of(source)?;
     showers.note_noise(progress);
     summary.events = ResultWriter { source, showers, target, progress }.write(
         &Sheet { name: "clusters", columns: finder.columns(), shape: Shape::List },

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::{OutputDecoder, TrainingRange};
 
-pub type TrueEvent = (Vec<Cell>, Vec<Photon>);
+pub type EventWithPhotons = (Vec<Cell>, Vec<Photon>);
 
 pub struct FinderExamples<'a> {
     pub grid: Grid,
@@ -14,11 +14,11 @@ pub struct FinderExamples<'a> {
     /// Events in an epoch.
     pub count: usize,
     /// The event with a number in an epoch. Mixing makes new ones for each epoch.
-    pub event: &'a (dyn Fn(usize, usize) -> TrueEvent + Sync),
+    pub event: &'a (dyn Fn(usize, usize) -> EventWithPhotons + Sync),
 }
 
 impl FinderExamples<'_> {
-    /// Of its first events, which are enough to tell.
+    /// The range of its first events, which are enough to tell.
     pub fn range(&self) -> TrainingRange {
         (0..self.count.min(20_000))
             .fold(TrainingRange::default(), |range, number| range.including(&(self.event)(number, 0).0))
@@ -26,14 +26,14 @@ impl FinderExamples<'_> {
 }
 
 impl Examples for FinderExamples<'_> {
-    type Truth = Vec<TrueEvent>;
+    type Truth = Vec<EventWithPhotons>;
 
     fn count(&self) -> usize {
         self.count
     }
 
     fn batch(&self, numbers: &[usize], epoch: usize) -> (Batch, Self::Truth) {
-        let events: Vec<TrueEvent> = numbers.par_iter().map(|&number| (self.event)(number, epoch)).collect();
+        let events: Vec<EventWithPhotons> = numbers.par_iter().map(|&number| (self.event)(number, epoch)).collect();
         let mut batch = Batch::default();
         events.iter().for_each(|(cells, _)| batch.push(self.grid.points(cells)));
         (batch, events)

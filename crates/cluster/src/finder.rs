@@ -11,17 +11,17 @@ use caloscope_nn::{
 };
 use rayon::prelude::*;
 
-use crate::{Classical, Cluster, Map, OutputDecoder, TrainingRange, crystals::Crystals};
+use crate::{ClassicalFinder, Cluster, FaceMap, OutputDecoder, TrainingRange, crystals::Crystals};
 
 /// An autoencoder's output is sixteen times its input, so only so many are held.
 const EVENTS_AT_ONCE: usize = 128;
-/// All that a cluster can have. A finder gives the first few.
+/// The quantities that a cluster can have. Each finder gives the first few.
 pub const QUANTITIES: [&str; 7] = ["x", "y", "energy", "score", "x_error", "y_error", "energy_error"];
-const LUMP_LOG_WEIGHT: f32 = 3.0;
+const FALLBACK_LOG_WEIGHT: f32 = 3.0;
 
 pub struct Finder {
     grid: Grid,
-    backend: Backend,
+    backend: FinderBackend,
     range: Option<TrainingRange>,
 }
 
@@ -34,27 +34,27 @@ pub struct EventClusters {
     pub out_of_range: Option<bool>,
 }
 
-enum Backend {
+enum FinderBackend {
     Network(OutputDecoder, Box<dyn Predictor>),
-    Classical(Classical),
+    Classical(ClassicalFinder),
 }
 
 impl Finder {
     pub fn new(grid: Grid, decoder: OutputDecoder, predictor: Box<dyn Predictor>) -> Self {
-        Self { grid, backend: Backend::Network(decoder, predictor), range: None }
+        Self { grid, backend: FinderBackend::Network(decoder, predictor), range: None }
     }
 
-    pub fn classical(grid: Grid, method: Classical) -> Self {
-        Self { grid, backend: Backend::Classical(method), range: None }
+    pub fn classical(grid: Grid, method: ClassicalFinder) -> Self {
+        Self { grid, backend: FinderBackend::Classical(method), range: None }
     }
 
     pub fn with_training_range(self, range: TrainingRange) -> Self {
         Self { range: Some(range), ..self }
     }
 
-    /// A classical method's settings, as [`Classical::parse`] reads them.
+    /// A classical method's settings, as [`ClassicalFinder::parse`] reads them.
     pub fn settings(&self) -> Option<String> {
-        let Backend::Classical(method) = &self.backend else { return None };
+        let FinderBackend::Classical(method) = &self.backend else { return None };
         Some(method.describe(self.grid))
     }
 
@@ -63,32 +63,33 @@ impl Finder {
         self.range.map(|range| range.is_exceeded_by(cells))
     }
 
-    /// For an event with far too much energy: all of it as one cluster, with a score of zero and errors as large as can be.
-    fn lump(&self, cells: &[Cell]) -> Option<Cluster> {
+    /// Gives an event with far too much energy one cluster of all its cells, with a score of zero and the largest errors.
+    fn fallback_cluster(&self, cells: &[Cell]) -> Option<Cluster> {
         self.range.filter(|range| range.exceeds_energy(cells))?;
         let crystals = Crystals::new(self.grid, cells.iter().copied());
         let parts: Vec<_> = cells.iter().map(|cell| (cell.index as usize, cell.energy)).collect();
-        let lump = crystals.cluster(&parts, LUMP_LOG_WEIGHT);
+        let cluster = crystals.cluster(&parts, FALLBACK_LOG_WEIGHT);
         let [width, height] = self.grid.half_size().map(|half| half as f32);
         let has = |name| self.quantities().contains(&name);
-        let errors = has("x_error").then_some([width, height, lump.energy]);
-        Some(Cluster { score: has("score").then_some(0.0), errors, ..lump })
+        let errors = has("x_error").then_some([width, height, cluster.energy]);
+        Some(Cluster { score: has("score").then_some(0.0), errors, ..cluster })
     }
 
     /// The names of the numbers that its clusters have, in their order.
     pub fn quantities(&self) -> &'static [&'static str] {
         match self.backend {
-            Backend::Classical(_) => &QUANTITIES[..3],
-            Backend::Network(OutputDecoder::Energies(_), _) => &QUANTITIES[..4],
-            Backend::Network(OutputDecoder::Slots(_), _) => &QUANTITIES,
+            FinderBackend::Classical(_) => &QUANTITIES[..3],
+            FinderBackend::Network(OutputDecoder::Energies(_), _) => &QUANTITIES[..4],
+            FinderBackend::Network(OutputDecoder::Slots(_), _) => &QUANTITIES,
         }
     }
 
-    /// An event with far too much energy is never left without a cluster, since its flag needs a row to stand in.
+    /// An event with far too much energy is never left without a cluster, since `out_of_range` is written in the rows
+    /// of clusters.
     pub fn clusters(&self, events: &[&[Cell]]) -> Vec<EventClusters> {
         let flagged = |(mut clusters, cells): (Vec<Cluster>, &&[Cell])| {
             if clusters.is_empty() {
-                clusters.extend(self.lump(cells));
+                clusters.extend(self.fallback_cluster(cells));
             }
             EventClusters { clusters, out_of_range: self.is_out_of_range(cells) }
         };
@@ -97,10 +98,10 @@ impl Finder {
 
     /// Each event's clusters, the most energetic first.
     pub(crate) fn find(&self, events: &[&[Cell]]) -> Vec<Vec<Cluster>> {
-        self.for_each(events, |cells, output| {
+        self.map_events(events, |cells, output| {
             let mut clusters = match &self.backend {
-                Backend::Network(decoder, _) => decoder.as_decode().clusters(self.grid, cells, output),
-                Backend::Classical(method) => method.find(self.grid, cells),
+                FinderBackend::Network(decoder, _) => decoder.as_decode().clusters(self.grid, cells, output),
+                FinderBackend::Classical(method) => method.find(self.grid, cells),
             };
             clusters.sort_by(|a, b| b.energy.total_cmp(&a.energy));
             clusters
@@ -109,23 +110,25 @@ impl Finder {
 
     /// For each event, its clusters at each of several cuts, from loose to tight.
     pub fn scan(&self, events: &[&[Cell]]) -> Vec<Vec<Vec<Cluster>>> {
-        self.for_each(events, |cells, output| match &self.backend {
-            Backend::Network(decoder, _) => decoder
+        self.map_events(events, |cells, output| match &self.backend {
+            FinderBackend::Network(decoder, _) => decoder
                 .at_each_cut()
                 .iter()
                 .map(|decoder| decoder.as_decode().clusters(self.grid, cells, output))
                 .collect(),
-            Backend::Classical(method) => method.at_each_cut().map(|method| method.find(self.grid, cells)).collect(),
+            FinderBackend::Classical(method) => {
+                method.at_each_cut().map(|method| method.find(self.grid, cells)).collect()
+            }
         })
     }
 
     /// What it makes clusters from: a network's answer, or the crystals themselves.
-    pub fn raw_output(&self, cells: &[Cell]) -> Map {
+    pub fn raw_output(&self, cells: &[Cell]) -> FaceMap {
         match &self.backend {
-            Backend::Network(decoder, predictor) => {
-                decoder.as_decode().picture(self.grid, &predictor.predict(&self.batch(&[cells])))
+            FinderBackend::Network(decoder, predictor) => {
+                decoder.as_decode().output_map(self.grid, &predictor.predict(&self.batch(&[cells])))
             }
-            Backend::Classical(_) => {
+            FinderBackend::Classical(_) => {
                 let Crystals { bins, energies } = Crystals::new(self.grid, cells.iter().copied());
                 bins.map(energies, "Energy [MeV]")
             }
@@ -134,7 +137,7 @@ impl Finder {
 
     /// Ends an export with the outputs `clusters`, `counts` and `out_of_range`. `output` is its network's.
     pub fn write_outputs<'a>(&self, input: Input<'a>, output: Wire<'a>) {
-        let (Backend::Network(decoder, _), Input::Image(image), Some(range)) = (&self.backend, input, self.range)
+        let (FinderBackend::Network(decoder, _), Input::Image(image), Some(range)) = (&self.backend, input, self.range)
         else {
             return;
         };
@@ -151,17 +154,21 @@ impl Finder {
         onnx.output("out_of_range", range.onnx(crystals), Type::Boolean, &[Free("event")]);
     }
 
-    /// `read` takes an event's cells and the network's output. An empty event is not read.
-    fn for_each<T: Default + Send>(&self, events: &[&[Cell]], read: impl Fn(&[Cell], &[f32]) -> T + Sync) -> Vec<T> {
+    /// `decode` takes an event's cells and the network's output. It is not called for an empty event.
+    fn map_events<T: Default + Send>(
+        &self,
+        events: &[&[Cell]],
+        decode: impl Fn(&[Cell], &[f32]) -> T + Sync,
+    ) -> Vec<T> {
         let mut found = Vec::with_capacity(events.len());
         for events in events.chunks(EVENTS_AT_ONCE) {
             let outputs = match &self.backend {
-                Backend::Network(_, predictor) => predictor.predict(&self.batch(events)),
-                Backend::Classical(_) => Vec::new(),
+                FinderBackend::Network(_, predictor) => predictor.predict(&self.batch(events)),
+                FinderBackend::Classical(_) => Vec::new(),
             };
             let len = outputs.len() / events.len();
             found.par_extend(events.par_iter().enumerate().map(|(event, cells)| {
-                if cells.is_empty() { T::default() } else { read(cells, &outputs[event * len..][..len]) }
+                if cells.is_empty() { T::default() } else { decode(cells, &outputs[event * len..][..len]) }
             }));
         }
         found

@@ -36,12 +36,12 @@ mod study;
 mod task;
 mod training_range;
 
-pub use classical::{Classical, ClassicalMethod, METHODS};
+pub use classical::{ClassicalFinder, ClassicalMethod, METHODS};
 pub use command::{Clustered, cluster};
 pub use decoding::OutputDecoder;
-pub use examples::{FinderExamples, TrueEvent};
+pub use examples::{EventWithPhotons, FinderExamples};
 pub use finder::{EventClusters, Finder};
-pub use map::Map;
+pub use map::FaceMap;
 pub use networks::{ARCHITECTURES, Architecture, Design};
 pub use task::FindClusters;
 pub use training_range::TrainingRange;

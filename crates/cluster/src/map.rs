@@ -4,7 +4,7 @@ use caloscope_core::Grid;
 
 /// A value in each bin. Rows run along y.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Map {
+pub struct FaceMap {
     pub rows: usize,
     pub columns: usize,
     pub values: Vec<f32>,
@@ -13,14 +13,14 @@ pub struct Map {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Bins {
+pub struct FaceBins {
     pub rows: usize,
     pub columns: usize,
     /// A bin's side in mm.
     pub side: f32,
 }
 
-impl Bins {
+impl FaceBins {
     pub fn new(grid: Grid, per_crystal: usize) -> Self {
         Self {
             rows: grid.rows * per_crystal,
@@ -45,27 +45,29 @@ impl Bins {
     /// x and y in mm.
     pub fn centre(self, bin: usize) -> [f32; 2] {
         [(bin % self.columns, self.columns), (bin / self.columns, self.rows)]
-            .map(|(at, of)| (at as f32 + 0.5 - of as f32 / 2.0) * self.side)
+            .map(|(index, bin_count)| (index as f32 + 0.5 - bin_count as f32 / 2.0) * self.side)
     }
 
     /// The square of bins up to `reach` away, as far as the face goes.
     pub fn around(self, bin: usize, reach: usize) -> impl Iterator<Item = usize> {
-        let span = move |at: usize, of: usize| at.saturating_sub(reach)..of.min(at + reach + 1);
+        let span = move |index: usize, bin_count: usize| index.saturating_sub(reach)..bin_count.min(index + reach + 1);
         span(bin / self.columns, self.rows)
             .flat_map(move |row| span(bin % self.columns, self.columns).map(move |column| row * self.columns + column))
     }
 
-    /// The bins above `floor` that no bin up to `reach` away exceeds, the highest first. Of equal ones, the first counts.
-    pub fn peaks(self, values: &[f32], floor: f32, reach: usize) -> Vec<usize> {
-        let beats =
+    /// The bins above `threshold` that no bin up to `reach` away exceeds, the highest first. Of equal ones, the first
+    /// counts.
+    pub fn peaks(self, values: &[f32], threshold: f32, reach: usize) -> Vec<usize> {
+        let is_higher =
             |other: usize, bin: usize| values[other] > values[bin] || (values[other] == values[bin] && other < bin);
-        let is_peak = |&bin: &usize| values[bin] > floor && !self.around(bin, reach).any(|other| beats(other, bin));
+        let is_peak =
+            |&bin: &usize| values[bin] > threshold && !self.around(bin, reach).any(|other| is_higher(other, bin));
         let mut peaks: Vec<usize> = (0..self.count()).filter(is_peak).collect();
         peaks.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
         peaks
     }
 
-    pub fn map(self, values: Vec<f32>, quantity: &'static str) -> Map {
-        Map { rows: self.rows, columns: self.columns, values, quantity }
+    pub fn map(self, values: Vec<f32>, quantity: &'static str) -> FaceMap {
+        FaceMap { rows: self.rows, columns: self.columns, values, quantity }
     }
 }

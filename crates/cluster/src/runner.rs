@@ -13,7 +13,7 @@ use caloscope_task::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Classical, Cluster, EventClusters, Finder, OutputDecoder, TrainingRange};
+use crate::{ClassicalFinder, Cluster, EventClusters, Finder, OutputDecoder, TrainingRange};
 
 /// A key of a model file's header.
 pub const OUTPUT: &str = "output";
@@ -36,7 +36,7 @@ pub enum OutputKind {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum ClassicalBody {
-    Classical(Classical),
+    Classical(ClassicalFinder),
 }
 
 impl OutputKind {
@@ -45,7 +45,7 @@ impl OutputKind {
     }
 }
 
-impl Classical {
+impl ClassicalFinder {
     pub(crate) fn model_file(self, detector: Geometry) -> Result<ModelFile> {
         let mut file = ModelFile::without_network(self.name(), detector, &ClassicalBody::Classical(self))?;
         file.header.set_task_key(OUTPUT, &OutputKind::Direct)?;

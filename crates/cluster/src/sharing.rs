@@ -2,7 +2,7 @@
 
 use crate::{
     Cluster,
-    crystals::{Crystals, Part},
+    crystals::{CrystalPart, Crystals},
 };
 
 /// How many crystals away a shower is still counted.
@@ -12,29 +12,29 @@ pub const CORE: f32 = 0.5;
 /// Outside its core, the profile falls as this power of the squared distance.
 pub const FALLOFF_POWER: i32 = 3;
 
-/// A shower's relative deposit in a crystal whose centre is at a squared distance of `r2` crystals.
+/// A shower's relative deposit in a crystal whose centre is at a squared distance of `r2` crystals².
 fn profile(r2: f32) -> f32 {
     (1.0 + r2 / (CORE * CORE)).powi(-FALLOFF_POWER)
 }
 
 /// Each cluster's parts of the crystals, which are in proportion to its estimated energy × the profile.
-pub fn share(Crystals { bins, energies }: &Crystals, clusters: &[Cluster]) -> Vec<Vec<Part>> {
-    let claims = |cluster: &Cluster| -> Vec<Part> {
+pub fn share(Crystals { bins, energies }: &Crystals, clusters: &[Cluster]) -> Vec<Vec<CrystalPart>> {
+    let weights_of = |cluster: &Cluster| -> Vec<CrystalPart> {
         let near = bins.at(cluster.x, cluster.y).into_iter().flat_map(|seed| bins.around(seed, REACH));
-        let claim = |crystal: usize| {
+        let weight = |crystal: usize| {
             let [x, y] = bins.centre(crystal);
             (crystal, cluster.energy * profile(((x - cluster.x).powi(2) + (y - cluster.y).powi(2)) / bins.side.powi(2)))
         };
-        near.filter(|&crystal| energies[crystal] > 0.0).map(claim).filter(|&(_, claim)| claim > 0.0).collect()
+        near.filter(|&crystal| energies[crystal] > 0.0).map(weight).filter(|&(_, weight)| weight > 0.0).collect()
     };
-    let mut parts: Vec<_> = clusters.iter().map(claims).collect();
-    let mut claimed = vec![0.0; energies.len()];
-    parts.iter().flatten().for_each(|&(crystal, claim)| claimed[crystal] += claim);
-    parts.iter_mut().flatten().for_each(|(crystal, part)| *part = *part / claimed[*crystal] * energies[*crystal]);
+    let mut parts: Vec<_> = clusters.iter().map(weights_of).collect();
+    let mut total_weights = vec![0.0; energies.len()];
+    parts.iter().flatten().for_each(|&(crystal, weight)| total_weights[crystal] += weight);
+    parts.iter_mut().flatten().for_each(|(crystal, part)| *part = *part / total_weights[*crystal] * energies[*crystal]);
     parts
 }
 
-pub fn total(parts: &[Part]) -> f32 {
+pub fn total(parts: &[CrystalPart]) -> f32 {
     parts.iter().map(|&(_, part)| part).sum()
 }
 

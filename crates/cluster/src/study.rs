@@ -17,7 +17,7 @@ use caloscope_task::{
 use crate::{
     FindClusters, Finder,
     evaluation::{Clustering, MatchFigures},
-    metrics::{Interrupter, Tally},
+    metrics::{FinderMetrics, InterruptCheck},
 };
 
 const QUANTITIES: [&str; 6] =
@@ -45,13 +45,13 @@ impl StudyRules for FindClusters {
     fn validation_loss(&self, model: &TrainedModel, events: &dyn Fn() -> Result<Arc<[Shower]>>) -> Result<f64> {
         let events = events()?;
         let photons = || events.iter().map(|shower| shower.event.photons.as_deref().unwrap_or_default());
-        let mut tally = Tally::new(model.detector().grid_for("clustering")?, photons());
+        let mut metrics = FinderMetrics::new(model.detector().grid_for("clustering")?, photons());
         let cells: Vec<_> = events.iter().map(|shower| shower.deposits.cells()).collect();
         for (photons, clusters) in photons().zip(model.runner_of::<Finder>(self)?.find(&cells)) {
-            tally.add(photons, &clusters, &mut Interrupter::never())?;
+            metrics.add(photons, &clusters, &mut InterruptCheck::never())?;
         }
         // One that finds nothing has no figure, and comes last.
-        Ok(if tally.merit().is_nan() { f64::INFINITY } else { -tally.merit() })
+        Ok(if metrics.merit().is_nan() { f64::INFINITY } else { -metrics.merit() })
     }
 
     fn paper(&self) -> &'static str {

@@ -10,7 +10,7 @@ use caloscope_task::{
 };
 
 use crate::{
-    ARCHITECTURES, Classical, ClassicalMethod, Finder, METHODS, evaluation,
+    ARCHITECTURES, ClassicalFinder, ClassicalMethod, Finder, METHODS, evaluation,
     finder::QUANTITIES,
     recipes::{FinderRecipe, TuningRecipe},
     runner::OutputKind,
@@ -49,8 +49,12 @@ impl Task for FindClusters {
     }
 
     fn method(&self, text: &str, geometry: &Geometry) -> Option<Result<ModelFile>> {
-        let method = geometry.grid_for("clustering").and_then(|detector| Classical::parse(text, detector));
+        let method = geometry.grid_for("clustering").and_then(|detector| ClassicalFinder::parse(text, detector));
         Some(method.and_then(|method| method.model_file(geometry.clone())))
+    }
+
+    fn suggested_method(&self, geometry: &Geometry) -> Option<&'static str> {
+        geometry.grid().filter(|grid| grid.layers == 1).map(|_| METHODS[0].name)
     }
 
     fn owns(&self, header: &ModelHeader) -> bool {

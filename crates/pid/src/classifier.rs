@@ -19,9 +19,9 @@ use caloscope_task::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Cut, Trees, trees::Boosting};
+use crate::{Cut, Trees, trees::BoostingSettings, variables::variable_titles};
 
-/// More than this, and a column holds something else than classes.
+/// A column with more distinct values than this holds something other than classes.
 pub const MAX_CLASSES: usize = 256;
 /// The class of an event without hits.
 pub const EMPTY: &str = "empty";
@@ -31,13 +31,20 @@ pub const WORKING_POINTS: &str = "working_points";
 
 pub struct Classifier {
     classes: Vec<String>,
-    backend: Backend,
+    backend: ClassifierBackend,
     cuts: Vec<Cut>,
 }
 
-pub enum Backend {
-    Network(Option<Grid>, Box<dyn Predictor>),
-    Trees(Grid, Box<Trees>),
+pub enum ClassifierBackend {
+    /// Without a grid, it takes hits at any position.
+    Network {
+        grid: Option<Grid>,
+        predictor: Box<dyn Predictor>,
+    },
+    Trees {
+        grid: Grid,
+        trees: Box<Trees>,
+    },
 }
 
 /// What a classifier makes of one event.
@@ -49,7 +56,7 @@ pub struct Scores<'a> {
     pub probabilities: Vec<f32>,
 }
 
-/// As a model file stores it.
+/// What a model's outputs mean, as its file stores it.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum OutputKind {
@@ -60,7 +67,7 @@ pub enum OutputKind {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TreeBody {
-    Trees { trees: Box<Trees>, boosting: Boosting },
+    Trees { trees: Box<Trees>, boosting: BoostingSettings },
 }
 
 pub fn stored_classes(header: &ModelHeader) -> Option<Vec<String>> {
@@ -68,7 +75,7 @@ pub fn stored_classes(header: &ModelHeader) -> Option<Vec<String>> {
 }
 
 impl Classifier {
-    pub(crate) fn new(classes: Vec<String>, backend: Backend) -> Self {
+    pub(crate) fn new(classes: Vec<String>, backend: ClassifierBackend) -> Self {
         Self { classes, backend, cuts: Vec::new() }
     }
 
@@ -80,10 +87,10 @@ impl Classifier {
             (Some(graph), ..)
                 if graph.volume() == header.detector.volume() && graph.output() == [1, 1, classes.len()] =>
             {
-                Backend::Network(grid, device.predictor(graph, &file.weights))
+                ClassifierBackend::Network { grid, predictor: device.predictor(graph, &file.weights) }
             }
             (_, Some(TreeBody::Trees { trees, .. }), Some(grid)) if trees.classes() == classes.len() => {
-                Backend::Trees(grid, trees)
+                ClassifierBackend::Trees { grid, trees }
             }
             _ => return Err(file.misfit()),
         };
@@ -105,21 +112,23 @@ impl Classifier {
 
     /// For each event, the probability of each class; none for an empty event.
     pub fn probabilities(&self, events: &[&Deposits]) -> Vec<Vec<f32>> {
-        let lit = events.iter().copied().filter(|deposits| !deposits.is_empty());
+        let with_hits = events.iter().copied().filter(|deposits| !deposits.is_empty());
         let logits = match &self.backend {
-            Backend::Network(grid, predictor) => predictor.predict(&batch(*grid, lit)),
-            Backend::Trees(grid, trees) => trees.logits(*grid, &lit.map(Deposits::cells).collect::<Vec<_>>()),
+            ClassifierBackend::Network { grid, predictor } => predictor.predict(&batch(*grid, with_hits)),
+            ClassifierBackend::Trees { grid, trees } => {
+                trees.logits(*grid, &with_hits.map(Deposits::cells).collect::<Vec<_>>())
+            }
         };
-        let mut answers = logits.chunks(self.classes.len()).map(softmax);
+        let mut probabilities = logits.chunks(self.classes.len()).map(softmax);
         events
             .iter()
-            .map(|deposits| if deposits.is_empty() { Vec::new() } else { answers.next().unwrap_or_default() })
+            .map(|deposits| if deposits.is_empty() { Vec::new() } else { probabilities.next().unwrap_or_default() })
             .collect()
     }
 
     pub fn scores(&self, events: &[&Deposits]) -> Vec<Scores<'_>> {
         let scores = |probabilities: Vec<f32>| Scores {
-            class: largest(&probabilities).map_or(EMPTY, |class| &self.classes[class]),
+            class: argmax(&probabilities).map_or(EMPTY, |class| &self.classes[class]),
             probabilities,
         };
         self.probabilities(events).into_iter().map(scores).collect()
@@ -127,8 +136,8 @@ impl Classifier {
 
     fn trees(&self) -> Option<&Trees> {
         match &self.backend {
-            Backend::Network(..) => None,
-            Backend::Trees(_, trees) => Some(trees),
+            ClassifierBackend::Network { .. } => None,
+            ClassifierBackend::Trees { trees, .. } => Some(trees),
         }
     }
 }
@@ -155,7 +164,8 @@ impl Runner for Classifier {
     fn describe(&self, name: &str, number: usize, report: &mut Report) -> Result<()> {
         let Some(trees) = self.trees() else { return Ok(()) };
         let row = |(variable, share): (&str, f64)| (variable.to_owned(), vec![Estimate::exactly(share)]);
-        let table = Table::new(["Variable", name], ["Importance"], trees.importance().into_iter().map(row));
+        let table = Table::new(["Variable", name], ["Importance"], trees.importance().into_iter().map(row))
+            .with_row_titles(variable_titles());
         let caption = "Each variable's mean gain where the trees cut on it, as a share of all.";
         report.table(&format!("importance-{number}"), &table, caption)
     }
@@ -203,15 +213,15 @@ pub fn batch<'a>(grid: Option<Grid>, events: impl Iterator<Item = &'a Deposits>)
     batch
 }
 
-/// Of equal values, the first.
-pub fn largest(values: &[f32]) -> Option<usize> {
+/// The index of the largest value, and of equal ones the first.
+pub fn argmax(values: &[f32]) -> Option<usize> {
     (0..values.len()).rev().max_by(|&a, &b| values[a].total_cmp(&values[b]))
 }
 
 /// ln Σ exp, without overflow.
 pub fn log_sum_exp(logits: &[f32]) -> f64 {
-    let top = f64::from(logits.iter().copied().fold(f32::MIN, f32::max));
-    top + logits.iter().map(|&logit| (f64::from(logit) - top).exp()).sum::<f64>().ln()
+    let highest = f64::from(logits.iter().copied().fold(f32::MIN, f32::max));
+    highest + logits.iter().map(|&logit| (f64::from(logit) - highest).exp()).sum::<f64>().ln()
 }
 
 fn softmax(logits: &[f32]) -> Vec<f32> {

@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Classifier, Labelled, classifier::largest, metrics::Separation};
+use crate::{Classifier, LabelledShower, classifier::argmax, metrics::Separation};
 
 /// In percent.
 const EFFICIENCIES: [f64; 12] = [50.0, 60.0, 70.0, 80.0, 90.0, 95.0, 96.0, 97.0, 98.0, 99.0, 99.5, 99.9];
@@ -14,7 +14,7 @@ const BATCH: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cut {
-    /// Its place among the classifier's.
+    /// The index of the signal among the classifier's classes.
     pub class: usize,
     /// Files of format 1 have none. Their cuts veto nothing, and are on the class's probability.
     #[serde(default)]
@@ -24,7 +24,7 @@ pub struct Cut {
     /// The least score that passes.
     #[serde(alias = "least")]
     pub threshold: f64,
-    /// The validation events of the class that it was set on.
+    /// The number of validation events of the class that it was set on.
     pub events: usize,
     /// For each class that has validation events, the share of them that passes both the veto and the cut.
     #[serde(default)]
@@ -32,7 +32,7 @@ pub struct Cut {
 }
 
 /// A validation event with the classifier's answer.
-struct Scored {
+struct ScoredEvent {
     class: usize,
     weight: f64,
     probabilities: Vec<f32>,
@@ -40,19 +40,20 @@ struct Scored {
 
 impl Cut {
     /// An efficiency is left out where there are too few events to lose one.
-    pub fn all(classifier: &Classifier, validation: &[Labelled]) -> Vec<Self> {
+    pub fn all(classifier: &Classifier, validation: &[LabelledShower]) -> Vec<Self> {
         let mut events = Vec::new();
         for showers in validation.chunks(BATCH) {
-            let found = classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
-            for (shower, probabilities) in showers.iter().zip(found).filter(|(shower, _)| shower.weight > 0.0) {
-                events.push(Scored { class: shower.class, weight: shower.weight.into(), probabilities });
+            let probabilities =
+                classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
+            for (shower, probabilities) in showers.iter().zip(probabilities).filter(|(shower, _)| shower.weight > 0.0) {
+                events.push(ScoredEvent { class: shower.class, weight: shower.weight.into(), probabilities });
             }
         }
         let classes = classifier.classes();
         (0..classes.len()).flat_map(|class| Self::of_class(class, classes, &events)).collect()
     }
 
-    fn of_class(class: usize, classes: &[String], events: &[Scored]) -> Vec<Self> {
+    fn of_class(class: usize, classes: &[String], events: &[ScoredEvent]) -> Vec<Self> {
         let background = Some(background_of(class, classes, events));
         let scores: Vec<_> = events.iter().map(|event| score(&event.probabilities, class, background)).collect();
         let signal = events.iter().zip(&scores).filter(|(event, _)| event.class == class);
@@ -60,7 +61,7 @@ impl Cut {
         let count = signal.len();
         let separation = Separation::new(signal, Vec::new());
         let cut_at = |efficiency: f64| {
-            let threshold = separation.at(efficiency / 100.0).cut;
+            let threshold = separation.cut_at(efficiency / 100.0).cut;
             let mut passed = vec![0.0; classes.len()];
             let mut total = vec![0.0; classes.len()];
             for (event, score) in events.iter().zip(&scores) {
@@ -92,26 +93,28 @@ impl Cut {
 }
 
 /// Pions and electrons are each other's. Any other class has the one that its events look most like.
-fn background_of(class: usize, classes: &[String], events: &[Scored]) -> usize {
+fn background_of(class: usize, classes: &[String], events: &[ScoredEvent]) -> usize {
     let usual = [("pion", "electron"), ("electron", "pion")].into_iter().find(|(signal, _)| classes[class] == *signal);
     if let Some(background) = usual.and_then(|(_, name)| classes.iter().position(|known| known == name)) {
         return background;
     }
-    let mut likeness = vec![0.0; classes.len()];
+    let mut summed_probabilities = vec![0.0; classes.len()];
     for event in events.iter().filter(|event| event.class == class) {
-        likeness.iter_mut().zip(&event.probabilities).for_each(|(sum, p)| *sum += event.weight as f32 * p);
+        summed_probabilities.iter_mut().zip(&event.probabilities).for_each(|(sum, p)| *sum += event.weight as f32 * p);
     }
-    likeness[class] = f32::MIN;
-    largest(&likeness).unwrap_or(0)
+    summed_probabilities[class] = f32::MIN;
+    argmax(&summed_probabilities).unwrap_or(0)
 }
 
 /// `None` for an event that is vetoed or has no hits.
 fn score(probabilities: &[f32], class: usize, background: Option<usize>) -> Option<f64> {
-    let called = largest(probabilities).filter(|&called| probabilities[called] > 0.0)?;
+    let predicted = argmax(probabilities).filter(|&predicted| probabilities[predicted] > 0.0)?;
     // Single precision rounds many probabilities to 1. Their ratio in double precision still tells such events apart.
-    let of = |class: usize| f64::from(probabilities[class]);
+    let probability = |class: usize| f64::from(probabilities[class]);
     match background {
-        Some(background) => [class, background].contains(&called).then(|| of(class) / (of(class) + of(background))),
-        None => Some(of(class) / (0..probabilities.len()).map(of).sum::<f64>()),
+        Some(background) => [class, background]
+            .contains(&predicted)
+            .then(|| probability(class) / (probability(class) + probability(background))),
+        None => Some(probability(class) / (0..probabilities.len()).map(probability).sum::<f64>()),
     }
 }

@@ -3,9 +3,9 @@
 use caloscope_core::{Deposits, Grid};
 use caloscope_nn::{Batch, Examples, Loss};
 
-use crate::classifier::{batch, largest, log_sum_exp};
+use crate::classifier::{argmax, batch, log_sum_exp};
 
-pub struct Labelled {
+pub struct LabelledShower {
     pub deposits: Deposits,
     pub class: usize,
     pub weight: f32,
@@ -13,11 +13,11 @@ pub struct Labelled {
 
 pub struct LabelledExamples<'a> {
     pub grid: Option<Grid>,
-    pub showers: &'a [Labelled],
+    pub showers: &'a [LabelledShower],
 }
 
 /// Scales the weights to a mean of 1, so that their unit does not change what is learned.
-pub fn normalise_weights(showers: &mut [Labelled]) {
+pub fn normalise_weights(showers: &mut [LabelledShower]) {
     let mean = showers.iter().map(|shower| f64::from(shower.weight)).sum::<f64>() / showers.len() as f64;
     showers.iter_mut().for_each(|shower| shower.weight = (f64::from(shower.weight) / mean) as f32);
 }
@@ -49,7 +49,7 @@ impl Examples for LabelledExamples<'_> {
         {
             let total = log_sum_exp(logits);
             sum += f64::from(weight) * (total - f64::from(logits[class]));
-            mistakes += usize::from(largest(logits) != Some(class));
+            mistakes += usize::from(argmax(logits) != Some(class));
             for (other, (gradient, &logit)) in gradient.iter_mut().zip(logits).enumerate() {
                 *gradient = weight * ((f64::from(logit) - total).exp() - f64::from(other == class)) as f32;
             }
@@ -65,7 +65,8 @@ mod tests {
     #[test]
     fn gradient_matches_finite_differences() {
         let sample = LabelledExamples { grid: None, showers: &[] };
-        let (logits, truth) = ([0.5, -1.0, 2.0, 0.0, 0.25, -0.5], vec![(0, 1.5), (1, 0.5)]);
+        let logits = [0.5, -1.0, 2.0, 0.0, 0.25, -0.5];
+        let truth = vec![(0, 1.5), (1, 0.5)];
         let mut gradient = [0.0; 6];
         assert_eq!(sample.loss(&logits, &truth, &mut gradient).mistakes, Some(1));
         for (place, gradient) in gradient.into_iter().enumerate() {

@@ -35,11 +35,11 @@ mod trees;
 mod variables;
 mod varied;
 
-use bins::{BinScale, Bins};
-use classifier::Backend;
+use bins::{BinScale, HistogramBins};
+use classifier::ClassifierBackend;
 pub use classifier::{Classifier, MAX_CLASSES, Scores};
 pub use cut::Cut;
-use examples::{Labelled, LabelledExamples};
+use examples::{LabelledExamples, LabelledShower};
 pub use networks::{ARCHITECTURES, Architecture, Blueprint, Design};
 pub use task::Identify;
 use trees::Trees;

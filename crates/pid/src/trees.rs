@@ -14,19 +14,19 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Labelled,
+    LabelledShower,
     variables::{Variable, measure, variables_named},
 };
 
 /// How trees are grown. Each is at most 6 deep, and sees 80% of the events and of the variables.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Boosting {
+pub struct BoostingSettings {
     pub rounds: usize,
     pub rate: f32,
     pub seed: u64,
 }
 
-/// They are stored as XGBoost's JSON, beside their variables' names.
+/// Trained trees. They are stored as XGBoost's JSON, beside their variables' names.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "StoredTrees", into = "StoredTrees")]
 pub struct Trees {
@@ -41,35 +41,35 @@ struct StoredTrees {
     xgboost: String,
 }
 
-pub(crate) fn failed(error: HessboostError) -> Error {
+pub(crate) fn boosting_error(error: HessboostError) -> Error {
     invalid!("the boosted trees failed: {error}")
 }
 
-pub struct Booster {
+pub struct TreeTrainer {
     pub grid: Grid,
     pub variables: Vec<Variable>,
     pub classes: usize,
-    pub settings: Boosting,
+    pub settings: BoostingSettings,
 }
 
-impl Booster {
+impl TreeTrainer {
     /// Keeps the trees up to the round that does best on the validation showers. Returns each round's losses too.
     pub fn grow(
         &self,
-        training: &[Labelled],
-        validation: &[Labelled],
+        training: &[LabelledShower],
+        validation: &[LabelledShower],
         progress: &dyn Progress,
     ) -> Result<(Trees, Vec<Epoch>)> {
         let objective = match self.classes {
             2 => Objective::BinaryLogistic(RegLoss::default()),
-            classes => Objective::Softprob(Multiclass::new(classes).map_err(failed)?),
+            classes => Objective::Softprob(Multiclass::new(classes).map_err(boosting_error)?),
         };
-        let Boosting { rounds, rate, seed } = self.settings;
+        let BoostingSettings { rounds, rate, seed } = self.settings;
         let settings = TrainingParams::builder().objective(objective).eta(rate.into()).seed(seed);
-        let settings = settings.max_depth(6).subsample(0.8).colsample_bytree(0.8).build().map_err(failed)?;
+        let settings = settings.max_depth(6).subsample(0.8).colsample_bytree(0.8).build().map_err(boosting_error)?;
         let events = training.len() as u64;
-        let training = self.table(training)?;
-        let validation = self.table(validation)?;
+        let training = self.matrix(training)?;
+        let validation = self.matrix(validation)?;
         progress.start("Training bdt", Some(events.saturating_mul(rounds as u64)));
         let mut history = Vec::new();
         let trainer =
@@ -80,14 +80,15 @@ impl Booster {
             }
             progress.reach(history.len() as u64 * events).map_or(ControlFlow::Break(()), ControlFlow::Continue)
         });
-        let model = grown.train().map_err(failed)?.model;
+        let model = grown.train().map_err(boosting_error)?.model;
         progress.reach(history.len() as u64 * events)?;
-        let model = model.slice(..=Epoch::best(&history), 1).map_err(failed)?;
-        let xgboost = String::from_utf8_lossy(&model.encode(ModelFormat::XgboostJson).map_err(failed)?).into_owned();
+        let model = model.slice(..=Epoch::best(&history), 1).map_err(boosting_error)?;
+        let xgboost =
+            String::from_utf8_lossy(&model.encode(ModelFormat::XgboostJson).map_err(boosting_error)?).into_owned();
         Ok((Trees { variables: self.variables.clone(), model, xgboost }, history))
     }
 
-    fn table(&self, showers: &[Labelled]) -> Result<DMatrix> {
+    fn matrix(&self, showers: &[LabelledShower]) -> Result<DMatrix> {
         let values: Vec<f32> = showers
             .par_iter()
             .flat_map_iter(|shower| measure(&self.variables, self.grid, shower.deposits.cells()))
@@ -95,7 +96,7 @@ impl Booster {
         let (labels, weights): (Vec<f32>, Vec<f32>) =
             showers.iter().map(|shower| (shower.class as f32, shower.weight)).unzip();
         let table = DMatrix::from_dense(&values, showers.len(), self.variables.len());
-        table.and_then(|table| table.with_labels(&labels)?.with_weights(&weights)).map_err(failed)
+        table.and_then(|table| table.with_labels(&labels)?.with_weights(&weights)).map_err(boosting_error)
     }
 }
 
@@ -104,7 +105,7 @@ impl Trees {
         self.model.n_outputs().max(2)
     }
 
-    /// Their nodes, each of which holds one cut or one answer.
+    /// The number of their nodes, each of which holds one cut or one answer.
     pub fn parameters(&self) -> usize {
         self.model.trees().iter().map(|tree| tree.nodes().len()).sum()
     }
@@ -121,7 +122,7 @@ impl Trees {
         shares
     }
 
-    /// As XGBoost's JSON, with the variables as the names of its features, and the classes as an attribute.
+    /// Writes XGBoost's JSON, with the variables as the names of its features, and the classes as an attribute.
     pub fn export(&self, classes: &[String]) -> Result<Export> {
         let mut json: serde_json::Value = serde_json::from_str(&self.xgboost).map_err(std::io::Error::from)?;
         let learner = &mut json["learner"];
@@ -137,13 +138,13 @@ impl Trees {
         Ok(Export { format: "XGBoost's JSON", extension: "json", bytes, layout, checked_output: None })
     }
 
-    /// `[event, class]`, for events with cells.
+    /// The logits with axes `[event, class]`, for events with cells.
     pub(crate) fn logits(&self, grid: Grid, events: &[&[Cell]]) -> Vec<f32> {
         let values: Vec<f32> = events.par_iter().flat_map_iter(|cells| measure(&self.variables, grid, cells)).collect();
         let Ok(margins) = self.model.predict_margin_rows(&values, Iterations::Best) else {
             return vec![f32::NAN; events.len() * self.classes()];
         };
-        // Of two classes, the trees give only the second one's lead.
+        // For two classes, the trees give only the second logit less the first, so the first is zero.
         let first = (self.classes() == 2).then_some(0.0);
         margins
             .as_slice()
@@ -158,7 +159,7 @@ impl TryFrom<StoredTrees> for Trees {
     fn try_from(StoredTrees { variables, xgboost }: StoredTrees) -> Result<Self> {
         let variables =
             variables.into_iter().map(|name| variables_named(&[name])).collect::<Result<Vec<_>>>()?.concat();
-        let model = BoostedModel::decode(&xgboost, ModelFormat::XgboostJson).map_err(failed)?;
+        let model = BoostedModel::decode(&xgboost, ModelFormat::XgboostJson).map_err(boosting_error)?;
         if model.n_features() != variables.len() {
             refuse!("the trees take {} variables, but name {}", model.n_features(), variables.len());
         }

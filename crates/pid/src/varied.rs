@@ -1,4 +1,4 @@
-//! Hardens a classifier against a detector's faults.
+//! Varies the energy scale and the dead channels in training, so that a classifier tolerates a detector's faults.
 
 use std::ops::RangeInclusive;
 
@@ -14,13 +14,13 @@ const ENERGY_SCALES: RangeInclusive<f32> = 0.85..=1.15;
 const DEAD_CHANNELS: RangeInclusive<f32> = -0.06..=0.12;
 
 /// A sample whose events get another energy scale and other dead channels in each epoch.
-pub struct Varied<'a> {
+pub struct VariedExamples<'a> {
     pub sample: LabelledExamples<'a>,
     pub detector: &'a Detector,
     pub seed: Seed,
 }
 
-impl Examples for Varied<'_> {
+impl Examples for VariedExamples<'_> {
     type Truth = Vec<(usize, f32)>;
 
     fn count(&self) -> usize {

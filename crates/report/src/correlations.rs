@@ -2,21 +2,29 @@
 
 use crate::{
     Table,
-    svg::{Area, Font, RULE, Svg},
+    svg::{Area, FRAME_STROKE, Font, Svg},
     text::{decimal, shortened},
 };
 
 const TILE: f64 = 37.0;
+const MAX_NAME_LETTERS: usize = 40;
 
 pub fn svg(table: &Table) -> Svg {
+    let name_font = Font::END.sized(15.0);
+    let names: Vec<_> = table.rows.iter().map(|(name, _)| shortened(table.title_of(name), MAX_NAME_LETTERS)).collect();
+    let name_width = names.iter().map(|name| name_font.width(name)).fold(0.0, f64::max);
     let side = TILE * table.rows.len() as f64;
-    let (area, small) = (Area { left: 146.0, top: 10.0, width: side, height: side }, Font::END.sized(15.0));
-    let mut svg = Svg::new(area.right() + 10.0, area.bottom() + 110.0);
-    for (row, (name, estimates)) in table.rows.iter().enumerate() {
-        let middle = |number: usize| (number as f64 + 0.5) * TILE;
-        svg.text([area.left - 6.0, area.top + middle(row)], &shortened(name, 19), small);
-        svg.text([area.left + middle(row), area.bottom() + 10.0], &shortened(name, 19), small.turned(-45.0));
-        for (column, value) in estimates.iter().enumerate().filter_map(|(at, estimate)| Some((at, estimate.value?))) {
+    let area = Area { left: name_width + 10.0, top: 36.0, width: side, height: side };
+    // The names below the table are slanted by 45°.
+    let mut svg = Svg::new(area.right() + 10.0, area.bottom() + 0.7 * name_width + 20.0);
+    svg.label_at = [area.left, -2.0];
+    svg.text([area.left, area.top - 15.0], "Linear correlation coefficient [%]", Font::START);
+    let middle = |tile: usize| (tile as f64 + 0.5) * TILE;
+    for (row, (name, (_, estimates))) in names.iter().zip(&table.rows).enumerate() {
+        svg.text([area.left - 6.0, area.top + middle(row)], name, name_font);
+        svg.text([area.left + middle(row), area.bottom() + 10.0], name, name_font.rotated(-45.0));
+        for (column, estimate) in estimates.iter().enumerate() {
+            let Some(value) = estimate.value else { continue };
             let centre = [area.left + middle(column), area.top + middle(row)];
             let colour = colorous::RED_BLUE.eval_continuous(0.5 - 0.42 * value.clamp(-1.0, 1.0));
             svg.rectangle(Area::square(centre, TILE), &format!("fill=\"#{colour:x}\" stroke=\"white\""));
@@ -24,6 +32,6 @@ pub fn svg(table: &Table) -> Svg {
             svg.text(centre, &decimal(100.0 * value, 0), font);
         }
     }
-    svg.rectangle(area, RULE);
+    svg.rectangle(area, FRAME_STROKE);
     svg
 }

@@ -1,11 +1,11 @@
-//! A number that knows its uncertainty, and how many digits of it mean anything.
+//! A number with its uncertainty, and its rounding to significant digits.
 
 use std::fmt;
 
 use caloscope_core::{Fraction, Rejection};
 use serde::{Deserialize, Serialize};
 
-use crate::text::{decimal, grouped, inert};
+use crate::text::{decimal, spreadsheet_safe, with_thousands_separators};
 
 /// A value with its interval. A lower limit has only `low`, and what could not be measured has none of the three.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,8 +26,8 @@ impl Estimate {
     }
 
     pub fn between(value: f64, low: f64, high: f64) -> Self {
-        let known = |number: f64| (value.is_finite() && number.is_finite()).then_some(number);
-        Self { value: known(value), low: known(low), high: known(high), ..Self::default() }
+        let if_finite = |number: f64| (value.is_finite() && number.is_finite()).then_some(number);
+        Self { value: if_finite(value), low: if_finite(low), high: if_finite(high), ..Self::default() }
     }
 
     pub fn with_error(value: f64, error: f64) -> Self {
@@ -40,7 +40,7 @@ impl Estimate {
 
     pub fn share(fraction: &Fraction) -> Self {
         let (low, high) = fraction.interval();
-        Self::between(fraction.value(), low, high).resting_on(fraction)
+        Self::between(fraction.value(), low, high).with_counts_of(fraction)
     }
 
     /// The rejection of a background of which this share survives.
@@ -50,10 +50,10 @@ impl Estimate {
             Rejection::Measured { value, low, high } => Self::between(value, low, high),
             Rejection::AtLeast(limit) => Self::at_least(limit),
         }
-        .resting_on(survivors)
+        .with_counts_of(survivors)
     }
 
-    fn resting_on(self, fraction: &Fraction) -> Self {
+    fn with_counts_of(self, fraction: &Fraction) -> Self {
         Self { passed: Some(fraction.passed), total: Some(fraction.total), ..self }
     }
 
@@ -68,24 +68,24 @@ impl Estimate {
         match (self.value, self.low, self.high) {
             (Some(value), Some(low), Some(high)) if high > low => {
                 let errors = [high - value, value - low];
-                let least = errors.into_iter().filter(|&error| error > 0.0).fold(f64::INFINITY, f64::min);
-                let decimals = (1.0 - least.log10().floor()).clamp(0.0, 6.0) as usize;
+                let smaller_error = errors.into_iter().filter(|&error| error > 0.0).fold(f64::INFINITY, f64::min);
+                let decimals = (1.0 - smaller_error.log10().floor()).clamp(0.0, 6.0) as usize;
                 let [up, down] =
                     errors.map(|error| if error < 1e6 { decimal(error, decimals) } else { format!("{error:.0e}") });
                 let errors =
                     if up == down { vec![format!("± {up}")] } else { vec![format!("+{up}"), format!("−{down}")] };
                 (decimal(value, decimals), errors)
             }
-            (Some(value), ..) if value >= 1e3 => (grouped(value.round() as u64), Vec::new()),
+            (Some(value), ..) if value >= 1e3 => (with_thousands_separators(value.round() as u64), Vec::new()),
             (Some(value), ..) => (decimal(value, 3).trim_end_matches('0').trim_end_matches('.').to_owned(), Vec::new()),
-            // Rounded down, so that it stays a limit.
+            // A limit is rounded down, so that it stays true.
             (None, Some(limit), _) => (format!("> {}", limit.floor()), Vec::new()),
             (None, None, _) => ("–".to_owned(), Vec::new()),
         }
     }
 
     pub(crate) fn counts(&self) -> Option<String> {
-        Some(format!("{} of {}", grouped(self.passed?), grouped(self.total?)))
+        Some(format!("{} of {}", with_thousands_separators(self.passed?), with_thousands_separators(self.total?)))
     }
 }
 
@@ -96,15 +96,15 @@ impl fmt::Display for Estimate {
     }
 }
 
-/// A row an estimate: the two keys that tell it from the others, and then its numbers at full precision.
+/// Writes one row for each estimate: the two keys that identify it, and then its numbers at full precision.
 pub fn csv<'a, K: Serialize>(
     headings: [&str; 2],
     rows: impl Iterator<Item = (&'a str, K, Estimate)>,
 ) -> std::io::Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.serialize((headings.map(inert), "value", "low", "high", "passed", "total"))?;
+    writer.serialize((headings.map(spreadsheet_safe), "value", "low", "high", "passed", "total"))?;
     for (name, key, Estimate { value, low, high, passed, total }) in rows {
-        writer.serialize((inert(name), key, value, low, high, passed, total))?;
+        writer.serialize((spreadsheet_safe(name), key, value, low, high, passed, total))?;
     }
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }

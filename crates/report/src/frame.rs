@@ -1,8 +1,8 @@
 //! Two axes that close into a frame, with ticks that point inwards on all four sides.
 
 use crate::{
-    axis::Ruler,
-    svg::{Area, Font, Pixel, RULE, Svg},
+    axis::ResolvedAxis,
+    svg::{Area, FRAME_STROKE, Font, Pixel, Svg},
 };
 
 /// About how many pixels lie between two labels, at the least.
@@ -10,43 +10,52 @@ const LABEL_SPACING: Pixel = [58.0, 44.0];
 
 pub struct Frame {
     pub area: Area,
-    pub x: Ruler,
-    pub y: Ruler,
+    pub x: ResolvedAxis,
+    pub y: ResolvedAxis,
 }
 
 impl Frame {
     pub fn pixel(&self, x: f64, y: f64) -> Pixel {
         let Area { left, width, height, .. } = self.area;
-        [left + self.x.place(x) * width, self.area.bottom() - self.y.place(y) * height]
+        [left + self.x.position(x) * width, self.area.bottom() - self.y.position(y) * height]
+    }
+
+    /// Whether a point lies inside the frame or on it.
+    pub fn contains(&self, x: f64, y: f64) -> bool {
+        [self.x.position(x), self.y.position(y)].iter().all(|position| (-1e-6..=1.0 + 1e-6).contains(position))
     }
 
     /// The area between two values of x and two of y.
     pub fn patch(&self, x: [f64; 2], y: [f64; 2]) -> Area {
-        let ([left, bottom], [right, top]) = (self.pixel(x[0], y[0]), self.pixel(x[1], y[1]));
+        let [left, bottom] = self.pixel(x[0], y[0]);
+        let [right, top] = self.pixel(x[1], y[1]);
         Area { left, top, width: right - left, height: bottom - top }
     }
 
-    /// Draws over the data, so it comes after them.
+    /// Call it after drawing the data, so that they do not cover the ticks.
     pub fn draw(&self, svg: &mut Svg, title: &str) {
         let Area { left, top, width, height } = self.area;
-        let (right, bottom) = (self.area.right(), self.area.bottom());
+        let right = self.area.right();
+        let bottom = self.area.bottom();
         let major = (height / 36.0).min(10.0);
-        svg.rectangle(self.area, RULE);
+        svg.rectangle(self.area, FRAME_STROKE);
         for tick in self.x.ticks((width / LABEL_SPACING[0]).max(4.0)) {
-            let (x, length) = (left + tick.at * width, if tick.label.is_some() { major } else { major / 2.0 });
-            svg.line(&[[x, bottom], [x, bottom - length]], RULE);
-            svg.line(&[[x, top], [x, top + length]], RULE);
+            let x = left + tick.position * width;
+            let length = if tick.label.is_some() { major } else { major / 2.0 };
+            svg.line(&[[x, bottom], [x, bottom - length]], FRAME_STROKE);
+            svg.line(&[[x, top], [x, top + length]], FRAME_STROKE);
             let label = tick.label.filter(|_| !self.x.label.is_empty());
             label.inspect(|label| label.draw(svg, [x, bottom + 15.0], Font::MIDDLE));
         }
         for tick in self.y.ticks((height / LABEL_SPACING[1]).max(4.0)) {
-            let (y, length) = (bottom - tick.at * height, if tick.label.is_some() { major } else { major / 2.0 });
-            svg.line(&[[left, y], [left + length, y]], RULE);
-            svg.line(&[[right, y], [right - length, y]], RULE);
+            let y = bottom - tick.position * height;
+            let length = if tick.label.is_some() { major } else { major / 2.0 };
+            svg.line(&[[left, y], [left + length, y]], FRAME_STROKE);
+            svg.line(&[[right, y], [right - length, y]], FRAME_STROKE);
             tick.label.inspect(|label| label.draw(svg, [left - 6.0, y], Font::END));
         }
         svg.text([right, bottom + 40.0], &self.x.label, Font::END.sized(18.0));
-        svg.text([left - 60.0, top], &self.y.label, Font::END.sized(18.0).turned(-90.0));
+        svg.text([left - 60.0, top], &self.y.label, Font::END.sized(18.0).rotated(-90.0));
         svg.text([left, top - 15.0], title, Font::START);
     }
 }

@@ -5,7 +5,7 @@
 //! - A [`Plot`] draws [`Series`] in a frame, as SVG, and lists them as CSV.
 //! - A [`Report`] gathers those in one page, and writes its folder.
 //! - [`ShowerDisplay`] and [`CrystalDisplay`] draw one event.
-//! - A [`Picture`] makes PNG or PDF of any of those.
+//! - A [`ImageFormat`] makes PNG or PDF of any of those.
 //!
 //! ```
 //! use caloscope_report::{Axis, Estimate, Plot, Point, Series, Shape};
@@ -24,15 +24,15 @@
 //! ```
 
 mod axis;
+mod colour_scale;
 mod correlations;
 mod display;
 mod estimate;
 mod frame;
+mod image_format;
 mod matrix;
 mod page;
-mod picture;
 mod plot;
-mod shades;
 mod svg;
 mod table;
 mod text;
@@ -40,8 +40,8 @@ mod text;
 pub use axis::Axis;
 pub use display::{CrystalDisplay, Heading, Reconstruction, ShowerDisplay};
 pub use estimate::Estimate;
+pub use image_format::ImageFormat;
 pub use page::Report;
-pub use picture::Picture;
 pub use plot::{Plot, Point, Series, Shape};
 pub use svg::Svg;
 pub use table::Table;

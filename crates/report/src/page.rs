@@ -36,7 +36,8 @@ impl Report {
     }
 
     pub fn table(&mut self, name: &str, table: &Table, caption: &str) -> Result<()> {
-        let (caption, link) = (escaped(caption), self.attach(name, "csv", table.csv()?));
+        let caption = escaped(caption);
+        let link = self.attach(name, "csv", table.csv()?);
         let table = table.html();
         self.body +=
             &format!("<figure class=\"table\">\n<figcaption>{caption} {link}</figcaption>\n{table}\n</figure>\n");

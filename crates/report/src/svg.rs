@@ -9,7 +9,7 @@ const LABEL_SIZE: f64 = 20.0;
 /// A long label is set smaller, and one beyond this loses its middle.
 const MAX_LABEL_LETTERS: usize = 100;
 /// The attributes of frames and ticks.
-pub const RULE: &str = r#"fill="none" stroke="black" stroke-width="1.1""#;
+pub const FRAME_STROKE: &str = r#"fill="none" stroke="black" stroke-width="1.1""#;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Area {
@@ -56,7 +56,7 @@ impl Font {
         Self { size, ..self }
     }
 
-    pub fn turned(self, angle: f64) -> Self {
+    pub fn rotated(self, angle: f64) -> Self {
         Self { angle, ..self }
     }
 
@@ -107,7 +107,8 @@ impl Svg {
     }
 
     pub(crate) fn power_of_ten(&mut self, at: Pixel, exponent: &str, font: Font) {
-        let (rise, size) = (0.42 * font.size, 0.72 * font.size);
+        let rise = 0.42 * font.size;
+        let size = 0.72 * font.size;
         self.markup(at, &format!("10<tspan dy=\"-{rise:.1}\" font-size=\"{size:.1}\">{exponent}</tspan>"), font);
     }
 

@@ -1,14 +1,14 @@
 //! Estimates in rows and columns.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use crate::{
     Estimate, estimate,
-    text::{escaped, inert},
+    text::{escaped, spreadsheet_safe},
 };
 
 /// In a terminal, more columns than this have their counts below their figures, and not beside them.
-const NARROW: usize = 3;
+const MAX_COLUMNS_WITH_COUNTS_BESIDE: usize = 3;
 
 #[derive(Clone, Debug)]
 pub struct Table {
@@ -19,10 +19,12 @@ pub struct Table {
     pub columns: Vec<String>,
     /// Each row's name, and an estimate for each column.
     pub rows: Vec<(String, Vec<Estimate>)>,
+    /// What a reader sees in place of a row's name. The CSV file keeps the name.
+    row_titles: BTreeMap<String, String>,
 }
 
 impl Table {
-    /// The headings are what tells the rows apart, and what the columns.
+    /// `headings` are the heading of the rows and that of the columns.
     pub fn new(
         headings: [&str; 2],
         columns: impl IntoIterator<Item = impl Into<String>>,
@@ -30,13 +32,29 @@ impl Table {
     ) -> Self {
         let [row_heading, column_heading] = headings.map(str::to_owned);
         let columns = columns.into_iter().map(Into::into).collect();
-        Self { row_heading, column_heading, columns, rows: rows.into_iter().collect() }
+        Self { row_heading, column_heading, columns, rows: rows.into_iter().collect(), row_titles: BTreeMap::new() }
+    }
+
+    /// Takes pairs of a row's name, such as `fd_1`, and its title.
+    pub fn with_row_titles<'a>(self, titles: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        Self {
+            row_titles: titles.into_iter().map(|(name, title)| (name.to_owned(), title.to_owned())).collect(),
+            ..self
+        }
+    }
+
+    pub(crate) fn title_of<'a>(&'a self, row: &'a str) -> &'a str {
+        self.row_titles.get(row).map_or(row, String::as_str)
     }
 
     pub(crate) fn html(&self) -> String {
         let columns: String = self.columns.iter().map(|name| format!("<th>{}</th>", escaped(name))).collect();
         let row = |(name, estimates): &(String, Vec<Estimate>)| {
-            format!("<tr><th>{}</th>{}</tr>\n", escaped(name), estimates.iter().map(html_cell).collect::<String>())
+            format!(
+                "<tr><th>{}</th>{}</tr>\n",
+                escaped(self.title_of(name)),
+                estimates.iter().map(html_cell).collect::<String>()
+            )
         };
         let rows: String = self.rows.iter().map(row).collect();
         let corner = escaped(&self.row_heading);
@@ -45,7 +63,10 @@ impl Table {
 
     pub(crate) fn csv(&self) -> std::io::Result<Vec<u8>> {
         let entries = self.rows.iter().flat_map(|(row, estimates)| {
-            self.columns.iter().zip(estimates).map(|(column, &estimate)| (row.as_str(), inert(column), estimate))
+            self.columns
+                .iter()
+                .zip(estimates)
+                .map(|(column, &estimate)| (row.as_str(), spreadsheet_safe(column), estimate))
         });
         estimate::csv([&self.row_heading, &self.column_heading], entries)
     }
@@ -65,7 +86,7 @@ fn html_cell(estimate: &Estimate) -> String {
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let counts = |estimate: &Estimate| estimate.counts().map(|counts| format!("({counts})")).unwrap_or_default();
-        let is_narrow = self.columns.len() <= NARROW;
+        let is_narrow = self.columns.len() <= MAX_COLUMNS_WITH_COUNTS_BESIDE;
         let mut lines: Vec<Vec<String>> = Vec::new();
         let mut add = |name: &str, cells: Vec<[String; 2]>| {
             let line = |name: &str, cells: Vec<String>| [name.to_owned()].into_iter().chain(cells).collect();

@@ -7,24 +7,28 @@ pub fn escaped(text: &str) -> String {
 }
 
 /// Text for a CSV field. A spreadsheet runs a field that starts like a formula, unless an apostrophe precedes it.
-pub fn inert(text: &str) -> String {
+pub fn spreadsheet_safe(text: &str) -> String {
     let formula = text.trim_start().starts_with(['=', '+', '-', '@']);
     if formula { format!("'{text}") } else { text.to_owned() }
 }
 
-/// At most `most` letters, with an ellipsis in place of the middle.
-pub fn shortened(text: &str, most: usize) -> String {
+/// At most `max_letters` letters, with an ellipsis in place of the middle.
+pub fn shortened(text: &str, max_letters: usize) -> String {
     let letters: Vec<char> = text.chars().collect();
-    if letters.len() <= most {
+    if letters.len() <= max_letters {
         return text.to_owned();
     }
-    let kept = (most - 1) / 2;
+    let kept = (max_letters - 1) / 2;
     letters[..kept].iter().chain(&['…']).chain(&letters[letters.len() - kept..]).collect()
 }
 
 /// A count with commas between its thousands.
-pub fn grouped(count: u64) -> String {
-    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
+pub fn with_thousands_separators(count: u64) -> String {
+    if count < 1000 {
+        count.to_string()
+    } else {
+        format!("{},{:03}", with_thousands_separators(count / 1000), count % 1000)
+    }
 }
 
 /// A number with a true minus sign, and none before zero.

@@ -5,7 +5,7 @@ use std::{fmt, io::Write, path::PathBuf};
 use caloscope_core::{Context, Detector, Photon, Progress, Result, refuse};
 use caloscope_dataset::{Shower, Showers, Source};
 use caloscope_io::Target;
-use caloscope_report::{CrystalDisplay, Heading, Picture, ShowerDisplay, Svg};
+use caloscope_report::{CrystalDisplay, Heading, ImageFormat, ShowerDisplay, Svg};
 use serde::Serialize;
 
 use crate::{Registry, TrainedModel, device::Device, model::Depiction};
@@ -49,7 +49,7 @@ pub fn display(
 ) -> Result<Drawing> {
     let inputs = [source.paths(), settings.model.iter().cloned().collect()].concat();
     let open =
-        |target: &Target| Ok((Picture::of(&target.extension()).at(target.path.display())?, target.file(&inputs)?));
+        |target: &Target| Ok((ImageFormat::of(&target.extension()).at(target.path.display())?, target.file(&inputs)?));
     let output: Result<_> = target.map(open).transpose();
     let output = output?;
     let (model, showers) = registry.model_for(settings.model.as_deref(), source, &Device::default())?;
@@ -61,9 +61,9 @@ pub fn display(
         draw(&shower, detector, model.check_detector(&geometry).is_ok().then_some(&model));
     let svg = svg.finish(settings.label.as_deref());
     let mut drawing = Drawing { path: None, event: shower.event.number, title, details, svg };
-    if let Some((picture, mut output)) = output {
+    if let Some((format, mut output)) = output {
         let path = output.target().path.display().to_string();
-        output.write_all(&picture.render(&drawing.svg)?).at(&path)?;
+        output.write_all(&format.render(&drawing.svg)?).at(&path)?;
         output.finish()?;
         drawing.path = Some(path);
     }

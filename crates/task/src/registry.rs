@@ -157,7 +157,7 @@ impl Registry {
     pub fn model_for(&self, path: Option<&Path>, source: &Source, device: &Device) -> Result<(TrainedModel, Showers)> {
         if let Some(path) = path {
             let model = self.open(path, device)?;
-            let showers = source.showers(Some(model.detector()))?;
+            let showers = model.showers_of(source)?;
             return Ok((model, showers));
         }
         let (geometry, has_true_photons) = source.peek()?;

@@ -34,6 +34,11 @@ pub trait Task: Send + Sync {
         None
     }
 
+    /// The name of such a method that works on this detector, to suggest where a model does not fit.
+    fn suggested_method(&self, _geometry: &Geometry) -> Option<&'static str> {
+        None
+    }
+
     /// Whether a model file is for this task.
     fn owns(&self, header: &ModelHeader) -> bool;
 

@@ -15,6 +15,7 @@ mod job;
 mod layouts;
 mod library;
 mod new_ideas;
+mod plots;
 mod released;
 mod sandbox;
 mod simulate;

@@ -1,17 +1,24 @@
 //! PADME's island: from the highest free crystal, a cluster grows over the four neighbours while the energy falls.
 
-use super::{ClassicalMethod, Settings};
+use super::{ClassicalMethod, ClassicalSettings};
 use crate::{Cluster, crystals::Crystals};
 
 pub const ISLAND: ClassicalMethod = ClassicalMethod {
     name: "island",
-    bgo_settings: Settings { seed: 25.0, hit: 2.0, radius: 0.0, density_radius: 0.0, log_weight: 3.0, scale: 1.094 },
+    bgo_settings: ClassicalSettings {
+        seed: 25.0,
+        hit: 2.0,
+        radius: 0.0,
+        density_radius: 0.0,
+        log_weight: 3.0,
+        scale: 1.094,
+    },
     radii: &[],
     density_radii: &[],
     find,
 };
 
-fn find(crystals: &Crystals, settings: &Settings) -> Vec<Cluster> {
+fn find(crystals: &Crystals, settings: &ClassicalSettings) -> Vec<Cluster> {
     let mut taken = vec![false; crystals.energies.len()];
     let grow = |seed: usize| {
         if std::mem::replace(&mut taken[seed], true) {

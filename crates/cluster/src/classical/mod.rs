@@ -9,7 +9,7 @@ mod tuning;
 
 use caloscope_core::{Cell, Context, Detector, Energy, Error, Grid, Length, Result, choices, invalid, refuse};
 use serde::{Deserialize, Serialize};
-use settings::{Settings, has_bgo_photons, seed_from};
+use settings::{ClassicalSettings, has_bgo_photons, seed_from};
 
 use crate::{Cluster, crystals::Crystals};
 
@@ -18,20 +18,20 @@ pub const METHODS: [&ClassicalMethod; 4] = [&local_maxima::LOCAL_MAXIMA, &island
 pub struct ClassicalMethod {
     pub name: &'static str,
     /// What tuning on `bgo` gives.
-    bgo_settings: Settings,
+    bgo_settings: ClassicalSettings,
     /// The values of `radius` that tuning tries. A method without any has no such setting.
     radii: &'static [f32],
     /// The same for `density_radius`.
     density_radii: &'static [f32],
-    find: fn(&Crystals, &Settings) -> Vec<Cluster>,
+    find: fn(&Crystals, &ClassicalSettings) -> Vec<Cluster>,
 }
 
 /// A method with its settings.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(try_from = "(String, Settings)", into = "(String, Settings)")]
-pub struct Classical {
+#[serde(try_from = "(String, ClassicalSettings)", into = "(String, ClassicalSettings)")]
+pub struct ClassicalFinder {
     method: &'static ClassicalMethod,
-    settings: Settings,
+    settings: ClassicalSettings,
 }
 
 impl ClassicalMethod {
@@ -56,7 +56,7 @@ impl ClassicalMethod {
     }
 }
 
-impl Classical {
+impl ClassicalFinder {
     /// A method's name, and then any changes to its settings, as in `radius,seed=10MeV,radius=50mm`.
     ///
     /// The tuned energies apply only to `bgo`. On any other detector, clusters carry what was deposited, and the seed
@@ -96,7 +96,7 @@ impl Classical {
                 detector.name()
             );
         };
-        (method.name.to_owned(), Settings { seed, ..settings }).try_into()
+        (method.name.to_owned(), ClassicalSettings { seed, ..settings }).try_into()
     }
 
     pub fn name(&self) -> &'static str {
@@ -105,7 +105,7 @@ impl Classical {
 
     /// As [`Self::parse`] reads it.
     pub fn describe(&self, grid: Grid) -> String {
-        let Settings { seed, hit, radius, density_radius, log_weight, scale } = self.settings;
+        let ClassicalSettings { seed, hit, radius, density_radius, log_weight, scale } = self.settings;
         let mm = |crystals: f32| format!("{:.1}mm", f64::from(crystals) * grid.pitch.0);
         let value = |key: &str| match key {
             "seed" => format!("{seed}MeV"),
@@ -127,21 +127,21 @@ impl Classical {
 
     /// The same method with each of several seeds, from low to high.
     pub(crate) fn at_each_cut(self) -> impl Iterator<Item = Self> {
-        let seeds = tuning::SEEDS.map(|seed| seed * self.settings.seed / self.method.bgo_settings.seed);
-        seeds.into_iter().map(move |seed| Self { settings: Settings { seed, ..self.settings }, ..self })
+        let seeds = tuning::SEED_THRESHOLDS.map(|seed| seed * self.settings.seed / self.method.bgo_settings.seed);
+        seeds.into_iter().map(move |seed| Self { settings: ClassicalSettings { seed, ..self.settings }, ..self })
     }
 }
 
-impl TryFrom<(String, Settings)> for Classical {
+impl TryFrom<(String, ClassicalSettings)> for ClassicalFinder {
     type Error = Error;
-    fn try_from((name, settings): (String, Settings)) -> Result<Self> {
+    fn try_from((name, settings): (String, ClassicalSettings)) -> Result<Self> {
         settings.check(&name)?;
         Ok(Self { method: ClassicalMethod::named(&name)?, settings })
     }
 }
 
-impl From<Classical> for (String, Settings) {
-    fn from(Classical { method, settings }: Classical) -> Self {
+impl From<ClassicalFinder> for (String, ClassicalSettings) {
+    fn from(ClassicalFinder { method, settings }: ClassicalFinder) -> Self {
         (method.name.to_owned(), settings)
     }
 }
@@ -157,7 +157,7 @@ mod tests {
         let cells: Vec<_> =
             cells.iter().map(|&(row, column, energy)| Cell { index: grid.index([0, row, column]), energy }).collect();
         METHODS.into_iter().map(move |method| {
-            Classical::parse(&format!("{},scale=1,hit=0MeV", method.name), &bgo).unwrap().find(grid, &cells)
+            ClassicalFinder::parse(&format!("{},scale=1,hit=0MeV", method.name), &bgo).unwrap().find(grid, &cells)
         })
     }
 
@@ -184,8 +184,8 @@ mod tests {
         let bgo = Detector::open("bgo").unwrap();
         let grid = bgo.grid();
         for method in METHODS {
-            let text = Classical::parse(method.name, &bgo).unwrap().describe(grid);
-            assert_eq!(Classical::parse(&text.to_uppercase(), &bgo).unwrap().describe(grid), text);
+            let text = ClassicalFinder::parse(method.name, &bgo).unwrap().describe(grid);
+            assert_eq!(ClassicalFinder::parse(&text.to_uppercase(), &bgo).unwrap().describe(grid), text);
         }
     }
 }

@@ -10,7 +10,7 @@ const MAX_RADIUS: f32 = 20.0;
 
 /// Energies are in MeV and radii in crystals. Model files store these fields by name.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
+pub struct ClassicalSettings {
     /// The least energy, or density, that starts a cluster.
     pub seed: f32,
     /// Crystals with less energy are ignored.
@@ -23,7 +23,7 @@ pub struct Settings {
     pub scale: f32,
 }
 
-impl Settings {
+impl ClassicalSettings {
     pub fn check(&self, method: &str) -> Result<()> {
         for (key, value, most, limit) in [
             ("seed", self.seed, MAX_ENERGY, "10 TeV"),

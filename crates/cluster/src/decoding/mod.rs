@@ -5,11 +5,11 @@ mod slots;
 
 use caloscope_core::{Cell, Grid, Photon};
 use caloscope_nn::onnx::Wire;
-pub use energies::Energies;
+pub use energies::EnergyMapDecoder;
 use serde::{Deserialize, Serialize};
-pub use slots::{SLOT_CHANNELS, Slots};
+pub use slots::{SLOT_CHANNELS, SlotDecoder};
 
-use crate::{Cluster, Map};
+use crate::{Cluster, FaceMap};
 
 /// Networks take and give energies in units of this many MeV, so that they are of order 1.
 pub const ENERGY_UNIT: f32 = 100.0;
@@ -17,18 +17,21 @@ pub const ENERGY_UNIT: f32 = 100.0;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum OutputDecoder {
-    Energies(Energies),
-    Slots(Slots),
+    Energies(EnergyMapDecoder),
+    Slots(SlotDecoder),
 }
 
 /// What each kind of output must provide. Only `onnx` is about more than one event.
 pub(crate) trait Decode {
     /// The output's rows, columns and channels.
     fn shape(&self, grid: Grid) -> [usize; 3];
+    /// Gives an event's loss, and writes its gradient with respect to the output.
     fn loss(&self, grid: Grid, event: (&[Cell], &[Photon]), output: &[f32], gradient: &mut [f32]) -> f64;
     fn clusters(&self, grid: Grid, cells: &[Cell], output: &[f32]) -> Vec<Cluster>;
-    fn picture(&self, grid: Grid, output: &[f32]) -> Map;
-    /// [`Self::clusters`] of a batch, as each of their numbers with axes `[event, cluster]`. One without energy is none.
+    /// The output as an event display shows it.
+    fn output_map(&self, grid: Grid, output: &[f32]) -> FaceMap;
+    /// [`Self::clusters`] for a batch, in ONNX. It gives one `[event, cluster]` array for each quantity of a cluster. An
+    /// entry without energy is padding.
     fn onnx<'a>(&self, grid: Grid, image: Wire<'a>, output: Wire<'a>) -> Vec<Wire<'a>>;
 }
 
@@ -44,8 +47,8 @@ impl OutputDecoder {
     pub(crate) fn at_each_cut(self) -> [Self; 9] {
         match self {
             Self::Energies(decoder) => [10.0, 15.0, 20.0, 25.0, 30.0, 40.0, 50.0, 70.0, 100.0]
-                .map(|cut| Self::Energies(Energies { cut, ..decoder })),
-            Self::Slots(_) => [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9].map(|cut| Self::Slots(Slots { cut })),
+                .map(|cut| Self::Energies(EnergyMapDecoder { cut, ..decoder })),
+            Self::Slots(_) => [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9].map(|cut| Self::Slots(SlotDecoder { cut })),
         }
     }
 
@@ -85,9 +88,11 @@ mod tests {
         for decoder in ARCHITECTURES.iter().map(|architecture| architecture.design.decoder()) {
             let decoder = decoder.as_decode();
             // Far enough for there to be clusters, whose measurement has a loss of its own.
-            let ((mut output, cells), mut random) = (descend(decoder, grid, 300), Seed::from(1).stream("outputs", 0));
+            let (mut output, cells) = descend(decoder, grid, 300);
+            let mut random = Seed::from(1).stream("outputs", 0);
             output.iter_mut().for_each(|value| *value += random.random_range(-0.1..0.1));
-            let (mut gradient, mut unused) = (output.clone(), output.clone());
+            let mut gradient = output.clone();
+            let mut unused = output.clone();
             decoder.loss(grid, (&cells, &PHOTONS), &output, &mut gradient);
             let mut steepest: Vec<usize> = (0..output.len()).collect();
             steepest.sort_by(|&a, &b| gradient[b].abs().total_cmp(&gradient[a].abs()));
@@ -104,7 +109,8 @@ mod tests {
 
     #[test]
     fn an_autoencoder_scores_a_broad_shower_above_a_soft_spike() {
-        let (grid, decoder) = (Detector::open("bgo").unwrap().grid(), Energies { upsample: 4, cut: 10.0 });
+        let grid = Detector::open("bgo").unwrap().grid();
+        let decoder = EnergyMapDecoder { upsample: 4, cut: 10.0 };
         let mut output = vec![0.0; 116 * 116];
         output[1000..1004].copy_from_slice(&[0.4, 0.7, 0.5, 0.4]);
         output[5000] = 0.125;

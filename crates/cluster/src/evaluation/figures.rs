@@ -4,8 +4,8 @@ use caloscope_report::Estimate;
 use caloscope_task::evaluate::{Figure, FigureKind};
 use serde::Serialize;
 
-use super::FinderTally;
-use crate::metrics::Matches;
+use super::EntryMetrics;
+use crate::metrics::MatchMetrics;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Clustering {
@@ -33,31 +33,31 @@ pub struct FinderResult {
 pub struct MatchFigures {
     pub efficiency: Estimate,
     /// True minus reconstructed, in mm and MeV.
-    pub x: Spread,
-    pub y: Spread,
-    pub r: Spread,
-    pub energy: Spread,
+    pub x: MeanAndSigma,
+    pub y: MeanAndSigma,
+    pub r: MeanAndSigma,
+    pub energy: MeanAndSigma,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Spread {
+pub struct MeanAndSigma {
     pub mean: Estimate,
     pub sigma: Estimate,
 }
 
 impl FinderResult {
-    pub(super) fn new(FinderTally { name, settings, tally, .. }: &FinderTally) -> Self {
-        let [distance, least, most] = tally.trends.half_resolved();
+    pub(super) fn new(EntryMetrics { name, settings, metrics, .. }: &EntryMetrics) -> Self {
+        let [distance, least, most] = metrics.trends.half_resolved();
         Self {
             name: name.clone(),
             settings: settings.clone(),
-            close_pair_efficiency: Estimate::share(&tally.close_pairs),
-            fake_fraction: Estimate::share(&tally.fakes),
-            energy_closure: Estimate::with_error(tally.closure.value(), tally.closure.error()),
+            close_pair_efficiency: Estimate::share(&metrics.close_pairs),
+            fake_fraction: Estimate::share(&metrics.fakes),
+            energy_closure: Estimate::with_error(metrics.closure.value(), metrics.closure.error()),
             half_resolved: Estimate::between(distance, least, most),
-            pulls: tally.pulls.map(|pulls| Estimate::with_error(pulls.sigma(), pulls.sigma_error())),
-            one_to_one: MatchFigures::new(&tally.one_to_one),
-            window: MatchFigures::new(&tally.window),
+            pulls: metrics.pulls.map(|pulls| Estimate::with_error(pulls.sigma(), pulls.sigma_error())),
+            one_to_one: MatchFigures::new(&metrics.one_to_one),
+            window: MatchFigures::new(&metrics.window),
         }
     }
 
@@ -81,11 +81,12 @@ impl FinderResult {
 }
 
 impl MatchFigures {
-    pub(super) fn new(matches: &Matches) -> Self {
-        let [x, y, r, energy] = matches.residuals.each_ref().map(|residual| residual.moments).map(|moments| Spread {
-            mean: Estimate::with_error(moments.mean(), moments.mean_error()),
-            sigma: Estimate::with_error(moments.sigma(), moments.sigma_error()),
-        });
+    pub(super) fn new(matches: &MatchMetrics) -> Self {
+        let [x, y, r, energy] =
+            matches.residuals.each_ref().map(|residual| residual.moments).map(|moments| MeanAndSigma {
+                mean: Estimate::with_error(moments.mean(), moments.mean_error()),
+                sigma: Estimate::with_error(moments.sigma(), moments.sigma_error()),
+            });
         Self { efficiency: Estimate::share(&matches.efficiency), x, y, r, energy }
     }
 }

@@ -1,8 +1,8 @@
 //! Judges cluster finders.
 
+mod entry;
 mod figures;
 mod residuals;
-mod tally;
 mod trends;
 
 use std::any::Any;
@@ -14,14 +14,14 @@ use caloscope_task::{
     evaluate::{Figure, HeldOutEvents, side_by_side},
     model::to_json,
 };
-pub use figures::{Clustering, FinderResult, MatchFigures, Spread};
+use entry::EntryMetrics;
+pub use figures::{Clustering, FinderResult, MatchFigures, MeanAndSigma};
 use residuals::add_residuals;
-use tally::FinderTally;
 
-use crate::metrics::{MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, Tally, holds_other_energy};
+use crate::metrics::{FinderMetrics, MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, has_unexplained_energy};
 
 pub(crate) struct FinderJudgement {
-    finders: Vec<FinderTally>,
+    finders: Vec<EntryMetrics>,
     figures: Clustering,
     /// In mm.
     pitch: f64,
@@ -46,8 +46,8 @@ pub(crate) fn judge(events: &mut HeldOutEvents) -> Result<FinderJudgement> {
         let photons = || batch.showers.iter().filter_map(|shower| shower.event.photons.as_deref());
         if finders.is_empty() && !batch.showers.is_empty() {
             // The first photons set the ranges of the histograms.
-            let empty = Tally::new(&detector, photons());
-            finders = events.entries.iter().map(|entry| FinderTally::new(entry, &empty)).collect::<Result<_>>()?;
+            let empty = FinderMetrics::new(&detector, photons());
+            finders = events.entries.iter().map(|entry| EntryMetrics::new(entry, &empty)).collect::<Result<_>>()?;
         }
         deposited += batch.showers.iter().flat_map(|shower| shower.deposits.energies()).map(f64::from).sum::<f64>();
         incident += photons().flatten().map(|photon| f64::from(photon.energy)).sum::<f64>();
@@ -101,12 +101,12 @@ impl Judgement for FinderJudgement {
         let Self { finders, deposited, incident, .. } = self;
         let mut remarks: Vec<_> =
             finders.iter().flat_map(|finder| &finder.settings).map(|settings| format!("Used {settings}")).collect();
-        for FinderTally { name, out_of_range, .. } in finders.iter().filter(|finder| finder.out_of_range > 0) {
+        for EntryMetrics { name, out_of_range, .. } in finders.iter().filter(|finder| finder.out_of_range > 0) {
             remarks.push(format!(
                 "{out_of_range} events are far more energetic or crowded than any that {name} learned from."
             ));
         }
-        if holds_other_energy(*deposited, *incident) {
+        if has_unexplained_energy(*deposited, *incident) {
             remarks.push(format!(
                 "The events hold {deposited:.0} MeV, and their true photons only {incident:.0} MeV. Clusters of the other \
                  energy count as fakes and raise the closure, even where they are real."
@@ -128,25 +128,35 @@ impl Judgement for FinderJudgement {
 
     fn add_details(&self, report: &mut Report) -> Result<()> {
         let Self { finders, pitch, .. } = self;
-        let named = || finders.iter().map(|finder| (finder.name.as_str(), &finder.tally));
+        let named = || finders.iter().map(|finder| (finder.name.as_str(), &finder.metrics));
         report.heading("Matched one to one");
         report.paragraph(&format!(
             "Each photon takes at most one cluster within {pitch} mm, and each cluster at most one photon. A photon that is \
-             left over is lost, and the nearest matched cluster within {} mm owes its energy.",
+             left over is lost, and the nearest matched cluster within {} mm is expected to hold its energy.",
             2.0 * pitch
         ));
-        add_residuals(report, "residuals", named().map(|(name, tally)| (name, &tally.one_to_one)).collect())?;
+        add_residuals(
+            report,
+            "residuals",
+            "Matched one to one",
+            named().map(|(name, metrics)| (name, &metrics.one_to_one)).collect(),
+        )?;
         report.heading("Matched in a window");
         report.paragraph(&format!(
             "Each photon takes the nearest cluster in the 5 × 5 bins of {} mm around it, as in the autoencoder paper. Two \
              photons may take the same cluster, so this matching favours a finder that merges them and drops energy.",
             pitch / 4.0
         ));
-        add_residuals(report, "window-residuals", named().map(|(name, tally)| (name, &tally.window)).collect())?;
-        trends::efficiency_and_fakes(report, finders)?;
-        trends::separation(report, finders)?;
-        trends::resolution(report, finders)?;
-        trends::calibration(report, finders)?;
+        add_residuals(
+            report,
+            "window-residuals",
+            "Matched in a window",
+            named().map(|(name, metrics)| (name, &metrics.window)).collect(),
+        )?;
+        trends::add_efficiency_and_fakes(report, finders)?;
+        trends::add_separation(report, finders)?;
+        trends::add_resolution(report, finders)?;
+        trends::add_calibration(report, finders)?;
         self.add_pulls(report)
     }
 }

@@ -5,7 +5,7 @@ use caloscope_report::{Axis, Estimate, Plot, Report, Series};
 use caloscope_task::evaluate::side_by_side;
 
 use super::MatchFigures;
-use crate::metrics::Matches;
+use crate::metrics::MatchMetrics;
 
 /// Each residual's part of a file name, its symbol, its unit and its definition.
 const RESIDUALS: [(&str, &str, &str, &str); 4] = [
@@ -27,14 +27,14 @@ impl MatchFigures {
 }
 
 /// Adds a table and a plot of each residual, in files whose names start with `stem`.
-pub fn add_residuals(report: &mut Report, stem: &str, models: Vec<(&str, &Matches)>) -> Result<()> {
+pub fn add_residuals(report: &mut Report, stem: &str, title: &str, models: Vec<(&str, &MatchMetrics)>) -> Result<()> {
     let table = side_by_side(models.iter().map(|&(name, matches)| (name, MatchFigures::new(matches).quantities())));
     report.table(stem, &table, "Means and standard deviations over all pairs, with their tails.")?;
-    for (at, (name, symbol, unit, definition)) in RESIDUALS.into_iter().enumerate() {
-        let histogram = |model: usize| &models[model].1.residuals[at].histogram;
-        let share = format!("Share of pairs / {} {unit}", histogram(0).bin_width() as f32);
+    for (index, (name, symbol, unit, definition)) in RESIDUALS.into_iter().enumerate() {
+        let histogram = |model: usize| &models[model].1.residuals[index].histogram;
+        let share = format!("Fraction of matched photons / {} {unit}", histogram(0).bin_width() as f32);
         let plot = Plot {
-            title: String::new(),
+            title: title.to_owned(),
             x: Axis::linear(&format!("{symbol} [{unit}]")).between(histogram(0).low, histogram(0).high),
             // The energy's tails, from merged photons, lie far below its peak.
             y: if name == "energy" { Axis::log(&share) } else { Axis::linear(&share) },

@@ -7,7 +7,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use caloscope_core::Result;
 
-use super::Interrupter;
+use super::InterruptCheck;
 
 /// What a row without a column costs. It is more than all pairs can cost together, so that the most pairs are made.
 pub const UNASSIGNED_COST: f64 = 1e6;
@@ -23,11 +23,12 @@ struct Column {
     is_settled: bool,
 }
 
-/// Each row's column: the most pairs, and among those the cheapest. `offers` adds a row's columns, each with its cost.
+/// Each row's column: the most pairs, and among those the cheapest. `allowed_columns` adds a row's columns, each with
+/// its cost.
 pub fn assign(
     [row_count, column_count]: [usize; 2],
-    offers: impl Fn(usize, &mut Vec<(usize, f64)>),
-    interrupter: &mut Interrupter,
+    allowed_columns: impl Fn(usize, &mut Vec<(usize, f64)>),
+    interrupt: &mut InterruptCheck,
 ) -> Result<Vec<Option<usize>>> {
     // After the real columns, each row has one of its own, which stands for having none.
     let free = Column { row: None, potential: 0.0, chain_cost: f64::INFINITY, reached_from: 0, is_settled: false };
@@ -36,16 +37,16 @@ pub fn assign(
     let mut row_potentials = vec![0.0; row_count];
     let mut queue = BinaryHeap::new();
     let mut reached = Vec::new();
-    let mut offered = Vec::new();
+    let mut allowed = Vec::new();
 
     for new_row in 0..row_count {
         let mut row = new_row;
         let mut cost_so_far = 0.0;
         let free_column = loop {
-            interrupter.step()?;
-            offers(row, &mut offered);
-            offered.push((column_count + row, UNASSIGNED_COST));
-            for (number, cost) in offered.drain(..) {
+            interrupt.step()?;
+            allowed_columns(row, &mut allowed);
+            allowed.push((column_count + row, UNASSIGNED_COST));
+            for (number, cost) in allowed.drain(..) {
                 let column = &mut columns[number];
                 let chain_cost = cost_so_far + (cost - row_potentials[row] - column.potential).max(0.0);
                 if !column.is_settled && chain_cost < column.chain_cost {
@@ -115,11 +116,15 @@ mod tests {
             for (row, column) in dense_rows.into_iter().zip(dense_columns) {
                 expected[row] = (costs[row * columns + column] < UNASSIGNED_COST).then_some(column);
             }
-            let offers = |row: usize, offered: &mut Vec<_>| {
+            let allowed_columns = |row: usize, allowed: &mut Vec<_>| {
                 let own = costs[row * columns..][..columns].iter().copied().enumerate();
-                offered.extend(own.filter(|&(_, cost)| cost < UNASSIGNED_COST));
+                allowed.extend(own.filter(|&(_, cost)| cost < UNASSIGNED_COST));
             };
-            assert_eq!(assign([rows, columns], offers, &mut Interrupter::never()).unwrap(), expected, "case {case}");
+            assert_eq!(
+                assign([rows, columns], allowed_columns, &mut InterruptCheck::never()).unwrap(),
+                expected,
+                "case {case}"
+            );
         }
     }
 }

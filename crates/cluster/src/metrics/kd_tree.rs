@@ -1,6 +1,6 @@
 //! Finds the photons or clusters near a place without looking at all the others.
 
-use super::matching::Spot;
+use super::matching::EnergyPoint;
 
 /// A k-d tree in one array: the middle of a slice splits the rest, along x and y in turn.
 pub struct KdTree {
@@ -22,20 +22,21 @@ pub struct Neighbour {
 }
 
 impl KdTree {
-    /// Each spot comes after the number by which the caller knows it.
-    pub fn new<'a>(spots: impl Iterator<Item = (usize, &'a Spot)>) -> Self {
-        let mut nodes: Vec<Node> = spots.map(|(number, spot)| Node { position: [spot.x, spot.y], number }).collect();
+    /// Takes each point with the number by which the caller knows it.
+    pub fn new<'a>(points: impl Iterator<Item = (usize, &'a EnergyPoint)>) -> Self {
+        let mut nodes: Vec<Node> =
+            points.map(|(number, point)| Node { position: [point.x, point.y], number }).collect();
         split(&mut nodes, 0);
         Self { nodes }
     }
 
-    /// Visits every spot up to `reach` mm from `centre`.
-    pub fn within(&self, centre: &Spot, mut reach: f64, mut visit: impl FnMut(Neighbour)) {
+    /// Visits every point up to `reach` mm from `centre`.
+    pub fn within(&self, centre: &EnergyPoint, mut reach: f64, mut visit: impl FnMut(Neighbour)) {
         search(&self.nodes, 0, [centre.x, centre.y], &mut reach, &mut |neighbour, _| visit(neighbour));
     }
 
-    /// The nearest spot up to `reach` mm away whose number is accepted. Of equally near ones, the lowest number wins.
-    pub fn nearest(&self, centre: &Spot, mut reach: f64, accept: impl Fn(usize) -> bool) -> Option<Neighbour> {
+    /// The nearest point up to `reach` mm away whose number is accepted. Of equally near ones, the lowest number wins.
+    pub fn nearest(&self, centre: &EnergyPoint, mut reach: f64, accept: impl Fn(usize) -> bool) -> Option<Neighbour> {
         let mut nearest = None;
         search(&self.nodes, 0, [centre.x, centre.y], &mut reach, &mut |neighbour, reach| {
             if accept(neighbour.number) && nearest.is_none_or(|nearest| neighbour < nearest) {
@@ -88,11 +89,12 @@ mod tests {
         let mut random = Seed::from(1).stream("spots", 0);
         // Whole numbers give many equal distances, and spots that coincide.
         let mut coordinate = || f64::from(random.random_range(0..25));
-        let spots: Vec<Spot> = (0..300).map(|_| Spot { x: coordinate(), y: coordinate(), energy: 1.0 }).collect();
-        let tree = KdTree::new(spots.iter().enumerate());
-        for (own, centre) in spots.iter().enumerate() {
+        let points: Vec<EnergyPoint> =
+            (0..300).map(|_| EnergyPoint { x: coordinate(), y: coordinate(), energy: 1.0 }).collect();
+        let tree = KdTree::new(points.iter().enumerate());
+        for (own, centre) in points.iter().enumerate() {
             let all =
-                spots.iter().enumerate().map(|(number, spot)| Neighbour { distance: centre.distance(spot), number });
+                points.iter().enumerate().map(|(number, point)| Neighbour { distance: centre.distance(point), number });
             let others = all.clone().filter(|neighbour| neighbour.number != own);
             let nearest = others.min_by(|a, b| a.distance.total_cmp(&b.distance));
             assert_eq!(tree.nearest(centre, f64::INFINITY, |number| number != own), nearest);

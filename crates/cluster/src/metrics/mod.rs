@@ -1,19 +1,21 @@
 //! How well clusters reproduce the true photons.
 //!
-//! A photon that is merged into a neighbour's cluster costs efficiency, and that cluster then owes its energy. So a
-//! finder gains nothing by discarding energy, nor by scattering soft clusters, which are fakes.
+//! A photon that is merged into a neighbour's cluster costs efficiency, and that cluster is then expected to hold its
+//! energy. So a finder gains nothing by discarding energy, nor by scattering soft clusters, which are fakes.
 
 mod assignment;
-mod interrupter;
+mod closure;
+mod interrupt;
 mod kd_tree;
 mod matching;
 mod trends;
 
 use caloscope_core::{Detector, Fraction, Histogram, Moments, Photon, Result};
-pub use interrupter::Interrupter;
+pub use closure::Closure;
+pub use interrupt::InterruptCheck;
 use kd_tree::KdTree;
 pub(crate) use matching::Matching;
-use matching::{CLOSE, Spot};
+use matching::{CLOSE_PAIR_DISTANCE, EnergyPoint};
 pub use trends::{Binned, Dependence, ENERGY_RATIOS, Trends};
 
 use crate::Cluster;
@@ -23,22 +25,22 @@ pub const MIN_PHOTON_ENERGY: f64 = 20.0;
 /// In MeV. Softer clusters are dropped.
 pub const MIN_CLUSTER_ENERGY: f64 = 10.0;
 /// The share of fakes that costs a finder no merit.
-pub(crate) const FAKES_ALLOWED: f64 = 0.05;
+pub(crate) const ALLOWED_FAKE_FRACTION: f64 = 0.05;
 
 /// Whether events hold clearly more energy than their true photons brought, as real collisions do. Clusters without a
 /// photon may then be real, so that fakes and closure say nothing of a finder.
-pub fn holds_other_energy(deposited: f64, incident: f64) -> bool {
+pub fn has_unexplained_energy(deposited: f64, incident: f64) -> bool {
     deposited > 1.2 * incident
 }
 
 /// The running sums over events. Their size does not grow with the number of events.
 #[derive(Clone, Debug)]
-pub struct Tally {
+pub struct FinderMetrics {
     pitch: f64,
     /// Photons and clusters paired one to one, within one crystal's width.
-    pub one_to_one: Matches,
+    pub one_to_one: MatchMetrics,
     /// Each photon paired with the nearest cluster in the 5 × 5 quarter crystals around it, taken or not.
-    pub window: Matches,
+    pub window: MatchMetrics,
     /// The one-to-one efficiency of photons that have a neighbour within two crystals' width.
     pub close_pairs: Fraction,
     /// The clusters that are left over one to one.
@@ -50,7 +52,7 @@ pub struct Tally {
 }
 
 #[derive(Clone, Debug)]
-pub struct Matches {
+pub struct MatchMetrics {
     pub efficiency: Fraction,
     /// True minus reconstructed, in mm and MeV: Δx, Δy, Δr and ΔE.
     pub residuals: [Residual; 4],
@@ -62,7 +64,7 @@ pub struct Residual {
     pub histogram: Histogram,
 }
 
-impl Tally {
+impl FinderMetrics {
     /// The histograms' ranges come from the detector's `pileup`, or else from the true photons of some events.
     pub fn new<'a>(detector: &Detector, sample: impl IntoIterator<Item = &'a [Photon]>) -> Self {
         let pitch = detector.grid().pitch.0;
@@ -75,7 +77,7 @@ impl Tally {
             moments: Moments::default(),
             histogram: Histogram::new(bins, low, high),
         });
-        let matches = Matches { efficiency: Fraction::default(), residuals };
+        let matches = MatchMetrics { efficiency: Fraction::default(), residuals };
         Self {
             pitch,
             one_to_one: matches.clone(),
@@ -94,46 +96,48 @@ impl Tally {
     pub fn merit(&self) -> f64 {
         let [x, y, _, energy] = &self.one_to_one.residuals;
         self.one_to_one.efficiency.value()
-            - 10.0 * (self.fakes.value() - FAKES_ALLOWED).max(0.0)
+            - 10.0 * (self.fakes.value() - ALLOWED_FAKE_FRACTION).max(0.0)
             - 0.2 * x.moments.sigma().hypot(y.moments.sigma()) / self.pitch
             - 0.1 * energy.moments.sigma() / energy.histogram.high
     }
 
     /// Counts one event.
-    pub fn add(&mut self, photons: &[Photon], clusters: &[Cluster], interrupter: &mut Interrupter) -> Result<()> {
+    pub fn add(&mut self, photons: &[Photon], clusters: &[Cluster], interrupt: &mut InterruptCheck) -> Result<()> {
         // An energy that is not a number is kept, so that matching refuses it.
         let kept: Vec<Cluster> = clusters
             .iter()
             .filter(|c| c.energy.is_nan() || f64::from(c.energy) >= MIN_CLUSTER_ENERGY)
             .copied()
             .collect();
-        let matching = Matching::new(photons, &kept, self.pitch, interrupter)?;
-        self.add_photons(&matching, &kept, interrupter)?;
-        self.add_neighbours(&matching, interrupter)?;
+        let matching = Matching::new(photons, &kept, self.pitch, interrupt)?;
+        self.add_photons(&matching, &kept, interrupt)?;
+        self.add_neighbours(&matching, interrupt)?;
 
         let mut has_photon = vec![false; kept.len()];
-        matching.partners.iter().flatten().for_each(|&cluster| has_photon[cluster] = true);
+        matching.cluster_of_photon.iter().flatten().for_each(|&cluster| has_photon[cluster] = true);
         for (number, cluster) in matching.clusters.iter().enumerate() {
             self.fakes.add(!has_photon[number], 1.0);
             self.trends.add_cluster(cluster, photons.len(), has_photon[number], kept[number].score);
         }
-        let total = |spots: &[Spot]| spots.iter().map(|spot| spot.energy).sum();
+        let total = |points: &[EnergyPoint]| points.iter().map(|point| point.energy).sum();
         self.closure.add(total(&matching.clusters), total(&matching.photons));
         Ok(())
     }
 
     /// Efficiencies, residuals and pulls.
-    fn add_photons(&mut self, matching: &Matching, kept: &[Cluster], interrupter: &mut Interrupter) -> Result<()> {
-        let Matching { photons, clusters, partners, owed, .. } = matching;
+    fn add_photons(&mut self, matching: &Matching, kept: &[Cluster], interrupt: &mut InterruptCheck) -> Result<()> {
+        let Matching { photons, clusters, cluster_of_photon, expected_energy, .. } = matching;
         for (number, photon) in counted(photons) {
-            interrupter.step()?;
-            let owed = owed[number];
-            let partner = partners[number].map(|cluster| &clusters[cluster]);
-            self.one_to_one.add(&Spot { energy: owed, ..*photon }, partner);
+            interrupt.step()?;
+            let expected_energy = expected_energy[number];
+            let partner = cluster_of_photon[number].map(|cluster| &clusters[cluster]);
+            self.one_to_one.add(&EnergyPoint { energy: expected_energy, ..*photon }, partner);
             self.window.add(photon, matching.in_window(photon));
-            self.trends.add_photon(photon, photons.len(), partner.map(|cluster| (cluster, owed)));
-            if let Some((cluster, errors)) = partner.zip(partners[number].and_then(|cluster| kept[cluster].errors)) {
-                let residuals = [photon.x - cluster.x, photon.y - cluster.y, owed - cluster.energy];
+            self.trends.add_photon(photon, photons.len(), partner.map(|cluster| (cluster, expected_energy)));
+            if let Some((cluster, errors)) =
+                partner.zip(cluster_of_photon[number].and_then(|cluster| kept[cluster].errors))
+            {
+                let residuals = [photon.x - cluster.x, photon.y - cluster.y, expected_energy - cluster.energy];
                 for ((pulls, residual), error) in self.pulls.iter_mut().zip(residuals).zip(errors) {
                     pulls.add(residual / f64::from(error));
                 }
@@ -145,24 +149,24 @@ impl Tally {
     /// Close pairs, and the pairs of photons that are each other's nearest.
     fn add_neighbours(
         &mut self,
-        Matching { photons, partners, .. }: &Matching,
-        interrupter: &mut Interrupter,
+        Matching { photons, cluster_of_photon, .. }: &Matching,
+        interrupt: &mut InterruptCheck,
     ) -> Result<()> {
         let tree = KdTree::new(counted(photons));
-        let nearest_but = |own: usize, excluded: usize| {
+        let nearest_except = |own: usize, excluded: usize| {
             tree.nearest(&photons[own], f64::INFINITY, |other| other != own && other != excluded)
         };
         for (number, _) in counted(photons) {
-            interrupter.step()?;
-            let Some(neighbour) = nearest_but(number, number) else { continue };
-            if neighbour.distance < CLOSE * self.pitch {
-                self.close_pairs.add(partners[number].is_some(), 1.0);
+            interrupt.step()?;
+            let Some(neighbour) = nearest_except(number, number) else { continue };
+            if neighbour.distance < CLOSE_PAIR_DISTANCE * self.pitch {
+                self.close_pairs.add(cluster_of_photon[number].is_some(), 1.0);
             }
             let other = neighbour.number;
-            if number < other && nearest_but(other, other).is_some_and(|back| back.number == number) {
-                let thirds = nearest_but(number, other).into_iter().chain(nearest_but(other, number));
+            if number < other && nearest_except(other, other).is_some_and(|back| back.number == number) {
+                let thirds = nearest_except(number, other).into_iter().chain(nearest_except(other, number));
                 let isolation = thirds.map(|third| third.distance).fold(f64::INFINITY, f64::min);
-                let pair = [number, other].map(|photon| (&photons[photon], partners[photon].is_some()));
+                let pair = [number, other].map(|photon| (&photons[photon], cluster_of_photon[photon].is_some()));
                 self.trends.add_pair(pair, isolation);
             }
         }
@@ -170,8 +174,8 @@ impl Tally {
     }
 }
 
-/// The photons that are energetic enough to count, each after its number.
-fn counted(photons: &[Spot]) -> impl Iterator<Item = (usize, &Spot)> {
+/// The photons that are energetic enough to count, each with its index.
+fn counted(photons: &[EnergyPoint]) -> impl Iterator<Item = (usize, &EnergyPoint)> {
     photons.iter().enumerate().filter(|(_, photon)| photon.energy >= MIN_PHOTON_ENERGY)
 }
 
@@ -188,8 +192,8 @@ fn energy_and_photon_ranges<'a>(sample: impl IntoIterator<Item = &'a [Photon]>) 
     ((energy / decade).ceil() * decade, most_photons)
 }
 
-impl Matches {
-    fn add(&mut self, photon: &Spot, cluster: Option<&Spot>) {
+impl MatchMetrics {
+    fn add(&mut self, photon: &EnergyPoint, cluster: Option<&EnergyPoint>) {
         self.efficiency.add(cluster.is_some(), 1.0);
         let Some(cluster) = cluster else { return };
         let values =
@@ -201,35 +205,6 @@ impl Matches {
     }
 }
 
-/// The energy of all clusters over that of all photons.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Closure {
-    found: f64,
-    due: f64,
-    /// The sums over events of found², found × due and due².
-    products: [f64; 3],
-}
-
-impl Closure {
-    fn add(&mut self, found: f64, due: f64) {
-        self.found += found;
-        self.due += due;
-        for (sum, product) in self.products.iter_mut().zip([found * found, found * due, due * due]) {
-            *sum += product;
-        }
-    }
-
-    pub fn value(&self) -> f64 {
-        self.found / self.due
-    }
-
-    /// The error of a ratio R of sums over independent events: √Σ(found − R·due)² / Σdue.
-    pub fn error(&self) -> f64 {
-        let ([found_found, found_due, due_due], ratio) = (self.products, self.value());
-        (found_found - 2.0 * ratio * found_due + ratio * ratio * due_due).max(0.0).sqrt() / self.due
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use caloscope_core::{Error, Progress};
@@ -237,12 +212,12 @@ mod tests {
     use super::*;
 
     /// One event of photons and clusters on the x axis, each given as its x and its energy.
-    fn tally(photons: &[(f32, f32)], clusters: &[(f32, f32)]) -> Tally {
+    fn metrics(photons: &[(f32, f32)], clusters: &[(f32, f32)]) -> FinderMetrics {
         let photons: Vec<_> = photons.iter().map(|&(x, energy)| Photon { x, y: 1.0, energy }).collect();
         let clusters: Vec<_> = clusters.iter().map(|&(x, energy)| Cluster::new(x, 1.0, energy)).collect();
-        let mut tally = Tally::new(&Detector::open("bgo").unwrap(), []);
-        tally.add(&photons, &clusters, &mut Interrupter::never()).unwrap();
-        tally
+        let mut metrics = FinderMetrics::new(&Detector::open("bgo").unwrap(), []);
+        metrics.add(&photons, &clusters, &mut InterruptCheck::never()).unwrap();
+        metrics
     }
 
     fn counts(fraction: Fraction) -> (u64, u64) {
@@ -251,28 +226,28 @@ mod tests {
 
     #[test]
     fn a_merged_photon_is_lost_one_to_one_but_found_in_the_window() {
-        let tally = tally(&[(0.0, 300.0), (8.0, 100.0)], &[(2.0, 400.0)]);
-        assert_eq!(counts(tally.one_to_one.efficiency), (1, 2));
-        assert_eq!(counts(tally.close_pairs), (1, 2));
-        assert_eq!(counts(tally.window.efficiency), (2, 2));
-        assert_eq!(tally.one_to_one.residuals.map(|residual| residual.moments.mean()), [-2.0, 0.0, 2.0, 0.0]);
-        assert_eq!(tally.window.residuals[3].moments.mean(), -200.0);
-        assert_eq!(tally.closure.value(), 1.0);
+        let metrics = metrics(&[(0.0, 300.0), (8.0, 100.0)], &[(2.0, 400.0)]);
+        assert_eq!(counts(metrics.one_to_one.efficiency), (1, 2));
+        assert_eq!(counts(metrics.close_pairs), (1, 2));
+        assert_eq!(counts(metrics.window.efficiency), (2, 2));
+        assert_eq!(metrics.one_to_one.residuals.map(|residual| residual.moments.mean()), [-2.0, 0.0, 2.0, 0.0]);
+        assert_eq!(metrics.window.residuals[3].moments.mean(), -200.0);
+        assert_eq!(metrics.closure.value(), 1.0);
     }
 
     #[test]
     fn matching_makes_the_most_pairs_rather_than_the_nearest() {
-        let tally = tally(&[(0.0, 100.0), (19.0, 100.0)], &[(1.0, 100.0), (-18.0, 100.0)]);
-        assert_eq!(counts(tally.one_to_one.efficiency), (2, 2));
-        assert_eq!(counts(tally.fakes), (0, 2));
+        let metrics = metrics(&[(0.0, 100.0), (19.0, 100.0)], &[(1.0, 100.0), (-18.0, 100.0)]);
+        assert_eq!(counts(metrics.one_to_one.efficiency), (2, 2));
+        assert_eq!(counts(metrics.fakes), (0, 2));
     }
 
     #[test]
     fn soft_photons_excuse_a_cluster_and_soft_clusters_are_dropped() {
-        let tally = tally(&[(0.0, 15.0), (100.0, 50.0)], &[(0.0, 15.0), (100.0, 9.0), (200.0, 11.0)]);
-        assert_eq!(counts(tally.one_to_one.efficiency), (0, 1));
-        assert_eq!(counts(tally.fakes), (1, 2));
-        assert_eq!(tally.closure.value(), 26.0 / 65.0);
+        let metrics = metrics(&[(0.0, 15.0), (100.0, 50.0)], &[(0.0, 15.0), (100.0, 9.0), (200.0, 11.0)]);
+        assert_eq!(counts(metrics.one_to_one.efficiency), (0, 1));
+        assert_eq!(counts(metrics.fakes), (1, 2));
+        assert_eq!(metrics.closure.value(), 26.0 / 65.0);
     }
 
     #[test]
@@ -286,14 +261,7 @@ mod tests {
             fn note(&self, _: &str) {}
         }
         let photons: Vec<_> = (0..1000).map(|x| Photon { x: x as f32, y: 0.0, energy: 100.0 }).collect();
-        let mut tally = Tally::new(&Detector::open("bgo").unwrap(), []);
-        assert!(matches!(tally.add(&photons, &[], &mut Interrupter::new(&Stopping, 0)), Err(Error::Interrupted)));
-    }
-
-    #[test]
-    fn closure_is_as_uncertain_as_events_scatter() {
-        let mut closure = Closure::default();
-        [90.0, 110.0, 90.0, 110.0].into_iter().for_each(|found| closure.add(found, 100.0));
-        assert!((closure.error() - 0.1 / 4_f64.sqrt()).abs() < 1e-12);
+        let mut metrics = FinderMetrics::new(&Detector::open("bgo").unwrap(), []);
+        assert!(matches!(metrics.add(&photons, &[], &mut InterruptCheck::new(&Stopping, 0)), Err(Error::Interrupted)));
     }
 }

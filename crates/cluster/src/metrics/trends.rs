@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use caloscope_core::{Detector, Fraction, Moments};
 
-use super::{MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, matching::Spot};
-use crate::map::Bins;
+use super::{MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, matching::EnergyPoint};
+use crate::map::FaceBins;
 
 /// The ranges of the softer photon's energy over the harder's, for which pairs are counted apart.
 pub const ENERGY_RATIOS: [[f64; 2]; 3] = [[0.5, 1.0], [0.2, 0.5], [0.0, 0.2]];
@@ -38,7 +38,7 @@ impl<T: Clone + Default> Binned<T> {
         }
     }
 
-    /// Each bin after its centre.
+    /// Each bin's centre and content.
     pub fn iter(&self) -> impl Iterator<Item = (f64, &T)> {
         self.edges.windows(2).map(|edges| (edges[0] + edges[1]) / 2.0).zip(&self.bins)
     }
@@ -49,7 +49,7 @@ pub type Dependence = [Binned<Fraction>; 3];
 
 #[derive(Clone, Debug)]
 pub struct Trends {
-    crystals: Bins,
+    crystals: FaceBins,
     /// For each crystal, how many lie between it and the nearest edge or hole.
     edge_distances: Vec<u32>,
     pub efficiency: Dependence,
@@ -67,7 +67,7 @@ pub struct Trends {
 
 impl Trends {
     pub(super) fn new(detector: &Detector, most_photons: u32) -> Self {
-        let crystals = Bins::new(detector.grid(), 1);
+        let crystals = FaceBins::new(detector.grid(), 1);
         let pitch = detector.grid().pitch.0;
         // Three bins to a factor of four, up to 10 TeV or more.
         let energies = |least: f64| (0..=30).map(move |edge| least * 4_f64.powf(f64::from(edge) / 3.0));
@@ -87,20 +87,20 @@ impl Trends {
         }
     }
 
-    fn quantities(&self, spot: &Spot, photons: usize) -> [f64; 3] {
-        let crystal = self.crystals.at(spot.x as f32, spot.y as f32);
-        [spot.energy, photons as f64, crystal.map_or(0, |crystal| self.edge_distances[crystal]).into()]
+    fn quantities(&self, point: &EnergyPoint, photons: usize) -> [f64; 3] {
+        let crystal = self.crystals.at(point.x as f32, point.y as f32);
+        [point.energy, photons as f64, crystal.map_or(0, |crystal| self.edge_distances[crystal]).into()]
     }
 
-    /// One of an event's `photons`, with the energy that its cluster owes.
-    pub(super) fn add_photon(&mut self, photon: &Spot, photons: usize, found: Option<(&Spot, f64)>) {
+    /// One of an event's `photons`, with its cluster and the energy that this should have.
+    pub(super) fn add_photon(&mut self, photon: &EnergyPoint, photons: usize, found: Option<(&EnergyPoint, f64)>) {
         for (quantity, binned) in self.quantities(photon, photons).into_iter().zip(&mut self.efficiency) {
             binned.fill(quantity, |share| share.add(found.is_some(), 1.0));
         }
-        let Some((cluster, owed)) = found else { return };
+        let Some((cluster, expected_energy)) = found else { return };
         let add = |[x, energy]: &mut [Moments; 2]| {
             x.add(photon.x - cluster.x);
-            energy.add(1.0 - cluster.energy / owed);
+            energy.add(1.0 - cluster.energy / expected_energy);
         };
         self.by_energy.fill(photon.energy, add);
         if let Some(crystal) = self.crystals.at(photon.x as f32, photon.y as f32) {
@@ -108,7 +108,7 @@ impl Trends {
         }
     }
 
-    pub(super) fn add_cluster(&mut self, cluster: &Spot, photons: usize, has_photon: bool, score: Option<f32>) {
+    pub(super) fn add_cluster(&mut self, cluster: &EnergyPoint, photons: usize, has_photon: bool, score: Option<f32>) {
         self.by_score.fill(score.map_or(f64::NAN, f64::from), |share| share.add(has_photon, 1.0));
         for (quantity, binned) in self.quantities(cluster, photons).into_iter().zip(&mut self.fakes) {
             binned.fill(quantity, |share| share.add(!has_photon, 1.0));
@@ -116,7 +116,7 @@ impl Trends {
     }
 
     /// A photon and its nearest neighbour, with whether each was found, and the distance from either to any other.
-    pub(super) fn add_pair(&mut self, [(a, a_found), (b, b_found)]: [(&Spot, bool); 2], isolation: f64) {
+    pub(super) fn add_pair(&mut self, [(a, a_found), (b, b_found)]: [(&EnergyPoint, bool); 2], isolation: f64) {
         if isolation >= PAIR_ISOLATION * f64::from(self.crystals.side) {
             let ratio = a.energy.min(b.energy) / a.energy.max(b.energy);
             let class = ENERGY_RATIOS.iter().position(|&[least, _]| ratio >= least).unwrap_or(0);
@@ -139,9 +139,11 @@ impl Trends {
 }
 
 /// How many crystals lie between each one and the nearest edge or hole.
-fn edge_distances(crystals: Bins, face: &[bool]) -> Vec<u32> {
+fn edge_distances(crystals: FaceBins, face: &[bool]) -> Vec<u32> {
     let is_at_edge = |&crystal: &usize| crystals.around(crystal, 1).filter(|&other| face[other]).count() < 9;
-    let (mut distances, mut front) = (vec![u32::MAX; face.len()], VecDeque::new());
+    let mut distances = vec![u32::MAX; face.len()];
+    // A breadth-first search spreads inwards from the edges.
+    let mut front = VecDeque::new();
     front.extend((0..face.len()).filter(is_at_edge).map(|crystal| (crystal, 0)));
     while let Some((crystal, distance)) = front.pop_front() {
         if distance < distances[crystal] {
@@ -159,25 +161,27 @@ mod tests {
     use super::*;
     use crate::{
         Cluster,
-        metrics::{Interrupter, Tally},
+        metrics::{FinderMetrics, InterruptCheck},
     };
 
     #[test]
     fn a_finder_that_merges_within_20_mm_resolves_half_there() {
-        let mut tally = Tally::new(&Detector::open("bgo").unwrap(), []);
+        let mut metrics = FinderMetrics::new(&Detector::open("bgo").unwrap(), []);
         for distance in (0..600).map(|step| 0.05 + step as f32 / 10.0) {
             let photons = [0.0, distance].map(|x| Photon { x, y: 0.0, energy: 100.0 });
             let clusters = photons.map(|photon| Cluster::new(photon.x, 0.0, 100.0));
-            tally.add(&photons, &clusters[..if distance < 20.0 { 1 } else { 2 }], &mut Interrupter::never()).unwrap();
+            metrics
+                .add(&photons, &clusters[..if distance < 20.0 { 1 } else { 2 }], &mut InterruptCheck::never())
+                .unwrap();
         }
-        assert!((tally.trends.half_resolved()[0] - 20.0).abs() < 1e-6);
-        assert_eq!(tally.trends.resolved_by_ratio[0].iter().map(|(_, share)| share.total).sum::<u64>(), 600);
+        assert!((metrics.trends.half_resolved()[0] - 20.0).abs() < 1e-6);
+        assert_eq!(metrics.trends.resolved_by_ratio[0].iter().map(|(_, share)| share.total).sum::<u64>(), 600);
     }
 
     #[test]
     fn the_rim_of_a_hole_is_an_edge() {
         let padme = Detector::open("padme").unwrap();
-        let distances = edge_distances(Bins::new(padme.grid(), 1), padme.face());
+        let distances = edge_distances(FaceBins::new(padme.grid(), 1), padme.face());
         let middle_row = &distances[14 * 29..][..29];
         assert_eq!((&middle_row[17..20], middle_row[28]), (&[0, 1, 2][..], 0));
     }

@@ -6,7 +6,7 @@ use caloscope_nn::{Builder, Init, Optimiser, Schedule, Scope, Training, Value};
 use caloscope_task::train::Cost;
 
 use super::{Architecture, Design};
-use crate::decoding::{ENERGY_UNIT, Energies};
+use crate::decoding::{ENERGY_UNIT, EnergyMapDecoder};
 
 /// Each layer's filters and kernel. The decoder mirrors them.
 const ENCODER: [(usize, usize); 5] = [(48, 5), (32, 5), (24, 3), (16, 3), (12, 3)];
@@ -24,7 +24,7 @@ pub const MODEL_1: Architecture = Architecture {
         seed: 1,
     },
     cost: Cost { training: 7e-3, inference: 1.5e-3 },
-    design: Design::Autoencoder(Energies { upsample: 4, cut: 10.0 }),
+    design: Design::Autoencoder(EnergyMapDecoder { upsample: 4, cut: 10.0 }),
     network: |net, design| network(net, design, &ENCODER[..4], None),
 };
 
@@ -39,7 +39,7 @@ fn network<'a>(net: &'a Builder, design: Design, encoder: &[(usize, usize)], dro
     for (layers_left, &(filters, kernel)) in encoder.iter().enumerate().rev() {
         x = x.conv(filters, kernel).relu();
         x = dropout.map_or(x, |rate| x.dropout(rate, Scope::Value));
-        if matches!(design, Design::Autoencoder(Energies { upsample, .. }) if 1 << layers_left < upsample) {
+        if matches!(design, Design::Autoencoder(EnergyMapDecoder { upsample, .. }) if 1 << layers_left < upsample) {
             x = x.upsample(2);
         }
     }

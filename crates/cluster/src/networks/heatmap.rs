@@ -4,11 +4,11 @@ use caloscope_nn::{Builder, Init, Optimiser, Reduce, Schedule, Training, Value, 
 use caloscope_task::train::{Cost, NetworkSize};
 
 use super::{Architecture, Design};
-use crate::decoding::{ENERGY_UNIT, SLOT_CHANNELS, Slots};
+use crate::decoding::{ENERGY_UNIT, SLOT_CHANNELS, SlotDecoder};
 
 const SIZE: NetworkSize = NetworkSize { width: 64, depth: 4 };
-/// In crystals to each side.
-const SURROUNDINGS: usize = 12;
+/// The crowding around a crystal is averaged over this many crystals to each side.
+const CROWDING_REACH: usize = 12;
 
 pub const HEATMAP: Architecture = Architecture {
     name: "heatmap",
@@ -22,7 +22,7 @@ pub const HEATMAP: Architecture = Architecture {
         seed: 1,
     },
     cost: Cost { training: 9e-3, inference: 2e-3 },
-    design: Design::Heatmap(Slots { cut: 0.57 }, SIZE),
+    design: Design::Heatmap(SlotDecoder { cut: 0.57 }, SIZE),
     network,
 };
 
@@ -34,15 +34,22 @@ fn network(net: &Builder, design: Design) -> Value<'_> {
     // which direction a target's photons come.
     let ones = energy.affine(0.0, 1.0);
     // How busy the surroundings are tells how likely it is that a second photon hides in a shower.
-    let (logarithm, side) = (energy.log1p().times(0.5), 2 * SURROUNDINGS + 1);
-    let along_rows = logarithm.pool(Reduce::Mean, Window { size: [1, side], stride: 1, padding: [0, SURROUNDINGS] });
-    let crowding = along_rows.pool(Reduce::Mean, Window { size: [side, 1], stride: 1, padding: [SURROUNDINGS, 0] });
-    let inputs =
-        net.concat(&[scaled.times(0.5), scaled.sqrt(), logarithm, crowding.sqrt().times(3.0), ones, net.coordinates()]);
-    let near = Window::square(3, 1, 1);
-    let mut x = inputs.conv_norm(width, near).relu();
+    let log_energy = energy.log1p().times(0.5);
+    let side = 2 * CROWDING_REACH + 1;
+    let along_rows = log_energy.pool(Reduce::Mean, Window { size: [1, side], stride: 1, padding: [0, CROWDING_REACH] });
+    let crowding = along_rows.pool(Reduce::Mean, Window { size: [side, 1], stride: 1, padding: [CROWDING_REACH, 0] });
+    let inputs = net.concat(&[
+        scaled.times(0.5),
+        scaled.sqrt(),
+        log_energy,
+        crowding.sqrt().times(3.0),
+        ones,
+        net.coordinates(),
+    ]);
+    let window_3x3 = Window::square(3, 1, 1);
+    let mut x = inputs.conv_norm(width, window_3x3).relu();
     for _ in 0..depth {
-        x = x.plus(x.conv_norm(width, near).relu().conv_norm(width, near));
+        x = x.plus(x.conv_norm(width, window_3x3).relu().conv_norm(width, window_3x3));
     }
     x.relu().conv(2 * width, 1).relu().conv(SLOT_CHANNELS, 1)
 }

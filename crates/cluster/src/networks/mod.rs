@@ -13,7 +13,7 @@ pub use heatmap::HEATMAP;
 
 use crate::{
     OutputDecoder,
-    decoding::{Energies, Slots},
+    decoding::{EnergyMapDecoder, SlotDecoder},
 };
 
 pub const ARCHITECTURES: &[Architecture] = &[autoencoder::MODEL_1, autoencoder::MODEL_2, HEATMAP];
@@ -32,9 +32,9 @@ pub struct Architecture {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Design {
     /// The energy in bins that are finer than the crystals.
-    Autoencoder(Energies),
+    Autoencoder(EnergyMapDecoder),
     /// Slots for photons in each crystal.
-    Heatmap(Slots, NetworkSize),
+    Heatmap(SlotDecoder, NetworkSize),
 }
 
 impl Design {
@@ -42,7 +42,7 @@ impl Design {
     pub fn changed_by(self, options: &mut Options) -> Result<Self> {
         match self {
             Self::Autoencoder(energies) => match options.take("upsample")?.unwrap_or(energies.upsample) {
-                upsample @ (1 | 2 | 4) => Ok(Self::Autoencoder(Energies { upsample, ..energies })),
+                upsample @ (1 | 2 | 4) => Ok(Self::Autoencoder(EnergyMapDecoder { upsample, ..energies })),
                 _ => Err(Error::setting("upsample", "«upsample» must be 1, 2 or 4")),
             },
             Self::Heatmap(slots, size) => Ok(Self::Heatmap(slots, size.changed_by(options)?)),

@@ -10,7 +10,7 @@ use caloscope_task::{
     train::{Splits, TrainingRecord, TrainingRun},
 };
 
-use crate::TrueEvent;
+use crate::EventWithPhotons;
 
 const USUAL_EVENTS: usize = 20_000;
 const MAX_EVENTS: usize = 100_000_000;
@@ -27,7 +27,7 @@ pub struct Mixing {
 }
 
 /// Gives the event with a number in an epoch.
-type EventSupply = Box<dyn Fn(usize, usize) -> TrueEvent + Sync>;
+type EventSupply = Box<dyn Fn(usize, usize) -> EventWithPhotons + Sync>;
 
 pub(super) struct TrainingEvents {
     pub detector: Detector,
@@ -56,7 +56,8 @@ impl Mixing {
             Some(photons) => Ok((shower.deposits.cells().to_vec(), photons)),
             None => refuse!("it has no true photons. Give simulated events, or their photons as «truth=FILE»"),
         })?;
-        let supply = |events: Vec<TrueEvent>| -> EventSupply { Box::new(move |number, _| events[number].clone()) };
+        let supply =
+            |events: Vec<EventWithPhotons>| -> EventSupply { Box::new(move |number, _| events[number].clone()) };
         Ok(TrainingEvents { detector, training: supply(training), validation: supply(validation), record })
     }
 

@@ -16,14 +16,14 @@ use caloscope_task::{
 
 use super::{Mixing, events::TrainingEvents};
 use crate::{
-    Architecture, FindClusters, Finder, FinderExamples, OutputDecoder, TrueEvent,
+    Architecture, EventWithPhotons, FindClusters, Finder, FinderExamples, OutputDecoder,
     decoding::SLOT_CHANNELS,
     networks::{HEATMAP, check_one_layer},
     runner::{OUTPUT, OutputKind},
 };
 
 /// On so many training events a finder must find something.
-const TRIED_EVENTS: usize = 64;
+const CHECKED_EVENTS: usize = 64;
 
 pub struct FinderRecipe {
     pub network: FinderNetwork,
@@ -35,7 +35,7 @@ pub enum FinderNetwork {
     BuiltIn(Architecture),
     /// It gets the last layer of `heatmap`.
     Custom(CustomNetwork),
-    /// One to fine-tune. Its weights suit any detector with as many rows and columns.
+    /// A trained network to fine-tune. Its weights suit any detector with as many rows and columns.
     Trained(Arc<ModelFile>),
 }
 
@@ -125,7 +125,7 @@ impl FinderRecipe {
     }
 
     /// An autoencoder's labels are so sparse that too large a step can leave it answering zero for good.
-    fn refuse_silence(&self, file: &ModelFile, events: &[TrueEvent], run: &TrainingRun) -> Result<()> {
+    fn check_finds_clusters(&self, file: &ModelFile, events: &[EventWithPhotons], run: &TrainingRun) -> Result<()> {
         let cells: Vec<_> = events.iter().map(|(cells, _)| &cells[..]).collect();
         if Finder::open(file, &run.settings.device)?.find(&cells).iter().any(|clusters| !clusters.is_empty()) {
             return Ok(());
@@ -192,10 +192,11 @@ impl Recipe for FinderRecipe {
             FinderExamples { grid, decoder, count: record.provenance.validation_events, event: &*validation },
         ];
         let range = examples[0].range();
-        let tried: Vec<_> = (0..examples[0].count.min(TRIED_EVENTS)).map(|number| training(number, 0)).collect();
+        let checked_events: Vec<_> =
+            (0..examples[0].count.min(CHECKED_EVENTS)).map(|number| training(number, 0)).collect();
         let mut file = run.fit(self.untrained(detector.into())?, examples, record)?;
         file.header.set_task_key(OUTPUT, &OutputKind::Clusters { decoder, range })?;
-        self.refuse_silence(&file, &tried, run)?;
+        self.check_finds_clusters(&file, &checked_events, run)?;
         Ok(file)
     }
 

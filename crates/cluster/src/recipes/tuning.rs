@@ -8,7 +8,7 @@ use caloscope_task::{
 };
 
 use super::{Mixing, events::TrainingEvents};
-use crate::{ClassicalMethod, FindClusters, TrueEvent};
+use crate::{ClassicalMethod, EventWithPhotons, FindClusters};
 
 /// Tuning takes no more, since it runs a hundred times over them.
 const TUNING_EVENTS: usize = 2_000;
@@ -66,7 +66,7 @@ impl Recipe for TuningRecipe {
             mixing.open(run, |geometry| self.identity(geometry))?;
         let count = record.provenance.validation_events.min(TUNING_EVENTS);
         record.provenance.validation_events = count;
-        let events: Vec<TrueEvent> = (0..count).map(|number| validation(number, 0)).collect();
+        let events: Vec<EventWithPhotons> = (0..count).map(|number| validation(number, 0)).collect();
         run.progress.start(&format!("Tuning {}", self.method.name), None);
         let mut file = self.method.tune(&detector, &events, run.progress)?.model_file(detector.into())?;
         record.write_into(&mut file);

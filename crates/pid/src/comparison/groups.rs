@@ -24,13 +24,13 @@ pub struct Group {
     pub(super) slices: Vec<usize>,
 }
 
-pub struct Groups {
+pub struct MatchedGroups {
     pub groups: Vec<Group>,
     /// How many events of each side have no particle and energy like theirs in the other.
     pub unmatched: [usize; 2],
 }
 
-impl Groups {
+impl MatchedGroups {
     /// Classes, and beam energies, count only if every event has one. Weights must be above zero.
     pub fn of(events: Vec<ComparedEvent>) -> Self {
         let has_classes = events.iter().all(|event| event.class.is_some());
@@ -43,7 +43,7 @@ impl Groups {
         }
         let mut groups = Vec::new();
         for (class, events) in classes {
-            let bins = if has_energies { by_energy(events) } else { vec![(None, events)] };
+            let bins = if has_energies { split_by_energy(events) } else { vec![(None, events)] };
             groups.extend(bins.into_iter().filter_map(|(range, events)| Group::new(class.clone(), range, events)));
         }
         for counts in groups.iter().map(Group::counts) {
@@ -62,12 +62,12 @@ fn energy(event: &ComparedEvent) -> f32 {
 }
 
 /// Each bin's name and events, within the energies that both sides cover.
-fn by_energy(mut events: Vec<ComparedEvent>) -> Vec<(Option<String>, Vec<ComparedEvent>)> {
+fn split_by_energy(mut events: Vec<ComparedEvent>) -> Vec<(Option<String>, Vec<ComparedEvent>)> {
     for side in [0, 1] {
-        let [low, high] = span(events.iter().filter(|event| event.side == side));
+        let [low, high] = energy_range(events.iter().filter(|event| event.side == side));
         events.retain(|event| (low / SPECTRUM_MARGIN..=high * SPECTRUM_MARGIN).contains(&energy(event)));
     }
-    // Twins have the same energy, which must not make a spectrum look like many fixed energies.
+    // Copies have the same energy, which must not make a spectrum look like many fixed energies.
     events.sort_by_key(|event| event.family);
     let families = events.chunk_by(|a, b| (a.family, energy(a)) == (b.family, energy(b)));
     let bins = EnergyBins::of(families.map(|family| energy(&family[0])).collect());
@@ -76,12 +76,12 @@ fn by_energy(mut events: Vec<ComparedEvent>) -> Vec<(Option<String>, Vec<Compare
     binned
 }
 
-fn span<'a>(events: impl Iterator<Item = &'a ComparedEvent>) -> [f32; 2] {
+fn energy_range<'a>(events: impl Iterator<Item = &'a ComparedEvent>) -> [f32; 2] {
     events.map(energy).fold([f32::MAX, f32::MIN], |[low, high], energy| [low.min(energy), high.max(energy)])
 }
 
-/// Each event's weight, once the second side has the first one's total in each block; or zero if it lacks a side.
-pub(super) fn balanced(events: &[ComparedEvent], blocks: &[usize]) -> Vec<f64> {
+/// Scales the second side's weights to the first one's total in each block. A block with one side only gets zeros.
+pub(super) fn balanced_weights(events: &[ComparedEvent], blocks: &[usize]) -> Vec<f64> {
     let mut totals = HashMap::<usize, [f64; 2]>::new();
     events.iter().zip(blocks).for_each(|(event, &block)| totals.entry(block).or_default()[event.side] += event.weight);
     let weight = |(event, block): (&ComparedEvent, &usize)| {
@@ -92,25 +92,25 @@ pub(super) fn balanced(events: &[ComparedEvent], blocks: &[usize]) -> Vec<f64> {
 }
 
 impl Group {
-    /// `None` without events of both sides.
+    /// Gives `None` unless both sides have events.
     fn new(class: Option<String>, range: Option<String>, mut events: Vec<ComparedEvent>) -> Option<Self> {
         events.sort_by_key(|event| (event.family, event.side));
         let mut energies: Vec<f32> = events.iter().map(energy).collect();
         energies.sort_by(f32::total_cmp);
-        let parts = (counts(&events).into_iter().min()? / SLICE_EVENTS).clamp(1, MAX_SLICES);
-        let edges: Vec<f32> = (1..parts).map(|part| energies[part * energies.len() / parts]).collect();
+        let slice_count = (counts(&events).into_iter().min()? / SLICE_EVENTS).clamp(1, MAX_SLICES);
+        let edges: Vec<f32> = (1..slice_count).map(|part| energies[part * energies.len() / slice_count]).collect();
         let slice = |event: &ComparedEvent| edges.partition_point(|&edge| edge <= energy(event));
 
-        let weights = balanced(&events, &events.iter().map(slice).collect::<Vec<_>>());
+        let weights = balanced_weights(&events, &events.iter().map(slice).collect::<Vec<_>>());
         events.iter_mut().zip(weights).for_each(|(event, weight)| event.weight = weight);
         events.retain(|event| event.weight > 0.0);
-        let energies = events.first()?.beam_energy.map(|_| span(events.iter()));
+        let energies = events.first()?.beam_energy.map(|_| energy_range(events.iter()));
         let name = [class.clone(), range].into_iter().flatten().reduce(|class, range| format!("{class}, {range}"));
         let slices = events.iter().map(slice).collect();
         Some(Self { name: name.unwrap_or_else(|| "all events".to_owned()), class, energies, events, slices })
     }
 
-    /// The events of each side.
+    /// The number of events of each side.
     pub fn counts(&self) -> [usize; 2] {
         counts(&self.events)
     }

@@ -1,32 +1,38 @@
 //! Whether two samples of showers differ: simulation and beam data, or fast and full simulation.
 //!
-//! [`Groups`] pairs the samples by particle and energy. A [`Group`] measures the means and widths of its events, their
-//! [`Distribution`]s, and how well a [`Discriminator`] tells its two sides apart.
+//! [`MatchedGroups`] pairs the samples by particle and energy. A [`Group`] measures the means and widths of its events,
+//! their [`Distribution`]s, and how well a [`Discriminator`] tells its two sides apart.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | side | the sample that an event is from: 0 or 1 |
+//! | family | events that are not independent of each other, such as copies |
+//! | slice | a narrow range of beam energies, in which the second side is weighted to the first |
 
 mod auc;
 mod distributions;
-mod figure;
 mod groups;
+mod statistic;
 mod trees;
 
 pub use auc::Discriminator;
 use caloscope_core::{Deposits, Grid};
 pub use distributions::Distribution;
-use figure::Figure;
-pub use figure::Measured;
-pub use groups::{Group, Groups};
+pub use groups::{Group, MatchedGroups};
+use statistic::Statistic;
+pub use statistic::ValueWithError;
 pub use trees::TreeDiscriminator;
 
 use crate::{BinScale, VARIABLES, Variable, measure};
 
 /// The variables that mean something without depth.
-const FLAT: [&str; 5] = ["shower_density", "hits", "shower_radius", "fd_1", "fd_6"];
+const VARIABLES_WITHOUT_DEPTH: [&str; 5] = ["shower_density", "hits", "shower_radius", "fd_1", "fd_6"];
 
 /// An event with hits.
 pub struct ComparedEvent {
     /// 0 in the first sample, 1 in the second.
     pub side: usize,
-    /// Evenly distributed, and equal for events that are not independent, such as copies.
+    /// A hash that is equal for events that are not independent, such as copies.
     pub family: u64,
     pub class: Option<String>,
     pub beam_energy: Option<f32>,
@@ -46,14 +52,14 @@ impl ComparedEvent {
 
 /// The numbers that describe an event in a comparison: the shower variables and the total energy. A wall of crystals
 /// has no variables of depth, and its highest cell instead.
-pub struct Quantities {
+pub struct EventQuantities {
     grid: Grid,
     variables: Vec<Variable>,
 }
 
-impl Quantities {
+impl EventQuantities {
     pub fn of(grid: Grid) -> Self {
-        let applies = |variable: &Variable| grid.layers > 1 || FLAT.contains(&variable.name);
+        let applies = |variable: &Variable| grid.layers > 1 || VARIABLES_WITHOUT_DEPTH.contains(&variable.name);
         Self { grid, variables: VARIABLES.iter().copied().filter(applies).collect() }
     }
 
@@ -73,21 +79,21 @@ impl Quantities {
     }
 }
 
-/// A figure in each sample, and the second's difference from the first as a share of that.
+/// A statistic of each sample, and their relative difference: (second − first) / first.
 #[derive(Clone, Copy, Debug)]
-pub struct Contrast {
-    pub sides: [Measured; 2],
-    pub difference: Measured,
+pub struct SampleDifference {
+    pub sides: [ValueWithError; 2],
+    pub difference: ValueWithError,
 }
 
 impl Group {
     /// The mean and the standard deviation of a quantity.
-    pub fn moments(&self, of: fn(&ComparedEvent) -> f64) -> [Contrast; 2] {
+    pub fn moments(&self, of: fn(&ComparedEvent) -> f64) -> [SampleDifference; 2] {
         let values: Vec<f64> = self.events.iter().map(of).collect();
-        [Figure::mean, Figure::width].map(|figure| {
-            let [first, second] = [0, 1].map(|side| figure(&values, &self.weights_of(side)));
-            let difference = self.measured(second.relative_to(&first));
-            Contrast { sides: [first, second].map(|figure| self.measured(figure)), difference }
+        [Statistic::mean, Statistic::width].map(|statistic| {
+            let [first, second] = [0, 1].map(|side| statistic(&values, &self.weights_of(side)));
+            let difference = self.with_error(second.relative_to(&first));
+            SampleDifference { sides: [first, second].map(|statistic| self.with_error(statistic)), difference }
         })
     }
 }

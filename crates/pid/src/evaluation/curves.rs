@@ -19,7 +19,7 @@ pub fn rejection_frame(signal: &str, background: &str) -> Plot {
     }
 }
 
-pub struct Curves<'a> {
+pub struct SeparationPlots<'a> {
     signal: &'a str,
     background: &'a str,
     /// Ends the name of each file.
@@ -27,7 +27,7 @@ pub struct Curves<'a> {
     models: Vec<(&'a ModelScores, Separation)>,
 }
 
-impl<'a> Curves<'a> {
+impl<'a> SeparationPlots<'a> {
     pub fn new(scored: &'a ScoredSample, background: &'a str, suffix: impl ToString) -> Self {
         let models = scored.models.iter().map(|model| (model, scored.separation(model, background))).collect();
         Self { signal: &scored.signal, background, suffix: suffix.to_string(), models }
@@ -43,6 +43,7 @@ impl<'a> Curves<'a> {
                 let point = |x: f64| Point { x, y: WorkingPoint::new(separation, x / 100.0).rejection };
                 model.series(shape, percents.into_iter().map(point).collect())
             };
+            // From 95% to 99.9% in steps of 0.05%.
             let steps = (1900..1999).map(|step| f64::from(step) / 20.0).collect();
             [series(Shape::Curve, steps), series(Shape::Markers, EFFICIENCIES.map(|share| 100.0 * share).into())]
         });
@@ -66,8 +67,14 @@ impl<'a> Curves<'a> {
         let y = Axis::percent(&format!("Efficiency for {signal} [%]"));
         let plot = against_cut(y, &|separation, cut| Estimate::share(&separation.efficiency(cut)).in_percent());
         report.plot(&format!("cut-efficiency-{suffix}"), &plot, "Efficiency against the cut on the score.")?;
-        let plot = against_cut(self.frame().y, &|separation, cut| Estimate::rejection(&separation.survivors(cut)));
-        report.plot(&format!("cut-rejection-{suffix}"), &plot, "Rejection against the cut on the score.")?;
+        let mut plot =
+            against_cut(self.frame().y, &|separation, cut| Estimate::rejection(&separation.passing_background(cut)));
+        plot.series = plot.series.into_iter().flat_map(with_limit_markers).collect();
+        report.plot(
+            &format!("cut-rejection-{suffix}"),
+            &plot,
+            "Rejection against the cut on the score. Arrows are lower limits, where no background event passes.",
+        )?;
 
         let caption = format!(
             "Calibration: the share of {signal} among the events in each tenth of the score, at their mean score. \
@@ -80,7 +87,7 @@ impl<'a> Curves<'a> {
             let plot = Plot {
                 title: model.name.clone(),
                 x: score.clone(),
-                y: Axis::log(&format!("Share of events / {}", histograms[0].bin_width())),
+                y: Axis::log(&format!("Fraction of events / {}", histograms[0].bin_width())),
                 series: [0, 1].map(|at| Series::histogram([signal, background][at], at, &histograms[at])).into(),
             };
             let caption = format!(
@@ -100,12 +107,16 @@ impl<'a> Curves<'a> {
                 bins.map(|(x, share)| Point { x, y: Estimate::share(&share).in_percent() }).collect(),
             )
         });
-        let points =
-            (0..=20).map(|step| f64::from(step) / 20.0).map(|x| Point { x, y: Estimate::exactly(100.0 * x) }).collect();
-        let diagonal = Series { name: "calibrated".to_owned(), style: 0, shape: Shape::Curve, points };
-        let y = Axis::percent(&format!("Share that is {} [%]", self.signal)).between(0.0, 104.0);
-        Plot { title: String::new(), x, y, series: markers.chain([diagonal]).collect() }
+        let y = Axis::percent(&format!("True {} fraction [%]", self.signal)).between(0.0, 104.0);
+        Plot { title: String::new(), x, y, series: markers.chain([Series::perfect_calibration()]).collect() }
     }
+}
+
+/// A curve stops where it has only lower limits, so every tenth of those gets a marker.
+fn with_limit_markers(curve: Series) -> [Series; 2] {
+    let limits = curve.points.iter().filter(|point| point.y.value.is_none()).step_by(10).copied().collect();
+    let markers = Series { shape: Shape::Markers, points: limits, ..curve.clone() };
+    [curve, markers]
 }
 
 impl ModelScores {

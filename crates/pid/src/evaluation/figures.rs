@@ -6,7 +6,7 @@ use caloscope_core::Result;
 use caloscope_report::{Estimate, Report, Table};
 use serde::Serialize;
 
-use super::{AtEnergy, MAX_PLOTTED_CLASSES, ModelScores, Paired, ScoredSample, StoredCut};
+use super::{EnergyBinResult, MAX_PLOTTED_CLASSES, ModelScores, PairedTest, ScoredSample, StoredCut};
 use crate::metrics::{EFFICIENCIES, ScoreTable, Separation, WeightedSample, Weighting};
 
 #[derive(Clone, Debug, Serialize)]
@@ -16,7 +16,7 @@ pub struct Identification {
     pub signal: String,
     pub models: Vec<ClassifierResult>,
     /// Each model against each later one.
-    pub paired: Vec<Paired>,
+    pub paired: Vec<PairedTest>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -27,18 +27,18 @@ pub struct ClassifierResult {
     /// For each true class, the share that is called each class.
     pub confusion: BTreeMap<String, BTreeMap<String, Estimate>>,
     /// The signal against each other true class.
-    pub against: Vec<Against>,
+    pub against: Vec<BackgroundResult>,
     /// The working points that the model stores for the signal.
     pub stored_working_points: Vec<StoredCut>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Against {
+pub struct BackgroundResult {
     pub background: String,
     /// The share of signal and this background that is right when only those two classes may be chosen.
     pub two_class_accuracy: Estimate,
     pub working_points: Vec<WorkingPoint>,
-    pub by_energy: Vec<AtEnergy>,
+    pub by_energy: Vec<EnergyBinResult>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -52,12 +52,11 @@ pub struct WorkingPoint {
 fn confusion(sample: &WeightedSample, scores: &ScoreTable) -> Table {
     let confusion = scores.confusion(sample);
     let shares = confusion.shares.iter().map(|shares| shares.iter().map(Estimate::share).collect());
-    Table {
-        row_heading: "True class".to_owned(),
-        column_heading: "Most probable class".to_owned(),
-        rows: sample.classes().into_iter().zip(shares).collect(),
-        columns: confusion.called,
-    }
+    Table::new(
+        ["True class", "Most probable class"],
+        &confusion.predicted_classes,
+        sample.classes().into_iter().zip(shares),
+    )
 }
 
 fn in_words(weighting: &Weighting) -> String {
@@ -76,12 +75,13 @@ impl ScoredSample {
     pub fn results(&self) -> Identification {
         let result = |model: &ModelScores| {
             let Table { columns, rows, .. } = confusion(&self.sample, &model.scores);
-            let called = |(class, shares): (String, Vec<_>)| (class, columns.iter().cloned().zip(shares).collect());
+            let predicted_classes =
+                |(class, shares): (String, Vec<_>)| (class, columns.iter().cloned().zip(shares).collect());
             ClassifierResult {
                 name: model.name.clone(),
                 accuracy: Estimate::share(&model.scores.accuracy(&self.sample)),
                 stored_working_points: self.stored_cuts(model),
-                confusion: rows.into_iter().map(called).collect(),
+                confusion: rows.into_iter().map(predicted_classes).collect(),
                 against: self.backgrounds().into_iter().map(|background| self.against(model, background)).collect(),
             }
         };
@@ -93,9 +93,9 @@ impl ScoredSample {
         }
     }
 
-    pub(super) fn against(&self, model: &ModelScores, background: String) -> Against {
+    pub(super) fn against(&self, model: &ModelScores, background: String) -> BackgroundResult {
         let separation = self.separation(model, &background);
-        Against {
+        BackgroundResult {
             two_class_accuracy: Estimate::share(&separation.accuracy()),
             working_points: EFFICIENCIES.map(|efficiency| WorkingPoint::new(&separation, efficiency)).into(),
             by_energy: self.by_energy(model, &background),
@@ -120,7 +120,7 @@ impl ScoredSample {
 
 impl WorkingPoint {
     pub(super) fn new(separation: &Separation, efficiency: f64) -> Self {
-        let point = separation.at(efficiency);
-        Self { efficiency, cut: point.cut, rejection: Estimate::rejection(&point.survivors) }
+        let point = separation.cut_at(efficiency);
+        Self { efficiency, cut: point.cut, rejection: Estimate::rejection(&point.passing_background) }
     }
 }

@@ -7,40 +7,57 @@ use caloscope_report::{Heading, Report, ShowerDisplay, Svg};
 
 use caloscope_dataset::Shower;
 
-const EACH_CLASS: usize = 2;
-/// A display is large.
-const MOST: usize = 8;
+const MISTAKES_PER_CLASS: usize = 2;
+/// Displays are large, so a report has no more than this.
+const MAX_DISPLAYS: usize = 8;
 
-/// For each true class, with the probability that it was given, the lowest first.
+/// The worst mistakes of each true class, the worst first.
 #[derive(Default)]
-pub struct Mistakes(BTreeMap<String, Vec<(f32, String, Shower)>>);
+pub struct Mistakes {
+    by_class: BTreeMap<String, Vec<Mistake>>,
+}
+
+struct Mistake {
+    /// The probability that the model gave to the true class.
+    true_probability: f32,
+    details: String,
+    shower: Shower,
+}
 
 impl Mistakes {
     pub fn add(&mut self, shower: &Shower, classes: &[String], probabilities: &[f32]) {
-        let (label, named) = (shower.event.label(), classes.iter().zip(probabilities));
-        let Some((class, &right)) = named.clone().find(|(class, _)| Some(*class) == label.as_ref()) else { return };
-        let Some((called, top)) = named.max_by(|a, b| a.1.total_cmp(b.1)).filter(|(_, top)| **top > right) else {
+        let label = shower.event.label();
+        let named = classes.iter().zip(probabilities);
+        let Some((class, &true_probability)) = named.clone().find(|(class, _)| Some(*class) == label.as_ref()) else {
             return;
         };
-        let worst = self.0.entry(class.clone()).or_default();
-        let verdict = format!("p({called}) = {top:.4}, and p({class}) = {right:.1e}");
-        worst.insert(worst.partition_point(|known| known.0 <= right), (right, verdict, shower.clone()));
-        worst.truncate(EACH_CLASS);
+        let Some((predicted, highest)) =
+            named.max_by(|a, b| a.1.total_cmp(b.1)).filter(|(_, highest)| **highest > true_probability)
+        else {
+            return;
+        };
+        let worst = self.by_class.entry(class.clone()).or_default();
+        let details = format!("p({predicted}) = {highest:.4}, and p({class}) = {true_probability:.1e}");
+        worst.insert(
+            worst.partition_point(|known| known.true_probability <= true_probability),
+            Mistake { true_probability, details, shower: shower.clone() },
+        );
+        worst.truncate(MISTAKES_PER_CLASS);
     }
 
     pub fn show(&self, report: &mut Report, model: &str, detector: Option<&Detector>) {
-        let Some(detector) = detector.filter(|_| !self.0.is_empty()) else { return };
+        let Some(detector) = detector.filter(|_| !self.by_class.is_empty()) else { return };
         report.heading(&format!("The worst mistakes of {model}"));
-        for ((_, verdict, shower), number) in self.0.values().flatten().take(MOST).zip(1..) {
+        for (Mistake { details, shower, .. }, number) in self.by_class.values().flatten().take(MAX_DISPLAYS).zip(1..) {
             let caption =
                 "Of its class, one of the two events to which the model gives that class the least probability.";
-            report.picture(&format!("mistake-{number}"), picture(shower, detector, verdict), caption);
+            report.picture(&format!("mistake-{number}"), shower_display(shower, detector, details), caption);
         }
     }
 }
 
 /// A labelled shower, under a line of details.
-pub fn picture(Shower { event, deposits, .. }: &Shower, detector: &Detector, details: &str) -> Svg {
+pub fn shower_display(Shower { event, deposits, .. }: &Shower, detector: &Detector, details: &str) -> Svg {
     let energy = event.beam_energy.map(|energy| format!(" of {:.1} GeV", energy / 1e3)).unwrap_or_default();
     let title = format!("Event {}: {}{energy}", event.number, event.label().unwrap_or_default());
     ShowerDisplay { heading: Heading { title, details: details.to_owned() }, detector, cells: deposits.cells() }.svg()

@@ -4,10 +4,10 @@ mod bias;
 mod curves;
 mod energies;
 mod figures;
-mod kept;
 mod mistakes;
 mod paired;
 mod scored;
+mod stored_cuts;
 
 use std::any::Any;
 
@@ -18,14 +18,14 @@ use caloscope_task::{
     evaluate::{Figure, FigureKind, HeldOutEvents, side_by_side},
     model::to_json,
 };
-use curves::Curves;
+use curves::SeparationPlots;
 pub(crate) use curves::rejection_frame;
-pub use energies::AtEnergy;
-pub use figures::{Against, ClassifierResult, Identification, WorkingPoint};
-pub use kept::StoredCut;
-pub(crate) use mistakes::picture;
-pub use paired::Paired;
+pub use energies::EnergyBinResult;
+pub use figures::{BackgroundResult, ClassifierResult, Identification, WorkingPoint};
+pub(crate) use mistakes::shower_display;
+pub use paired::PairedTest;
 use scored::{ModelScores, ScoredSample};
+pub use stored_cuts::StoredCut;
 
 use crate::metrics::WeightedSample;
 
@@ -35,14 +35,15 @@ const MAX_PLOTTED_CLASSES: usize = 12;
 const USUAL_EFFICIENCY: f64 = 0.99;
 /// A study's option: the two classes of its tables, whether or not a sample has events of them.
 pub(crate) const SIGNAL_AND_BACKGROUND: &str = "signal_and_background";
-/// The keys of the headline figures: the rejection at each of [`EFFICIENCIES`](crate::metrics::EFFICIENCIES), and the accuracy.
+/// The keys of the headline figures: the rejection at each of [`EFFICIENCIES`](crate::metrics::EFFICIENCIES), and the
+/// accuracy.
 pub(crate) const HEADLINE_KEYS: [&str; 5] =
     ["rejection_97", "rejection_98", "rejection_99", "rejection_99.5", "accuracy"];
 
 pub(crate) struct ClassifierJudgement {
     scored: ScoredSample,
     figures: Identification,
-    /// The one that headline figures are against.
+    /// The background that headline figures are against.
     background: Option<String>,
     detector: Option<Detector>,
 }
@@ -99,21 +100,21 @@ fn choose_signal(asked: Option<&str>, sample: &WeightedSample, models: &[ModelSc
 
 impl ClassifierJudgement {
     /// An entry's figures against the headline's background, if the sample has both that and the signal.
-    fn against(&self, entry: usize) -> Option<&Against> {
+    fn against(&self, entry: usize) -> Option<&BackgroundResult> {
         let result = &self.figures.models[entry];
         let against = result.against.iter().find(|against| Some(&against.background) == self.background.as_ref());
         against.filter(|_| result.confusion.contains_key(&self.scored.signal))
     }
 
-    fn two_class_accuracy(&self, key: &str, against: &Against) -> Figure {
+    fn two_class_accuracy(&self, key: &str, against: &BackgroundResult) -> Figure {
         let label = format!("Accuracy, {} or {} only [%]", self.scored.signal, against.background);
         Figure::new(key, &label, against.two_class_accuracy, FigureKind::Share)
     }
 
-    /// By the first model's accuracy.
+    /// The backgrounds on which the first model has the lowest accuracy.
     fn hardest_backgrounds(&self) -> Vec<&String> {
         let mut against: Vec<_> = self.figures.models[0].against.iter().collect();
-        let accuracy = |against: &Against| against.two_class_accuracy.value.unwrap_or(1.0);
+        let accuracy = |against: &BackgroundResult| against.two_class_accuracy.value.unwrap_or(1.0);
         against.sort_by(|a, b| accuracy(a).total_cmp(&accuracy(b)));
         against.into_iter().take(MAX_PLOTTED_CLASSES).map(|against| &against.background).collect()
     }
@@ -199,7 +200,7 @@ impl Judgement for ClassifierJudgement {
         }
         for (background, number) in scored.backgrounds().iter().zip(1..).filter(|(class, _)| plotted.contains(class)) {
             report.heading(&format!("Separating {} from {background}", scored.signal));
-            let curves = Curves::new(scored, background, number);
+            let curves = SeparationPlots::new(scored, background, number);
             curves.add_rejection(report)?;
             curves.add_scores(report)?;
             scored.add_energies(report, background, &number.to_string())?;
@@ -222,6 +223,6 @@ impl Judgement for ClassifierJudgement {
     fn add_to_section(&self, name: &str, report: &mut Report) -> Result<()> {
         self.background
             .iter()
-            .try_for_each(|background| Curves::new(&self.scored, background, name).add_rejection(report))
+            .try_for_each(|background| SeparationPlots::new(&self.scored, background, name).add_rejection(report))
     }
 }

@@ -1,6 +1,6 @@
 //! Which classifiers' differences are significant.
 
-use crate::metrics::Lead;
+use crate::metrics::AccuracyLead;
 use caloscope_core::Result;
 use caloscope_report::{Estimate, Report, Table};
 use serde::Serialize;
@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{ModelScores, ScoredSample};
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Paired {
+pub struct PairedTest {
     pub models: [String; 2],
     /// The first one's accuracy among all classes, less the second's.
     pub lead: Estimate,
@@ -19,26 +19,26 @@ pub struct Paired {
 }
 
 impl ScoredSample {
-    pub fn pairs(&self) -> Vec<Paired> {
-        let later = self.models.iter().enumerate().map(|(at, first)| (first, &self.models[at + 1..]));
+    pub fn pairs(&self) -> Vec<PairedTest> {
+        let later = self.models.iter().enumerate().map(|(index, first)| (first, &self.models[index + 1..]));
         later.flat_map(|(first, later)| later.iter().map(move |second| self.pair(first, second))).collect()
     }
 
-    fn pair(&self, first: &ModelScores, second: &ModelScores) -> Paired {
-        let Lead { accuracy, error, only } = first.scores.lead_over(&second.scores, &self.sample);
-        Paired {
+    fn pair(&self, first: &ModelScores, second: &ModelScores) -> PairedTest {
+        let AccuracyLead { accuracy, error, only_right } = first.scores.lead_over(&second.scores, &self.sample);
+        PairedTest {
             models: [first, second].map(|model| model.name.clone()),
             lead: Estimate::with_error(accuracy, error),
             significance: if error > 0.0 { accuracy / error } else { 0.0 },
-            only_right: only,
+            only_right,
         }
     }
 
     pub fn add_pairs(&self, report: &mut Report, name: &str) -> Result<()> {
         let [_, later @ ..] = &self.models[..] else { return Ok(()) };
         let earlier = &self.models[..later.len()];
-        let row = |(at, row): (usize, &ModelScores)| {
-            let leads = earlier[..=at].iter().map(|column| self.pair(row, column).lead.in_percent());
+        let row = |(index, row): (usize, &ModelScores)| {
+            let leads = earlier[..=index].iter().map(|column| self.pair(row, column).lead.in_percent());
             (row.name.clone(), leads.chain(std::iter::repeat(Estimate::default())).take(earlier.len()).collect())
         };
         let columns = earlier.iter().map(|model| format!("over {}", model.name));

@@ -7,7 +7,7 @@ use caloscope_task::evaluate::{Entry, HeldOutEvents};
 use super::mistakes::Mistakes;
 use crate::{
     Classifier, Cut, Identify, measure,
-    metrics::{ScoreTable, Separation, Truth, WeightedSample},
+    metrics::{ScoreTable, Separation, TrueClasses, WeightedSample},
     variables_named,
 };
 
@@ -82,7 +82,7 @@ impl ScoredSample {
     ) -> Result<Self> {
         let shower_start = variables_named(&["shower_start".to_owned()])?;
         let grid = events.geometry().grid().filter(|grid| grid.layers > 1);
-        let mut truth = Truth::default();
+        let mut truth = TrueClasses::default();
         let mut shapes = Vec::new();
         let mut mistakes = Mistakes::default();
         while let Some(batch) = events.next_batch()? {
@@ -104,7 +104,7 @@ impl ScoredSample {
                 }
             }
         }
-        let sample = truth.weigh();
+        let sample = truth.into_weighted();
         models.iter_mut().try_for_each(|model| complete_lone_class(model, &sample))?;
         Ok(Self { signal: choose_signal(&sample, &models)?, sample, shapes, models, mistakes })
     }

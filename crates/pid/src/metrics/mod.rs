@@ -1,6 +1,6 @@
 //! How well a classifier tells classes apart.
 //!
-//! A [`Truth`] gathers what the events are, and a [`ScoreTable`] what one classifier makes of them. Cuts at a given
+//! A [`TrueClasses`] gathers what the events are, and a [`ScoreTable`] what one classifier makes of them. Cuts at a given
 //! efficiency need every score, so both keep a few numbers for each event.
 
 mod energies;
@@ -10,9 +10,9 @@ mod truth;
 
 use caloscope_core::{Fraction, Result, refuse};
 pub use energies::EnergyBins;
-pub use paired::Lead;
+pub use paired::AccuracyLead;
 pub use separation::{CutResult, Separation};
-pub use truth::{Truth, WeightedSample, Weighting};
+pub use truth::{TrueClasses, WeightedSample, Weighting};
 
 use crate::{Cut, classifier::EMPTY};
 
@@ -29,8 +29,8 @@ pub struct ScoreTable {
 /// The share of each true class that is called each class.
 pub struct Confusion {
     /// The classifier's classes, and `empty` if an event has no hits.
-    pub called: Vec<String>,
-    /// `[true class, called class]`, with the true classes of [`WeightedSample::classes`].
+    pub predicted_classes: Vec<String>,
+    /// `[true class, predicted_classes class]`, with the true classes of [`WeightedSample::classes`].
     pub shares: Vec<Vec<Fraction>>,
 }
 
@@ -63,8 +63,8 @@ impl ScoreTable {
         self.events().nth(number).unwrap_or_default()
     }
 
-    /// Those of the events with these numbers.
-    pub fn only(&self, numbers: &[usize]) -> Self {
+    /// The scores of the events with these numbers.
+    pub fn subset(&self, numbers: &[usize]) -> Self {
         let probabilities = numbers.iter().flat_map(|&number| self.event(number)).copied().collect();
         Self { classes: self.classes.clone(), probabilities }
     }
@@ -79,7 +79,7 @@ impl ScoreTable {
     }
 
     /// Each event's most probable class, the first of equals. An event without hits has none.
-    fn calls(&self) -> impl Iterator<Item = Option<usize>> {
+    fn predicted_classes(&self) -> impl Iterator<Item = Option<usize>> {
         self.events().map(|event| {
             let highest = event.iter().copied().fold(0.0, f32::max);
             event.iter().position(|&p| p == highest && p > 0.0)
@@ -87,29 +87,35 @@ impl ScoreTable {
     }
 
     /// Whether each event's most probable class is its true one.
-    fn verdicts(&self, sample: &WeightedSample) -> impl Iterator<Item = bool> {
-        sample.events().zip(self.calls()).map(|((class, _), call)| call.is_some_and(|call| self.classes[call] == class))
+    fn is_correct(&self, sample: &WeightedSample) -> impl Iterator<Item = bool> {
+        sample
+            .events()
+            .zip(self.predicted_classes())
+            .map(|((class, _), predicted)| predicted.is_some_and(|predicted| self.classes[predicted] == class))
     }
 
     /// The share of events whose most probable class is their true one.
     pub fn accuracy(&self, sample: &WeightedSample) -> Fraction {
         let mut right = Fraction::default();
-        sample.events().zip(self.verdicts(sample)).for_each(|((_, weight), verdict)| right.add(verdict, weight));
+        sample.events().zip(self.is_correct(sample)).for_each(|((_, weight), correct)| right.add(correct, weight));
         right
     }
 
     pub fn confusion(&self, sample: &WeightedSample) -> Confusion {
-        let mut called = self.classes.clone();
-        called.extend(self.calls().any(|call| call.is_none()).then(|| EMPTY.to_owned()));
+        let mut predicted_classes = self.classes.clone();
+        predicted_classes
+            .extend(self.predicted_classes().any(|predicted| predicted.is_none()).then(|| EMPTY.to_owned()));
         let row = |true_class: &String| {
-            let mut shares = vec![Fraction::default(); called.len()];
-            for ((_, weight), call) in sample.events().zip(self.calls()).filter(|((class, _), _)| class == true_class) {
-                let call = call.unwrap_or(self.classes.len());
-                shares.iter_mut().enumerate().for_each(|(column, share)| share.add(column == call, weight));
+            let mut shares = vec![Fraction::default(); predicted_classes.len()];
+            for ((_, weight), predicted) in
+                sample.events().zip(self.predicted_classes()).filter(|((class, _), _)| class == true_class)
+            {
+                let predicted = predicted.unwrap_or(self.classes.len());
+                shares.iter_mut().enumerate().for_each(|(column, share)| share.add(column == predicted, weight));
             }
             shares
         };
-        Confusion { shares: sample.classes().iter().map(row).collect(), called }
+        Confusion { shares: sample.classes().iter().map(row).collect(), predicted_classes }
     }
 
     /// The events of two classes, scored by p_signal / (p_signal + p_background). Other classes drop out, so a pion
@@ -138,13 +144,13 @@ mod tests {
 
     /// Events as their PDG code, and their probabilities of being an electron, a muon and a pion.
     fn scored(events: &[(i32, Option<[f32; 3]>)]) -> (WeightedSample, ScoreTable) {
-        let mut truth = Truth::default();
+        let mut truth = TrueClasses::default();
         let mut scores = ScoreTable::new(&["electron", "muon", "pion"].map(String::from));
         for (pdg, probabilities) in events {
             truth.add(&Event { pdg: Some(*pdg), ..Event::default() }).unwrap();
             scores.add(probabilities.as_slice().as_flattened()).unwrap();
         }
-        (truth.weigh(), scores)
+        (truth.into_weighted(), scores)
     }
 
     #[test]
@@ -158,11 +164,12 @@ mod tests {
 
     #[test]
     fn only_disagreements_count_in_a_paired_test() {
-        let (right, wrong) = ((211, Some([0.0, 0.0, 1.0])), (211, Some([1.0, 0.0, 0.0])));
+        let right = (211, Some([0.0, 0.0, 1.0]));
+        let wrong = (211, Some([1.0, 0.0, 0.0]));
         let (sample, first) = scored(&[[right; 9].as_slice(), &[wrong; 4], &[right; 7]].concat());
         let (_, second) = scored(&[[wrong; 10].as_slice(), &[right; 10]].concat());
         let lead = first.lead_over(&second, &sample);
-        assert_eq!((lead.only, lead.accuracy, lead.error), ([9, 3], 0.3, 12_f64.sqrt() / 20.0));
+        assert_eq!((lead.only_right, lead.accuracy, lead.error), ([9, 3], 0.3, 12_f64.sqrt() / 20.0));
     }
 
     #[test]
@@ -171,12 +178,12 @@ mod tests {
         assert_eq!(scores.accuracy(&sample).passed, 0);
         assert_eq!(scores.separation(&sample, "pion", "electron").accuracy().passed, 2);
         let confusion = scores.confusion(&sample);
-        assert_eq!((confusion.called[3].as_str(), confusion.shares[0][3].passed), (EMPTY, 2));
+        assert_eq!((confusion.predicted_classes[3].as_str(), confusion.shares[0][3].passed), (EMPTY, 2));
     }
 
     #[test]
     fn a_background_unknown_to_the_classifier_is_cut_on_the_signal_probability() {
         let (sample, scores) = scored(&[(211, Some([0.0, 0.1, 0.9])), (2212, Some([0.0, 0.6, 0.4]))]);
-        assert_eq!(scores.separation(&sample, "pion", "proton").at(0.99).survivors.passed, 0);
+        assert_eq!(scores.separation(&sample, "pion", "proton").cut_at(0.99).passing_background.passed, 0);
     }
 }

@@ -2,7 +2,7 @@
 
 use caloscope_core::{Fraction, Histogram};
 
-/// Events as their score and weight.
+/// The events of two classes, each as its score and its weight.
 pub struct Separation {
     /// From the lowest score up.
     signal: Vec<(f64, f64)>,
@@ -13,7 +13,7 @@ pub struct CutResult {
     /// Events with at least this score pass.
     pub cut: f64,
     /// The background that passes, whose inverse is the rejection.
-    pub survivors: Fraction,
+    pub passing_background: Fraction,
 }
 
 impl Separation {
@@ -30,8 +30,8 @@ impl Separation {
         right
     }
 
-    /// The tightest cut that keeps at least this share of the signal. Without any, it has no survivors to count.
-    pub fn at(&self, efficiency: f64) -> CutResult {
+    /// The tightest cut that keeps at least this share of the signal. Without signal events, no background is counted.
+    pub fn cut_at(&self, efficiency: f64) -> CutResult {
         // Often a whole number of events makes up exactly what may be lost. Rounding must not decide that case.
         let mut to_lose = (1.0 - efficiency + 1e-12) * self.signal.iter().map(|&(_, weight)| weight).sum::<f64>();
         let first_kept = self.signal.iter().find(|&&(_, weight)| {
@@ -39,7 +39,10 @@ impl Separation {
             to_lose < 0.0
         });
         let cut = first_kept.map_or(0.0, |&(score, _)| score);
-        CutResult { cut, survivors: first_kept.map_or_else(Fraction::default, |_| self.survivors(cut)) }
+        CutResult {
+            cut,
+            passing_background: first_kept.map_or_else(Fraction::default, |_| self.passing_background(cut)),
+        }
     }
 
     /// The share of the signal with at least this score.
@@ -47,8 +50,8 @@ impl Separation {
         passing(&self.signal, cut)
     }
 
-    /// The same of the background.
-    pub fn survivors(&self, cut: f64) -> Fraction {
+    /// The share of the background with at least this score.
+    pub fn passing_background(&self, cut: f64) -> Fraction {
         passing(&self.background, cut)
     }
 
@@ -98,9 +101,9 @@ mod tests {
         let kept = |cut: f64| signal.iter().filter(|event| event.0 >= cut).map(|event| event.1).sum::<f64>();
         let separation = Separation::new(signal.clone(), signal.clone());
         for efficiency in [0.5, 0.9, 0.97, 0.995] {
-            let CutResult { cut, survivors } = separation.at(efficiency);
+            let CutResult { cut, passing_background } = separation.cut_at(efficiency);
             assert!(kept(cut) / kept(0.0) >= efficiency && kept(cut + 1e-6) / kept(0.0) < efficiency);
-            assert!((survivors.value() - kept(cut) / kept(0.0)).abs() < 1e-12);
+            assert!((passing_background.value() - kept(cut) / kept(0.0)).abs() < 1e-12);
         }
     }
 
@@ -116,6 +119,6 @@ mod tests {
     #[test]
     fn one_percent_of_a_hundred_events_is_one_event() {
         let events: Vec<_> = (0..100).map(|step| (f64::from(step) / 100.0, 0.01)).collect();
-        assert_eq!(Separation::new(events.clone(), events).at(0.99).survivors.passed, 99);
+        assert_eq!(Separation::new(events.clone(), events).cut_at(0.99).passing_background.passed, 99);
     }
 }

@@ -9,7 +9,7 @@ use crate::MAX_CLASSES;
 
 /// Gathers events one by one.
 #[derive(Default)]
-pub struct Truth {
+pub struct TrueClasses {
     /// In order of first appearance.
     classes: Vec<String>,
     events: Vec<TrueEvent>,
@@ -24,7 +24,7 @@ struct TrueEvent {
 
 /// Events with their final weights.
 pub struct WeightedSample {
-    truth: Truth,
+    truth: TrueClasses,
     pub weighting: Weighting,
 }
 
@@ -36,7 +36,7 @@ pub enum Weighting {
     AsGiven,
 }
 
-impl Truth {
+impl TrueClasses {
     pub fn add(&mut self, event: &Event) -> Result<()> {
         let Some(label) = event.label() else {
             refuse!("its true class is unknown. Use a file with a pdg or class column, or «class=NAME=FILE»");
@@ -56,7 +56,7 @@ impl Truth {
         Ok(())
     }
 
-    pub fn weigh(mut self) -> WeightedSample {
+    pub fn into_weighted(mut self) -> WeightedSample {
         let energies: Option<_> = self.events.iter().map(|event| event.beam_energy).collect();
         let Some(energies) = energies.and_then(fixed_energies) else {
             return WeightedSample { truth: self, weighting: Weighting::AsGiven };
@@ -94,9 +94,9 @@ impl WeightedSample {
     }
 
     /// The events with these numbers, with the weights that they have here.
-    pub fn only(&self, numbers: &[usize]) -> Self {
+    pub fn subset(&self, numbers: &[usize]) -> Self {
         let events = numbers.iter().map(|&number| self.truth.events[number]).collect();
-        Self { truth: Truth { classes: self.truth.classes.clone(), events }, weighting: self.weighting.clone() }
+        Self { truth: TrueClasses { classes: self.truth.classes.clone(), events }, weighting: self.weighting.clone() }
     }
 
     /// Each event's true class and weight.
@@ -111,12 +111,12 @@ mod tests {
 
     /// Events as their PDG code, beam energy and weight.
     fn weights(events: &[(i32, f32, f32)]) -> (Weighting, Vec<f64>) {
-        let mut truth = Truth::default();
+        let mut truth = TrueClasses::default();
         for &(pdg, energy, weight) in events {
             let event = Event { pdg: Some(pdg), beam_energy: Some(energy), weight: Some(weight), ..Event::default() };
             truth.add(&event).unwrap();
         }
-        let sample = truth.weigh();
+        let sample = truth.into_weighted();
         (sample.weighting.clone(), sample.events().map(|(_, weight)| weight).collect())
     }
 

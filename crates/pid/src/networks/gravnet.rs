@@ -21,11 +21,12 @@ pub const GRAVNET: Architecture = Architecture {
 fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
     let mut x = hits(net, blueprint).norm();
     let blocks = [(); 4].map(|()| {
-        let exchanged = net.concat(&[x, x.pool_all(Reduce::Mean).spread()]);
-        let y = exchanged.dense(WIDTH).relu().dense(WIDTH).relu();
+        let with_event_mean = net.concat(&[x, x.pool_all(Reduce::Mean).spread()]);
+        let features = with_event_mean.dense(WIDTH).relu().dense(WIDTH).relu();
         // Only differences of coordinates count, so a bias would never learn.
-        let collected = y.linear(COORDINATES).gravity(y.dense(WIDTH), blueprint.design.neighbours());
-        x = net.concat(&[y, collected]).dense(WIDTH).relu().norm();
+        let from_neighbours =
+            features.linear(COORDINATES).gravity(features.dense(WIDTH), blueprint.design.neighbours());
+        x = net.concat(&[features, from_neighbours]).dense(WIDTH).relu().norm();
         x
     });
     let x = net.concat(&blocks).dense(48).relu().in_slots(blueprint.design.hits().unwrap_or(0));

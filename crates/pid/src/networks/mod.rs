@@ -1,4 +1,4 @@
-//! The classifiers' networks, a file each. Each gives one logit a class.
+//! The classifiers' networks, a file each. Each gives one logit per class.
 
 mod alexnet;
 mod compact;
@@ -44,9 +44,9 @@ pub enum Design {
         shortcuts: bool,
     },
     Graph {
-        /// q: of an event with more hits, the network sees so many.
+        /// The most hits of an event that the network sees, which the paper calls q.
         hits: usize,
-        /// k
+        /// The neighbours of each hit, which the paper calls k.
         neighbours: usize,
     },
     Sized(NetworkSize),

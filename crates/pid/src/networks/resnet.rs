@@ -18,13 +18,14 @@ pub fn resnet<'a>(image: Value<'a>, blueprint: &Blueprint) -> Value<'a> {
     let x = image.pool(Reduce::Mean, Window::square(2, 2, 0)).conv_norm(64, Window::square(7, 2, 3)).relu();
     let mut x = x.pool(Reduce::Max, Window::square(3, 2, 1));
     for (width, stride) in [(64, 1), (64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), (512, 1)] {
-        let y = x.conv_norm(width, Window::POINT).dropout(0.2, Scope::Channel).relu();
-        let y = y.conv_norm(width, Window::square(3, stride, 1)).dropout(0.2, Scope::Channel).relu();
-        let y = y.conv_norm(4 * width, Window::POINT);
+        // A bottleneck block narrows the channels, convolves, and widens them fourfold.
+        let branch = x.conv_norm(width, Window::POINT).dropout(0.2, Scope::Channel).relu();
+        let branch = branch.conv_norm(width, Window::square(3, stride, 1)).dropout(0.2, Scope::Channel).relu();
+        let branch = branch.conv_norm(4 * width, Window::POINT);
         x = match blueprint.design {
-            Design::Residual { shortcuts: false } => y.relu(),
-            _ if x.channels() == y.channels() => y.plus(x).relu(),
-            _ => y.plus(x.conv_norm(4 * width, Window::square(1, stride, 0))).relu(),
+            Design::Residual { shortcuts: false } => branch.relu(),
+            _ if x.channels() == branch.channels() => branch.plus(x).relu(),
+            _ => branch.plus(x.conv_norm(4 * width, Window::square(1, stride, 0))).relu(),
         };
     }
     x.pool_all(Reduce::Mean).dense(blueprint.classes)

@@ -11,13 +11,13 @@ use caloscope_task::{
 };
 
 use super::labels;
-use crate::{Classifier, Cut, Identify, Labelled, classifier::WORKING_POINTS};
+use crate::{Classifier, Cut, Identify, LabelledShower, classifier::WORKING_POINTS};
 
 pub struct CutRecipe {
     pub model: Arc<ModelFile>,
 }
 
-pub fn store_cuts(file: &mut ModelFile, validation: &[Labelled], device: &Device) -> Result<()> {
+pub fn store_cuts(file: &mut ModelFile, validation: &[LabelledShower], device: &Device) -> Result<()> {
     let cuts = Cut::all(&Classifier::open(file, device)?, validation);
     file.header.set_task_key(WORKING_POINTS, &cuts)
 }

@@ -8,43 +8,47 @@ use caloscope_task::{
 };
 
 use crate::{
-    Labelled, MAX_CLASSES,
+    LabelledShower, MAX_CLASSES,
     classifier::{EMPTY, stored_classes},
     examples::normalise_weights,
 };
 
 /// The classes in alphabetical order, and the showers that are labelled with their numbers. A model to `start` from keeps
 /// its own classes, also those that the events lack.
-pub fn read(run: &TrainingRun, showers: Showers, start: Option<&ModelFile>) -> Result<(Vec<String>, Splits<Labelled>)> {
-    let mut found: Vec<String> = Vec::new();
+pub fn read(
+    run: &TrainingRun,
+    showers: Showers,
+    start: Option<&ModelFile>,
+) -> Result<(Vec<String>, Splits<LabelledShower>)> {
+    let mut seen_classes: Vec<String> = Vec::new();
     let mut splits = run.read(showers, |shower| {
         let Some(label) = shower.event.label() else {
             refuse!("it has no class. Give a `pdg` column, «columns=class=NAME», or each file as «class=pion=FILE»");
         };
-        let class = found.iter().position(|known| *known == label).unwrap_or(found.len());
+        let class = seen_classes.iter().position(|known| *known == label).unwrap_or(seen_classes.len());
         if class == MAX_CLASSES || label == EMPTY {
             refuse!(
                 "its class is {label:?}. There can be at most {MAX_CLASSES}, and {EMPTY:?} is for events without hits"
             );
         }
-        if class == found.len() {
-            found.push(label);
+        if class == seen_classes.len() {
+            seen_classes.push(label);
         }
-        Ok(Labelled { deposits: shower.deposits, class, weight: shower.event.weight.unwrap_or(1.0) })
+        Ok(LabelledShower { deposits: shower.deposits, class, weight: shower.event.weight.unwrap_or(1.0) })
     })?;
-    if let [only] = &found[..] {
+    if let [only] = &seen_classes[..] {
         refuse!("all events are of the class {only:?}. Add events of another class to tell them from");
     }
     let classes = match start {
-        Some(start) => classes_of(start, &found)?,
-        None => std::collections::BTreeSet::from_iter(found.clone()).into_iter().collect(),
+        Some(start) => classes_of(start, &seen_classes)?,
+        None => std::collections::BTreeSet::from_iter(seen_classes.clone()).into_iter().collect(),
     };
     for shower in splits.training.iter_mut().chain(&mut splits.validation) {
-        shower.class = classes.partition_point(|class| *class < found[shower.class]);
+        shower.class = classes.partition_point(|class| *class < seen_classes[shower.class]);
     }
-    let is_taught =
+    let has_training_events =
         |name: &&String| splits.training.iter().any(|shower| classes[shower.class] == **name && shower.weight > 0.0);
-    if let Some(class) = found.iter().find(|name| !is_taught(name)) {
+    if let Some(class) = seen_classes.iter().find(|name| !has_training_events(name)) {
         refuse!("no training event with a weight is of the class {class:?}. Give more of them");
     }
     if splits.validation.iter().all(|shower| shower.weight == 0.0) {
@@ -55,9 +59,9 @@ pub fn read(run: &TrainingRun, showers: Showers, start: Option<&ModelFile>) -> R
     Ok((classes, splits))
 }
 
-fn classes_of(start: &ModelFile, found: &[String]) -> Result<Vec<String>> {
+fn classes_of(start: &ModelFile, seen_classes: &[String]) -> Result<Vec<String>> {
     let classes = stored_classes(&start.header).ok_or_else(|| start.misfit())?;
-    if let Some(class) = found.iter().find(|class| !classes.contains(class)) {
+    if let Some(class) = seen_classes.iter().find(|class| !classes.contains(class)) {
         let known = classes.join(", ");
         refuse!(
             "{} has no class {class:?}, only {known}. Rename it with «class», or train without «from»",
@@ -68,9 +72,9 @@ fn classes_of(start: &ModelFile, found: &[String]) -> Result<Vec<String>> {
 }
 
 /// For a benchmark, which needs any two classes: the first event's, and all others.
-pub fn in_two_classes(showers: &[Shower]) -> Vec<Labelled> {
+pub fn in_two_classes(showers: &[Shower]) -> Vec<LabelledShower> {
     let first = showers.first().and_then(|shower| shower.event.label());
-    let label = |shower: &Shower| Labelled {
+    let label = |shower: &Shower| LabelledShower {
         deposits: shower.deposits.clone(),
         class: usize::from(shower.event.label() != first),
         weight: 1.0,

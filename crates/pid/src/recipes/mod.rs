@@ -6,5 +6,5 @@ mod network;
 mod trees;
 
 pub use cuts::CutRecipe;
-pub use network::{Network, NetworkRecipe};
+pub use network::{ClassifierNetwork, NetworkRecipe};
 pub use trees::{BDT, TreeRecipe};

@@ -20,24 +20,24 @@ use crate::{
     Architecture, Blueprint, Design, Identify, LabelledExamples,
     classifier::{OUTPUT, OutputKind},
     networks::COMPACT,
-    varied::Varied,
+    varied::VariedExamples,
 };
 
 pub struct NetworkRecipe {
-    pub network: Network,
+    pub network: ClassifierNetwork,
     pub training: Training,
     /// Whether each event gets another energy scale and other dead channels in each epoch.
     pub vary: bool,
 }
 
-pub enum Network {
+pub enum ClassifierNetwork {
     BuiltIn(&'static Architecture, Design),
     Custom(CustomNetwork),
-    /// One to fine-tune.
+    /// A trained network to fine-tune.
     Trained(Arc<ModelFile>),
 }
 
-impl Network {
+impl ClassifierNetwork {
     fn name(&self) -> &str {
         match self {
             Self::BuiltIn(architecture, _) => architecture.name,
@@ -74,10 +74,10 @@ impl NetworkRecipe {
         let network = match model {
             ModelChoice::Named(name) => {
                 let architecture = Architecture::named(name)?;
-                Network::BuiltIn(architecture, architecture.design.changed_by(&mut options)?)
+                ClassifierNetwork::BuiltIn(architecture, architecture.design.changed_by(&mut options)?)
             }
-            ModelChoice::Custom(network) => Network::Custom(network.clone()),
-            ModelChoice::FineTune(file) => Network::Trained(file.clone()),
+            ModelChoice::Custom(network) => ClassifierNetwork::Custom(network.clone()),
+            ModelChoice::FineTune(file) => ClassifierNetwork::Trained(file.clone()),
         };
         let usual = network.defaults().training;
         let defaults = network.start().map_or(Ok(usual), |start| fine_tuning_defaults(start, usual))?;
@@ -111,7 +111,7 @@ impl Recipe for NetworkRecipe {
 
     fn settings(&self) -> Options {
         let settings = training_settings(&self.training).with("vary", self.vary);
-        if let Network::BuiltIn(_, design) = self.network { design.add_to(settings) } else { settings }
+        if let ClassifierNetwork::BuiltIn(_, design) = self.network { design.add_to(settings) } else { settings }
     }
 
     fn identity(&self, geometry: &Geometry) -> Result<u64> {
@@ -124,7 +124,11 @@ impl Recipe for NetworkRecipe {
     }
 
     fn cost(&self) -> Cost {
-        let cost = if let Network::BuiltIn(architecture, _) = self.network { architecture.cost } else { Cost::USUAL };
+        let cost = if let ClassifierNetwork::BuiltIn(architecture, _) = self.network {
+            architecture.cost
+        } else {
+            Cost::USUAL
+        };
         cost.for_epochs(self.training.epochs)
     }
 
@@ -148,7 +152,11 @@ impl Recipe for NetworkRecipe {
         let mut file = match geometry.detector().filter(|_| self.vary) {
             Some(detector) => {
                 record.distinguish("varied response");
-                run.fit(network, examples.map(|sample| Varied { sample, detector, seed: run.settings.seed }), record)?
+                run.fit(
+                    network,
+                    examples.map(|sample| VariedExamples { sample, detector, seed: run.settings.seed }),
+                    record,
+                )?
             }
             None => run.fit(network, examples, record)?,
         };

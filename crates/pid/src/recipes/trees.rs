@@ -13,9 +13,9 @@ use caloscope_task::{
 
 use super::{cuts::store_cuts, labels};
 use crate::{
-    Backend, Classifier, Identify, Variable,
+    Classifier, ClassifierBackend, Identify, Variable,
     classifier::{OUTPUT, OutputKind, TreeBody},
-    trees::{Booster, Boosting},
+    trees::{BoostingSettings, TreeTrainer},
     variables_named,
 };
 
@@ -23,7 +23,7 @@ pub const BDT: &str = "bdt";
 
 pub struct TreeRecipe {
     pub variables: Vec<Variable>,
-    /// They count as its epochs.
+    /// The rounds of boosting, which the option `epochs` sets.
     pub rounds: usize,
     pub rate: f32,
 }
@@ -38,9 +38,9 @@ impl TreeRecipe {
         options.finish(BDT).map(|()| recipe)
     }
 
-    fn booster(&self, geometry: &Geometry, classes: usize, seed: u64) -> Result<Booster> {
-        let settings = Boosting { rounds: self.rounds, rate: self.rate, seed };
-        Ok(Booster { grid: geometry.grid_for(BDT)?.grid(), variables: self.variables.clone(), classes, settings })
+    fn tree_trainer(&self, geometry: &Geometry, classes: usize, seed: u64) -> Result<TreeTrainer> {
+        let settings = BoostingSettings { rounds: self.rounds, rate: self.rate, seed };
+        Ok(TreeTrainer { grid: geometry.grid_for(BDT)?.grid(), variables: self.variables.clone(), classes, settings })
     }
 }
 
@@ -76,9 +76,9 @@ impl Recipe for TreeRecipe {
         let geometry = showers.geometry().clone();
         geometry.grid_for(BDT)?;
         let (classes, Splits { training, validation, record }) = labels::read(run, showers, None)?;
-        let booster = self.booster(&geometry, classes.len(), run.settings.seed.number)?;
-        let (trees, history) = booster.grow(&training, &validation, run.progress)?;
-        let body = TreeBody::Trees { trees: Box::new(trees), boosting: booster.settings };
+        let tree_trainer = self.tree_trainer(&geometry, classes.len(), run.settings.seed.number)?;
+        let (trees, history) = tree_trainer.grow(&training, &validation, run.progress)?;
+        let body = TreeBody::Trees { trees: Box::new(trees), boosting: tree_trainer.settings };
         let mut file = ModelFile::without_network(BDT, geometry, &body)?;
         file.header.history = history;
         file.header.set_task_key(OUTPUT, &OutputKind::Classes(classes))?;
@@ -90,13 +90,17 @@ impl Recipe for TreeRecipe {
     /// An epoch is a round, and both rates include the variables.
     fn bench(&self, bench: &Bench, geometry: &Geometry, showers: &[Shower]) -> Result<Vec<Timing>> {
         let showers = labels::in_two_classes(showers);
-        let booster = self.booster(geometry, 2, 1)?;
-        let grow = || booster.grow(&showers, &showers[..showers.len().div_ceil(8)], &Silent).map(|(trees, _)| trees);
+        let tree_trainer = self.tree_trainer(geometry, 2, 1)?;
+        let grow =
+            || tree_trainer.grow(&showers, &showers[..showers.len().div_ceil(8)], &Silent).map(|(trees, _)| trees);
         let mut training = bench.clock.rate(showers.len(), showers.len(), |_, _| grow().map(drop))?;
         training.events_per_second *= self.rounds as f64;
         let trees = grow()?;
         let parameters = trees.parameters();
-        let classifier = Classifier::new(vec![String::new(); 2], Backend::Trees(booster.grid, Box::new(trees)));
+        let classifier = Classifier::new(
+            vec![String::new(); 2],
+            ClassifierBackend::Trees { grid: tree_trainer.grid, trees: Box::new(trees) },
+        );
         let inference = bench.clock.rate(INFERENCE_BATCH, showers.len(), |_, numbers| {
             classifier.probabilities(&numbers.iter().map(|&number| &showers[number].deposits).collect::<Vec<_>>());
             Ok(())

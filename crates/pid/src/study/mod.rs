@@ -16,6 +16,7 @@ use crate::{
     Identify,
     evaluation::{SIGNAL_AND_BACKGROUND, rejection_frame},
     metrics::EFFICIENCIES,
+    variables::variable_titles,
 };
 
 impl StudyRules for Identify {
@@ -82,7 +83,8 @@ fn add_importance(study: &StudyResults, report: &mut Report) -> Result<()> {
             (variable.to_owned(), shares.map(Estimate::exactly).collect())
         };
         let columns = [studied.name.as_str()].into_iter().chain(is_published.then_some("published"));
-        let table = Table::new(["Variable", "Model"], columns, importance.into_iter().map(row));
+        let table = Table::new(["Variable", "Model"], columns, importance.into_iter().map(row))
+            .with_row_titles(variable_titles());
         let caption = "Importance: each variable's mean gain where the trees cut on it, as a share of all.";
         report.table(&format!("importance-{number}"), &table, caption)?;
     }

@@ -12,7 +12,7 @@ use crate::{VARIABLES, evaluation::HEADLINE_KEYS};
 pub const SCALE: &str = "the paper of the CEPC AHCAL prototype, with 192,000 training events, 200 epochs, 10 seeds and \
     672,000 test events from a simulation of its own. Its times are from a V100 GPU";
 const SEEDS: f64 = 10.0;
-/// It calls some errors negligible, and gives none for the trees.
+/// An error that the paper does not give. It calls some negligible, and gives none for the trees.
 const NONE: f64 = f64::NAN;
 
 struct PaperRow {
@@ -68,8 +68,8 @@ const SHORTCUTS: [(f32, usize, [f64; 2]); 9] = [
 /// A model that lacks some of its inputs or its shortcuts has only its validation error, if that.
 pub fn published(model: &str, settings: &Options) -> Published {
     let has_all_variables = settings.get::<Vec<String>>("variables").is_none_or(|names| names.len() == VARIABLES.len());
-    let is_whole = has_all_variables && settings.get("shortcuts") != Some(false);
-    let row = MODELS.iter().find(|row| is_whole && row.model == model);
+    let is_complete = has_all_variables && settings.get("shortcuts") != Some(false);
+    let row = MODELS.iter().find(|row| is_complete && row.model == model);
     Published {
         figures: row.map(PaperRow::figures).unwrap_or_default(),
         cost: row.and_then(|row| row.cost).map(|[parameters, mebibytes, seconds_per_epoch, milliseconds_per_event]| {

@@ -8,15 +8,16 @@ use caloscope_report::{Axis, Estimate, Plot, Report, Series, Table};
 use caloscope_task::study::StudyResults;
 
 use crate::{
-    BinScale, Bins, VARIABLES,
-    evaluation::picture,
+    BinScale, HistogramBins, VARIABLES,
+    evaluation::shower_display,
     measure,
-    metrics::{Truth, WeightedSample},
+    metrics::{TrueClasses, WeightedSample},
+    variables::variable_titles,
 };
 
 /// The most classes to draw an event of.
-const DISPLAYS: usize = 4;
-/// The paper's are at this energy, in MeV.
+const MAX_DISPLAYS: usize = 4;
+/// The paper shows events of this energy, in MeV.
 const DISPLAY_ENERGY: f32 = 1e5;
 
 /// Gathers the test events one by one.
@@ -50,7 +51,7 @@ impl ShowerSurvey {
         let variable = &VARIABLES[column];
         let classes = sample.classes();
         let values: Vec<f32> = self.events(sample).map(|(values, _)| values[column]).collect();
-        let bins = Bins::covering(values, BinScale::of(variable), self.variables.len() / classes.len());
+        let bins = HistogramBins::covering(values, BinScale::of(variable), self.variables.len() / classes.len());
         let series = classes.iter().enumerate().map(|(style, name)| {
             let mut histogram = Histogram::new(bins.count, bins.at(0.0), bins.at(bins.count as f64));
             let events = self.events(sample).filter(|(_, (class, _))| class == name);
@@ -60,7 +61,7 @@ impl ShowerSurvey {
         Plot {
             title: String::new(),
             x: bins.axis(variable.label),
-            y: Axis::linear("Share of events"),
+            y: Axis::linear("Fraction of events per bin"),
             series: series.collect(),
         }
     }
@@ -74,14 +75,15 @@ impl ShowerSurvey {
             sum / total
         };
         let columns = 0..VARIABLES.len();
-        let means: Vec<f64> = columns.clone().map(|at| mean(&|values| values[at].into())).collect();
+        let means: Vec<f64> = columns.clone().map(|column| mean(&|values| values[column].into())).collect();
         let covariance =
             |a: usize, b: usize| mean(&|values| (f64::from(values[a]) - means[a]) * (f64::from(values[b]) - means[b]));
-        let sigmas: Vec<f64> = columns.clone().map(|at| covariance(at, at).sqrt()).collect();
+        let sigmas: Vec<f64> = columns.clone().map(|column| covariance(column, column).sqrt()).collect();
         let row =
             |a: usize| columns.clone().map(|b| Estimate::exactly(covariance(a, b) / (sigmas[a] * sigmas[b]))).collect();
         let names = VARIABLES.iter().map(|variable| variable.name.to_owned());
         Table::new(["Variable", "Other variable"], names.clone(), names.zip(columns.clone().map(row)))
+            .with_row_titles(variable_titles())
     }
 }
 
@@ -89,7 +91,7 @@ pub fn add_showers(study: &StudyResults, report: &mut Report) -> Result<()> {
     let batches = study.test_events.showers(None)?;
     let Some(detector) = batches.geometry().detector().cloned() else { return Ok(()) };
     let mut survey = ShowerSurvey { grid: detector.grid(), variables: Vec::new(), examples: BTreeMap::new() };
-    let mut truth = Truth::default();
+    let mut truth = TrueClasses::default();
     study.progress.start("Describing the showers", batches.total());
     for batch in batches {
         for shower in batch? {
@@ -98,15 +100,15 @@ pub fn add_showers(study: &StudyResults, report: &mut Report) -> Result<()> {
         }
         study.progress.reach(survey.variables.len() as u64)?;
     }
-    let sample = truth.weigh();
+    let sample = truth.into_weighted();
     report.heading("The showers");
-    for (shower, number) in survey.examples.values().take(DISPLAYS).zip(1..) {
-        let svg = picture(shower, &detector, &format!("{} cells", shower.deposits.count()));
+    for (shower, number) in survey.examples.values().take(MAX_DISPLAYS).zip(1..) {
+        let svg = shower_display(shower, &detector, &format!("{} cells", shower.deposits.count()));
         report.picture(&format!("event-{number}"), svg, "A test event.");
     }
     report.heading("Shower variables");
     for (column, variable) in VARIABLES.iter().enumerate() {
-        let caption = format!("The distribution of {} in the test events.", variable.name);
+        let caption = format!("{} The plot shows the test events.", variable.definition);
         report.plot(variable.name, &survey.distribution(column, &sample), &caption)?;
     }
     let caption = "The variables' correlations in percent, over all classes and energies.";

@@ -12,73 +12,113 @@ pub struct Variable {
     pub name: &'static str,
     /// For an axis, with its unit.
     pub label: &'static str,
+    /// For a caption, in whole sentences.
+    pub definition: &'static str,
     pub is_whole_number: bool,
-    pub of: fn(&Profile) -> f64,
+    pub compute: fn(&Profile) -> f64,
 }
 
 pub const VARIABLES: &[Variable] = &[
-    // The mean number of hits in the 3 × 3 cells around a hit, itself included.
     Variable {
         name: "shower_density",
         label: "Shower density [hits in 3 × 3 cells]",
+        definition: "The mean number of hits in the 3 × 3 cells around a hit, itself included.",
         is_whole_number: false,
-        of: |p| 1.0 + 2.0 * p.touching_pairs as f64 / p.hits as f64,
+        compute: |profile| 1.0 + 2.0 * profile.touching_pairs as f64 / profile.hits as f64,
     },
     Variable {
         name: "shower_start",
         label: "Shower start [layer]",
+        definition: "The first of three layers in a row with at least five hits. \
+            An event without a shower gets two more than the number of layers.",
         is_whole_number: true,
-        of: |p| start(p).unwrap_or(no_shower(p)) as f64,
+        compute: |profile| shower_start(profile).unwrap_or(no_shower_value(profile)) as f64,
     },
     Variable {
         name: "shower_end",
         label: "Shower end [layer]",
+        definition: "After the start, the first of two layers in a row with at most two hits. \
+            An event without a shower gets two more than the number of layers.",
         is_whole_number: true,
-        of: |p| start(p).map_or(no_shower(p), |start| end(p, start)) as f64,
+        compute: |profile| {
+            shower_start(profile).map_or(no_shower_value(profile), |first| shower_end(profile, first)) as f64
+        },
     },
     Variable {
         name: "shower_length",
         label: "Shower length [layers]",
+        definition: "The distance from the start to the widest layer. \
+            An event without a shower gets two more than the number of layers.",
         is_whole_number: true,
-        of: |p| start(p).map_or(no_shower(p), |start| length(p, start)) as f64,
+        compute: |profile| {
+            shower_start(profile).map_or(no_shower_value(profile), |first| shower_length(profile, first)) as f64
+        },
     },
-    Variable { name: "hits", label: "Number of hits", is_whole_number: true, of: |p| p.hits as f64 },
+    Variable {
+        name: "hits",
+        label: "Number of hits",
+        definition: "The number of cells above the threshold.",
+        is_whole_number: true,
+        compute: |profile| profile.hits as f64,
+    },
     Variable {
         name: "shower_radius",
         label: "Shower radius [cells]",
+        definition: "The RMS distance of the hits from the detector's axis.",
         is_whole_number: false,
-        of: |p| rms(p, |_, layer| layer.squares[0] + layer.squares[1]),
+        compute: |profile| rms(profile, |_, layer| layer.squares[0] + layer.squares[1]),
     },
     Variable {
         name: "fd_1",
         label: "Fractal dimension, from single cells",
+        definition: "How fast the number of hit boxes falls as single cells are merged into larger boxes.",
         is_whole_number: false,
-        of: |p| fractal_dimension(p, 1, &[2, 3, 6, 9, 18]),
+        compute: |profile| fractal_dimension(profile, 1, &[2, 3, 6, 9, 18]),
     },
     Variable {
         name: "fd_6",
         label: "Fractal dimension, from 6 × 6 cells",
+        definition: "How fast the number of hit boxes falls as boxes of 6 × 6 cells are merged into larger ones.",
         is_whole_number: false,
-        of: |p| fractal_dimension(p, 6, &[9, 18]),
+        compute: |profile| fractal_dimension(profile, 6, &[9, 18]),
     },
-    Variable { name: "fired_layers", label: "Layers with a hit", is_whole_number: true, of: fired_layers },
-    Variable { name: "shower_layers", label: "Layers with a wide shower", is_whole_number: true, of: wide_layers },
+    Variable {
+        name: "fired_layers",
+        label: "Layers with a hit",
+        definition: "The number of layers with at least one hit.",
+        is_whole_number: true,
+        compute: fired_layers,
+    },
+    Variable {
+        name: "shower_layers",
+        label: "Layers with a wide shower",
+        definition: "The number of layers whose hits have an RMS of about one cell or more, in both x and y.",
+        is_whole_number: true,
+        compute: wide_layers,
+    },
     Variable {
         name: "shower_layer_ratio",
         label: "Share of hit layers that are wide",
+        definition: "The number of layers with a wide shower, over the number with a hit.",
         is_whole_number: false,
-        of: |p| wide_layers(p) / fired_layers(p),
+        compute: |profile| wide_layers(profile) / fired_layers(profile),
     },
     Variable {
         name: "z_depth",
         label: "RMS depth [layers]",
+        definition: "The RMS distance of the hits from the first layer.",
         is_whole_number: false,
-        of: |p| rms(p, |depth, layer| (depth * depth * layer.hits) as f64),
+        compute: |profile| rms(profile, |depth, layer| (depth * depth * layer.hits) as f64),
     },
 ];
 
+/// Pairs of each variable's name and its label, for the rows of a table.
+pub fn variable_titles() -> impl Iterator<Item = (&'static str, &'static str)> {
+    VARIABLES.iter().map(|variable| (variable.name, variable.label))
+}
+
 /// The RMS that makes a layer wide, in cells: the paper's 40 mm at a pitch of 40.3 mm.
-const WIDE: f64 = 40.0 / 40.3;
+const WIDE_LAYER_RMS: f64 = 40.0 / 40.3;
 
 /// The variables with these names, in that order and each once; all of them for no names.
 pub fn variables_named(names: &[String]) -> Result<Vec<Variable>> {
@@ -97,28 +137,32 @@ pub fn variables_named(names: &[String]) -> Result<Vec<Variable>> {
 /// These variables of an event; none for one without cells.
 pub fn measure(variables: &[Variable], grid: Grid, cells: &[Cell]) -> Vec<f32> {
     let profile = (!cells.is_empty()).then(|| Profile::new(grid, cells));
-    profile.map(|profile| variables.iter().map(|variable| (variable.of)(&profile) as f32).collect()).unwrap_or_default()
+    profile
+        .map(|profile| variables.iter().map(|variable| (variable.compute)(&profile) as f32).collect())
+        .unwrap_or_default()
 }
 
-fn no_shower(profile: &Profile) -> usize {
+/// The paper's value for the start, end and length of an event without a shower.
+fn no_shower_value(profile: &Profile) -> usize {
     profile.layers.len() + 2
 }
 
 /// The first of three layers in a row with at least five hits.
-fn start(profile: &Profile) -> Option<usize> {
+fn shower_start(profile: &Profile) -> Option<usize> {
     profile.layers.windows(3).position(|layers| layers.iter().all(|layer| layer.hits >= 5))
 }
 
 /// After the start, the first of two layers in a row with at most two hits; or the end of the detector.
-fn end(profile: &Profile, start: usize) -> usize {
-    let quiet = profile.layers[start..].windows(2).position(|layers| layers.iter().all(|layer| layer.hits <= 2));
-    quiet.map_or(profile.layers.len(), |after| start + after)
+fn shower_end(profile: &Profile, start: usize) -> usize {
+    let first_quiet_layer =
+        profile.layers[start..].windows(2).position(|layers| layers.iter().all(|layer| layer.hits <= 2));
+    first_quiet_layer.map_or(profile.layers.len(), |offset| start + offset)
 }
 
 /// From the start to the first of the widest layers.
-fn length(profile: &Profile, start: usize) -> usize {
+fn shower_length(profile: &Profile, start: usize) -> usize {
     let widths = profile.layers[start..].iter().map(|layer| layer.mean_squares().iter().sum::<f64>());
-    widths.enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(after, _)| after)
+    widths.enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(offset, _)| offset)
 }
 
 fn rms(profile: &Profile, squares: fn(usize, &profile::Layer) -> f64) -> f64 {
@@ -136,9 +180,13 @@ fn fired_layers(profile: &Profile) -> f64 {
     profile.layers.iter().filter(|layer| layer.hits > 0).count() as f64
 }
 
-/// Those that are wide along both x and y.
+/// Counts the layers that are wide along both x and y.
 fn wide_layers(profile: &Profile) -> f64 {
-    profile.layers.iter().filter(|layer| layer.mean_squares().iter().all(|&square| square > WIDE * WIDE)).count() as f64
+    profile
+        .layers
+        .iter()
+        .filter(|layer| layer.mean_squares().iter().all(|&square| square > WIDE_LAYER_RMS * WIDE_LAYER_RMS))
+        .count() as f64
 }
 
 #[cfg(test)]

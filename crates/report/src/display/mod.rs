@@ -2,7 +2,7 @@
 
 mod crystals;
 mod shower;
-mod solid;
+mod view_3d;
 
 use caloscope_core::Grid;
 pub use crystals::{CrystalDisplay, Reconstruction};
@@ -10,7 +10,7 @@ pub use shower::ShowerDisplay;
 
 use crate::{
     Axis,
-    axis::Ruler,
+    axis::ResolvedAxis,
     svg::{Font, Svg},
     text::shortened,
 };
@@ -30,7 +30,7 @@ impl Heading {
 }
 
 /// The x and y axes of a detector's face.
-fn face(grid: &Grid) -> [Ruler; 2] {
+fn face_axes(grid: &Grid) -> [ResolvedAxis; 2] {
     let [x, y] = grid.half_size();
-    [("x [mm]", x), ("y [mm]", y)].map(|(label, half)| Axis::linear(label).between(-half, half).ruler())
+    [("x [mm]", x), ("y [mm]", y)].map(|(label, half)| Axis::linear(label).between(-half, half).resolved())
 }

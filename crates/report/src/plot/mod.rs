@@ -28,22 +28,38 @@ pub struct Plot {
 
 impl Plot {
     pub fn svg(&self) -> Svg {
-        let (mut svg, frame) = self.canvas(0.0);
+        let (mut svg, frame) = self.draw_contents(0.0);
         frame.draw(&mut svg, &self.short_title());
         svg
     }
 
-    /// Whether there is nothing to draw: no value or limit, or on a log axis none above zero.
+    /// Whether it would be empty axes.
     pub fn is_empty(&self) -> bool {
-        let is_drawn = |point: &Point| {
-            self.x.can_show(point.x) && point.y.value.or(point.y.low).is_some_and(|y| self.y.can_show(y))
-        };
-        !self.series.iter().flat_map(|series| &series.points).any(is_drawn)
+        !self.series.iter().any(|series| self.shows(series))
     }
 
-    /// The series and their legend, with so much room below, and the frame that is yet to be drawn over them.
-    fn canvas(&self, room: f64) -> (Svg, Frame) {
-        let legend = Legend::of(&self.series);
+    /// Whether any point of a series can be drawn. Only markers show limits, and a log axis shows no zero.
+    fn shows(&self, series: &Series) -> bool {
+        series.points.iter().any(|point| {
+            let limit = point.y.low.filter(|_| series.shape == Shape::Markers);
+            self.x.can_show(point.x) && point.y.value.or(limit).is_some_and(|y| self.y.can_show(y))
+        })
+    }
+
+    /// The values that the y axis must span.
+    fn y_values(&self) -> Vec<f64> {
+        let mut values: Vec<f64> =
+            self.series.iter().flat_map(|series| &series.points).flat_map(Point::values_to_span).collect();
+        // A histogram stands on zero, or on a log axis has at least two decades.
+        if self.series.iter().any(|series| matches!(series.shape, Shape::Steps(_))) {
+            values.push(if self.y.is_log() { values.iter().copied().fold(0.0, f64::max) / 100.0 } else { 0.0 });
+        }
+        values
+    }
+
+    /// Draws the series and their legend, with `room` pixels to spare below. The caller draws the frame over them.
+    fn draw_contents(&self, room: f64) -> (Svg, Frame) {
+        let legend = Legend::of(self);
         let (frame, corner) = self.lay_out(&legend);
         let mut svg = Svg::new(frame.area.right() + 24.0, frame.area.bottom() + room + 58.0);
         // The label takes the title's line where that is free.
@@ -59,15 +75,16 @@ impl Plot {
 
     /// The frame, and a corner of it that is free for the legend. The y axis grows until there is one.
     fn lay_out(&self, legend: &Legend) -> (Frame, Area) {
-        let points = || self.series.iter().flat_map(|series| &series.points);
         let area = Area { height: FRAME.height.max(2.5 * legend.height()), ..FRAME };
-        let x = self.x.spanning(points().map(|point| point.x));
-        let y = self.y.spanning(points().flat_map(Point::reach));
+        let x = self.x.fitted_to(self.series.iter().flat_map(|series| &series.points).map(|point| point.x));
+        let x = if self.x.has_given_ends() { x } else { x.clear_of_zero() };
+        let y = self.y.fitted_to(self.y_values().into_iter());
         let mut headroom = 0.0;
         loop {
             let frame = Frame { area, x: x.clone(), y: y.clone().with_headroom(headroom) };
             let corners = legend.corners(area);
-            let free = corners.iter().find(|&&corner| !self.series.iter().any(|series| series.enters(corner, &frame)));
+            let free =
+                corners.iter().find(|&&corner| !self.series.iter().any(|series| series.overlaps(corner, &frame)));
             if free.is_some() || headroom > 0.6 {
                 return (frame, *free.unwrap_or(&corners[0]));
             }
@@ -91,6 +108,29 @@ mod tests {
     use super::*;
     use crate::Estimate;
 
+    fn plot_of(y: Axis, shape: Shape, estimates: &[Estimate]) -> Plot {
+        let series = |(style, &y): (usize, &Estimate)| Series {
+            name: format!("model {style}"),
+            style,
+            shape,
+            points: vec![Point { x: 1.0, y }],
+        };
+        Plot {
+            title: String::new(),
+            x: Axis::linear("x"),
+            y,
+            series: estimates.iter().enumerate().map(series).collect(),
+        }
+    }
+
+    #[test]
+    fn a_plot_is_empty_if_nothing_of_it_would_be_drawn() {
+        assert!(plot_of(Axis::linear("y"), Shape::Markers, &[Estimate::default()]).is_empty());
+        assert!(plot_of(Axis::log("y"), Shape::Markers, &[Estimate::exactly(0.0)]).is_empty());
+        assert!(plot_of(Axis::log("y"), Shape::Curve, &[Estimate::at_least(5.0)]).is_empty());
+        assert!(!plot_of(Axis::log("y"), Shape::Markers, &[Estimate::at_least(5.0)]).is_empty());
+    }
+
     #[test]
     fn the_legend_covers_no_point() {
         let curves: [fn(f64) -> f64; 4] = [|x| x, |x| 1.0 - x, |_| 1.0, |x| (40.0 * x).sin().abs()];
@@ -102,7 +142,7 @@ mod tests {
             });
             let plot =
                 Plot { title: String::new(), x: Axis::linear("x"), y: Axis::linear("y"), series: series.collect() };
-            let (frame, corner) = plot.lay_out(&Legend::of(&plot.series));
+            let (frame, corner) = plot.lay_out(&Legend::of(&plot));
             for point in plot.series.iter().flat_map(|series| &series.points) {
                 let [x, y] = frame.pixel(point.x, point.y.value.unwrap());
                 assert!(!(corner.left..corner.right()).contains(&x) || !(corner.top..corner.bottom()).contains(&y));

@@ -39,7 +39,7 @@ pub struct Point {
 impl Point {
     /// The values that the y axis should span. An interval counts only as far as a factor of three, since one that
     /// rests on a single event would squeeze all else into a corner of a log scale.
-    pub(super) fn reach(&self) -> Vec<f64> {
+    pub(super) fn values_to_span(&self) -> Vec<f64> {
         match (self.y.value, self.y.low, self.y.high) {
             (Some(value), Some(low), Some(high)) if value > 0.0 => vec![low.max(value / 3.0), high.min(value * 3.0)],
             (None, Some(limit), _) => vec![limit / 1.5, limit * 3.0],
@@ -48,12 +48,23 @@ impl Point {
     }
 
     /// The ends of the error bar.
-    fn bar(&self, frame: &Frame) -> Option<[Pixel; 2]> {
+    pub(super) fn error_bar(&self, frame: &Frame) -> Option<[Pixel; 2]> {
         Some([frame.pixel(self.x, self.y.low?), frame.pixel(self.x, self.y.high?)])
     }
 }
 
 impl Series {
+    /// Filled black points, as is usual for measured data.
+    pub const DATA_STYLE: usize = 0;
+    /// A solid blue line, for simulation beside data.
+    pub const SIMULATION_STYLE: usize = 10;
+
+    /// The line on which a score from 0 to 1 equals a probability in percent.
+    pub fn perfect_calibration() -> Self {
+        let points = (0..=20).map(|step| f64::from(step) / 20.0).map(|x| Point { x, y: Estimate::exactly(100.0 * x) });
+        Self { name: "calibrated".to_owned(), style: 0, shape: Shape::Curve, points: points.collect() }
+    }
+
     /// The share of all entries that lies in each bin.
     pub fn histogram(name: &str, style: usize, histogram: &Histogram) -> Self {
         let total = histogram.counts.iter().sum::<f64>() + histogram.outside;
@@ -67,16 +78,13 @@ impl Series {
 
     /// Markers with their error bars, and a plain line through them.
     pub fn joined(name: &str, style: usize, points: Vec<Point>) -> [Self; 2] {
-        let plain = |point: &Point| Point { y: Estimate { value: point.y.value, ..Estimate::default() }, ..*point };
-        [(Shape::Curve, points.iter().map(plain).collect()), (Shape::Markers, points)].map(|(shape, points)| Self {
-            name: name.to_owned(),
-            style,
-            shape,
-            points,
-        })
+        let without_error =
+            |point: &Point| Point { y: Estimate { value: point.y.value, ..Estimate::default() }, ..*point };
+        [(Shape::Curve, points.iter().map(without_error).collect()), (Shape::Markers, points)]
+            .map(|(shape, points)| Self { name: name.to_owned(), style, shape, points })
     }
 
-    /// The stretches of the line.
+    /// The pieces of the line, which breaks where a point has no value.
     fn lines(&self, frame: &Frame) -> Vec<Vec<Pixel>> {
         let offsets = match self.shape {
             Shape::Curve => vec![0.0],
@@ -98,14 +106,16 @@ impl Series {
             all.iter().for_each(|series| series.draw_band(svg, frame));
             all.iter().for_each(|series| series.draw(svg, frame));
         });
+        // Markers are not clipped, so that one on the frame stays whole.
+        all.iter().filter(|series| series.shape == Shape::Markers).for_each(|series| series.draw_markers(svg, frame));
     }
 
     fn draw_band(&self, svg: &mut Svg, frame: &Frame) {
         if self.shape != Shape::Curve {
             return;
         }
-        for stretch in self.points.split(|point| point.bar(frame).is_none()).filter(|stretch| stretch.len() > 1) {
-            let bars = stretch.iter().filter_map(|point| point.bar(frame));
+        for stretch in self.points.split(|point| point.error_bar(frame).is_none()).filter(|stretch| stretch.len() > 1) {
+            let bars = stretch.iter().filter_map(|point| point.error_bar(frame));
             let outline: Vec<Pixel> =
                 bars.clone().map(|[low, _]| low).chain(bars.rev().map(|[_, high]| high)).collect();
             svg.polygon(&outline, &Style(self.style).band());
@@ -116,21 +126,27 @@ impl Series {
         let style = Style(self.style);
         self.lines(frame).iter().for_each(|line| svg.line(line, &style.line()));
         if self.shape != Shape::Curve {
-            self.points.iter().filter_map(|point| point.bar(frame)).for_each(|bar| svg.line(&bar, &style.bar()));
+            self.points.iter().filter_map(|point| point.error_bar(frame)).for_each(|bar| svg.line(&bar, &style.bar()));
         }
-        if self.shape == Shape::Markers {
-            for point in &self.points {
-                match (point.y.value, point.y.low) {
-                    (Some(value), _) => style.marker(svg, frame.pixel(point.x, value)),
-                    (None, Some(limit)) => style.lower_limit(svg, frame.pixel(point.x, limit)),
-                    (None, None) => {}
-                }
+    }
+
+    fn draw_markers(&self, svg: &mut Svg, frame: &Frame) {
+        let style = Style(self.style);
+        for point in &self.points {
+            let Some(y) = point.y.value.or(point.y.low) else { continue };
+            let is_empty_bin = y == 0.0 && point.y.high == Some(0.0);
+            if is_empty_bin || !frame.contains(point.x, y) {
+                continue;
+            }
+            match point.y.value {
+                Some(_) => style.marker(svg, frame.pixel(point.x, y)),
+                None => style.lower_limit(svg, frame.pixel(point.x, y)),
             }
         }
     }
 
     /// Whether the series draws anything in this area.
-    pub(super) fn enters(&self, area: Area, frame: &Frame) -> bool {
+    pub(super) fn overlaps(&self, area: Area, frame: &Frame) -> bool {
         const CLEARANCE: f64 = 7.0;
         let crosses = |[x1, y1]: Pixel, [x2, y2]: Pixel| {
             x1.max(x2) + CLEARANCE > area.left
@@ -138,12 +154,12 @@ impl Series {
                 && y1.max(y2) + CLEARANCE > area.top
                 && y1.min(y2) - CLEARANCE < area.bottom()
         };
-        let upright = |point: &Point| {
+        let vertical_extent = |point: &Point| {
             let [x, y] = frame.pixel(point.x, point.y.value.or(point.y.low)?);
             let arrow = if point.y.value.is_none() { ARROW_LENGTH } else { 0.0 };
-            Some(point.bar(frame).unwrap_or([[x, y], [x, y - arrow]]))
+            Some(point.error_bar(frame).unwrap_or([[x, y], [x, y - arrow]]))
         };
-        self.points.iter().filter_map(upright).any(|[low, high]| crosses(low, high))
+        self.points.iter().filter_map(vertical_extent).any(|[low, high]| crosses(low, high))
             || self.lines(frame).iter().any(|line| line.windows(2).any(|ends| crosses(ends[0], ends[1])))
     }
 }

@@ -5,8 +5,22 @@ use crate::svg::{Pixel, Svg};
 /// Black, then colours from Okabe and Ito's set for colour-blind readers, and a violet in place of its pale yellow.
 const COLOURS: [&str; 8] = ["#000000", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5d2a9a"];
 const DASHES: [&str; 5] = ["none", "8 4", "2 3", "10 3 2 3", "14 4"];
-/// A regular polygon's number of corners, its radius, and the angle of its first corner from the top in degrees.
-const MARKERS: [(u32, f64, f64); 5] = [(16, 4.4, 0.0), (4, 5.6, 45.0), (3, 6.0, 0.0), (4, 5.8, 0.0), (3, 6.0, 180.0)];
+const MARKERS: [Marker; 5] = [
+    Marker { corners: 16, radius: 4.4, first_angle: 0.0 },
+    Marker { corners: 4, radius: 5.6, first_angle: 45.0 },
+    Marker { corners: 3, radius: 6.0, first_angle: 0.0 },
+    Marker { corners: 4, radius: 5.8, first_angle: 0.0 },
+    Marker { corners: 3, radius: 6.0, first_angle: 180.0 },
+];
+
+/// A regular polygon.
+#[derive(Clone, Copy)]
+struct Marker {
+    corners: u32,
+    radius: f64,
+    /// The angle of its first corner from the top, in degrees.
+    first_angle: f64,
+}
 
 pub const ARROW_LENGTH: f64 = 30.0;
 
@@ -19,7 +33,8 @@ impl Style {
     }
 
     pub fn line(self) -> String {
-        let (colour, dash) = (self.colour(), DASHES[self.0 % DASHES.len()]);
+        let colour = self.colour();
+        let dash = DASHES[self.0 % DASHES.len()];
         format!(r#"fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{dash}" stroke-linejoin="round""#)
     }
 
@@ -31,21 +46,21 @@ impl Style {
         format!(r#"fill="{}" fill-opacity="0.13""#, self.colour())
     }
 
-    /// Filled and open markers alternate.
+    /// Filled and open markers alternate. An open one lets another at the same place show through.
     pub fn marker(self, svg: &mut Svg, [x, y]: Pixel) {
-        let (corners, radius, first) = MARKERS[self.0 % MARKERS.len()];
+        let Marker { corners, radius, first_angle } = MARKERS[self.0 % MARKERS.len()];
         let corner = |count: u32| {
-            let (sin, cos) = (first + 360.0 * f64::from(count) / f64::from(corners)).to_radians().sin_cos();
+            let (sin, cos) = (first_angle + 360.0 * f64::from(count) / f64::from(corners)).to_radians().sin_cos();
             [x + radius * sin, y - radius * cos]
         };
-        let fill = if self.0.is_multiple_of(2) { self.colour() } else { "white" };
+        let fill = if self.0.is_multiple_of(2) { self.colour() } else { "none" };
         let paint = format!(r#"fill="{fill}" stroke="{}" stroke-width="1.5""#, self.colour());
         svg.polygon(&(0..corners).map(corner).collect::<Vec<_>>(), &paint);
     }
 
-    /// A marker with an arrow. Limits from the same events are equal, so each series sets its own a little aside.
+    /// A marker with an arrow. Limits from the same events are equal, so each series has an arrow of its own length.
     pub fn lower_limit(self, svg: &mut Svg, [x, y]: Pixel) {
-        let (x, tip) = (x + [0.0, 10.0, -10.0, 20.0, -20.0][self.0 % 5], y - ARROW_LENGTH);
+        let tip = y - ARROW_LENGTH + 5.0 * (self.0 % 4) as f64;
         svg.line(&[[x, y], [x, tip]], &self.bar());
         svg.line(&[[x - 4.5, tip + 8.0], [x, tip], [x + 4.5, tip + 8.0]], &self.bar());
         self.marker(svg, [x, y]);

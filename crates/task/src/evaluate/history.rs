@@ -41,7 +41,7 @@ pub fn history_plot(title: &str, histories: &[(&str, &[Epoch])], quantity: Histo
     let epochs = histories.iter().map(|(_, history)| history.len()).max().unwrap_or(0);
     let y = Axis::log(match quantity {
         HistoryQuantity::Loss => "Loss",
-        HistoryQuantity::Error => "Error [%]",
+        HistoryQuantity::Error => "Misclassified events [%]",
     });
     Plot { title: title.to_owned(), x: Axis::whole("Epoch").between(0.0, epochs as f64 + 1.0), y, series }
 }

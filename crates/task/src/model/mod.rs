@@ -6,6 +6,7 @@ mod provenance;
 use std::any::Any;
 
 use caloscope_core::{Deposits, Error, Event, Geometry, Origin, Result};
+use caloscope_dataset::{Showers, Source};
 use caloscope_nn::Epoch;
 use caloscope_report::{Reconstruction, Report};
 pub use file::{Body, ModelFile, ModelHeader, from_network_error, to_json};
@@ -121,9 +122,26 @@ impl TrainedModel {
         let theirs = if ours == events.name() { "another geometry of that name" } else { events.name() };
         Err(Error::WrongDetector(format!(
             "{} was made for the detector {ours}, but the events are from {theirs}. \
-             Give a «model» for theirs, which `caloscope train` makes",
-            self.place
+             Give a «model» for theirs, which `caloscope train` makes{}",
+            self.place,
+            self.method_hint(events)
         )))
+    }
+
+    /// Opens events for this model, and refuses those of another detector.
+    pub fn showers_of(&self, source: &Source) -> Result<Showers> {
+        source.showers(Some(self.detector())).map_err(|error| match error {
+            Error::WrongDetector(message) => {
+                let hint = source.showers(None).map(|showers| self.method_hint(showers.geometry()));
+                Error::WrongDetector(message + &hint.unwrap_or_default())
+            }
+            other => other,
+        })
+    }
+
+    fn method_hint(&self, events: &Geometry) -> String {
+        let method = self.task.suggested_method(events);
+        method.map(|method| format!(". A method such as «method={method}» needs no model")).unwrap_or_default()
     }
 
     /// Whether it was trained or tuned on this event, or on mixed events that share its library showers.

@@ -1,5 +1,5 @@
-//! Our own output. Each quarter of a crystal is a slot for one photon: the probability that it holds one, the offset to that
-//! photon, its energy, and the errors of both.
+//! Our own output. Each quarter of a crystal is a slot for one photon: the probability that it holds one, the offset to
+//! that photon, its energy, and the errors of both.
 //!
 //! Training gives each photon to one slot alone, so two photons in one crystal are two slots. A cluster's score comes
 //! from the probabilities around it, and its energy is its share of the crystals around it, with a small correction.
@@ -11,37 +11,41 @@ mod scores;
 
 use caloscope_core::{Cell, Grid, Photon};
 use caloscope_nn::onnx::Wire;
-use scores::{LEAST_PROBABILITY, scores};
+use scores::{MIN_PROBABILITY, scores};
 use serde::{Deserialize, Serialize};
 
 use super::{Decode, ENERGY_UNIT};
 use crate::{
-    Cluster, Map,
-    crystals::{Crystals, Part},
-    map::Bins,
+    Cluster, FaceMap,
+    crystals::{CrystalPart, Crystals},
+    map::FaceBins,
     sharing::{share, total},
 };
 
 /// Slots along a crystal's side.
 const SLOTS_PER_SIDE: usize = 2;
 
-/// A slot's outputs: its logit, the offsets in x and y in slots, the root of its estimated energy, the correction of its
-/// shared energy, and the errors of x, y and the energy.
+// These constants are indices among a slot's outputs.
+/// The logit of the probability that the slot holds a photon.
 const LOGIT: usize = 0;
+/// The offsets in x and y from the slot's centre, in slots.
 const OFFSETS: usize = 1;
-const ROOT: usize = 3;
+/// The square root of the estimated energy, which decides the cluster's share of each crystal.
+const SQRT_ENERGY: usize = 3;
+/// The correction to the energy that the cluster gets from that sharing.
 const CORRECTION: usize = 4;
+/// The errors of x, y and the energy.
 const ERRORS: usize = 5;
-const OUTPUTS: usize = 8;
+const OUTPUTS_PER_SLOT: usize = 8;
 /// The outputs of all slots of a crystal.
-pub const SLOT_CHANNELS: usize = SLOTS_PER_SIDE * SLOTS_PER_SIDE * OUTPUTS;
+pub const SLOT_CHANNELS: usize = SLOTS_PER_SIDE * SLOTS_PER_SIDE * OUTPUTS_PER_SLOT;
 
 /// Added to the logit, so that an untrained network already expects most slots to be empty.
-const PRIOR: f32 = -4.5;
+const LOGIT_BIAS: f32 = -4.5;
 /// Training measures the clusters above this score, whatever the cut.
-const MEASURED_ABOVE: f32 = 0.5;
+const TRAINING_SCORE_CUT: f32 = 0.5;
 /// The root of the least estimated energy, in [`ENERGY_UNIT`]s.
-const LEAST_ROOT: f32 = 0.1;
+const MIN_SQRT_ENERGY: f32 = 0.1;
 /// The correction is exp(this × output), so that the network's own jitter does not spoil a lone photon's energy.
 const CORRECTION_SCALE: f32 = 0.1;
 /// The exponents of the correction and of the errors are cut off here, so that a wild output stays finite.
@@ -51,14 +55,14 @@ const MAX_LOG_ERROR: f32 = 15.0;
 const FACE_MARGIN: f32 = 1e-3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Slots {
+pub struct SlotDecoder {
     /// The least score of a cluster.
     pub cut: f32,
 }
 
 /// The network's output for one event.
 struct SlotOutputs<'a> {
-    slots: Bins,
+    slots: FaceBins,
     output: &'a [f32],
 }
 
@@ -66,13 +70,13 @@ struct SlotOutputs<'a> {
 struct FoundSlots {
     slots: Vec<usize>,
     clusters: Vec<Cluster>,
-    parts: Vec<Vec<Part>>,
+    parts: Vec<Vec<CrystalPart>>,
 }
 
-/// An error is `least` × (1 + exp(output + `offset`)).
+/// An error is `minimum` × (1 + exp(output + `offset`)).
 #[derive(Clone, Copy)]
 struct ErrorScale {
-    least: f32,
+    minimum: f32,
     offset: f32,
 }
 
@@ -82,50 +86,53 @@ fn sigmoid(logit: f32) -> f32 {
 
 impl<'a> SlotOutputs<'a> {
     fn new(grid: Grid, output: &'a [f32]) -> Self {
-        Self { slots: Bins::new(grid, SLOTS_PER_SIDE), output }
+        Self { slots: FaceBins::new(grid, SLOTS_PER_SIDE), output }
     }
 
     /// Where a slot's outputs start: a crystal's channels hold its slots, row by row.
-    fn start(&self, slot: usize) -> usize {
-        let (row, column) = (slot / self.slots.columns, slot % self.slots.columns);
+    fn first_output(&self, slot: usize) -> usize {
+        let row = slot / self.slots.columns;
+        let column = slot % self.slots.columns;
         let crystal = row / SLOTS_PER_SIDE * (self.slots.columns / SLOTS_PER_SIDE) + column / SLOTS_PER_SIDE;
         (crystal * SLOTS_PER_SIDE * SLOTS_PER_SIDE + row % SLOTS_PER_SIDE * SLOTS_PER_SIDE + column % SLOTS_PER_SIDE)
-            * OUTPUTS
+            * OUTPUTS_PER_SLOT
     }
 
-    fn of(&self, slot: usize) -> &[f32] {
-        &self.output[self.start(slot)..][..OUTPUTS]
+    fn outputs_of(&self, slot: usize) -> &[f32] {
+        &self.output[self.first_output(slot)..][..OUTPUTS_PER_SLOT]
     }
 
     fn logit(&self, slot: usize) -> f32 {
-        self.of(slot)[LOGIT] + PRIOR
+        self.outputs_of(slot)[LOGIT] + LOGIT_BIAS
     }
 
-    /// Of x, y and the energy.
+    /// The scales of the errors of x, y and the energy.
     fn error_scales(&self) -> [ErrorScale; 3] {
-        let position = ErrorScale { least: self.slots.side / 20.0, offset: 2.0 };
-        [position, position, ErrorScale { least: ENERGY_UNIT / 500.0, offset: 4.5 }]
+        let position = ErrorScale { minimum: self.slots.side / 20.0, offset: 2.0 };
+        [position, position, ErrorScale { minimum: ENERGY_UNIT / 500.0, offset: 4.5 }]
     }
 
-    /// With the slot's own probability, and the network's own estimate of the energy.
+    /// A slot's cluster before scoring and sharing: it has the slot's own probability, and the network's estimate of
+    /// the energy.
     fn estimate(&self, slot: usize) -> Cluster {
         let centre = self.slots.centre(slot);
-        let output = self.of(slot);
+        let output = self.outputs_of(slot);
         let scales = self.error_scales();
         let [x, y] = [0, 1].map(|axis| {
             let half = ([self.slots.columns, self.slots.rows][axis] as f32 / 2.0 - FACE_MARGIN) * self.slots.side;
             (centre[axis] + output[OFFSETS + axis] * self.slots.side).clamp(-half, half)
         });
         let errors = [0, 1, 2].map(|quantity| {
-            let ErrorScale { least, offset } = scales[quantity];
-            least * (1.0 + (output[ERRORS + quantity] + offset).min(MAX_LOG_ERROR).exp())
+            let ErrorScale { minimum, offset } = scales[quantity];
+            minimum * (1.0 + (output[ERRORS + quantity] + offset).min(MAX_LOG_ERROR).exp())
         });
-        let energy = output[ROOT].max(LEAST_ROOT).powi(2) * ENERGY_UNIT;
+        let energy = output[SQRT_ENERGY].max(MIN_SQRT_ENERGY).powi(2) * ENERGY_UNIT;
         Cluster { x, y, energy, score: Some(sigmoid(self.logit(slot))), errors: Some(errors) }
     }
 
-    fn read(&self, crystals: &Crystals, cut: f32) -> FoundSlots {
-        let floor = (LEAST_PROBABILITY / (1.0 - LEAST_PROBABILITY)).ln();
+    /// Scores the likely slots, and shares the crystals among those above the cut.
+    fn decode(&self, crystals: &Crystals, cut: f32) -> FoundSlots {
+        let floor = (MIN_PROBABILITY / (1.0 - MIN_PROBABILITY)).ln();
         let slots: Vec<usize> = (0..self.slots.count()).filter(|&slot| self.logit(slot) > floor).collect();
         let candidates: Vec<Cluster> = slots.iter().map(|&slot| self.estimate(slot)).collect();
         let scored = scores(&candidates, crystals.bins.side).into_iter().zip(slots).zip(candidates);
@@ -136,13 +143,13 @@ impl<'a> SlotOutputs<'a> {
         let parts = share(crystals, &clusters);
         for ((cluster, parts), &slot) in clusters.iter_mut().zip(&parts).zip(&slots) {
             cluster.energy =
-                total(parts) * (CORRECTION_SCALE * self.of(slot)[CORRECTION]).min(MAX_LOG_CORRECTION).exp();
+                total(parts) * (CORRECTION_SCALE * self.outputs_of(slot)[CORRECTION]).min(MAX_LOG_CORRECTION).exp();
         }
         FoundSlots { slots, clusters, parts }
     }
 }
 
-impl Decode for Slots {
+impl Decode for SlotDecoder {
     fn shape(&self, grid: Grid) -> [usize; 3] {
         [grid.rows, grid.columns, SLOT_CHANNELS]
     }
@@ -151,16 +158,17 @@ impl Decode for Slots {
         let slot_outputs = SlotOutputs::new(grid, output);
         gradient.fill(0.0);
         let crystals = Crystals::new(grid, cells.iter().copied());
-        let found = slot_outputs.read(&crystals, MEASURED_ABOVE);
-        slot_outputs.finding_loss(photons, gradient) + slot_outputs.measuring_loss(&crystals, &found, photons, gradient)
+        let found = slot_outputs.decode(&crystals, TRAINING_SCORE_CUT);
+        slot_outputs.detection_loss(photons, gradient)
+            + slot_outputs.measurement_loss(&crystals, &found, photons, gradient)
     }
 
     fn clusters(&self, grid: Grid, cells: &[Cell], output: &[f32]) -> Vec<Cluster> {
-        let found = SlotOutputs::new(grid, output).read(&Crystals::new(grid, cells.iter().copied()), self.cut);
+        let found = SlotOutputs::new(grid, output).decode(&Crystals::new(grid, cells.iter().copied()), self.cut);
         found.clusters.into_iter().filter(|cluster| cluster.energy > 0.0).collect()
     }
 
-    fn picture(&self, grid: Grid, output: &[f32]) -> Map {
+    fn output_map(&self, grid: Grid, output: &[f32]) -> FaceMap {
         let slot_outputs = SlotOutputs::new(grid, output);
         slot_outputs
             .slots

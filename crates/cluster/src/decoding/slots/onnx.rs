@@ -1,67 +1,71 @@
-//! [`SlotOutputs::read`] in ONNX's operators.
+//! [`SlotOutputs::decode`] in ONNX's operators.
 
 use caloscope_core::Grid;
 use caloscope_nn::onnx::{Type, Wire};
 
 use super::{
-    CORRECTION, CORRECTION_SCALE, ENERGY_UNIT, ERRORS, ErrorScale, FACE_MARGIN, LEAST_ROOT, LOGIT, MAX_LOG_CORRECTION,
-    MAX_LOG_ERROR, OFFSETS, OUTPUTS, PRIOR, ROOT, SLOTS_PER_SIDE, SlotOutputs,
-    scores::{LEAST_PROBABILITY, NEIGHBOURHOOD},
+    CORRECTION, CORRECTION_SCALE, ENERGY_UNIT, ERRORS, ErrorScale, FACE_MARGIN, LOGIT, LOGIT_BIAS, MAX_LOG_CORRECTION,
+    MAX_LOG_ERROR, MIN_SQRT_ENERGY, OFFSETS, OUTPUTS_PER_SLOT, SLOTS_PER_SIDE, SQRT_ENERGY, SlotOutputs,
+    scores::{MIN_PROBABILITY, NEIGHBOURHOOD},
 };
 use crate::sharing::{CORE, FALLOFF_POWER, REACH};
 
-/// The clusters' quantities, each with axes `[event, cluster]`. Those without energy are none.
+/// The clusters' quantities, each with axes `[event, cluster]`. An entry without energy is padding.
 pub fn quantities<'a>(grid: Grid, cut: f32, image: Wire<'a>, output: Wire<'a>) -> Vec<Wire<'a>> {
     let slot_outputs = SlotOutputs::new(grid, &[]);
     let slots = slot_outputs.slots;
-    let [rows, columns, slots_per_side, outputs] = [grid.rows, grid.columns, SLOTS_PER_SIDE, OUTPUTS].map(|n| n as i64);
+    let [rows, columns, slots_per_side, outputs] =
+        [grid.rows, grid.columns, SLOTS_PER_SIDE, OUTPUTS_PER_SLOT].map(|n| n as i64);
     let table =
         output.reshape(&[0, rows, columns, slots_per_side, slots_per_side, outputs]).transpose(&[0, 1, 3, 2, 4, 5]);
     let table = table.reshape(&[0, slots.count() as i64, outputs]);
-    let (chosen, probabilities) = those_above((table.part(LOGIT) + PRIOR).apply("Sigmoid"), LEAST_PROBABILITY);
-    let table = table.take(chosen);
-    // In slots from the middle.
-    let places = [(0, chosen % (slots_per_side * columns), columns), (1, chosen / (slots_per_side * columns), rows)]
-        .map(|(axis, slot, cells)| {
-            let half = (slots_per_side * cells) as f32 / 2.0;
-            let place = slot.cast(Type::Float) + (0.5 - half) + table.part(OFFSETS + axis);
-            place.at_least(FACE_MARGIN - half).at_most(half - FACE_MARGIN)
-        });
-    let (kept, scores) = those_above(scores(probabilities, places), cut);
+    let (candidates, probabilities) = select_above((table.part(LOGIT) + LOGIT_BIAS).apply("Sigmoid"), MIN_PROBABILITY);
+    let table = table.take(candidates);
+    // Positions are in slots from the middle of the face.
+    let positions =
+        [(0, candidates % (slots_per_side * columns), columns), (1, candidates / (slots_per_side * columns), rows)]
+            .map(|(axis, slot, cells)| {
+                let half = (slots_per_side * cells) as f32 / 2.0;
+                let place = slot.cast(Type::Float) + (0.5 - half) + table.part(OFFSETS + axis);
+                place.at_least(FACE_MARGIN - half).at_most(half - FACE_MARGIN)
+            });
+    let (kept, scores) = select_above(scores(probabilities, positions), cut);
     let table = table.take(kept);
 
-    let root = table.part(ROOT).at_least(LEAST_ROOT);
-    let estimates = scores.above(0.0).choose(root * root * ENERGY_UNIT, 0.0);
+    let sqrt_energy = table.part(SQRT_ENERGY).at_least(MIN_SQRT_ENERGY);
+    let estimates = scores.above(0.0).choose(sqrt_energy * sqrt_energy * ENERGY_UNIT, 0.0);
     // Each cluster's position, and how far each column or row is from it, in crystals.
-    let [(x, dx), (y, dy)] = [(places[0].take(kept), columns), (places[1].take(kept), rows)].map(|(place, cells)| {
-        let crystal = (place.widen(2) + (slots_per_side * cells) as f32 / 2.0) / SLOTS_PER_SIDE as f32;
-        let numbers = image.onnx.list(&Vec::from_iter(0..cells)).cast(Type::Float);
-        let is_near = (numbers - crystal.apply("Floor")).apply("Abs").below(REACH as f32 + 0.5);
-        (place * slots.side, is_near.choose(numbers + 0.5 - crystal, f32::INFINITY))
-    });
+    let [(x, dx), (y, dy)] =
+        [(positions[0].take(kept), columns), (positions[1].take(kept), rows)].map(|(place, cells)| {
+            let crystal = (place.widen(2) + (slots_per_side * cells) as f32 / 2.0) / SLOTS_PER_SIDE as f32;
+            let numbers = image.onnx.list(&Vec::from_iter(0..cells)).cast(Type::Float);
+            let is_near = (numbers - crystal.apply("Floor")).apply("Abs").below(REACH as f32 + 0.5);
+            (place * slots.side, is_near.choose(numbers + 0.5 - crystal, f32::INFINITY))
+        });
     // [event, cluster, row, column]
     let falloff = ((dx * dx).widen(2) + (dy * dy).widen(3)) / (CORE * CORE) + 1.0;
-    let claims = estimates.widen(2).widen(3) / (1..FALLOFF_POWER).fold(falloff, |power, _| power * falloff);
-    let shared = (claims / claims.sum(1).at_least(f32::MIN_POSITIVE).widen(1) * image).sum(3).sum(2);
+    let weights = estimates.widen(2).widen(3) / (1..FALLOFF_POWER).fold(falloff, |power, _| power * falloff);
+    let shared = (weights / weights.sum(1).at_least(f32::MIN_POSITIVE).widen(1) * image).sum(3).sum(2);
 
     let energy = shared * (table.part(CORRECTION) * CORRECTION_SCALE).at_most(MAX_LOG_CORRECTION).apply("Exp");
-    let errors = slot_outputs.error_scales().into_iter().enumerate().map(|(quantity, ErrorScale { least, offset })| {
-        ((table.part(ERRORS + quantity) + offset).at_most(MAX_LOG_ERROR).apply("Exp") + 1.0) * least
-    });
+    let errors =
+        slot_outputs.error_scales().into_iter().enumerate().map(|(quantity, ErrorScale { minimum, offset })| {
+            ((table.part(ERRORS + quantity) + offset).at_most(MAX_LOG_ERROR).apply("Exp") + 1.0) * minimum
+        });
     [x, y, energy, scores].into_iter().chain(errors).collect()
 }
 
-/// Their places and their values. An event with fewer than another is filled up with zeros.
-fn those_above(values: Wire, least: f32) -> (Wire, Wire) {
-    let places = values.apply("Neg").smallest(values.above(least).count(1).largest(0).at_least(1));
-    let values = values.take(places);
-    (places, values.above(least).choose(values, 0.0))
+/// The indices and the values of those above `minimum`. An event with fewer than another is padded with zeros.
+fn select_above(values: Wire, minimum: f32) -> (Wire, Wire) {
+    let indices = values.apply("Neg").smallest(values.above(minimum).count(1).largest(0).at_least(1));
+    let values = values.take(indices);
+    (indices, values.above(minimum).choose(values, 0.0))
 }
 
 /// As [`super::scores::scores`].
-fn scores<'a>(probabilities: Wire<'a>, places: [Wire<'a>; 2]) -> Wire<'a> {
+fn scores<'a>(probabilities: Wire<'a>, positions: [Wire<'a>; 2]) -> Wire<'a> {
     // [event, candidate, other]
-    let [dx, dy] = places.map(|place| (place.widen(1) - place.widen(2)) / (NEIGHBOURHOOD * SLOTS_PER_SIDE as f32));
+    let [dx, dy] = positions.map(|place| (place.widen(1) - place.widen(2)) / (NEIGHBOURHOOD * SLOTS_PER_SIDE as f32));
     let squared_distance = dx * dx + dy * dy;
     let others = probabilities.widen(1);
     let weights = ((squared_distance * squared_distance).apply("Neg") + 1.0).at_least(0.0);

@@ -1,13 +1,13 @@
 //! From the slots' probabilities to the clusters' scores.
 //!
 //! A photon between two slots may leave half its probability in each, so that a cut on them would give no cluster, or two.
-//! The probabilities around a candidate add up to the number of photons that are expected there. Its score is that number, less
-//! one for each likelier candidate.
+//! The probabilities around a candidate add up to the number of photons that are expected there. Its score is that
+//! number, less one for each likelier candidate.
 
 use crate::Cluster;
 
 /// The least probability of a candidate.
-pub const LEAST_PROBABILITY: f32 = 0.05;
+pub const MIN_PROBABILITY: f32 = 0.05;
 /// In crystals. The weight of a neighbour falls to zero here, as one less the fourth power of the distance.
 pub const NEIGHBOURHOOD: f32 = 1.5;
 
@@ -17,12 +17,13 @@ pub fn scores(candidates: &[Cluster], pitch: f32) -> Vec<f32> {
     let mut by_y = candidates.to_vec();
     by_y.sort_by(|a, b| a.y.total_cmp(&b.y));
     let score = |own: &Cluster| {
-        let band = by_y[by_y.partition_point(|other| other.y < own.y - reach)..].iter();
-        let photons = band.take_while(|other| other.y < own.y + reach).map(|other| {
-            let distance = ((other.x - own.x).powi(2) + (other.y - own.y).powi(2)) / (reach * reach);
-            (1.0 - distance * distance).max(0.0) * (other.score.unwrap_or(0.0) - f32::from(other.score > own.score))
+        let nearby_in_y = by_y[by_y.partition_point(|other| other.y < own.y - reach)..].iter();
+        let expected_photons = nearby_in_y.take_while(|other| other.y < own.y + reach).map(|other| {
+            let squared_distance = ((other.x - own.x).powi(2) + (other.y - own.y).powi(2)) / (reach * reach);
+            (1.0 - squared_distance * squared_distance).max(0.0)
+                * (other.score.unwrap_or(0.0) - f32::from(other.score > own.score))
         });
-        photons.sum::<f32>().min(1.0)
+        expected_photons.sum::<f32>().min(1.0)
     };
     candidates.iter().map(score).collect()
 }
@@ -46,7 +47,7 @@ mod tests {
     }
 
     #[test]
-    fn two_likely_photons_stay_two_and_distant_ones_keep_their_chances() {
+    fn two_likely_photons_stay_two_and_distant_ones_keep_their_probabilities() {
         assert_eq!(scored(&[(0.0, 0.95), (8.0, 0.9), (-40.0, 0.3)]), [100.0, 85.0, 30.0]);
     }
 }

@@ -6,13 +6,17 @@ use caloscope_core::{Deposits, Event, Geometry, Progress, Result, StableHash, re
 use caloscope_dataset::{Shower, Showers, Source};
 use caloscope_task::evaluate::EventFile;
 
-use super::Compared;
+use super::ComparedFile;
 use crate::comparison::ComparedEvent;
 
-pub fn read(source: &Source, showers: Showers, progress: &dyn Progress) -> Result<(Vec<ComparedEvent>, [Compared; 2])> {
+pub fn read(
+    source: &Source,
+    showers: Showers,
+    progress: &dyn Progress,
+) -> Result<(Vec<ComparedEvent>, [ComparedFile; 2])> {
     let mut files = [0, 1].map(|side| {
         let path = source.files[side].path.display().to_string();
-        Compared {
+        ComparedFile {
             file: EventFile { path, origin: showers.origins()[side].clone() },
             events: 0,
             empty: 0,

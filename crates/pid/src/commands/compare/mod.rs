@@ -16,7 +16,10 @@ use network::NetworkDiscriminator;
 use serde::Serialize;
 
 use crate::{
-    comparison::{ComparedEvent, Contrast, Discriminator, Group, Groups, Measured, Quantities, TreeDiscriminator},
+    comparison::{
+        ComparedEvent, Discriminator, EventQuantities, Group, MatchedGroups, SampleDifference, TreeDiscriminator,
+        ValueWithError,
+    },
     recipes::BDT,
 };
 
@@ -43,14 +46,14 @@ pub struct Comparison {
     #[serde(skip)]
     pub page: String,
     pub detector: String,
-    pub files: [Compared; 2],
+    pub files: [ComparedFile; 2],
     pub groups: Vec<GroupResult>,
     /// The groups' mean, each weighted by 1 / (1/a + 1/b) for its a and b events in the two files.
     pub auc: Vec<Auc>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Compared {
+pub struct ComparedFile {
     #[serde(flatten)]
     pub file: EventFile,
     pub events: usize,
@@ -102,11 +105,11 @@ pub fn compare(
     let folder = target.map(|target| target.folder(&source.paths())).transpose()?;
     let showers = source.showers(None)?;
     let geometry = showers.geometry().clone();
-    let quantities = Quantities::of(geometry.grid_for("compare")?.grid());
-    let trees = TreeDiscriminator(&quantities);
+    let quantities = EventQuantities::of(geometry.grid_for("compare")?.grid());
+    let trees = TreeDiscriminator { quantities: &quantities };
     let networks = NetworkDiscriminator::all(settings, &geometry, progress)?;
     let (events, mut files) = events::read(source, showers, progress)?;
-    let Groups { groups, unmatched } = Groups::of(events);
+    let MatchedGroups { groups, unmatched } = MatchedGroups::of(events);
     files.iter_mut().zip(unmatched).for_each(|(file, unmatched)| file.unmatched = unmatched);
     if groups.is_empty() {
         refuse!(
@@ -119,10 +122,13 @@ pub fn compare(
     let mut results: Vec<_> = groups.iter().map(GroupResult::new).collect();
     let mut auc = Vec::new();
     let networks = networks.iter().map(|network| (network.name(), network as &dyn Discriminator));
-    for (model, judge) in [(BDT, &trees as &dyn Discriminator)].into_iter().chain(networks) {
-        let found = cross_validate(&groups, model, judge, progress)?;
-        results.iter_mut().zip(&found).for_each(|(group, &auc)| group.auc.push(Auc { model, estimate: estimate(auc) }));
-        auc.push(Auc { model, estimate: estimate(mean(&groups, &found)) });
+    for (model, discriminator) in [(BDT, &trees as &dyn Discriminator)].into_iter().chain(networks) {
+        let group_aucs = cross_validate(&groups, model, discriminator, progress)?;
+        results
+            .iter_mut()
+            .zip(&group_aucs)
+            .for_each(|(group, &auc)| group.auc.push(Auc { model, estimate: estimate(auc) }));
+        auc.push(Auc { model, estimate: estimate(mean_auc(&groups, &group_aucs)) });
     }
     let mut comparison = Comparison {
         report: target.map(|target| target.path.join("index.html").display().to_string()),
@@ -144,9 +150,9 @@ pub fn compare(
 fn cross_validate(
     groups: &[Group],
     model: &str,
-    judge: &dyn Discriminator,
+    discriminator: &dyn Discriminator,
     progress: &dyn Progress,
-) -> Result<Vec<Measured>> {
+) -> Result<Vec<ValueWithError>> {
     let total: usize = groups.iter().flat_map(Group::counts).sum();
     let mut done = 0;
     progress.start(&format!("Telling the files apart with {model}"), Some(total as u64));
@@ -154,27 +160,27 @@ fn cross_validate(
         done += events as u64;
         progress.reach(done)
     };
-    groups.iter().map(|group| group.auc(judge, &mut advance)).collect()
+    groups.iter().map(|group| group.auc(discriminator, &mut advance)).collect()
 }
 
 /// A group counts by the inverse of the variance that its AUC has if the files are alike.
-fn mean(groups: &[Group], aucs: &[Measured]) -> Measured {
+fn mean_auc(groups: &[Group], aucs: &[ValueWithError]) -> ValueWithError {
     let weight = |group: &Group| 1.0 / group.counts().iter().map(|&count| 1.0 / count as f64).sum::<f64>();
     let known = groups.iter().map(weight).zip(aucs).filter(|(_, auc)| auc.value.is_finite());
     let total: f64 = known.clone().map(|(weight, _)| weight).sum();
-    Measured {
+    ValueWithError {
         value: known.clone().map(|(weight, auc)| weight * auc.value).sum::<f64>() / total,
         error: known.map(|(weight, auc)| (weight * auc.error).powi(2)).sum::<f64>().sqrt() / total,
     }
 }
 
-fn estimate(Measured { value, error }: Measured) -> Estimate {
+fn estimate(ValueWithError { value, error }: ValueWithError) -> Estimate {
     Estimate::with_error(value, error)
 }
 
 impl GroupResult {
     fn new(group: &Group) -> Self {
-        let difference = |Contrast { sides: [a, b], difference }| Difference {
+        let difference = |SampleDifference { sides: [a, b], difference }| Difference {
             a: estimate(a),
             b: estimate(b),
             relative: estimate(difference),
@@ -220,14 +226,14 @@ impl Comparison {
         let of_group = |group: &GroupResult| {
             row(&group.name, group.figures().map(|figure| figure.relative.in_percent()), &group.auc)
         };
-        let mean = (self.groups.len() > 1).then(|| row("mean", Default::default(), &self.auc));
+        let mean_auc = (self.groups.len() > 1).then(|| row("mean", Default::default(), &self.auc));
         let aucs = self.auc.iter().map(|auc| format!("AUC, {}", auc.model));
         let columns = FIGURES.map(|(name, _)| format!("{name} [%]")).into_iter().chain(aucs);
-        Table::new(["Events of", "Quantity"], columns, self.groups.iter().map(of_group).chain(mean))
+        Table::new(["Events of", "Quantity"], columns, self.groups.iter().map(of_group).chain(mean_auc))
     }
 }
 
-impl Compared {
+impl ComparedFile {
     fn counts(&self) -> String {
         let left_out =
             [(self.empty, "without hits or weight"), (self.unmatched, "of a kind that the other file lacks")];

@@ -8,13 +8,13 @@ use caloscope_task::model::from_network_error;
 
 use super::CompareSettings;
 use crate::{
-    Architecture, Blueprint, Labelled, LabelledExamples,
+    Architecture, Blueprint, LabelledExamples, LabelledShower,
     comparison::{ComparedEvent, Discriminator},
     recipes::BDT,
 };
 
 const EPOCHS: usize = 10;
-/// One in so many of a fold's training events picks its best epoch.
+/// One in so many of a fold's training events is set aside to choose the best epoch.
 const VALIDATION_SHARE: usize = 8;
 
 pub struct NetworkDiscriminator<'a> {
@@ -24,7 +24,7 @@ pub struct NetworkDiscriminator<'a> {
     settings: &'a CompareSettings,
     progress: &'a dyn Progress,
     /// The events that it has scored.
-    done: Cell<u64>,
+    scored_events: Cell<u64>,
 }
 
 impl<'a> NetworkDiscriminator<'a> {
@@ -34,7 +34,7 @@ impl<'a> NetworkDiscriminator<'a> {
             let graph =
                 architecture.graph(&Blueprint { geometry, classes: 2, design: architecture.design, showers: &[] })?;
             let grid = geometry.grid();
-            Ok(Self { architecture, graph, grid, settings, progress, done: Cell::new(0) })
+            Ok(Self { architecture, graph, grid, settings, progress, scored_events: Cell::new(0) })
         };
         let names: Vec<_> = settings.models.iter().filter(|name| !name.eq_ignore_ascii_case(BDT)).collect();
         if names.is_empty() && settings.epochs.is_some() {
@@ -49,10 +49,10 @@ impl<'a> NetworkDiscriminator<'a> {
 
     /// The published settings are made for hundreds of epochs, and would learn nothing in a few.
     fn training(&self) -> Training {
-        let own = self.architecture.training;
+        let defaults = self.architecture.training;
         Training {
             optimiser: Optimiser::AdamW,
-            rate: if own.optimiser == Optimiser::AdamW { own.rate } else { 1e-3 },
+            rate: if defaults.optimiser == Optimiser::AdamW { defaults.rate } else { 1e-3 },
             schedule: Schedule::OneCycle,
             batch: 32,
             epochs: self.settings.epochs.map_or(EPOCHS, usize::from),
@@ -63,8 +63,11 @@ impl<'a> NetworkDiscriminator<'a> {
 
 impl Discriminator for NetworkDiscriminator<'_> {
     fn score(&self, training: &[(&ComparedEvent, f32)], held_out: &[&ComparedEvent]) -> Result<Vec<f32>> {
-        let labelled =
-            |event: &ComparedEvent, weight| Labelled { deposits: event.deposits.clone(), class: event.side, weight };
+        let labelled = |event: &ComparedEvent, weight| LabelledShower {
+            deposits: event.deposits.clone(),
+            class: event.side,
+            weight,
+        };
         let showers: Vec<_> = training.iter().map(|&(event, weight)| labelled(event, weight)).collect();
         // They come in the order of their families, which is as good as shuffled.
         let (validation, training) = showers.split_at(showers.len().div_ceil(VALIDATION_SHARE));
@@ -82,14 +85,19 @@ impl Discriminator for NetworkDiscriminator<'_> {
             events_id: 0,
         };
         let mut watch = |_: caloscope_nn::TrainingProgress| {
-            self.progress.reach(self.done.get()).map_or(ControlFlow::Break(()), ControlFlow::Continue)
+            self.progress.reach(self.scored_events.get()).map_or(ControlFlow::Break(()), ControlFlow::Continue)
         };
         let trained = trainer.train(&training, &validation, &mut watch).map_err(from_network_error)?;
-        self.done.update(|done| done + held_out.len() as u64);
+        self.scored_events.update(|scored_events| scored_events + held_out.len() as u64);
 
         let showers: Vec<_> = held_out.iter().map(|event| labelled(event, 1.0)).collect();
         let (batch, _) =
             LabelledExamples { grid: self.grid, showers: &showers }.batch(&Vec::from_iter(0..showers.len()), 0);
-        Ok(device.predictor(graph, &trained.weights).predict(&batch).chunks(2).map(|two| two[1] - two[0]).collect())
+        Ok(device
+            .predictor(graph, &trained.weights)
+            .predict(&batch)
+            .chunks(2)
+            .map(|logits| logits[1] - logits[0])
+            .collect())
     }
 }

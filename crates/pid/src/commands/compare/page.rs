@@ -6,13 +6,13 @@ use caloscope_report::{Axis, Plot, Point, Report, Series, Shape};
 use super::{Comparison, SIDES, estimate};
 use crate::{
     VARIABLES,
-    comparison::{Distribution, Group, Quantities},
+    comparison::{Distribution, EventQuantities, Group},
 };
 
 pub fn report(
     comparison: &Comparison,
     groups: &[Group],
-    quantities: &Quantities,
+    quantities: &EventQuantities,
     label: Option<&str>,
 ) -> Result<Report> {
     let mut report = Report::new(&format!("Two samples of showers in {}", comparison.detector), label);
@@ -34,7 +34,7 @@ pub fn report(
         report.heading(&group.name);
         for distribution in group.distributions(quantities) {
             let (plot, caption) = plot(&group.name, &names, is_simulated, &distribution);
-            report.plot_with_ratio(&format!("{}-{number}", distribution.name), &plot, caption)?;
+            report.plot_with_ratio(&format!("{}-{number}", distribution.name), &plot, &caption)?;
         }
     }
     Ok(report)
@@ -45,21 +45,25 @@ fn plot(
     names: &[String; 2],
     is_simulated: [bool; 2],
     Distribution { name, bins, sides }: &Distribution,
-) -> (Plot, &'static str) {
-    let shares = Axis::linear("Share of events");
+) -> (Plot, String) {
+    let shares = Axis::linear("Fraction of events per bin");
     let (x, y, caption) = match *name {
-        "hit_energy" => ("Hit energy [MeV]", Axis::log("Hits per event"), "The spectrum of the hits, and B over A."),
-        "longitudinal" => ("Layer", Axis::log("Energy per event [MeV]"), "The longitudinal profile, and B over A."),
+        "hit_energy" => ("Hit energy [MeV]", Axis::log("Hits per event and bin"), "The spectrum of the hits."),
+        "longitudinal" => ("Layer", Axis::log("Energy per event [MeV]"), "The longitudinal profile."),
         "radial" => (
             "Distance from the axis [mm]",
             Axis::log("Energy per event [MeV]"),
-            "The radial profile around each event's centre of gravity, or in one layer its highest cell; and B over A.",
+            "The radial profile around each event's centre of gravity, or in one layer its highest cell.",
         ),
-        "energy" => ("Total energy [MeV]", shares, "The sum of all hits, and B over A."),
-        "highest_cell" => ("Highest cell [MeV]", shares, "The energy of the highest cell, and B over A."),
+        "energy" => ("Total energy [MeV]", shares, "The sum of all hits."),
+        "highest_cell" => ("Highest cell [MeV]", shares, "The energy of the highest cell."),
         name => {
             let variable = VARIABLES.iter().find(|variable| variable.name == name);
-            (variable.map_or(name, |variable| variable.label), shares, "A shower variable, and B over A.")
+            (
+                variable.map_or(name, |variable| variable.label),
+                shares,
+                variable.map_or("", |variable| variable.definition),
+            )
         }
     };
     let series = [0, 1].map(|side| {
@@ -67,7 +71,15 @@ fn plot(
         let points = sides[side].iter().enumerate().map(point).collect();
         // As is usual, simulation is a histogram and data are points.
         let shape = if is_simulated[side] { Shape::Steps(bins.width) } else { Shape::Markers };
-        Series { name: names[side].clone(), style: side, shape, points }
+        let style = match is_simulated {
+            [true, false] => [Series::SIMULATION_STYLE, Series::DATA_STYLE][side],
+            [false, true] => [Series::DATA_STYLE, Series::SIMULATION_STYLE][side],
+            _ => side,
+        };
+        Series { name: names[side].clone(), style, shape, points }
     });
-    (Plot { title: title.to_owned(), x: bins.axis(x), y, series: series.into() }, caption)
+    (
+        Plot { title: title.to_owned(), x: bins.axis(x), y, series: series.into() },
+        format!("{caption} The lower panel is B over A, and its band is the error of A."),
+    )
 }

@@ -12,18 +12,18 @@ const MAX_PIXELS: f32 = 1e8;
 
 /// A format for figures.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Picture {
+pub enum ImageFormat {
     Svg,
     Png,
     /// Its text is drawn as outlines, so it needs no font.
     Pdf,
 }
 
-impl Picture {
+impl ImageFormat {
     /// The format that an extension in lower case names.
     pub fn of(extension: &str) -> Result<Self> {
         let known = [("svg", Self::Svg), ("png", Self::Png), ("pdf", Self::Pdf)];
-        let found = known.into_iter().find(|&(name, _)| name == extension).map(|(_, picture)| picture);
+        let found = known.into_iter().find(|&(name, _)| name == extension).map(|(_, format)| format);
         found.ok_or_else(|| invalid!("not a format for a figure. Give «output» a name that ends in .svg, .png or .pdf"))
     }
 

@@ -6,13 +6,13 @@ use caloscope_core::{Progress, Result, Silent};
 const STEPS_BETWEEN_CHECKS: u64 = 512;
 
 /// Counts small steps of work, and now and then asks whether to go on.
-pub struct Interrupter<'a> {
+pub struct InterruptCheck<'a> {
     progress: &'a dyn Progress,
     events_done: u64,
     steps: u64,
 }
 
-impl<'a> Interrupter<'a> {
+impl<'a> InterruptCheck<'a> {
     /// `progress` goes on showing `events_done`.
     pub fn new(progress: &'a dyn Progress, events_done: u64) -> Self {
         Self { progress, events_done, steps: 0 }

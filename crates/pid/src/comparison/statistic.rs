@@ -1,4 +1,4 @@
-//! Errors from each event's influence on a figure, which is how far the figure would move without it.
+//! Errors from each event's influence on a statistic, which is how far the statistic would move without it.
 //!
 //! The variance is the sum of the squared influences. Those of one family add up first, so copies of an event do not
 //! shrink an error, and an event that is in both samples cancels in their difference.
@@ -7,22 +7,24 @@ use std::collections::HashMap;
 
 use super::Group;
 
-/// NaN where there are too few events.
+/// The error, or both numbers, are NaN where there are too few events.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Measured {
+pub struct ValueWithError {
     pub value: f64,
     pub error: f64,
 }
 
-pub struct Figure {
+/// A number that is computed from a group's events, such as a mean.
+pub struct Statistic {
     pub value: f64,
     /// One for each event of a group.
     pub influences: Vec<f64>,
 }
 
-impl Figure {
+impl Statistic {
     pub fn mean(values: &[f64], weights: &[f64]) -> Self {
-        let (total, events) = (weights.iter().sum::<f64>(), values.iter().zip(weights));
+        let total = weights.iter().sum::<f64>();
+        let events = values.iter().zip(weights);
         let value = events.clone().map(|(x, weight)| weight * x).sum::<f64>() / total;
         Self { value, influences: events.map(|(x, weight)| weight * (x - value) / total).collect() }
     }
@@ -46,27 +48,37 @@ impl Figure {
     }
 }
 
+/// Sums over the events of one side in one slice.
+#[derive(Clone, Copy, Default)]
+struct SliceSums {
+    influence: f64,
+    weight: f64,
+}
+
 impl Group {
-    pub(super) fn measured(&self, Figure { value, influences }: Figure) -> Measured {
-        // Each slice's share of the weight is fixed, so only what varies within a slice counts.
-        let place = |event: usize| (self.slices[event], self.events[event].side);
-        let mut totals = HashMap::<_, [f64; 2]>::new();
-        for (event, (influence, specimen)) in influences.iter().zip(&self.events).enumerate() {
-            let [influences, weights] = totals.entry(place(event)).or_default();
-            (*influences, *weights) = (*influences + influence, *weights + specimen.weight);
+    /// Turns the influences of a statistic into its error.
+    pub(super) fn with_error(&self, Statistic { value, influences }: Statistic) -> ValueWithError {
+        let slice_and_side = |event: usize| (self.slices[event], self.events[event].side);
+        let mut slices = HashMap::<_, SliceSums>::new();
+        for (index, (influence, event)) in influences.iter().zip(&self.events).enumerate() {
+            let sums = slices.entry(slice_and_side(index)).or_default();
+            sums.influence += influence;
+            sums.weight += event.weight;
         }
-        let within = |event: usize| {
-            let [total, weight] = totals[&place(event)];
-            influences[event] - total * self.events[event].weight / weight
+        // Each slice's share of the weight is fixed, so only what varies within a slice counts.
+        let influence_within_slice = |event: usize| {
+            let sums = slices[&slice_and_side(event)];
+            influences[event] - sums.influence * self.events[event].weight / sums.weight
         };
-        let (mut variance, mut first) = (0.0, 0);
+        let mut variance = 0.0;
+        let mut first = 0;
         for family in self.events.chunk_by(|a, b| a.family == b.family) {
-            variance += (first..first + family.len()).map(within).sum::<f64>().powi(2);
+            variance += (first..first + family.len()).map(influence_within_slice).sum::<f64>().powi(2);
             first += family.len();
         }
-        // What is left of influences that cancel is rounding.
+        // Influences that cancel leave a rounding error, which is no uncertainty.
         let rounding = 1e-9 * influences.iter().map(|influence| influence * influence).sum::<f64>();
         let error = if variance < rounding { 0.0 } else { variance.sqrt() };
-        Measured { value, error: if self.counts().contains(&1) { f64::NAN } else { error } }
+        ValueWithError { value, error: if self.counts().contains(&1) { f64::NAN } else { error } }
     }
 }

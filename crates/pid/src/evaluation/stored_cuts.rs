@@ -22,7 +22,7 @@ pub struct StoredCut {
 impl ScoredSample {
     pub(super) fn stored_cuts(&self, model: &ModelScores) -> Vec<StoredCut> {
         let classes = model.scores.classes();
-        let judge = |cut: &Cut| {
+        let measure_cut = |cut: &Cut| {
             let mut shares = BTreeMap::<&str, Fraction>::new();
             for ((class, weight), passes) in self.sample.events().zip(model.scores.passing(cut)) {
                 shares.entry(class).or_default().add(passes, weight);
@@ -33,6 +33,6 @@ impl ScoredSample {
                 passing: shares.into_iter().map(|(class, share)| (class.to_owned(), Estimate::share(&share))).collect(),
             }
         };
-        model.cuts.iter().filter(|cut| classes[cut.class] == self.signal).map(judge).collect()
+        model.cuts.iter().filter(|cut| classes[cut.class] == self.signal).map(measure_cut).collect()
     }
 }

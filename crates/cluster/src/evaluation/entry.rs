@@ -8,24 +8,24 @@ use caloscope_task::{
 
 use crate::{
     Cluster, FindClusters, Finder,
-    metrics::{Interrupter, Tally},
+    metrics::{FinderMetrics, InterruptCheck},
 };
 
 /// So many events are matched again at each cut.
 const SCANNED_EVENTS: usize = 3000;
 
 /// One entry's sums over all events.
-pub struct FinderTally {
+pub struct EntryMetrics {
     pub name: String,
     pub style: usize,
     pub settings: Option<String>,
-    pub tally: Tally,
+    pub metrics: FinderMetrics,
     /// From a loose cut to a tight one; none for another tool's clusters.
-    pub cuts: Vec<Tally>,
+    pub cuts: Vec<FinderMetrics>,
     /// The events that are far beyond those that it learned from.
     pub out_of_range: usize,
     events: usize,
-    empty: Tally,
+    empty: FinderMetrics,
     columns: ClusterColumns,
 }
 
@@ -62,8 +62,8 @@ fn finder_of(entry: &Entry) -> Result<Option<&Finder>> {
     entry.model.as_ref().map(|model| model.runner_of(&FindClusters)).transpose()
 }
 
-impl FinderTally {
-    pub fn new(entry: &Entry, empty: &Tally) -> Result<Self> {
+impl EntryMetrics {
+    pub fn new(entry: &Entry, empty: &FinderMetrics) -> Result<Self> {
         if entry.results.as_ref().is_some_and(|results| results.is_by_row()) {
             refuse!("{} needs a column `event`, since an event can have any number of clusters", entry.name);
         }
@@ -71,7 +71,7 @@ impl FinderTally {
             name: entry.name.clone(),
             style: entry.style,
             settings: finder_of(entry)?.and_then(Finder::settings),
-            tally: empty.clone(),
+            metrics: empty.clone(),
             cuts: Vec::new(),
             out_of_range: 0,
             events: 0,
@@ -83,7 +83,7 @@ impl FinderTally {
     /// `entry` is its number among the entries of `events`.
     pub fn add(&mut self, entry: usize, batch: &HeldOutBatch, events: &HeldOutEvents) -> Result<()> {
         events.progress.reach(events.read())?;
-        let interrupter = &mut Interrupter::new(events.progress, events.read());
+        let interrupt = &mut InterruptCheck::new(events.progress, events.read());
         let results = events.results(entry, batch);
         let cells: Vec<_> = batch.showers.iter().map(|shower| shower.deposits.cells()).collect();
         let mut scanned = Vec::new();
@@ -104,9 +104,9 @@ impl FinderTally {
             {
                 refuse!("{place}: {} has a cluster with a gap. An event without clusters needs no row", self.name);
             }
-            self.tally.add(photons, &clusters, interrupter).at(&place)?;
-            for (cut, tally) in self.cuts.iter_mut().enumerate().filter(|_| number < scanned.len()) {
-                tally.add(photons, scanned[number].get(cut).map_or(&[], Vec::as_slice), interrupter).at(&place)?;
+            self.metrics.add(photons, &clusters, interrupt).at(&place)?;
+            for (cut, metrics) in self.cuts.iter_mut().enumerate().filter(|_| number < scanned.len()) {
+                metrics.add(photons, scanned[number].get(cut).map_or(&[], Vec::as_slice), interrupt).at(&place)?;
             }
         }
         Ok(())
