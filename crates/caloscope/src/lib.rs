@@ -27,7 +27,7 @@
 //!
 //! ```ignore,standalone_crate
 //! # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));
-//! use caloscope::{Detector, Silent, Target, simulate, simulation::{Method, Request}};
+//! use caloscope::{Detector, Silent, Target, simulate, simulation::{SimulationMethod, Request}};
 //!
 //! let detector = Detector::open("ahcal")?;
 //! let request = Request {
@@ -37,7 +37,7 @@
 //!     energies: vec!["1GeV..2GeV".parse()?],
 //!     events: 10,
 //!     seed: 1.into(),
-//!     method: Method::Full,
+//!     method: SimulationMethod::Full,
 //! };
 //! assert_eq!(simulate(&request, &Target::new("soft.parquet"), &Silent)?.events, 20);
 //! # Ok::<(), caloscope::Error>(())

@@ -6,7 +6,7 @@ use caloscope_core::{Event, Origin, Progress, Result};
 use caloscope_io::{Destination, EventWriter, Header};
 use serde::Serialize;
 
-use crate::{Events, Source};
+use crate::{EventBatches, Source};
 
 #[derive(Debug, Serialize)]
 pub struct Converted {
@@ -19,7 +19,7 @@ pub struct Converted {
 pub fn convert<'a>(source: &Source, target: impl Into<Destination<'a>>, progress: &dyn Progress) -> Result<Converted> {
     let target = target.into();
     let output = target.open(&source.paths())?;
-    let batches = Events::open(source, None)?;
+    let batches = EventBatches::open(source, None)?;
     let header = Header { detector: batches.detector().cloned(), origin: common_origin(&batches) };
     let mut writer = EventWriter::create(output, &header)?;
     writer.expect(batches.fields());
@@ -51,7 +51,7 @@ pub fn convert<'a>(source: &Source, target: impl Into<Destination<'a>>, progress
 }
 
 /// How the events were simulated, if all files that have any say the same.
-fn common_origin(events: &Events) -> Option<Origin> {
+fn common_origin(events: &EventBatches) -> Option<Origin> {
     let files = events.contents().iter().filter(|contents| contents.events() != Some(0));
     let mut origins = files.map(|contents| &contents.header.origin);
     let first = origins.next()?;

@@ -15,8 +15,8 @@ use crate::{
 
 /// Every event of a source, in order and in batches of bounded size. Nothing follows an error.
 ///
-/// Unlike [`Showers`](crate::Showers), it may have no detector. Its showers then have no cells.
-pub struct Events {
+/// Unlike [`ShowerBatches`](crate::ShowerBatches), it may have no detector. Its showers then have no cells.
+pub struct EventBatches {
     source: Source,
     layout: Layout,
     contents: Vec<Contents>,
@@ -41,7 +41,7 @@ struct OpenFile {
     bad_events: u64,
 }
 
-impl Events {
+impl EventBatches {
     pub fn open(source: &Source, model_detector: Option<&Geometry>) -> Result<Self> {
         if source.files.is_empty() {
             refuse!("there is no file to read. Name one, such as showers.parquet");
@@ -222,7 +222,7 @@ impl Events {
     }
 }
 
-impl Iterator for Events {
+impl Iterator for EventBatches {
     type Item = Result<Vec<Shower>>;
 
     fn next(&mut self) -> Option<Self::Item> {

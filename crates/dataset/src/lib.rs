@@ -1,7 +1,7 @@
 //! The way from users' files to checked and labelled showers, which every command shares.
 //!
-//! A [`Source`] names the files and says what they do not say themselves. It opens as [`Showers`], whose events come
-//! with their cells, or as [`Events`] where there may be no detector. Opening settles the detector (`detector`) and tries
+//! A [`Source`] names the files and says what they do not say themselves. It opens as [`ShowerBatches`], whose events come
+//! with their cells, or as [`EventBatches`] where there may be no detector. Opening settles the detector (`detector`) and tries
 //! the first events of every file (`checks`). Reading then adds labels and true photons from second tables (`joins`).
 //! [`inspect`] and [`convert`] are the two commands that need nothing else.
 //!
@@ -28,8 +28,8 @@ mod source;
 
 pub use caloscope_io::{Axes, CellIdEncoding, ColumnNames, Coordinates, FirstIndex, PointCloudOrder, StatedUnits};
 pub use checks::deposits_in_memory;
-pub use events::Events;
+pub use events::EventBatches;
 pub use options::Options;
-pub use showers::{Shower, Showers};
+pub use showers::{Shower, ShowerBatches};
 pub use skipped::{BadEvents, SkipLog, Skipped};
 pub use source::{Input, Source};

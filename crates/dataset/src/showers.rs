@@ -3,7 +3,7 @@
 use caloscope_core::{Deposits, Event, Geometry, Origin, Progress, Result};
 use caloscope_io::Field;
 
-use crate::Events;
+use crate::EventBatches;
 
 /// A larger share of noise in the crystals' energy makes clusters too energetic.
 const MAX_NOISE_SHARE: f64 = 0.05;
@@ -19,14 +19,14 @@ pub struct Shower {
 }
 
 /// Every event of a source with a detector, in order and in batches of bounded size. Nothing follows an error.
-pub struct Showers {
-    events: Events,
+pub struct ShowerBatches {
+    events: EventBatches,
     geometry: Geometry,
     origins: Vec<Option<Origin>>,
 }
 
-impl Showers {
-    pub(crate) fn new(events: Events, geometry: Geometry) -> Self {
+impl ShowerBatches {
+    pub(crate) fn new(events: EventBatches, geometry: Geometry) -> Self {
         let origins = events.contents().iter().map(|contents| contents.header.origin.clone()).collect();
         Self { events, geometry, origins }
     }
@@ -67,7 +67,7 @@ impl Showers {
     }
 }
 
-impl Iterator for Showers {
+impl Iterator for ShowerBatches {
     type Item = Result<Vec<Shower>>;
 
     fn next(&mut self) -> Option<Self::Item> {

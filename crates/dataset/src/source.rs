@@ -6,7 +6,8 @@ use caloscope_core::{Detector, Geometry, Result, refuse};
 use caloscope_io::{Layout, MemoryTable, Storage};
 
 use crate::{
-    Axes, CellIdEncoding, ColumnNames, Coordinates, Events, FirstIndex, PointCloudOrder, Showers, SkipLog, StatedUnits,
+    Axes, CellIdEncoding, ColumnNames, Coordinates, EventBatches, FirstIndex, PointCloudOrder, ShowerBatches, SkipLog,
+    StatedUnits,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -79,8 +80,8 @@ impl Source {
     }
 
     /// Opens and checks every file. The detector is this source's, else the files', else the model's.
-    pub fn showers(&self, model_detector: Option<&Geometry>) -> Result<Showers> {
-        let events = Events::open(self, model_detector)?;
+    pub fn showers(&self, model_detector: Option<&Geometry>) -> Result<ShowerBatches> {
+        let events = EventBatches::open(self, model_detector)?;
         let Some(detector) = events.geometry().cloned() else {
             let known = Detector::built_in_names().collect::<Vec<_>>().join(", ");
             let path = self.files[0].path.display();
@@ -88,12 +89,12 @@ impl Source {
                 "{path} does not say which detector it is from. Add «detector» with {known}, points or a .toml file"
             );
         };
-        Ok(Showers::new(events, detector))
+        Ok(ShowerBatches::new(events, detector))
     }
 
     /// The detector, where the source or its files name one, and whether the events have true photons.
     pub fn peek(&self) -> Result<(Option<Geometry>, bool)> {
-        let events = Events::open(self, None)?;
+        let events = EventBatches::open(self, None)?;
         Ok((events.geometry().cloned(), events.fields().contains(&caloscope_io::Field::TrueEnergy)))
     }
 

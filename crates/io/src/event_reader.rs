@@ -11,7 +11,7 @@ use crate::{
     formats::{Format, OpenedFile, UserNames},
     names::{Selection, no_column},
     panics::contain,
-    plan::Plan,
+    plan::ReadPlan,
 };
 
 /// What a file holds, whether or not that makes events.
@@ -112,21 +112,21 @@ impl EventReader {
     /// The file's extension picks the format.
     pub fn open<'a>(storage: impl Into<Storage<'a>>, layout: &Layout) -> Result<Self> {
         let storage = storage.into();
-        Self::new(storage, layout, Plan::events).at(storage)
+        Self::new(storage, layout, ReadPlan::events).at(storage)
     }
 
     /// Reads a table with a row an event and some of [`Field::LABELS`], as events without hits.
     pub fn open_labels(path: &Path, tree: Option<&str>, layout: &Layout) -> Result<Self> {
-        Self::new(path.into(), &layout.for_second_table(tree), Plan::labels).at(path.display())
+        Self::new(path.into(), &layout.for_second_table(tree), ReadPlan::labels).at(path.display())
     }
 
     /// Reads a table of true photons, as events with a hit for each.
     pub fn open_photons(path: &Path, tree: Option<&str>, layout: &Layout) -> Result<Self> {
         let layout = Layout { units: layout.units.for_photons(), ..layout.for_second_table(tree) };
-        Self::new(path.into(), &layout, Plan::photons).at(path.display())
+        Self::new(path.into(), &layout, ReadPlan::photons).at(path.display())
     }
 
-    fn new(storage: Storage, layout: &Layout, make_plan: fn(&[Table], &Layout) -> Result<Plan>) -> Result<Self> {
+    fn new(storage: Storage, layout: &Layout, make_plan: fn(&[Table], &Layout) -> Result<ReadPlan>) -> Result<Self> {
         let (_, OpenedFile { header, axes, tables, read }) = open(storage, layout)?;
         let detector = layout.detector.clone().or_else(|| header.detector.clone());
         let layout = Layout { detector, axes: layout.axes.or(axes), ..layout.clone() };

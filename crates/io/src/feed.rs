@@ -18,7 +18,7 @@ use crate::{
     },
     names::Selection,
     panics::contain,
-    plan::{Packing, Plan},
+    plan::{Packing, ReadPlan},
 };
 
 pub struct Feed {
@@ -39,7 +39,7 @@ pub struct Feed {
 impl Feed {
     /// `read` starts on some columns of the plan's table.
     pub fn new(
-        plan: &Plan,
+        plan: &ReadPlan,
         table: &Table,
         layout: &Layout,
         mut read: impl FnMut(&Selection) -> Result<Box<dyn BlockReader>>,

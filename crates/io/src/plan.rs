@@ -38,7 +38,7 @@ pub enum Packing {
     PointCloud(PointCloud),
 }
 
-pub struct Plan {
+pub struct ReadPlan {
     /// The table's place among those of its file.
     pub table: usize,
     pub packing: Packing,
@@ -52,7 +52,7 @@ pub struct Plan {
     pub energy_unit: Unit,
 }
 
-impl Plan {
+impl ReadPlan {
     fn new(packing: Packing, hit_columns: Selection, event_columns: Selection) -> Self {
         let energy_unit = Unit::MEV;
         Self { table: 0, packing, hit_columns, event_columns, particle_columns: None, cell_ids: None, energy_unit }

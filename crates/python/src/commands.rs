@@ -6,7 +6,7 @@ use caloscope::{
     CompareSettings, Detector, DisplaySettings, EvaluationSettings, ModelChoice, Options, OtherResults, PlainTable,
     REGISTRY, Result, Seed, StudySettings, TrainingSettings,
     reading::inspect::list,
-    simulation::{Method, Request},
+    simulation::{Request, SimulationMethod},
     studies::{Extent, Place, simulate_on},
 };
 use pyo3::prelude::*;
@@ -70,7 +70,7 @@ pub fn simulate(
             energies: options.energies.iter().map(|energy| parse("energy", energy)).collect::<Result<_>>()?,
             events: options.events,
             seed: Seed { number: options.seed, reserved: options.reserved },
-            method: if options.fast { Method::Fast } else { Method::Full },
+            method: if options.fast { SimulationMethod::Fast } else { SimulationMethod::Full },
         };
         let target = source.target(output);
         match farm {

@@ -37,7 +37,7 @@ mod writing;
 pub use geant4::Geant4;
 pub use mixing::Mixer;
 pub use names::LIBRARY_VERSION;
-pub use plan::{Method, Request};
+pub use plan::{Request, SimulationMethod};
 pub use response::Readout;
 pub use simulation::Simulation;
 pub use spectrum::Spectrum;

@@ -7,17 +7,17 @@
 use caloscope_core::{Beam, Pileup, Response, Seed};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::Method;
+use crate::SimulationMethod;
 
 /// Raise it only when the showers in a library change. Models then rightly take it for another library.
 pub const LIBRARY_VERSION: u32 = 3;
 
 /// Is in the name of each of a run's streams. Runs that differ in it share no shower, so one can test a model that the
 /// other trained.
-pub fn run_conditions(method: Method, beam: Beam, response: &Response) -> u64 {
+pub fn run_conditions(method: SimulationMethod, beam: Beam, response: &Response) -> u64 {
     let method = match method {
-        Method::Full => "Full",
-        Method::Fast => "Fast",
+        SimulationMethod::Full => "Full",
+        SimulationMethod::Fast => "Fast",
     };
     xxh3_64(format!("{method} {} {}", beam_text(beam), response_text(response)).as_bytes())
 }
@@ -134,7 +134,8 @@ mod tests {
     fn the_built_in_detectors_keep_their_streams() {
         let conditions = ["ahcal", "ahcal-beam", "bgo", "padme"].map(|name| {
             let detector = Detector::open(name).unwrap();
-            [Method::Full, Method::Fast].map(|method| run_conditions(method, detector.beam(), detector.response()))
+            [SimulationMethod::Full, SimulationMethod::Fast]
+                .map(|method| run_conditions(method, detector.beam(), detector.response()))
         });
         let released = [
             [17640234327718275587, 16482780629437120867],
@@ -148,7 +149,7 @@ mod tests {
     #[test]
     fn the_order_of_dead_cells_changes_no_stream() {
         let conditions =
-            |dead| run_conditions(Method::Full, Beam::default(), &Response { dead, ..Response::default() });
+            |dead| run_conditions(SimulationMethod::Full, Beam::default(), &Response { dead, ..Response::default() });
         assert_eq!(conditions(vec![[0, 1, 2], [3, 0, 0]]), conditions(vec![[3, 0, 0], [0, 1, 2]]));
         assert_ne!(conditions(vec![[0, 1, 2]]), conditions(vec![[0, 2, 1]]));
     }

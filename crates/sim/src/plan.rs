@@ -29,11 +29,11 @@ pub struct Request {
     /// For each particle at each energy.
     pub events: u64,
     pub seed: Seed,
-    pub method: Method,
+    pub method: SimulationMethod,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Method {
+pub enum SimulationMethod {
     /// Geant4 transports every particle.
     #[default]
     Full,
@@ -44,12 +44,12 @@ pub enum Method {
 impl Request {
     /// Of all particles and energies together. It is an error if they cannot be simulated.
     pub fn event_count(&self) -> Result<u64> {
-        Plan::new(self).map(|plan| plan.events)
+        SimulationPlan::new(self).map(|plan| plan.events)
     }
 }
 
 /// A request that has been checked.
-pub struct Plan<'a> {
+pub struct SimulationPlan<'a> {
     pub request: &'a Request,
     pub events: u64,
     source: PrimarySource,
@@ -63,7 +63,7 @@ enum PrimarySource {
     Pileup(PhotonSource),
 }
 
-impl<'a> Plan<'a> {
+impl<'a> SimulationPlan<'a> {
     pub fn new(request: &'a Request) -> Result<Self> {
         let Request { detector, particles, energies, beam, method, .. } = request;
         let (source, beam_count) = if detector.pileup().is_none() {
@@ -95,7 +95,7 @@ impl<'a> Plan<'a> {
             .integer("events", *events)
             .integer("seed", seed.number)
             .integer("reserved", seed.reserved.into())
-            .integer("fast", (*method == Method::Fast).into());
+            .integer("fast", (*method == SimulationMethod::Fast).into());
         let hash = particles.iter().fold(hash, |hash, particle| hash.number("pdg", particle.pdg.into()));
         let limits = energies.iter().map(|spectrum| spectrum.limits());
         limits.fold(hash, |hash, [low, high]| hash.number("low", low).number("high", high)).finish()
@@ -132,7 +132,7 @@ impl<'a> Plan<'a> {
                 let position = [x as f32, y as f32, Track::entrance(detector)];
                 let track = Track { pdg, energy, position, direction: beam.direction().map(|part| part as f32) };
                 let shot = Shot::new(hits_face.then_some(track).into_iter().collect(), random);
-                if *method == Method::Fast { shot.soft_below(soft_limit(energy)) } else { shot }
+                if *method == SimulationMethod::Fast { shot.soft_below(soft_limit(energy)) } else { shot }
             }
             PrimarySource::Pileup(source) => {
                 Shot::new((0..source.count(random)).map(|_| source.photon(detector, random)).collect(), random)
@@ -155,7 +155,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-impl Display for Plan<'_> {
+impl Display for SimulationPlan<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Request { detector, particles, energies, beam, events, .. } = self.request;
         match self.source {
@@ -202,20 +202,20 @@ mod tests {
             beam: Detector::open("ahcal").unwrap().beam(),
             events: 10,
             seed,
-            method: Method::Full,
+            method: SimulationMethod::Full,
         }
     }
 
     fn shots(particles: &str, energies: &str, seed: Seed) -> Vec<Shot> {
         let request = request(particles, energies, seed);
-        let plan = Plan::new(&request).unwrap();
+        let plan = SimulationPlan::new(&request).unwrap();
         (0..plan.events).map(|index| plan.shot(index)).collect()
     }
 
     #[test]
     fn a_request_keeps_its_shots_and_its_identity() {
         let request = request("e-,pi-", "5GeV,2GeV..9GeV", 1.into());
-        let plan = Plan::new(&request).unwrap();
+        let plan = SimulationPlan::new(&request).unwrap();
         let shot =
             "2832556620 2396656824 3710738195 4101822075 0 1\n-211 4407.6885 -6.8176594 25.656887 -2.001 0 0 1\n";
         assert_eq!(plan.shot(7).to_string(), shot);

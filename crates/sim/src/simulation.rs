@@ -6,17 +6,17 @@ use caloscope_core::{Event, Origin, Progress, Result, SplitRatio, StableHash, in
 use rand::Rng;
 
 use crate::{
-    Method, Mixer, Readout, Request,
+    Mixer, Readout, Request, SimulationMethod,
     frozen::{FrozenShowers, ShowerPlacer},
     geant4::{DriverTask, Geant4, Record, Stack},
     journal::{Journal, with_checksum},
     names::LIBRARY_VERSION,
-    plan::Plan,
+    plan::SimulationPlan,
 };
 
 /// A run whose showers exist, on disk. Its events can be read at once.
 pub struct Simulation<'a> {
-    plan: Plan<'a>,
+    plan: SimulationPlan<'a>,
     events: Range<u64>,
     origin: Origin,
     showers: ShowerStore,
@@ -31,8 +31,8 @@ impl<'a> Simulation<'a> {
     /// Has Geant4 make the showers of these events of a request. Unless they are mixed, they go to the file `journal`, from
     /// which the same request resumes if this one does not reach [`Self::finish`].
     pub fn run(request: &'a Request, events: Range<u64>, journal: &Path, progress: &dyn Progress) -> Result<Self> {
-        let plan = Plan::new(request)?;
-        let (origin, showers) = if request.method == Method::Fast && request.detector.pileup().is_some() {
+        let plan = SimulationPlan::new(request)?;
+        let (origin, showers) = if request.method == SimulationMethod::Fast && request.detector.pileup().is_some() {
             let mixer = Mixer::open(&request.detector, request.seed, progress)?;
             (Origin { request: plan.to_string(), ..mixer.origin() }, ShowerStore::Mixed(Box::new(mixer)))
         } else {
@@ -72,7 +72,12 @@ impl<'a> Simulation<'a> {
 }
 
 /// Fills the journal with the events that it lacks, as the detector reads them.
-fn transport(plan: &Plan, events: Range<u64>, path: &Path, progress: &dyn Progress) -> Result<(Origin, Journal)> {
+fn transport(
+    plan: &SimulationPlan,
+    events: Range<u64>,
+    path: &Path,
+    progress: &dyn Progress,
+) -> Result<(Origin, Journal)> {
     let Request { detector, seed, method, .. } = plan.request;
     let stack = Stack::of(detector)?;
     let geant4 = Geant4::find()?;
@@ -83,7 +88,8 @@ fn transport(plan: &Plan, events: Range<u64>, path: &Path, progress: &dyn Progre
         progress.note(&format!("Resuming after the {} events in {}", journal.shots(), path.display()));
     }
 
-    let frozen = (*method == Method::Fast).then(|| FrozenShowers::open(detector, &geant4, progress)).transpose()?;
+    let frozen =
+        (*method == SimulationMethod::Fast).then(|| FrozenShowers::open(detector, &geant4, progress)).transpose()?;
     let stack = frozen.as_ref().map_or(stack, |frozen| Stack { task: DriverTask::HandOver(&frozen.species), ..stack });
     let mut placer = frozen.as_ref().map(|frozen| ShowerPlacer::new(frozen, detector));
     let readout = Readout::new(detector);
@@ -104,7 +110,7 @@ fn transport(plan: &Plan, events: Range<u64>, path: &Path, progress: &dyn Progre
 }
 
 /// A line for the user, and a hash of all that decides the events.
-fn journal_subject(plan: &Plan, events: &Range<u64>, geant4: &Geant4) -> String {
+fn journal_subject(plan: &SimulationPlan, events: &Range<u64>, geant4: &Geant4) -> String {
     let identity = StableHash::new("journal", 1)
         .integer("plan", plan.identity())
         .integer("first event", events.start)
@@ -114,7 +120,7 @@ fn journal_subject(plan: &Plan, events: &Range<u64>, geant4: &Geant4) -> String 
         .integer("library version", LIBRARY_VERSION.into())
         .finish();
     let Request { seed, method, .. } = plan.request;
-    let method = if *method == Method::Fast { "fast" } else { "full" };
+    let method = if *method == SimulationMethod::Fast { "fast" } else { "full" };
     with_checksum(&format!(
         "{plan}\n{method} simulation with Geant4 {}, seed {}\nidentity {identity:016x}",
         geant4.version, seed.number

@@ -3,7 +3,7 @@
 use std::{fmt, fs, path::PathBuf};
 
 use caloscope_core::{Context, Progress, Result, invalid};
-use caloscope_dataset::{Events, Source};
+use caloscope_dataset::{EventBatches, Source};
 use caloscope_io::Target;
 use caloscope_sim::{Request, Simulated, check_target, write_events};
 use caloscope_workflow::{Farm, Plan, Queued};
@@ -52,7 +52,7 @@ pub fn simulate_on(farm: &Farm, request: &Request, target: &Target, progress: &d
 }
 
 fn join(parts: &[PathBuf], request: &Request, target: &Target, progress: &dyn Progress) -> Result<Simulated> {
-    let open = |part: &PathBuf| Events::open(&Source::of([part.join(EVENTS)]), None);
+    let open = |part: &PathBuf| EventBatches::open(&Source::of([part.join(EVENTS)]), None);
     let origin = open(&parts[0])?.contents()[0].header.origin.clone();
     let origin = origin.ok_or_else(|| invalid!("{} is damaged. Delete it", parts[0].display()))?;
     let readers = parts.iter().map(open).collect::<Result<Vec<_>>>()?;

@@ -39,7 +39,7 @@ pub use caloscope_workflow::{
     Farm, FinishedJob, JobCommand, JobId, ListedJob, Megabytes, Minutes, Outcome, PlainName, Queued, Resources,
     Scheduler,
 };
-use caloscope_workflow::{JobKind, Runner};
+use caloscope_workflow::{JobKind, JobRunner};
 pub use farm::farm;
 pub use farm_simulation::{FarmSimulation, simulate_on};
 pub use findings::Findings;
@@ -158,8 +158,8 @@ pub fn run_job(
     runner(&Environment { registry, device: device.clone() }, progress).run(folder)
 }
 
-fn runner<'a>(environment: &'a Environment, progress: &'a dyn Progress) -> Runner<'a, Environment> {
-    Runner { kinds: JOB_KINDS, environment, threads: rayon::current_num_threads(), progress }
+fn runner<'a>(environment: &'a Environment, progress: &'a dyn Progress) -> JobRunner<'a, Environment> {
+    JobRunner { kinds: JOB_KINDS, environment, threads: rayon::current_num_threads(), progress }
 }
 
 fn read_study(registry: &Registry, study: &str) -> Result<String> {

@@ -14,7 +14,7 @@ use crate::{
 };
 
 #[derive(Serialize, Deserialize)]
-pub struct Outline {
+pub struct StudyOutline {
     /// The report states caloscope's version, so another one writes it anew.
     pub version: String,
     pub title: String,
@@ -60,7 +60,7 @@ pub struct PlannedRun {
     pub stress: Option<JobId>,
 }
 
-impl Outline {
+impl StudyOutline {
     pub fn runs(&self) -> impl Iterator<Item = &PlannedRun> {
         self.models.iter().flat_map(|model| &model.grid).flat_map(|point| &point.runs)
     }

@@ -15,7 +15,7 @@ use crate::{
         train::{Train, TrainingEvents},
     },
     models::{GridPoint, ModelEntry, SettingsGrid, file_name},
-    outline::{Outline, PlannedModel, PlannedPoint, PlannedRun},
+    outline::{PlannedModel, PlannedPoint, PlannedRun, StudyOutline},
     planner::{Machine, Planner},
     report::WriteReport,
     sets::{PlannedSets, SampleList},
@@ -26,7 +26,7 @@ use crate::{
 struct ModelPlanner<'a> {
     file: &'a StudyFile,
     registry: &'a Registry,
-    outline: Outline,
+    outline: StudyOutline,
     expected_training_events: f64,
 }
 
@@ -44,7 +44,7 @@ pub fn plan(text: &str, label: Option<&str>, registry: &Registry, planner: &mut 
     let rules = task.study_rules();
     let samples = SampleList { samples: &file.sample, detector: &detector, split: file.split.as_deref(), rules };
     let PlannedSets { training, expected_training_events, truth, tests } = samples.plan(planner)?;
-    let outline = Outline {
+    let outline = StudyOutline {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         title: file.title.clone().unwrap_or_else(|| format!("{} in {}", task.subject(), detector.name())),
         label: label.or(file.label.as_deref()).map(str::to_owned),
@@ -119,7 +119,7 @@ impl ModelPlanner<'_> {
         seed: u64,
         planner: &mut Planner,
     ) -> Result<PlannedRun> {
-        let Outline { detector, tests, options, .. } = &self.outline;
+        let StudyOutline { detector, tests, options, .. } = &self.outline;
         let name = format!("{}, {}", model.name, point.run_label(seed));
         let training = self.plan_training(&name, point, seed, planner)?;
 

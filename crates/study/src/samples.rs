@@ -9,7 +9,7 @@ use std::{
 use caloscope_core::{
     Beam, Context, Detector, Geometry, Length, Particle, Result, Seed, Split, StableHash, class_of, refuse,
 };
-use caloscope_sim::{Method, Request, Spectrum};
+use caloscope_sim::{Request, SimulationMethod, Spectrum};
 use caloscope_task::study::SampleTruth;
 use caloscope_workflow::{Cost, JobId};
 use serde::Deserialize;
@@ -177,7 +177,9 @@ impl SampleEntry {
 
     fn plan_noise(&self, events: u64, detector: &Detector, planner: &mut Planner) -> Result<PlannedSample> {
         let mut sources = Vec::new();
-        for Shard { events, seed, part } in self.shards(events, shard_size(Method::Fast), detector, detector.beam()) {
+        for Shard { events, seed, part } in
+            self.shards(events, shard_size(SimulationMethod::Fast), detector, detector.beam())
+        {
             let job = Noise { detector: detector.clone(), events, seed };
             // A few triggers show now whether the detector has any noise.
             job.triggers(events.min(100))?;
@@ -280,8 +282,8 @@ impl SampleEntry {
         })
     }
 
-    fn method(&self) -> Method {
-        if self.fast { Method::Fast } else { Method::Full }
+    fn method(&self) -> SimulationMethod {
+        if self.fast { SimulationMethod::Fast } else { SimulationMethod::Full }
     }
 
     fn method_in_words(&self) -> &'static str {

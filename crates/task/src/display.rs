@@ -3,7 +3,7 @@
 use std::{fmt, io::Write, path::PathBuf};
 
 use caloscope_core::{Context, Detector, Photon, Progress, Result, refuse};
-use caloscope_dataset::{Shower, Showers, Source};
+use caloscope_dataset::{Shower, ShowerBatches, Source};
 use caloscope_io::Target;
 use caloscope_report::{CrystalDisplay, Heading, ImageFormat, ShowerDisplay, Svg};
 use serde::Serialize;
@@ -91,7 +91,7 @@ pub fn draw(shower: &Shower, detector: &Detector, model: Option<&TrainedModel>) 
 }
 
 /// The first shower with this number.
-fn find(showers: Showers, number: Option<i64>, progress: &dyn Progress) -> Result<Shower> {
+fn find(showers: ShowerBatches, number: Option<i64>, progress: &dyn Progress) -> Result<Shower> {
     progress.start("Searching", showers.total());
     let mut count = 0;
     let mut lowest = i64::MAX;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use caloscope_core::{Context, Error, Geometry, Result, choices, invalid, refuse};
-use caloscope_dataset::{Showers, Source};
+use caloscope_dataset::{ShowerBatches, Source};
 
 use crate::{CustomNetwork, ModelChoice, Options, Recipe, Task, TrainedModel, device::Device, model::ModelFile};
 
@@ -154,7 +154,12 @@ impl Registry {
     /// The model in a file, or else the built-in one of the usual task for these events; and the events.
     ///
     /// A built-in model may turn out to be for another detector than the events are from.
-    pub fn model_for(&self, path: Option<&Path>, source: &Source, device: &Device) -> Result<(TrainedModel, Showers)> {
+    pub fn model_for(
+        &self,
+        path: Option<&Path>,
+        source: &Source,
+        device: &Device,
+    ) -> Result<(TrainedModel, ShowerBatches)> {
         if let Some(path) = path {
             let model = self.open(path, device)?;
             let showers = model.showers_of(source)?;

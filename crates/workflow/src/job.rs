@@ -13,7 +13,7 @@ use crate::{
 
 /// One step of a plan. Its fields are stored in its folder, so that another process can run it.
 pub trait Job: Serialize + DeserializeOwned {
-    /// What the job computes on. The [`Runner`](crate::Runner) only hands it over.
+    /// What the job computes on. The [`JobRunner`](crate::JobRunner) only hands it over.
     type Environment;
 
     /// Starts the job's name, in lower-case letters and hyphens.

@@ -1,7 +1,7 @@
 //! Jobs with inputs and outputs, which run here or on a batch farm, and never twice.
 //!
 //! A [`Job`] is named by a hash of all that decides its outputs. A [`Plan`] gives each job a folder, which is all that
-//! another process needs to run it. A [`Runner`] runs jobs in this process, and a [`Farm`] hands them to a scheduler.
+//! another process needs to run it. A [`JobRunner`] runs jobs in this process, and a [`Farm`] hands them to a scheduler.
 //!
 //! | In a job's folder | Content | Module |
 //! |---|---|---|
@@ -11,7 +11,7 @@
 //!
 //! ```
 //! use caloscope_core::{Result, Silent, StableHash};
-//! use caloscope_workflow::{Cost, Job, JobContext, JobId, JobKind, Outcome, Plan, Runner, write_json};
+//! use caloscope_workflow::{Cost, Job, JobContext, JobId, JobKind, Outcome, Plan, JobRunner, write_json};
 //!
 //! #[derive(serde::Serialize, serde::Deserialize)]
 //! struct Square(u64);
@@ -41,7 +41,7 @@
 //! let id = plan.add("Square seven", Cost::on_cpu(0.1), &Square(7))?;
 //! plan.write(root.path())?;
 //!
-//! let runner = Runner { kinds: &[JobKind::of::<Square>()], environment: &(), threads: 1, progress: &Silent };
+//! let runner = JobRunner { kinds: &[JobKind::of::<Square>()], environment: &(), threads: 1, progress: &Silent };
 //! assert!(!runner.run(&id.folder(root.path()))?.was_done);
 //! assert!(runner.run(&id.folder(root.path()))?.was_done);
 //! # Ok::<(), caloscope_core::Error>(())
@@ -63,4 +63,4 @@ pub use job::{Job, JobContext};
 pub use json::{read_json, write_json};
 pub use plan::{ListedJob, MAX_JOBS, Plan};
 pub use receipt::Outcome;
-pub use runner::{FinishedJob, JobKind, Runner};
+pub use runner::{FinishedJob, JobKind, JobRunner};

@@ -13,7 +13,7 @@ use crate::{
     definition::{Cost, Definition},
     id::JobId,
     job::Job,
-    receipt::{RECEIPT, Receipt, Stored, checksum_of_inputs},
+    receipt::{RECEIPT, Receipt, StoredOutputs, checksum_of_inputs},
 };
 
 pub const MAX_JOBS: usize = 100_000;
@@ -75,10 +75,10 @@ impl Plan {
         for job in &self.jobs {
             progress.reach(0)?;
             let mut damage = None;
-            match Stored::verify(&job.id.folder(root)) {
-                Stored::Nothing => {}
-                Stored::Damaged(words) => damage = Some(words),
-                Stored::Intact(receipt) => {
+            match StoredOutputs::verify(&job.id.folder(root)) {
+                StoredOutputs::Nothing => {}
+                StoredOutputs::Damaged(words) => damage = Some(words),
+                StoredOutputs::Intact(receipt) => {
                     let inputs: Option<Vec<&Receipt>> = job.inputs.iter().map(|input| done.get(input)).collect();
                     if inputs.map(checksum_of_inputs) == Some(receipt.inputs) {
                         done.insert(&job.id, receipt);

@@ -37,14 +37,14 @@ pub struct Receipt {
 }
 
 /// What a job's folder holds.
-pub enum Stored {
+pub enum StoredOutputs {
     Nothing,
     /// The words name the file.
     Damaged(String),
     Intact(Receipt),
 }
 
-impl Stored {
+impl StoredOutputs {
     /// Reads every output through, to compare it with its checksum.
     pub fn verify(folder: &Path) -> Self {
         if !folder.join(RECEIPT).exists() {

@@ -15,12 +15,12 @@ use crate::{
     definition::{Definition, PLAN_AGAIN},
     job::{Job, JobContext},
     plan::ListedJob,
-    receipt::{Outcome, RECEIPT, Receipt, Stored, checksum_of_inputs, checksums_of_outputs},
+    receipt::{Outcome, RECEIPT, Receipt, StoredOutputs, checksum_of_inputs, checksums_of_outputs},
 };
 
 const LOG: &str = "log";
 
-/// Lets a [`Runner`] run the stored jobs of one type.
+/// Lets a [`JobRunner`] run the stored jobs of one type.
 pub struct JobKind<Environment> {
     name: &'static str,
     outputs: &'static [&'static str],
@@ -42,7 +42,7 @@ impl<Environment> JobKind<Environment> {
     }
 }
 
-pub struct Runner<'a, Environment> {
+pub struct JobRunner<'a, Environment> {
     pub kinds: &'a [JobKind<Environment>],
     pub environment: &'a Environment,
     /// How many threads the jobs will use, which is recorded beside their time.
@@ -61,7 +61,7 @@ pub struct FinishedJob {
     pub was_done: bool,
 }
 
-impl<Environment> Runner<'_, Environment> {
+impl<Environment> JobRunner<'_, Environment> {
     /// Runs the jobs that are not done, in order. A job whose inputs come out as they were is marked as done instead.
     pub fn run_missing(&self, jobs: &mut [ListedJob], root: &Path) -> Result<()> {
         let count = jobs.iter().filter(|job| !job.was_done).count();
@@ -84,13 +84,13 @@ impl<Environment> Runner<'_, Environment> {
         let whole_path = folder.canonicalize().at(folder.display())?;
         let root = whole_path.parent().unwrap_or(&whole_path);
         let inputs = self.verify_inputs(&definition, root)?;
-        match Stored::verify(folder) {
-            Stored::Intact(receipt) if receipt.inputs == inputs => {
+        match StoredOutputs::verify(folder) {
+            StoredOutputs::Intact(receipt) if receipt.inputs == inputs => {
                 return Ok(FinishedJob { was_done: true, ..FinishedJob::new(definition, receipt) });
             }
-            Stored::Intact(_) => self.progress.note("Its inputs have changed, so it runs again."),
-            Stored::Damaged(words) => self.progress.note(&format!("{words}. It is made again.")),
-            Stored::Nothing => {}
+            StoredOutputs::Intact(_) => self.progress.note("Its inputs have changed, so it runs again."),
+            StoredOutputs::Damaged(words) => self.progress.note(&format!("{words}. It is made again.")),
+            StoredOutputs::Nothing => {}
         }
         remove_earlier_outputs(folder, kind.outputs)?;
 
@@ -118,10 +118,10 @@ impl<Environment> Runner<'_, Environment> {
         let mut receipts = Vec::new();
         for input in &definition.inputs {
             self.progress.reach(0)?;
-            match Stored::verify(&input.folder(root)) {
-                Stored::Intact(receipt) => receipts.push(receipt),
-                Stored::Nothing => refuse!("{} needs the job {input}. Run that first", definition.id),
-                Stored::Damaged(words) => refuse!("{words}. Run the job {input} again first"),
+            match StoredOutputs::verify(&input.folder(root)) {
+                StoredOutputs::Intact(receipt) => receipts.push(receipt),
+                StoredOutputs::Nothing => refuse!("{} needs the job {input}. Run that first", definition.id),
+                StoredOutputs::Damaged(words) => refuse!("{words}. Run the job {input} again first"),
             }
         }
         Ok(checksum_of_inputs(&receipts))

@@ -25,10 +25,10 @@ pub fn tell(line: &str) {
 }
 
 pub struct Console {
-    task: Mutex<Task>,
+    stage: Mutex<Stage>,
 }
 
-struct Task {
+struct Stage {
     bar: ProgressBar,
     logged: Instant,
 }
@@ -42,17 +42,17 @@ impl Console {
             }
         };
         ctrlc::set_handler(on_signal).map_err(|error| Error::System(error.to_string()))?;
-        let task = Task { bar: ProgressBar::hidden(), logged: Instant::now() };
-        Ok(Self { task: Mutex::new(task) })
+        let stage = Stage { bar: ProgressBar::hidden(), logged: Instant::now() };
+        Ok(Self { stage: Mutex::new(stage) })
     }
 
-    fn task(&self) -> MutexGuard<'_, Task> {
-        self.task.lock().unwrap_or_else(PoisonError::into_inner)
+    fn stage(&self) -> MutexGuard<'_, Stage> {
+        self.stage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Progress for Console {
-    fn start(&self, task: &str, total: Option<u64>) {
+    fn start(&self, stage: &str, total: Option<u64>) {
         let template = match total {
             Some(_) => "{msg} {wide_bar} {human_pos} of {human_len} events, {eta} left",
             None => "{msg} {spinner} {human_pos} events",
@@ -60,15 +60,15 @@ impl Progress for Console {
         let bar = ProgressBar::with_draw_target(total, ProgressDrawTarget::stderr())
             .with_style(ProgressStyle::with_template(template).expect("the templates are fixed"))
             .with_finish(ProgressFinish::AndClear);
-        *self.task() = Task { bar: bar.clone(), logged: Instant::now() };
-        bar.set_message(task.to_owned());
+        *self.stage() = Stage { bar: bar.clone(), logged: Instant::now() };
+        bar.set_message(stage.to_owned());
     }
 
     fn reach(&self, done: u64) -> Result<()> {
         if INTERRUPTED.load(Ordering::Relaxed) {
             return Err(Error::Interrupted);
         }
-        let Task { bar, logged } = &mut *self.task();
+        let Stage { bar, logged } = &mut *self.stage();
         let first = bar.position() == 0;
         bar.set_position(done);
         if first {
@@ -85,6 +85,6 @@ impl Progress for Console {
     }
 
     fn note(&self, line: &str) {
-        self.task().bar.suspend(|| tell(line));
+        self.stage().bar.suspend(|| tell(line));
     }
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use crate::{
     simulate,
-    simulation::{Method, Request, Spectrum},
+    simulation::{Request, SimulationMethod, Spectrum},
     studies::simulate_on,
 };
 use caloscope_core::{Context, Detector, Particle, Result, Seed};
@@ -59,7 +59,7 @@ impl Options {
             energies: self.energy,
             events: self.events,
             seed: Seed { number: self.seed, reserved: self.reserved },
-            method: if self.fast { Method::Fast } else { Method::Full },
+            method: if self.fast { SimulationMethod::Fast } else { SimulationMethod::Full },
         };
         let target = terminal.target(self.output);
         match self.farm.farm("cpu", terminal)? {

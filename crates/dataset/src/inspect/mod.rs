@@ -17,7 +17,7 @@ pub use mip_peak::MipPeak;
 use occupancy::Occupancy;
 use serde::Serialize;
 
-use crate::{Events, Shower, Source, checks::FirstEvents};
+use crate::{EventBatches, Shower, Source, checks::FirstEvents};
 
 /// More beam energies than this are a spectrum, and more classes are not all shown.
 const MAX_LISTED: usize = 16;
@@ -96,7 +96,7 @@ pub fn inspect(source: &Source, progress: &dyn Progress) -> Result<Inspection> {
 }
 
 /// The events, and where no detector is named, the built-in ones that they may be from.
-fn open_with_candidates(source: &Source) -> Result<(Events, Vec<Detector>)> {
+fn open_with_candidates(source: &Source) -> Result<(EventBatches, Vec<Detector>)> {
     let mut built_in: Vec<Detector> = Vec::new();
     for detector in Detector::built_in_names().map(Detector::open) {
         let detector = detector?;
@@ -104,14 +104,14 @@ fn open_with_candidates(source: &Source) -> Result<(Events, Vec<Detector>)> {
             built_in.push(detector);
         }
     }
-    match Events::open(source, None) {
+    match EventBatches::open(source, None) {
         Ok(batches) if batches.geometry().is_some() => Ok((batches, Vec::new())),
         Ok(batches) => Ok((batches, built_in)),
         // Images can be read only with a grid, hits without z only in one layer, and MIPs only with their size.
         Err(error) => {
             let open_with = |detector: Detector| {
                 let source = Source { detector: Some(detector.clone().into()), ..source.clone() };
-                let batches = Events::open(&source, None).ok()?;
+                let batches = EventBatches::open(&source, None).ok()?;
                 let is_unnamed = batches.contents().iter().all(|contents| contents.header.detector.is_none());
                 is_unnamed.then_some((batches, vec![detector]))
             };

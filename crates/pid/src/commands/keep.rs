@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use caloscope_core::{Event, Progress, Result, choices, refuse};
-use caloscope_dataset::{Events, Source};
+use caloscope_dataset::{EventBatches, Source};
 use caloscope_io::{Destination, EventWriter, Header};
 use caloscope_task::TrainedModel;
 use serde::Serialize;
@@ -48,7 +48,7 @@ pub fn keep<'a>(
     let classifier: &Classifier = selection.model.runner_of(&Identify)?;
     let cut = selection.cut(classifier)?;
     let output = target.open(&source.paths())?;
-    let batches = Events::open(source, Some(selection.model.detector()))?;
+    let batches = EventBatches::open(source, Some(selection.model.detector()))?;
     // What is left is no longer what a simulation was asked for, so it has no origin.
     let mut writer = EventWriter::create(output, &Header { detector: batches.detector().cloned(), origin: None })?;
     writer.expect(batches.fields());

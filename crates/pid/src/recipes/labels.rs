@@ -1,7 +1,7 @@
 //! Reads the events of a training, and numbers their classes.
 
 use caloscope_core::{Result, refuse};
-use caloscope_dataset::{Shower, Showers};
+use caloscope_dataset::{Shower, ShowerBatches};
 use caloscope_task::{
     model::ModelFile,
     train::{Splits, TrainingRun},
@@ -17,7 +17,7 @@ use crate::{
 /// its own classes, also those that the events lack.
 pub fn read(
     run: &TrainingRun,
-    showers: Showers,
+    showers: ShowerBatches,
     start: Option<&ModelFile>,
 ) -> Result<(Vec<String>, Splits<LabelledShower>)> {
     let mut seen_classes: Vec<String> = Vec::new();

@@ -91,12 +91,12 @@ impl JoinedSamples {
         Header { detector: self.detector.detector().cloned(), origin: None }
     }
 
-    fn open(&self, part: &SamplePart, context: &JobContext) -> Result<reading::Events> {
+    fn open(&self, part: &SamplePart, context: &JobContext) -> Result<reading::EventBatches> {
         let source = match &part.source {
             PartSource::Job(id) => events_of(id, &self.detector, context),
             PartSource::File(file) => file.source(&self.detector)?,
         };
-        reading::Events::open(&source, None)
+        reading::EventBatches::open(&source, None)
     }
 
     /// Writes the events that `keep` wants, less their copies. It is given each with its split and its fingerprint.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use caloscope_core::{Result, StableHash};
-use caloscope_sim::{Method, Request, Spectrum, simulate_some};
+use caloscope_sim::{Request, SimulationMethod, Spectrum, simulate_some};
 use caloscope_workflow::{Cost, Job, JobId, Outcome};
 use serde::{Deserialize, Serialize};
 
@@ -26,18 +26,18 @@ pub struct Simulate {
 }
 
 /// The most events of one job.
-pub fn shard_size(method: Method) -> u64 {
+pub fn shard_size(method: SimulationMethod) -> u64 {
     match method {
-        Method::Full => 1_000,
-        Method::Fast => 10_000,
+        SimulationMethod::Full => 1_000,
+        SimulationMethod::Fast => 10_000,
     }
 }
 
 impl Simulate {
     pub fn cost(&self) -> Cost {
         let seconds_per_gev = match self.request.method {
-            Method::Full => 6.5e-3,
-            Method::Fast => 2e-4,
+            SimulationMethod::Full => 6.5e-3,
+            SimulationMethod::Fast => 2e-4,
         };
         let energies: Vec<f64> = self.request.energies.iter().map(mean_gev).collect();
         // An event with pile-up has about 1 GeV.
@@ -66,7 +66,7 @@ impl Job for Simulate {
             .integer("beam", beam.identity())
             .integer("events", *events)
             .integer("seed", seed_identity(*seed))
-            .integer("fast", (*method == Method::Fast).into())
+            .integer("fast", (*method == SimulationMethod::Fast).into())
             .integer("first", self.events.start)
             .integer("end", self.events.end)
             .integer("Geant4", self.geant4.as_ref().map_or(0, Geant4Setup::identity))

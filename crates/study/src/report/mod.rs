@@ -30,11 +30,11 @@ use crate::{
         select::EventCounts,
     },
     models::file_name,
-    outline::Outline,
+    outline::StudyOutline,
 };
 
 #[derive(Serialize, Deserialize)]
-pub struct WriteReport(pub Outline);
+pub struct WriteReport(pub StudyOutline);
 
 /// What a program gets of a study.
 #[derive(Serialize)]
@@ -120,7 +120,7 @@ impl<'a> ReportWriter<'a> {
 
     /// Gives the numbers of training, validation and test events.
     fn add_facts(&mut self, diverged: &[String]) -> Result<EventCounts> {
-        let Outline { training, tests, version, published, .. } = self.outline;
+        let StudyOutline { training, tests, version, published, .. } = self.outline;
         let counts_of = |job| read_json::<EventCounts>(&self.context.input(job, FIGURES));
         let counts = EventCounts { test: counts_of(&tests[0].events)?.test, ..counts_of(training)? };
         let [trained, tuned, tested] = [counts.training, counts.validation, counts.test].map(HumanCount);

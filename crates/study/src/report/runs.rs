@@ -10,7 +10,7 @@ use caloscope_workflow::Outcome;
 
 use crate::{
     jobs::files::{JobContext, events_of, model_of},
-    outline::{Outline, PlannedModel, PlannedPoint, PlannedRun},
+    outline::{PlannedModel, PlannedPoint, PlannedRun, StudyOutline},
 };
 
 /// So many validation events are at hand to choose among settings.
@@ -38,14 +38,14 @@ pub struct ChosenPoint {
 
 /// Opens the runs of one study.
 pub struct RunReader<'a> {
-    outline: &'a Outline,
+    outline: &'a StudyOutline,
     rules: &'a dyn StudyRules,
     context: &'a JobContext<'a>,
     validation_events: OnceCell<Arc<[Shower]>>,
 }
 
 impl<'a> RunReader<'a> {
-    pub fn new(outline: &'a Outline, rules: &'a dyn StudyRules, context: &'a JobContext<'a>) -> Self {
+    pub fn new(outline: &'a StudyOutline, rules: &'a dyn StudyRules, context: &'a JobContext<'a>) -> Self {
         Self { outline, rules, context, validation_events: OnceCell::new() }
     }
 

@@ -14,14 +14,14 @@ use caloscope_task::{
 use super::runs::{FinishedRun, ModelRuns};
 use crate::{
     jobs::files::{JobContext, RESULTS, events_of},
-    outline::{Outline, PlannedPoint},
+    outline::{PlannedPoint, StudyOutline},
 };
 
 /// With more headline figures than this, they become the rows of a table and the models its columns.
 const MOST_COLUMNS: usize = 7;
 
 pub struct ReportWriter<'a> {
-    pub outline: &'a Outline,
+    pub outline: &'a StudyOutline,
     pub task: &'a dyn Task,
     pub context: &'a JobContext<'a>,
     pub report: Report,

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, fmt, path::Path, sync::Arc};
 
 use caloscope_core::{CopyFilter, Geometry, Progress, Result, Seed, refuse};
-use caloscope_dataset::{Shower, Showers, Source};
+use caloscope_dataset::{Shower, ShowerBatches, Source};
 use rand::Rng;
 
 use super::{EvaluatedEvents, EventFile};
@@ -34,7 +34,7 @@ pub struct HeldOutEvents<'a> {
     pub counts: EvaluatedEvents,
     pub entries: &'a [Entry],
     pub progress: &'a dyn Progress,
-    pub showers: Showers,
+    pub showers: ShowerBatches,
     /// Read, and not yet handed on.
     waiting: VecDeque<Shower>,
     copies: CopyFilter,
@@ -60,7 +60,7 @@ impl Entry {
 }
 
 impl<'a> HeldOutEvents<'a> {
-    pub fn new(source: &Source, showers: Showers, entries: &'a [Entry], progress: &'a dyn Progress) -> Self {
+    pub fn new(source: &Source, showers: ShowerBatches, entries: &'a [Entry], progress: &'a dyn Progress) -> Self {
         let files = source.files.iter().zip(showers.origins());
         let files =
             files.map(|(input, origin)| EventFile { path: input.path.display().to_string(), origin: origin.clone() });

@@ -12,7 +12,7 @@ use std::{
 };
 
 use caloscope_core::{Context, Progress, Result};
-use caloscope_dataset::{Showers, Source};
+use caloscope_dataset::{ShowerBatches, Source};
 use caloscope_io::{PlainTable, Target};
 use caloscope_report::Report;
 pub use held_out::{Entry, HeldOutBatch, HeldOutEvents};
@@ -113,7 +113,7 @@ fn open_entries(
     registry: &Registry,
     source: &Source,
     settings: &EvaluationSettings,
-) -> Result<(&'static dyn Task, Vec<Entry>, Showers)> {
+) -> Result<(&'static dyn Task, Vec<Entry>, ShowerBatches)> {
     let EvaluationSettings { models: paths, methods, results, device, .. } = settings;
     let files = settings.files();
     let mut models = Vec::new();

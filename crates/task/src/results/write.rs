@@ -3,11 +3,11 @@
 use caloscope_core::{Context, Progress, Result, refuse};
 use caloscope_io::{Destination, FriendWriter, Sheet, Sink, TableWriter, Value};
 
-use caloscope_dataset::{Shower, Showers, Source};
+use caloscope_dataset::{Shower, ShowerBatches, Source};
 
 pub struct ResultWriter<'a> {
     pub source: &'a Source,
-    pub showers: Showers,
+    pub showers: ShowerBatches,
     pub target: Destination<'a>,
     pub progress: &'a dyn Progress,
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use caloscope_core::{Context, CopyFilter, Event, Result, Split, StableHash, refuse};
-use caloscope_dataset::{Shower, Showers};
+use caloscope_dataset::{Shower, ShowerBatches};
 
 use super::TrainingRun;
 use crate::model::{ModelFile, Provenance};
@@ -53,7 +53,11 @@ impl TrainingRecord {
 
 impl TrainingRun<'_> {
     /// `example` makes one of each event that has cells.
-    pub fn read<T>(&self, mut showers: Showers, mut example: impl FnMut(Shower) -> Result<T>) -> Result<Splits<T>> {
+    pub fn read<T>(
+        &self,
+        mut showers: ShowerBatches,
+        mut example: impl FnMut(Shower) -> Result<T>,
+    ) -> Result<Splits<T>> {
         let geometry = showers.geometry().clone();
         let mut splits = [(); 2].map(|()| Gathered { examples: Vec::new(), copies: CopyFilter::default() });
         let mut identity = StableHash::new("training events", 1);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use caloscope_core::{Deposits, Event, Geometry, Progress, Result, StableHash, refuse};
-use caloscope_dataset::{Shower, Showers, Source};
+use caloscope_dataset::{Shower, ShowerBatches, Source};
 use caloscope_task::evaluate::EventFile;
 
 use super::ComparedFile;
@@ -11,7 +11,7 @@ use crate::comparison::ComparedEvent;
 
 pub fn read(
     source: &Source,
-    showers: Showers,
+    showers: ShowerBatches,
     progress: &dyn Progress,
 ) -> Result<(Vec<ComparedEvent>, [ComparedFile; 2])> {
     let mut files = [0, 1].map(|side| {
