@@ -53,11 +53,13 @@ pub fn map<const N: usize>(
         #[inline(always)]
         |chunk, values| {
             let len = values.len();
-            let function = function;
+            // A copy keeps what the function captures in registers.
+            let local_function = function;
             let others: [&[f32]; N] = std::array::from_fn(|n| &others[n][chunk * MIN_CHUNK_LEN..][..len]);
             for (i, value) in values.iter_mut().enumerate() {
                 // SAFETY: each slice was cut to `len` above. A check here would keep the loop scalar.
-                *value = function(*value, std::array::from_fn(|n| unsafe { *others[n].get_unchecked(i) }));
+                let inputs = std::array::from_fn(|n| unsafe { *others[n].get_unchecked(i) });
+                *value = local_function(*value, inputs);
             }
         },
     );

@@ -129,3 +129,15 @@ fn new_working_points_leave_the_scores_as_they_are() {
     let kept = sandbox.run("identify showers.parquet --model new.safetensors --keep pion --efficiency 99% -o kept.csv");
     assert!(kept.contains("pion or electron as their class"), "{kept}");
 }
+
+#[test]
+fn new_cuts_come_from_no_training_event() {
+    let sandbox = Sandbox::with(&["assets/showers.parquet"]);
+    let trained = sandbox.json("train showers.parquet --model bdt --split 2:1:1 -o old.safetensors");
+    let count = |result: &serde_json::Value, name: &str| result[name].as_u64().unwrap();
+    let recut = "train showers.parquet --from old.safetensors --working-points-only -o new.safetensors --force";
+    let used = |split| count(&sandbox.json(&format!("{recut} --split {split}")), "validation_events");
+    assert_eq!(used("2:1:1"), count(&trained, "validation_events"));
+    assert_eq!(used("1:9:0"), 1200 - count(&trained, "training_events") - count(&trained, "validation_events"));
+    sandbox.refuses(&format!("{recut} --split 1:1:8"), &["has learned from these events"]);
+}

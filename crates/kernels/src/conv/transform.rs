@@ -111,8 +111,8 @@ impl Transform {
                     &self.matrix[..points],
                     #[inline(always)]
                     |i, j| match (rows[i], columns[j]) {
-                        // SAFETY: the pixel and its channels lie within the map, whose length `to_tiles` checked.
                         (Some(row), Some(column)) => {
+                            // SAFETY: the pixel and its channels lie within the map, whose length `to_tiles` checked.
                             V::read(unsafe { slice_unchecked(map, row + column + channel, lanes) })
                         }
                         _ => V::splat(0.0),
@@ -146,8 +146,8 @@ impl Transform {
                 multiply_both_sides::<V, POINTS>(
                     &transposed[..self.patch],
                     #[inline(always)]
-                    // SAFETY: the position and its channels lie within the tiles, whose length `to_map` checked.
                     |i, j| {
+                        // SAFETY: the position and its channels lie within the tiles, whose length `to_map` checked.
                         V::read(unsafe {
                             slice_unchecked(tiles, position + (i * POINTS + j) * channels + channel, lanes)
                         })

@@ -44,13 +44,12 @@ impl ScoredSample {
             let signal: Vec<usize> = events.into_iter().filter(|&event| is_signal[event]).collect();
             let signal_recognised =
                 Estimate::share(&model.scores.subset(&signal).accuracy(&self.sample.subset(&signal)));
-            EnergyBinResult {
-                name,
-                beam_energy,
-                signal_recognised,
-                two_class_accuracy: Estimate::share(&separation.accuracy()),
-                rejection,
-            }
+            // At an energy that lacks one of the classes, nothing is separated.
+            let two_class_accuracy = match rejection.total {
+                Some(0) => Estimate::default(),
+                _ => Estimate::share(&separation.accuracy()),
+            };
+            EnergyBinResult { name, beam_energy, signal_recognised, two_class_accuracy, rejection }
         };
         bins.names().into_iter().zip(bins.centres()).zip(members).map(in_bin).collect()
     }
@@ -67,14 +66,7 @@ impl ScoredSample {
                 title: format!("Separating {signal} from {background}"),
                 axis: Axis::percent("Accuracy [%]"),
                 caption: format!("The accuracy between {signal} and {background} at each beam energy, in percent."),
-                // At an energy that lacks one of the classes, nothing is separated.
-                value: |bin| {
-                    if bin.rejection.total == Some(0) {
-                        Estimate::default()
-                    } else {
-                        bin.two_class_accuracy.in_percent()
-                    }
-                },
+                value: |bin| bin.two_class_accuracy.in_percent(),
             },
             PlottedQuantity {
                 name: "rejection",

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use caloscope_core::{Geometry, Result};
+use caloscope_core::{Geometry, Result, Split, refuse};
 use caloscope_task::{
     Options, Recipe, Task,
     device::Device,
@@ -20,6 +20,27 @@ pub struct CutRecipe {
 pub fn store_cuts(file: &mut ModelFile, validation: &[LabelledShower], device: &Device) -> Result<()> {
     let cuts = Cut::all(&Classifier::open(file, device)?, validation);
     file.header.set_task_key(WORKING_POINTS, &cuts)
+}
+
+impl CutRecipe {
+    /// A model is too sure of its training events, so cuts from them would keep less of other events than they promise.
+    fn drop_trained_on(&self, validation: &mut Vec<LabelledShower>, run: &TrainingRun) -> Result<()> {
+        let ModelFile { header, seen, place, .. } = &*self.model;
+        // The file does not say which of its events were for validation. Only its training's split finds as many.
+        let count = |split| seen.iter().filter(|&&event| run.settings.split.assign(event) == split).count();
+        if count(Split::Validation) == header.trained_on.validation_events && count(Split::Test) == 0 {
+            return Ok(());
+        }
+        let before = validation.len();
+        validation.retain(|shower| seen.binary_search(&header.detector.fingerprint(&shower.deposits)).is_err());
+        if validation.is_empty() {
+            refuse!("{place} has learned from these events. Give others, or the «split» of its training");
+        }
+        if validation.len() < before {
+            run.progress.note(&format!("Left out {} events that {place} has learned from.", before - validation.len()));
+        }
+        Ok(())
+    }
 }
 
 impl Recipe for CutRecipe {
@@ -50,7 +71,9 @@ impl Recipe for CutRecipe {
     fn train(&self, run: &TrainingRun) -> Result<ModelFile> {
         run.protect(&self.model)?;
         let showers = run.source.showers(Some(&self.model.header.detector))?;
-        let (_, Splits { validation, mut record, .. }) = labels::read(run, showers, Some(&self.model))?;
+        let (_, Splits { mut validation, mut record, .. }) = labels::read(run, showers, Some(&self.model))?;
+        self.drop_trained_on(&mut validation, run)?;
+        record.provenance.validation_events = validation.len();
         let mut file = ModelFile::clone(&self.model);
         store_cuts(&mut file, &validation, &run.settings.device)?;
         record.merge_provenance(&self.model);

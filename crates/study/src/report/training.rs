@@ -96,10 +96,15 @@ impl<'a> ReportWriter<'a> {
 }
 
 fn in_words(runs: &ModelRuns) -> Option<String> {
-    let recipe = &runs.chosen_point()?.recipe;
+    let point = runs.chosen_point()?;
+    let recipe = &point.recipe;
     let settings = recipe.settings.iter().map(|(key, value)| setting_in_words(key, value));
     let settings: Vec<_> = [recipe.model.clone()].into_iter().chain(settings).collect();
-    Some(format!("{}. {}", settings.join(", "), runs.chosen.as_ref()?.model.training_in_words()))
+    let mut words = format!("{}. {}", settings.join(", "), runs.chosen.as_ref()?.model.training_in_words());
+    if runs.finished.len() > 1 {
+        words += &format!(" The best setting on the validation events has {}.", point.label);
+    }
+    Some(words)
 }
 
 fn labels<'a>(models: &[&ModelRuns<'a>]) -> Vec<&'a str> {

@@ -6,7 +6,7 @@ mod provenance;
 use std::any::Any;
 
 use caloscope_core::{Deposits, Error, Event, Geometry, Origin, Result};
-use caloscope_dataset::{Showers, Source};
+use caloscope_dataset::{ShowerBatches, Source};
 use caloscope_nn::Epoch;
 use caloscope_report::{Reconstruction, Report};
 pub use file::{Body, ModelFile, ModelHeader, from_network_error, to_json};
@@ -129,7 +129,7 @@ impl TrainedModel {
     }
 
     /// Opens events for this model, and refuses those of another detector.
-    pub fn showers_of(&self, source: &Source) -> Result<Showers> {
+    pub fn showers_of(&self, source: &Source) -> Result<ShowerBatches> {
         source.showers(Some(self.detector())).map_err(|error| match error {
             Error::WrongDetector(message) => {
                 let hint = source.showers(None).map(|showers| self.method_hint(showers.geometry()));
