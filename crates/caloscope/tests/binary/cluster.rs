@@ -315,10 +315,10 @@ fn a_clustering_study_tests_each_finder_on_events_that_none_has_seen() {
     assert!(page.contains("validation events has epochs 3") && page.contains("74.83"));
     sandbox.run("convert crystals.parquet -o bare.csv");
     for (right, wrong, cause) in [
-        ("clue", "resnet", "finds no clusters"),
+        ("clue", "resnet", "resnet identifies particles"),
         ("crystals.parquet", "bare.csv", "has no true photons"),
-        ("batch = 2", "vary = true", "`events` to mix"),
-        ("\"autoencoder-1\", upsample = 1", "'heatmap'", "only for the autoencoders"),
+        ("batch = 2", "vary = true", "mix `events` instead"),
+        ("autoencoder-1", "heatmap", "`upsample` does not apply to heatmap"),
         ("kind = \"clustering\"", "", "kind = "),
     ] {
         sandbox.write("study.toml", study.replace(right, wrong));

@@ -44,6 +44,8 @@ fn another_tools_scores_get_a_paired_test_and_must_belong_to_the_events() {
     assert_eq!(evaluation["models"][1]["accuracy"]["passed"], 600);
     assert_eq!(evaluation["paired"][0]["models"], serde_json::json!(["compact", "theirs"]));
     assert!(evaluation["paired"][0]["significance"].as_f64().unwrap() > 20.0);
+    sandbox.write("theirs.csv", format!("P_PION\n{}", "0.9\n".repeat(1200)));
+    assert_eq!(sandbox.json("evaluate showers.parquet --results theirs.csv -o upper")["models"], evaluation["models"]);
 
     let numbered = |events: std::ops::Range<i32>| events.map(|event| format!("{event},0.9\n")).collect::<String>();
     for (table, cause) in [

@@ -105,7 +105,12 @@ impl ScoredSample {
             }
         }
         let sample = truth.into_weighted();
-        models.iter_mut().try_for_each(|model| complete_lone_class(model, &sample))?;
+        for (model, entry) in models.iter_mut().zip(events.entries) {
+            if entry.model.is_none() {
+                model.scores.respell(&sample.classes());
+            }
+            complete_lone_class(model, &sample)?;
+        }
         Ok(Self { signal: choose_signal(&sample, &models)?, sample, shapes, models, mistakes })
     }
 

@@ -52,6 +52,17 @@ impl ScoreTable {
         &self.classes
     }
 
+    /// Gives a class the name that the events have for it, where the two differ only in letter case.
+    pub fn respell(&mut self, true_classes: &[String]) {
+        for name in true_classes {
+            let is_unknown = !self.classes.contains(name);
+            let is_same = |class: &&mut String| class.eq_ignore_ascii_case(name) && !true_classes.contains(class);
+            if let Some(class) = self.classes.iter_mut().find(is_same).filter(|_| is_unknown) {
+                class.clone_from(name);
+            }
+        }
+    }
+
     /// Gives a table of a single class the rest of each probability, as that of the `other`.
     pub fn complete(&mut self, other: &str) {
         self.classes.push(other.to_owned());
