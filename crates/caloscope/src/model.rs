@@ -16,7 +16,7 @@ use crate::REGISTRY;
 /// use caloscope::{Event, Hit, Model};
 ///
 /// let model = Model::open("compact")?;
-/// let track = (0..40).map(|layer| Hit { x: 20.15, y: 20.15, z: 30.0 * layer as f32, energy: 0.5 });
+/// let track = (0..40).map(|layer| Hit::new(20.15, 20.15, 30.0 * layer as f32, 0.5));
 /// let scores = model.identify(&[Event { hits: track.collect(), ..Event::default() }])?;
 /// assert_eq!(scores[0].class, "muon");
 /// # Ok::<(), caloscope::Error>(())
@@ -67,7 +67,7 @@ impl Model {
     /// use caloscope::{Event, Hit, Model};
     ///
     /// let model = Model::classical("island,scale=1", &"bgo".parse()?)?;
-    /// let hits = [(0.0, 180.0), (20.0, 20.0)].map(|(x, energy)| Hit { x, y: 0.0, z: 0.0, energy });
+    /// let hits = [(0.0, 180.0), (20.0, 20.0)].map(|(x, energy)| Hit::new(x, 0.0, 0.0, energy));
     /// let found = model.cluster(&[Event { hits: hits.into(), ..Event::default() }])?;
     /// assert_eq!(found[0].clusters[0].energy, 200.0);
     /// # Ok::<(), caloscope::Error>(())

@@ -93,7 +93,8 @@ impl Runner for Finder {
     fn depict(&self, deposits: &Deposits) -> Depiction {
         let map = self.raw_output(deposits.cells());
         let found = self.find(&[deposits.cells()]).concat();
-        let clusters: Vec<_> = found.into_iter().map(|Cluster { x, y, energy, .. }| Photon { x, y, energy }).collect();
+        let clusters: Vec<_> =
+            found.into_iter().map(|Cluster { x, y, energy, .. }| Photon::new(x, y, energy)).collect();
         let words = format!("finds {}", counted(&clusters, "cluster"));
         let reconstruction =
             Reconstruction { map: map.values, columns: map.columns, quantity: map.quantity.to_owned(), clusters };

@@ -2,20 +2,25 @@
 
 use std::cmp::Ordering;
 
-use crate::{Cell, Geometry, Hit, Result};
+use crate::{Cell, Geometry, Hit, Pulse, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Deposits {
     /// Sorted by index.
     Cells(Box<[Cell]>),
-    /// Sorted by z, y and x, with positive energies.
+    /// The pulses of a detector with timing, sorted by cell and time, and each cell with the sum of its pulses.
+    Pulses { pulses: Box<[Pulse]>, cells: Box<[Cell]> },
+    /// Sorted by z, y and x, with positive energies and without times.
     Points(Box<[Hit]>),
 }
 
 impl Geometry {
     pub fn deposits(&self, hits: &[Hit]) -> Result<Deposits> {
         Ok(match self {
-            Self::Grid(detector) => Deposits::Cells(detector.cells(hits)?.into()),
+            Self::Detector(detector) => match detector.pulses(hits)? {
+                Some(pulses) => Deposits::of_pulses(pulses),
+                None => Deposits::Cells(detector.cells(hits)?.into()),
+            },
             Self::Points(_) => Deposits::Points(sum_by_position(hits)),
         })
     }
@@ -27,12 +32,20 @@ fn sum_by_position(hits: &[Hit]) -> Box<[Hit]> {
     let sort_key = |hit: &Hit| [hit.z, hit.y, hit.x, hit.energy];
     let mut hits = hits.to_vec();
     hits.sort_unstable_by(|a, b| sort_key(a).partial_cmp(&sort_key(b)).unwrap_or(Ordering::Equal));
-    let sum =
-        |same: &[Hit]| Hit { energy: same.iter().map(|hit| f64::from(hit.energy)).sum::<f64>() as f32, ..same[0] };
+    let sum = |same: &[Hit]| Hit {
+        energy: same.iter().map(|hit| f64::from(hit.energy)).sum::<f64>() as f32,
+        time: None,
+        ..same[0]
+    };
     hits.chunk_by(|a, b| [a.x, a.y, a.z] == [b.x, b.y, b.z]).map(sum).filter(|hit| hit.energy > 0.0).collect()
 }
 
 impl Deposits {
+    /// The pulses are sorted by cell and time, as a detector reads them out.
+    pub fn of_pulses(pulses: Vec<Pulse>) -> Self {
+        Self::Pulses { cells: Pulse::cells(&pulses).into(), pulses: pulses.into() }
+    }
+
     pub fn count(&self) -> usize {
         self.cells().len() + self.points().len()
     }
@@ -45,12 +58,17 @@ impl Deposits {
         self.cells().iter().map(|cell| cell.energy).chain(self.points().iter().map(|hit| hit.energy))
     }
 
-    /// Empty without a grid.
+    /// Each cell at most once. Empty without a detector.
     pub fn cells(&self) -> &[Cell] {
-        if let Self::Cells(cells) = self { cells } else { &[] }
+        if let Self::Cells(cells) | Self::Pulses { cells, .. } = self { cells } else { &[] }
     }
 
-    /// Empty on a grid.
+    /// `None` where the detector or the hits have no times.
+    pub fn pulses(&self) -> Option<&[Pulse]> {
+        if let Self::Pulses { pulses, .. } = self { Some(pulses) } else { None }
+    }
+
+    /// Empty in a detector.
     pub fn points(&self) -> &[Hit] {
         if let Self::Points(hits) = self { hits } else { &[] }
     }
@@ -62,7 +80,7 @@ mod tests {
 
     #[test]
     fn points_add_up_and_sort_by_depth_first() {
-        let hit = |x, z, energy| Hit { x, y: 1.0, z, energy };
+        let hit = |x, z, energy| Hit::new(x, 1.0, z, energy);
         let hits = [hit(0.0, 30.0, 1.0), hit(5.0, 0.0, 2.0), hit(-0.0, 30.0, 0.5), hit(7.0, 0.0, -0.1)];
         let deposits = "Points".parse::<Geometry>().unwrap().deposits(&hits).unwrap();
         assert_eq!(deposits.points(), [hit(5.0, 0.0, 2.0), hit(0.0, 30.0, 1.5)]);

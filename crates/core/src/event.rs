@@ -11,6 +11,19 @@ pub struct Hit {
     pub y: f32,
     pub z: f32,
     pub energy: f32,
+    /// In ns. Only a detector with [`Timing`](crate::Timing) uses it.
+    pub time: Option<f32>,
+}
+
+impl Hit {
+    /// A hit without a time.
+    pub const fn new(x: f32, y: f32, z: f32, energy: f32) -> Self {
+        Self { x, y, z, energy, time: None }
+    }
+
+    pub fn position(&self) -> [f64; 3] {
+        [self.x.into(), self.y.into(), self.z.into()]
+    }
 }
 
 /// A true photon at the detector's front face.
@@ -19,6 +32,15 @@ pub struct Photon {
     pub x: f32,
     pub y: f32,
     pub energy: f32,
+    /// When it arrives, in ns.
+    pub time: Option<f32>,
+}
+
+impl Photon {
+    /// A photon without a time.
+    pub const fn new(x: f32, y: f32, energy: f32) -> Self {
+        Self { x, y, energy, time: None }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -9,7 +9,7 @@
 
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::{Deposits, Detector, Geometry, Hit};
+use crate::{Cell, Deposits, Detector, Geometry, Hit};
 
 /// With this many hits outside its fullest tower, an event's pattern of cells is unique.
 const MIN_HITS_OUTSIDE_TOWER: usize = 12;
@@ -38,13 +38,12 @@ impl Geometry {
     /// The fingerprint of the event with these deposits, which this geometry must have made.
     pub fn fingerprint(&self, deposits: &Deposits) -> u64 {
         match self {
-            Self::Grid(detector) => {
-                let binned = |([layer, row, column], energy): ([f32; 3], f32)| BinnedHit {
-                    depth: layer as i32,
-                    tower: [row as i32, column as i32],
-                    energy,
+            Self::Detector(detector) => {
+                let binned = |cell: &Cell| {
+                    let [layer, row, column] = detector.place(cell.index).map(|at| at as i32);
+                    BinnedHit { depth: layer, tower: [row, column], energy: cell.energy }
                 };
-                fingerprint_on_grid(&detector.grid().points(deposits.cells()).map(binned).collect::<Vec<_>>(), detector)
+                fingerprint_on_grid(&deposits.cells().iter().map(binned).collect::<Vec<_>>(), detector)
             }
             Self::Points(_) => {
                 let bin = |mm: f32| (mm + BIN_EDGE_OFFSET).floor() as i32;
@@ -67,7 +66,7 @@ fn fingerprint(hits: &[BinnedHit]) -> u64 {
 }
 
 fn fingerprint_on_grid(hits: &[BinnedHit], detector: &Detector) -> u64 {
-    if !needs_energy_ratios(hits.len(), detector) {
+    if !needs_energy_ratios(hits, detector) {
         return fingerprint(hits);
     }
     let mut hash = Xxh3::with_seed(fingerprint(hits));
@@ -81,13 +80,18 @@ fn fingerprint_on_grid(hits: &[BinnedHit], detector: &Detector) -> u64 {
     hash.digest()
 }
 
-fn needs_energy_ratios(hit_count: usize, detector: &Detector) -> bool {
-    let layers = detector.grid().layers;
-    let cells = layers * detector.face().iter().filter(|&&exists| exists).count();
+fn needs_energy_ratios(hits: &[BinnedHit], detector: &Detector) -> bool {
+    let hit_count = hits.len();
+    let cells = detector.cell_count();
     // Up to a tenth of the cells may be dead. They are unlit in every event, so they tell no two events apart.
     let lights_nearly_all_cells = hit_count + MIN_DISTINCTIVE_CELLS.max(cells / 10) > cells;
-    let is_small_in_one_layer = layers == 1 && hit_count < MIN_DISTINCTIVE_CELLS;
-    lights_nearly_all_cells || is_small_in_one_layer
+    let is_small_in_one_layer = detector.layers() == 1 && hit_count < MIN_DISTINCTIVE_CELLS;
+    // Where the layers differ, a track stays in no one tower, and is known by having about one hit in each layer.
+    let is_track_without_tower = || {
+        detector.image().is_none()
+            && hit_count < hits.chunk_by(|a, b| a.depth == b.depth).count() + MIN_HITS_OUTSIDE_TOWER
+    };
+    lights_nearly_all_cells || is_small_in_one_layer || is_track_without_tower()
 }
 
 /// The hits' indices, from the highest energy to the lowest.

@@ -1,4 +1,4 @@
-//! Whether hits lie on a detector's grid or keep their own coordinates.
+//! Whether hits lie in a detector's cells or keep their own coordinates.
 
 use std::str::FromStr;
 
@@ -10,7 +10,8 @@ use crate::{Detector, Error, Grid, HitScale, Result, invalid};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Geometry {
-    Grid(Box<Detector>),
+    #[serde(rename = "grid")]
+    Detector(Detector),
     /// No grid. A trained model keeps the scale of its training hits, to recognise events in another unit.
     Points(Option<HitScale>),
 }
@@ -22,7 +23,7 @@ impl Geometry {
 
     pub fn detector(&self) -> Option<&Detector> {
         match self {
-            Self::Grid(detector) => Some(detector),
+            Self::Detector(detector) => Some(detector),
             Self::Points(_) => None,
         }
     }
@@ -50,7 +51,7 @@ impl Geometry {
 
 impl From<Detector> for Geometry {
     fn from(detector: Detector) -> Self {
-        Self::Grid(Box::new(detector))
+        Self::Detector(detector)
     }
 }
 

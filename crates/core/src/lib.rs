@@ -2,9 +2,9 @@
 //!
 //! | Subject | Start at |
 //! |---|---|
-//! | A calorimeter, read from TOML | [`Detector`], with its [`Grid`], [`Beam`] and [`Response`] |
+//! | A calorimeter, read from TOML | [`Detector`], a list of [`Section`]s with a [`Segmentation`] and a [`Response`] each |
 //! | An event as files hold it | [`Event`], [`Hit`] |
-//! | An event as a model sees it | [`Geometry::deposits`], [`Deposits`], [`Cell`] |
+//! | An event as a model sees it | [`Geometry::deposits`], [`Deposits`], [`Cell`], [`Pulse`] |
 //! | Keeping test events apart from training | [`Geometry::fingerprint`], [`SplitRatio`], [`CopyFilter`] |
 //! | Quantities that are typed with a unit | [`Energy`], [`Length`], [`Units`] |
 //! | Figures with their uncertainties | [`Fraction`], [`Moments`], [`Histogram`] |
@@ -18,7 +18,7 @@
 //! use caloscope_core::{Detector, Hit};
 //!
 //! let ahcal = Detector::open("ahcal")?;
-//! let hit = Hit { x: 20.15, y: -20.15, z: 60.0, energy: 0.2 };
+//! let hit = Hit::new(20.15, -20.15, 60.0, 0.2);
 //! // Each half is below the threshold, but hits in one cell add up first.
 //! assert_eq!(ahcal.cells(&[hit, hit])?[0].energy, 0.4);
 //! # Ok::<(), caloscope_core::Error>(())
@@ -35,6 +35,7 @@ mod histogram;
 mod hit_scale;
 mod interval;
 mod particle;
+mod point_index;
 mod progress;
 mod random;
 mod settings;
@@ -45,7 +46,10 @@ mod units;
 
 pub use copies::CopyFilter;
 pub use deposits::Deposits;
-pub use detector::{Beam, Cell, Detector, Grid, Material, Physics, Pileup, Response, Slab};
+pub use detector::{
+    Beam, Cell, Contact, Depths, Detector, Grid, Located, Material, Physics, Pileup, Place, Pulse, Reach, ReadoutKind,
+    Response, Section, Segmentation, Slab, Surface, Timing,
+};
 pub use error::{Context, Error, Result, spell_options};
 pub use event::{Event, Hit, Origin, Photon};
 pub use geometry::Geometry;
@@ -53,9 +57,10 @@ pub use histogram::Histogram;
 pub use hit_scale::HitScale;
 pub use interval::{Fraction, Moments, Rejection};
 pub use particle::{Particle, class_of};
+pub use point_index::{PointIndex, distance};
 pub use progress::{Progress, Silent};
 pub use random::{Seed, Stream};
-pub use settings::{fault_in_toml, lower_case_keys, parse_toml};
+pub use settings::{fault_in_toml, lower_case_keys, parse_toml, read_text};
 pub use spelling::choices;
 pub use split::{Split, SplitRatio};
 pub use stable_hash::StableHash;

@@ -1,12 +1,22 @@
 //! Reads TOML files as people type them, with errors that name their line.
 
+use std::{fs::File, io::Read, path::Path};
+
+use encoding_rs_io::DecodeReaderBytes;
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
-use crate::{Error, Result, choices, invalid};
+use crate::{Context, Error, Result, choices, invalid};
 
 /// The text is parsed again for each key that is in another letter case, so their number is limited.
 const MAX_RESPELLED_KEYS: usize = 1000;
+
+/// A text file, in UTF-8 or with a mark of its encoding.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    File::open(path).and_then(|file| DecodeReaderBytes::new(file).read_to_string(&mut text)).at(path.display())?;
+    Ok(text)
+}
 
 /// Keys may be in any letter case. An error gives its line, and for an unknown key the nearest known one.
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {

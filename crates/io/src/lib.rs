@@ -13,7 +13,7 @@
 //!
 //! let folder = tempfile::tempdir()?;
 //! let target = Target::new(folder.path().join("showers.parquet"));
-//! let events = [Event { hits: vec![Hit { x: 20.15, y: 20.15, z: 0.0, energy: 0.5 }], ..Event::default() }];
+//! let events = [Event { hits: vec![Hit::new(20.15, 20.15, 0.0, 0.5)], ..Event::default() }];
 //!
 //! let mut writer = EventWriter::create(target.file(&[])?, &Header::default())?;
 //! writer.write(&events)?;

@@ -119,7 +119,7 @@ impl<'a> Row<'a> {
         if start + count > MAX_HITS {
             return Err(too_many_hits());
         }
-        hits.resize(start + count, Hit { x: 0.0, y: 0.0, z: 0.0, energy: 0.0 });
+        hits.resize(start + count, Hit::new(0.0, 0.0, 0.0, 0.0));
         let hits = &mut hits[start..];
         let either = |position: Field, index| if self.columns[position as usize].is_some() { position } else { index };
         self.fill(either(X, Column), hits.iter_mut().map(|hit| &mut hit.x))?;
@@ -132,7 +132,7 @@ impl<'a> Row<'a> {
         if Field::OF_PHOTON.iter().all(|&field| self.known(field).is_none()) {
             return Ok(None);
         }
-        let mut photons = vec![Photon { x: 0.0, y: 0.0, energy: 0.0 }; self.common_length(&Field::OF_PHOTON)?];
+        let mut photons = vec![Photon::new(0.0, 0.0, 0.0); self.common_length(&Field::OF_PHOTON)?];
         self.fill(Field::TrueX, photons.iter_mut().map(|photon| &mut photon.x))?;
         self.fill(Field::TrueY, photons.iter_mut().map(|photon| &mut photon.y))?;
         self.fill(Field::TrueEnergy, photons.iter_mut().map(|photon| &mut photon.energy))?;

@@ -21,7 +21,7 @@ fn random_events(count: u64) -> Vec<Event> {
         let size = random.random_range(0..3) * random.random_range(0..300);
         let mut cell = |_| Cell { index: random.random_range(0..630), energy: random.random_range(0.3..9.0) };
         let hits = detector.hits(&detector.read_out((0..size).map(&mut cell).collect()));
-        let photons = (0..size % 4).map(|_| Photon { x: random.random(), y: random.random(), energy: 7.5 }).collect();
+        let photons = (0..size % 4).map(|_| Photon::new(random.random(), random.random(), 7.5)).collect();
         Event {
             number: (1 << 60) + index as i64 / 2,
             run: Some(index as i64 % 2),

@@ -91,7 +91,7 @@ impl Model {
 fn event(hits: &[u8]) -> Event {
     let hit = |words: &[[u8; 4]; 4]| {
         let [x, y, z, energy] = words.map(f32::from_ne_bytes);
-        Hit { x, y, z, energy }
+        Hit::new(x, y, z, energy)
     };
     Event { hits: hits.as_chunks().0.as_chunks().0.iter().map(hit).collect(), ..Event::default() }
 }

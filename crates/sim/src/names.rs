@@ -4,7 +4,7 @@
 //! leave out the showers that they were trained on. So every character is spelled out here, and none may change. To add a
 //! setting, append its text only where it is not at its default.
 
-use caloscope_core::{Beam, Pileup, Response, Seed};
+use caloscope_core::{Beam, Detector, Pileup, Response, Seed};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::SimulationMethod;
@@ -14,12 +14,12 @@ pub const LIBRARY_VERSION: u32 = 3;
 
 /// Is in the name of each of a run's streams. Runs that differ in it share no shower, so one can test a model that the
 /// other trained.
-pub fn run_conditions(method: SimulationMethod, beam: Beam, response: &Response) -> u64 {
+pub fn run_conditions(method: SimulationMethod, beam: Beam, detector: &Detector) -> u64 {
     let method = match method {
         SimulationMethod::Full => "Full",
         SimulationMethod::Fast => "Fast",
     };
-    xxh3_64(format!("{method} {} {}", beam_text(beam), response_text(response)).as_bytes())
+    xxh3_64(format!("{method} {} {}", beam_text(beam), response_text(detector)).as_bytes())
 }
 
 fn beam_text(Beam { x, y, half_width, sigma, angle, azimuth }: Beam) -> String {
@@ -29,7 +29,7 @@ fn beam_text(Beam { x, y, half_width, sigma, angle, azimuth }: Beam) -> String {
     )
 }
 
-fn response_text(response: &Response) -> String {
+fn response_text(detector: &Detector) -> String {
     // Every field is named, so that a new one cannot be forgotten.
     let Response {
         mip,
@@ -39,14 +39,13 @@ fn response_text(response: &Response) -> String {
         sipm_pixels,
         noise,
         gain_spread,
-        dead,
+        readout: _,
         dead_fraction,
         seed,
-    } = response;
+    } = detector.response();
     let optional = |text: Option<String>| text.map_or("None".to_owned(), |text| format!("Some({text})"));
-    let mut dead = dead.clone();
-    dead.sort_unstable();
-    let dead: Vec<String> = dead.iter().map(|[layer, row, column]| format!("[{layer}, {row}, {column}]")).collect();
+    let dead = detector.dead_cells().iter().map(|&index| detector.place(index));
+    let dead: Vec<String> = dead.map(|[layer, row, column]| format!("[{layer}, {row}, {column}]")).collect();
     let fields = [
         format!("mip: {}", optional(mip.map(|mip| format!("Energy({})", decimal(mip.0))))),
         format!("threshold: Energy({})", decimal(threshold.0)),
@@ -135,7 +134,7 @@ mod tests {
         let conditions = ["ahcal", "ahcal-beam", "bgo", "padme"].map(|name| {
             let detector = Detector::open(name).unwrap();
             [SimulationMethod::Full, SimulationMethod::Fast]
-                .map(|method| run_conditions(method, detector.beam(), detector.response()))
+                .map(|method| run_conditions(method, detector.beam(), &detector))
         });
         let released = [
             [17640234327718275587, 16482780629437120867],
@@ -148,9 +147,11 @@ mod tests {
 
     #[test]
     fn the_order_of_dead_cells_changes_no_stream() {
-        let conditions =
-            |dead| run_conditions(SimulationMethod::Full, Beam::default(), &Response { dead, ..Response::default() });
-        assert_eq!(conditions(vec![[0, 1, 2], [3, 0, 0]]), conditions(vec![[3, 0, 0], [0, 1, 2]]));
-        assert_ne!(conditions(vec![[0, 1, 2]]), conditions(vec![[0, 2, 1]]));
+        let conditions = |dead: &str| {
+            let toml = format!("{}dead = [{dead}]", String::from(Detector::open("ahcal").unwrap()));
+            run_conditions(SimulationMethod::Full, Beam::default(), &Detector::from_toml(&toml).unwrap())
+        };
+        assert_eq!(conditions("[0, 1, 2], [3, 0, 0]"), conditions("[3, 0, 0], [0, 1, 2]"));
+        assert_ne!(conditions("[0, 1, 2]"), conditions("[0, 2, 1]"));
     }
 }

@@ -82,7 +82,7 @@ impl<'a> SimulationPlan<'a> {
         if !(1..=MAX_EVENTS).contains(&events) {
             refuse!("«events» {} makes {events} events, and a run has from 1 to {MAX_EVENTS}", request.events);
         }
-        let conditions = names::run_conditions(*method, *beam, detector.response());
+        let conditions = names::run_conditions(*method, *beam, detector);
         Ok(Self { request, events, source, conditions })
     }
 

@@ -109,8 +109,7 @@ fn true_photons_in_another_unit_than_the_hits_are_refused() {
     let sandbox = Sandbox::with(&[]);
     let target = caloscope::Target::new(sandbox.path("mixed-up.parquet"));
     let mut file = caloscope_io::EventWriter::create(target.file(&[]).unwrap(), &Default::default()).unwrap();
-    let (hits, photons) =
-        (vec![Hit { x: 0.0, y: 0.0, z: 0.0, energy: 190.0 }], Some(vec![Photon { x: 0.0, y: 0.0, energy: 0.2 }]));
+    let (hits, photons) = (vec![Hit::new(0.0, 0.0, 0.0, 190.0)], Some(vec![Photon::new(0.0, 0.0, 0.2)]));
     file.write(&[Event { hits, photons, ..Event::default() }]).and_then(|()| file.finish()).unwrap();
     sandbox
         .refuses("evaluate mixed-up.parquet -o report", &["true photons", "units seem to differ", "true_energy=GeV"]);
@@ -226,7 +225,7 @@ fn rewrite(sandbox: &Sandbox, hit: impl Fn(Hit) -> Hit, photon: impl Fn(Photon) 
     for Event { number, hits: own, photons, .. } in showers.flat_map(Result::unwrap).map(|shower| shower.event) {
         hits.extend(own.into_iter().map(&hit).map(|Hit { x, y, energy, .. }| format!("{number},{x},{y},{energy}\n")));
         let photons = photons.unwrap().into_iter().map(&photon);
-        truth.extend(photons.map(|Photon { x, y, energy }| format!("{number},{x},{y},{energy}\n")));
+        truth.extend(photons.map(|Photon { x, y, energy, .. }| format!("{number},{x},{y},{energy}\n")));
     }
     sandbox.write("hits.csv", hits);
     sandbox.write("truth.csv", truth);
@@ -270,7 +269,7 @@ fn true_photons_away_from_their_showers_are_refused() {
     let changes: [Change; 4] =
         [|x, y| [x / 10.0, y / 10.0], |x, y| [x + 290.0, y + 290.0], |x, y| [y, x], |x, y| [x, -y]];
     for change in changes {
-        let moved = |Photon { x, y, energy }| Photon { x: change(x, y)[0], y: change(x, y)[1], energy };
+        let moved = |Photon { x, y, energy, .. }| Photon::new(change(x, y)[0], change(x, y)[1], energy);
         rewrite(&sandbox, |hit| hit, moved);
         sandbox.refuses("evaluate hits.csv --detector bgo --truth truth.csv -o report", &["where they hit"]);
     }

@@ -66,8 +66,7 @@ mod tests {
     use super::*;
     use crate::ARCHITECTURES;
 
-    const PHOTONS: [Photon; 2] =
-        [Photon { x: -287.0, y: 281.0, energy: 150.0 }, Photon { x: 33.0, y: -101.0, energy: 420.0 }];
+    const PHOTONS: [Photon; 2] = [Photon::new(-287.0, 281.0, 150.0), Photon::new(33.0, -101.0, 420.0)];
 
     /// The output after so many steps down its loss, with the event's cells.
     fn descend(decoder: &dyn Decode, grid: Grid, steps: usize) -> (Vec<f32>, [Cell; 2]) {

@@ -72,7 +72,7 @@ impl Matching {
     pub fn pairs(&self) -> impl Iterator<Item = (Photon, usize)> {
         self.photons.iter().zip(&self.expected_energy).zip(&self.cluster_of_photon).filter_map(
             |((photon, &expected_energy), &partner)| {
-                Some((Photon { x: photon.x as f32, y: photon.y as f32, energy: expected_energy as f32 }, partner?))
+                Some((Photon::new(photon.x as f32, photon.y as f32, expected_energy as f32), partner?))
             },
         )
     }

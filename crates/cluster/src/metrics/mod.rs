@@ -213,7 +213,7 @@ mod tests {
 
     /// One event of photons and clusters on the x axis, each given as its x and its energy.
     fn metrics(photons: &[(f32, f32)], clusters: &[(f32, f32)]) -> FinderMetrics {
-        let photons: Vec<_> = photons.iter().map(|&(x, energy)| Photon { x, y: 1.0, energy }).collect();
+        let photons: Vec<_> = photons.iter().map(|&(x, energy)| Photon::new(x, 1.0, energy)).collect();
         let clusters: Vec<_> = clusters.iter().map(|&(x, energy)| Cluster::new(x, 1.0, energy)).collect();
         let mut metrics = FinderMetrics::new(&Detector::open("bgo").unwrap(), []);
         metrics.add(&photons, &clusters, &mut InterruptCheck::never()).unwrap();
@@ -260,7 +260,7 @@ mod tests {
             }
             fn note(&self, _: &str) {}
         }
-        let photons: Vec<_> = (0..1000).map(|x| Photon { x: x as f32, y: 0.0, energy: 100.0 }).collect();
+        let photons: Vec<_> = (0..1000).map(|x| Photon::new(x as f32, 0.0, 100.0)).collect();
         let mut metrics = FinderMetrics::new(&Detector::open("bgo").unwrap(), []);
         assert!(matches!(metrics.add(&photons, &[], &mut InterruptCheck::new(&Stopping, 0)), Err(Error::Interrupted)));
     }

@@ -76,7 +76,7 @@ impl Trends {
         let resolved = Binned::even(15, 0.0, PAIR_REACH * pitch);
         Self {
             crystals,
-            edge_distances: edge_distances(crystals, detector.face()),
+            edge_distances: edge_distances(crystals, &detector.face()),
             efficiency: dependence(MIN_PHOTON_ENERGY),
             fakes: dependence(MIN_CLUSTER_ENERGY),
             by_score: Binned::even(10, 0.0, 1.0 + 1e-6),
@@ -168,7 +168,7 @@ mod tests {
     fn a_finder_that_merges_within_20_mm_resolves_half_there() {
         let mut metrics = FinderMetrics::new(&Detector::open("bgo").unwrap(), []);
         for distance in (0..600).map(|step| 0.05 + step as f32 / 10.0) {
-            let photons = [0.0, distance].map(|x| Photon { x, y: 0.0, energy: 100.0 });
+            let photons = [0.0, distance].map(|x| Photon::new(x, 0.0, 100.0));
             let clusters = photons.map(|photon| Cluster::new(photon.x, 0.0, 100.0));
             metrics
                 .add(&photons, &clusters[..if distance < 20.0 { 1 } else { 2 }], &mut InterruptCheck::never())
@@ -181,7 +181,7 @@ mod tests {
     #[test]
     fn the_rim_of_a_hole_is_an_edge() {
         let padme = Detector::open("padme").unwrap();
-        let distances = edge_distances(FaceBins::new(padme.grid(), 1), padme.face());
+        let distances = edge_distances(FaceBins::new(padme.grid(), 1), &padme.face());
         let middle_row = &distances[14 * 29..][..29];
         assert_eq!((&middle_row[17..20], middle_row[28]), (&[0, 1, 2][..], 0));
     }

@@ -1,127 +1,88 @@
 //! From hits to cells and back. Training and inference both pass through here, and nowhere else.
 
-use super::{Detector, Grid};
+use super::{Detector, Place, Section};
 use crate::{Hit, Result, refuse};
 
-/// How far from a cell's centre a hit may lie, in pitches. This accepts test-beam files, whose positions are a few mm
-/// off, and refuses a wrong unit or a wrong detector.
-const POSITION_TOLERANCE: f64 = 0.25;
-
-/// A cell of the grid, with its energy in MeV.
+/// A cell of a detector, with its energy in MeV.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cell {
-    /// The column changes fastest, then the row, then the layer. See [`Grid::index`].
+    /// The column changes fastest, then the row, then the layer. See [`Detector::place`].
     pub index: u32,
     pub energy: f32,
 }
 
-impl Grid {
-    pub fn cell_count(&self) -> usize {
-        self.layers * self.rows * self.columns
-    }
-
-    pub fn index(&self, [layer, row, column]: [usize; 3]) -> u32 {
-        ((layer * self.rows + row) * self.columns + column) as u32
-    }
-
-    /// The `[layer, row, column]` of the cell with this index.
-    #[inline]
-    pub fn place(&self, index: u32) -> [usize; 3] {
-        // Division is faster in 32 bits, and the limit on the number of cells lets every index fit.
-        let rows = self.rows as u32;
-        let columns = self.columns as u32;
-        [index / columns / rows, index / columns % rows, index % columns].map(|at| at as usize)
-    }
-
-    /// Each cell's place and energy, as a network takes them.
-    pub fn points(self, cells: &[Cell]) -> impl Iterator<Item = ([f32; 3], f32)> {
-        // Going through `u32` makes the conversion to a float one instruction.
-        cells.iter().map(move |cell| (self.place(cell.index).map(|at| at as u32 as f32), cell.energy))
-    }
-
-    /// `[layers, rows, columns]`
-    pub fn volume(&self) -> [usize; 3] {
-        [self.layers, self.rows, self.columns]
-    }
-
-    /// Half the face's size along x and y, in mm.
-    pub fn half_size(&self) -> [f64; 2] {
-        [self.columns, self.rows].map(|cells| cells as f64 * self.pitch.0 / 2.0)
-    }
-
-    /// The x and y of a cell's centre, in mm.
-    pub fn centre(&self, row: usize, column: usize) -> [f64; 2] {
-        [(column, self.columns), (row, self.rows)]
-            .map(|(at, count)| (at as f64 - (count - 1) as f64 / 2.0) * self.pitch.0)
-    }
-}
-
 impl Detector {
-    /// The cells of an event, sorted by index. Hits in one cell add up, and then the threshold applies.
+    /// The cells of an event, sorted by index. Hits in one cell add up, whatever their times, and then the threshold applies.
     pub fn cells(&self, hits: &[Hit]) -> Result<Vec<Cell>> {
-        let grid = self.grid();
-        let per_mm = [grid.pitch.0.recip(), self.layer_spacing().recip()];
         let mut deposits = Vec::with_capacity(hits.len());
-        for hit @ &Hit { x, y, z, energy } in hits {
-            match locate_cell(&grid, per_mm, hit) {
-                Some(index) if self.has_cell(index) || energy <= 0.0 => deposits.push(Cell { index, energy }),
-                Some(_) => refuse!("the hit at x = {x}, y = {y} mm is where {} has no cell", self.name()),
-                None => refuse!("the hit at x = {x}, y = {y}, z = {z} mm is off the grid of {}", self.name()),
-            }
+        for hit in hits {
+            deposits.push(Cell { index: self.index_of_hit(hit)?, energy: hit.energy });
         }
         Ok(self.read_out(deposits))
     }
 
+    /// The index of a hit's cell. A hit without energy may lie where the outline has none, as in an image.
+    #[inline]
+    pub(super) fn index_of_hit(&self, hit: &Hit) -> Result<u32> {
+        let Hit { x, y, z, energy, .. } = *hit;
+        match self.locate(hit) {
+            Some((section, place)) if section.has_cell(place) || energy <= 0.0 => Ok(section.index(place)),
+            Some(_) => refuse!("the hit at x = {x}, y = {y} mm is where {} has no cell", self.name()),
+            None => refuse!("the hit at x = {x}, y = {y}, z = {z} mm is off the grid of {}", self.name()),
+        }
+    }
+
     /// The index of the cell that a hit is in, whatever its energy.
     pub fn cell_of(&self, hit: &Hit) -> Option<u32> {
-        let grid = self.grid();
-        locate_cell(&grid, [grid.pitch.0.recip(), self.layer_spacing().recip()], hit)
-            .filter(|&index| self.has_cell(index))
+        let (section, place) = self.locate(hit)?;
+        section.has_cell(place).then(|| section.index(place))
+    }
+
+    /// Where two sections touch, a hit can be near enough to a cell of each, and belongs to the nearer.
+    #[inline]
+    fn locate(&self, hit: &Hit) -> Option<(&Section, Place)> {
+        let point = hit.position();
+        let candidates = self.sections().iter().filter_map(|section| Some((section, section.cell_around(point)?)));
+        let (section, located) = candidates.min_by(|a, b| a.1.off_centre.total_cmp(&b.1.off_centre))?;
+        Some((section, located.place))
     }
 
     /// Adds up the deposits in each cell, and drops the cells that are dead, below the threshold or without energy.
     pub fn read_out(&self, mut deposits: Vec<Cell>) -> Vec<Cell> {
         // Sorted by energy too, so that sums round the same way for any hit order.
         deposits.sort_unstable_by(|a, b| a.index.cmp(&b.index).then(a.energy.total_cmp(&b.energy)));
-        let threshold = self.response().threshold.0 as f32;
         // Most events have at most one hit in each cell, and can skip the sums.
         if deposits.windows(2).any(|pair| pair[0].index == pair[1].index) {
             let sum = |same: &[Cell]| same.iter().map(|deposit| f64::from(deposit.energy)).sum::<f64>() as f32;
             let cells = deposits.chunk_by(|a, b| a.index == b.index);
             deposits = cells.map(|same| Cell { index: same[0].index, energy: sum(same) }).collect();
         }
-        deposits.retain(|cell| {
-            cell.energy >= threshold && cell.energy > 0.0 && self.dead.binary_search(&cell.index).is_err()
-        });
+        deposits.retain_mut(|cell| self.signal(cell.index, cell.energy).map(|signal| cell.energy = signal).is_some());
         deposits.shrink_to_fit();
         deposits
     }
 
+    /// What a cell with this energy reads; `None` if it is dead or below its threshold.
+    #[inline]
+    pub(super) fn signal(&self, index: u32, energy: f32) -> Option<f32> {
+        self.section_of(index).response.signal(energy).filter(|_| !self.is_dead(index))
+    }
+
     /// A hit at the centre of each cell.
     pub fn hits(&self, cells: &[Cell]) -> Vec<Hit> {
-        let grid = self.grid();
-        let spacing = self.layer_spacing();
-        let hit = |cell: &Cell| {
-            let [layer, row, column] = grid.place(cell.index);
-            let [x, y] = grid.centre(row, column);
-            Hit { x: x as f32, y: y as f32, z: (layer as f64 * spacing) as f32, energy: cell.energy }
-        };
-        cells.iter().map(hit).collect()
+        cells.iter().map(|cell| self.hit(cell.index, cell.energy)).collect()
     }
-}
 
-/// The index of the grid's cell whose centre is within the tolerance of the hit.
-#[inline]
-fn locate_cell(grid: &Grid, [cells_per_mm, layers_per_mm]: [f64; 2], hit: &Hit) -> Option<u32> {
-    let nearest = |position: f64, cells: usize| {
-        // The cast saturates, so a position before the first cell is measured from that cell.
-        let cell = (position + 0.5) as u32;
-        ((position - f64::from(cell)).abs() <= POSITION_TOLERANCE && (cell as usize) < cells).then_some(cell as usize)
-    };
-    let nearest_transverse =
-        |mm: f32, cells: usize| nearest(f64::from(mm) * cells_per_mm + f64::from(cells as u32 - 1) / 2.0, cells);
-    let layer = nearest(f64::from(hit.z) * layers_per_mm, grid.layers)?;
-    Some(grid.index([layer, nearest_transverse(hit.y, grid.rows)?, nearest_transverse(hit.x, grid.columns)?]))
+    /// A hit at the centre of a cell.
+    pub fn hit(&self, index: u32, energy: f32) -> Hit {
+        let [x, y, z] = self.centre(index).map(|mm| mm as f32);
+        Hit::new(x, y, z, energy)
+    }
+
+    /// The sum of the cells' energies, each times the weight of its section.
+    pub fn energy_sum(&self, cells: &[Cell]) -> f64 {
+        cells.iter().map(|cell| self.section_of(cell.index).weight * f64::from(cell.energy)).sum()
+    }
 }
 
 #[cfg(test)]
@@ -132,17 +93,18 @@ mod tests {
     use crate::Seed;
 
     #[test]
-    fn cells_survive_becoming_shuffled_hits_3_mm_off_the_grid() {
+    fn cells_survive_becoming_shuffled_hits_a_fifth_of_a_step_off_their_centres() {
         for name in Detector::built_in_names() {
             let detector = Detector::open(name).unwrap();
             let mut random = Seed::from(1).stream(name, 0);
-            let count = detector.grid().cell_count() as u32;
+            let count = detector.index_count();
             let deposits = (0..2000).map(|_| Cell { index: random.random_range(0..count), energy: random.random() });
             let cells = detector.read_out(deposits.filter(|cell| detector.has_cell(cell.index)).collect());
             let mut hits = detector.hits(&cells);
             hits.shuffle(&mut random);
+            let step = detector.pitch().min(detector.sections()[0].depths.spacing) as f32;
             for position in hits.iter_mut().flat_map(|hit| [&mut hit.x, &mut hit.y, &mut hit.z]) {
-                *position += random.random_range(-3.0..3.0);
+                *position += step * random.random_range(-0.2..0.2);
             }
             assert_eq!(detector.cells(&hits).unwrap(), cells);
         }
@@ -151,8 +113,8 @@ mod tests {
     #[test]
     fn padme_has_616_crystals_and_refuses_a_hit_in_its_hole() {
         let padme = Detector::open("padme").unwrap();
-        assert_eq!(padme.face().iter().filter(|&&exists| exists).count(), 616);
-        let at = |crystals: f32| padme.cells(&[Hit { x: crystals * 21.45, y: 0.0, z: 0.0, energy: 5.0 }]);
+        assert_eq!(padme.cell_count(), 616);
+        let at = |crystals: f32| padme.cells(&[Hit::new(crystals * 21.45, 0.0, 0.0, 5.0)]);
         assert!(at(2.0).is_err() && at(3.0).is_ok());
     }
 
@@ -160,7 +122,7 @@ mod tests {
     fn hits_in_listed_dead_cells_are_dropped() {
         let ahcal = Detector::open("ahcal").unwrap();
         let masked = Detector::from_toml(&format!("{}dead = [[2, 0, 17]]", String::from(ahcal.clone()))).unwrap();
-        let cells = [[2, 0, 17], [2, 17, 0]].map(|place| Cell { index: ahcal.grid().index(place), energy: 1.0 });
+        let cells = [[2, 0, 17], [2, 17, 0]].map(|place| Cell { index: ahcal.index(place).unwrap(), energy: 1.0 });
         assert_eq!(masked.cells(&ahcal.hits(&cells)).unwrap(), cells[1..]);
         assert_eq!(masked.geometry_id(), ahcal.geometry_id());
     }
@@ -169,7 +131,7 @@ mod tests {
     fn hits_between_or_beyond_cells_are_refused() {
         let ahcal = Detector::open("ahcal").unwrap();
         for [x, z] in [[2.015, 0.0], [382.85, 0.0], [-382.85, 0.0], [20.15, -30.0], [20.15, 1200.0], [f32::NAN, 0.0]] {
-            assert!(ahcal.cells(&[Hit { x, y: 20.15, z, energy: 1.0 }]).is_err(), "{x} {z}");
+            assert!(ahcal.cells(&[Hit::new(x, 20.15, z, 1.0)]).is_err(), "{x} {z}");
         }
     }
 }

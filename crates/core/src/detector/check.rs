@@ -1,208 +1,147 @@
-//! The rules that a detector's description must obey, beyond having known keys and units.
+//! From a description to its sections, by the rules that it must obey beyond having known keys and units.
 
-use super::{Grid, description::Description};
-use crate::{Result, choices, fault_in_toml};
+use super::{
+    Place, Section,
+    description::{Description, SectionKeys},
+    keys::Keys,
+    materials::check_materials,
+    section::index_among,
+};
+use crate::Result;
 
-const MAX_CELLS: usize = 1 << 24;
+const MAX_SECTIONS: usize = 256;
 const MAX_PHOTONS: u32 = 10_000;
-const MAX_HOLES: usize = 1000;
-/// In photoelectrons. It is far above any real detector's, and small enough for the simulation's random draws.
-const MAX_LIGHT_YIELD: f64 = 1e6;
+/// In mm. Sections that touch may overlap by the rounding of their thicknesses.
+const OVERLAP_TOLERANCE: f64 = 1e-6;
 
-/// The names in Geant4's database.
-const GEANT4_MATERIALS: &str = include_str!("materials.txt");
-
-/// Checks a description. It keeps the file's text, so that each error can name its line.
-pub struct DescriptionChecker<'a> {
-    pub toml: &'a str,
+/// The sections, and the sorted indices of the cells that are listed as dead.
+///
+/// It also respells materials and the physics list as Geant4 spells them.
+pub fn build_sections(description: &mut Description, keys: &Keys) -> Result<(Vec<Section>, Vec<u32>)> {
+    check_materials(&mut description.materials, &keys.at("materials"))?;
+    check_physics(description, &keys.at("physics"))?;
+    description.response.check(&keys.at("response"))?;
+    let mut sections: Vec<Section> = Vec::new();
+    let mut dead = Vec::new();
+    for (own, keys) in take_sections(description, keys)? {
+        let own_dead = own.response.dead.clone();
+        let section = Section::new(own, description, &sections, &keys)?;
+        sections.iter().try_for_each(|earlier| check_apart(earlier, &section, &keys))?;
+        dead.extend(dead_indices(&own_dead, |place| section.checked_index(place), &keys)?);
+        sections.push(section);
+    }
+    dead.extend(dead_indices(&description.response.dead, |place| index_among(&sections, place), keys)?);
+    dead.sort_unstable();
+    dead.dedup();
+    if let Some(timing) = description.timing {
+        timing.check(&keys.at("timing"))?;
+    }
+    check_beam_and_pileup(description, &sections, keys)?;
+    Ok((sections, dead))
 }
 
-impl DescriptionChecker<'_> {
-    /// Applies every rule. It also respells materials and the physics list as Geant4 spells them.
-    pub fn check(&self, description: &mut Description) -> Result<()> {
-        self.check_grid(description)?;
-        self.check_outline(description)?;
-        self.check_materials(description)?;
-        self.check_slabs(description)?;
-        self.check_physics(description)?;
-        self.check_response(description)?;
-        self.check_beam_and_pileup(description)
+/// Each section's keys, with their place in the file.
+fn take_sections<'a>(description: &mut Description, keys: &Keys<'a>) -> Result<Vec<(SectionKeys, Keys<'a>)>> {
+    let Description { name, section, grid, cells, cover, layer, .. } = description;
+    if section.is_empty() {
+        keys.require(grid.is_some(), || {
+            "the detector has no cells. Give it a [grid], or a list of [[section]]".into()
+        })?;
+        let only = SectionKeys {
+            name: Some(name.clone()),
+            grid: grid.take(),
+            cells: cells.take().unwrap_or_default(),
+            cover: cover.take().unwrap_or_default(),
+            layer: layer.take(),
+            ..SectionKeys::default()
+        };
+        return Ok(vec![(only, keys.clone())]);
     }
-
-    /// `path` leads to the value in the file, as [`fault_in_toml`] takes it.
-    fn require(&self, holds: bool, path: &[&str], message: impl FnOnce() -> String) -> Result<()> {
-        if holds { Ok(()) } else { Err(fault_in_toml(self.toml, path, &message())) }
+    let at_the_top =
+        [("grid", grid.is_some()), ("cells", cells.is_some()), ("cover", cover.is_some()), ("layer", layer.is_some())];
+    if let Some((key, _)) = at_the_top.into_iter().find(|&(_, is_given)| is_given) {
+        return Err(keys.at(key).fault(&format!("the detector has sections, so `{key}` belongs in one of them")));
     }
+    let keys = keys.at("section");
+    keys.require(section.len() <= MAX_SECTIONS, || {
+        format!("there are {} sections, and the limit is {MAX_SECTIONS}", section.len())
+    })?;
+    Ok(section.drain(..).enumerate().map(|(number, own)| (own, keys.at(number))).collect())
+}
 
-    fn require_positive(&self, path: &[&str], value: Option<f64>) -> Result<()> {
-        let key = path[path.len() - 1];
-        value.map_or(Ok(()), |value| {
-            self.require(value > 0.0, path, || format!("`{key}` is {value}, but must be above zero"))
+fn check_apart(earlier: &Section, section: &Section, keys: &Keys) -> Result<()> {
+    let names = format!("{:?} and {:?}", earlier.name, section.name);
+    keys.at("name").require(!earlier.name.eq_ignore_ascii_case(&section.name), || {
+        format!("two sections are called {:?}. Give each a name of its own", section.name)
+    })?;
+    if let (Some([_, back]), Some([front, _])) = (earlier.z_range_of_planes(), section.z_range_of_planes()) {
+        return keys.require(front >= back - OVERLAP_TOLERANCE, || {
+            format!(
+                "the sections {names} overlap: the first ends at z = {back:.2} mm, and the second starts at {front:.2} mm. \
+                 List sections from front to back, and check `z` and `gap_before`"
+            )
+        });
+    }
+    if let (Some(first), Some(second)) = (earlier.envelope(), section.envelope()) {
+        let [radii, zs] = [0, 1].map(|axis| [first[axis][0].max(second[axis][0]), first[axis][1].min(second[axis][1])]);
+        return keys.require([radii, zs].iter().any(|[from, to]| to - from <= OVERLAP_TOLERANCE), || {
+            format!("the sections {names} overlap, at radii of {radii:.1?} mm and z of {zs:.1?} mm. Move one of them")
+        });
+    }
+    let [table, other] = if section.envelope().is_none() { [section, earlier] } else { [earlier, section] };
+    // A table's layers may be nearer to each other than its cells are wide, so only the very same position is a clash.
+    let is_taken =
+        |centre| other.cell_around(centre).is_some_and(|at| other.envelope().is_some() || at.off_centre < 1e-3);
+    for place in table.indices.clone().map(|index| table.place(index)).filter(|&place| table.has_cell(place)) {
+        let centre = table.segmentation.centre(place);
+        keys.require(!is_taken(centre), || {
+            format!("the sections {names} overlap: both have a cell at {centre:.2?} mm. List each cell once")
+        })?;
+    }
+    let shared_id =
+        table.segmentation.ids().into_iter().filter(|&id| other.segmentation.place_of_id(id).is_some()).min();
+    shared_id.map_or(Ok(()), |id| {
+        Err(keys
+            .fault(&format!("the sections {names} both list the cell ID {}. List each cell once", id.cast_unsigned())))
+    })
+}
+
+fn dead_indices(places: &[Place], index: impl Fn(Place) -> Option<u32>, keys: &Keys) -> Result<Vec<u32>> {
+    let checked = |(number, &place): (usize, &Place)| {
+        index(place).ok_or_else(|| {
+            let message =
+                format!("the dead cell {place:?} is outside the grid. It is [layer, row, column], counted from 0");
+            keys.at("response").at("dead").at(number).fault(&message)
         })
-    }
-
-    fn require_not_negative(&self, path: &[&str], value: f64) -> Result<()> {
-        self.require(value >= 0.0, path, || format!("`{}` is {value}, but must not be negative", path[path.len() - 1]))
-    }
-
-    fn check_grid(&self, description: &Description) -> Result<()> {
-        let Grid { layers, rows, columns, pitch } = description.grid;
-        let cells = layers.saturating_mul(rows).saturating_mul(columns);
-        self.require((1..=MAX_CELLS).contains(&cells), &["grid"], || {
-            format!("the grid has {layers} × {rows} × {columns} cells. It needs from 1 to {MAX_CELLS}")
-        })?;
-        self.require_positive(&["grid", "pitch"], Some(pitch.0))
-    }
-
-    fn check_outline(&self, Description { grid, cells, .. }: &Description) -> Result<()> {
-        let Grid { rows, columns, pitch, .. } = *grid;
-        self.require((0.0..pitch.0).contains(&cells.gap.0), &["cells", "gap"], || {
-            format!("`gap` is {}, but must be from zero to less than the pitch, {pitch}", cells.gap)
-        })?;
-        self.require_positive(&["cells", "radius"], cells.radius.map(|radius| radius.0))?;
-        if let Some(widths) = &cells.row_widths {
-            let path = ["cells", "row_widths"];
-            self.require(widths.len() == rows, &path, || {
-                format!("`row_widths` has {} widths, but the grid has {rows} rows", widths.len())
-            })?;
-            let is_centred = |&width: &usize| width == 0 || (width <= columns && (columns - width) % 2 == 0);
-            self.require(widths.iter().all(is_centred), &path, || {
-                let parity = ["even", "odd"][columns % 2];
-                format!("each of `row_widths` must be {parity} and at most {columns}, to lie around its row's middle")
-            })?;
-        }
-        self.require(cells.holes.len() <= MAX_HOLES, &["cells", "holes"], || {
-            format!("there are {} holes, and the limit is {MAX_HOLES}", cells.holes.len())
-        })?;
-        for (index, hole) in cells.holes.iter().enumerate() {
-            for (key, [first, last], count) in [("rows", hole.rows, rows), ("columns", hole.columns, columns)] {
-                self.require(first <= last && last < count, &["cells", "holes", &index.to_string(), key], || {
-                    format!("a hole's `{key}` are its first and its last, from 0 to {}", count - 1)
-                })?;
-            }
-        }
-        Ok(())
-    }
-
-    fn check_materials(&self, Description { materials, .. }: &mut Description) -> Result<()> {
-        for (name, material) in materials {
-            self.require(known_spelling(name, GEANT4_MATERIALS.lines()).is_none(), &["materials", name], || {
-                format!("Geant4 already has a material {name}. Give yours another name")
-            })?;
-            self.require_positive(&["materials", name, "density"], Some(material.density.0))?;
-            let path = ["materials", name, "mass_fractions"];
-            for (part, share) in std::mem::take(&mut material.mass_fractions) {
-                let known = known_spelling(&part, GEANT4_MATERIALS.lines()).ok_or_else(|| {
-                    let message = format!("{part:?} is not one of Geant4's materials. {}", material_advice(&part, []));
-                    fault_in_toml(self.toml, &[&path[..], &[&part]].concat(), &message)
-                })?;
-                *material.mass_fractions.entry(known).or_default() += share;
-            }
-            let shares = material.mass_fractions.values();
-            let add_up_to_one = shares.clone().all(|&share| share > 0.0) && (shares.sum::<f64>() - 1.0).abs() <= 1e-3;
-            self.require(add_up_to_one, &path, || {
-                format!("the `mass_fractions` of {name} must be above zero and add up to 1")
-            })?;
-        }
-        Ok(())
-    }
-
-    fn check_slabs(&self, Description { cover, layer, materials, .. }: &mut Description) -> Result<()> {
-        let own = || materials.keys().map(String::as_str);
-        let sensitive = layer.iter().filter(|slab| slab.sensitive).count();
-        self.require(sensitive == 1, &["layer"], || {
-            format!("{sensitive} slabs of `layer` have `sensitive = true`, and exactly one must")
-        })?;
-        self.require(cover.iter().all(|slab| !slab.sensitive), &["cover"], || "`cover` cannot be sensitive".into())?;
-        for (key, slabs) in [("cover", cover), ("layer", layer)] {
-            for (index, slab) in slabs.iter_mut().enumerate() {
-                let index = &index.to_string();
-                self.require_positive(&[key, index, "thickness"], Some(slab.thickness.0))?;
-                slab.material =
-                    known_spelling(&slab.material, own().chain(GEANT4_MATERIALS.lines())).ok_or_else(|| {
-                        let message =
-                            format!("unknown material {:?}. {}", slab.material, material_advice(&slab.material, own()));
-                        fault_in_toml(self.toml, &[key, index, "material"], &message)
-                    })?;
-            }
-        }
-        Ok(())
-    }
-
-    fn check_physics(&self, Description { physics, .. }: &mut Description) -> Result<()> {
-        physics.list.make_ascii_uppercase();
-        physics.list =
-            physics.list.replace("SHIELDING", "Shielding").replace("ALLHP", "AllHP").replace("NUBEAM", "NuBeam");
-        self.require_not_negative(&["physics", "birks"], physics.birks.0)?;
-        self.require_positive(&["physics", "time_window"], physics.time_window.map(|window| window.0))
-    }
-
-    fn check_response(&self, Description { grid, response, .. }: &Description) -> Result<()> {
-        let at = |key| ["response", key];
-        self.require_positive(&at("mip"), response.mip.map(|mip| mip.0))?;
-        self.require_not_negative(&at("threshold"), response.threshold.0)?;
-        self.require_not_negative(&at("noise"), response.noise.0)?;
-        let [per_mip, per_mev] = [response.photoelectrons_per_mip, response.photoelectrons_per_mev];
-        for (key, light_yield) in [("photoelectrons_per_mip", per_mip), ("photoelectrons_per_mev", per_mev)] {
-            self.require(
-                light_yield.is_none_or(|light_yield| light_yield > 0.0 && light_yield <= MAX_LIGHT_YIELD),
-                &at(key),
-                || format!("`{key}` must be above zero and at most {MAX_LIGHT_YIELD}"),
-            )?;
-        }
-        self.require(
-            per_mip.is_none() || (response.mip.is_some() && per_mev.is_none()),
-            &at("photoelectrons_per_mip"),
-            || "`photoelectrons_per_mip` needs `mip`, and takes the place of `photoelectrons_per_mev`".into(),
-        )?;
-        self.require_positive(&at("sipm_pixels"), response.sipm_pixels.map(f64::from))?;
-        self.require(response.sipm_pixels.is_none() || response.light_yield().is_some(), &at("sipm_pixels"), || {
-            "`sipm_pixels` needs `photoelectrons_per_mip` or `photoelectrons_per_mev`".into()
-        })?;
-        for (key, share) in [("gain_spread", response.gain_spread), ("dead_fraction", response.dead_fraction)] {
-            self.require((0.0..100.0).contains(&share.0), &at(key), || {
-                format!("`{key}` is {share}, but must be from 0 to less than 100 %")
-            })?;
-        }
-        let volume = grid.volume();
-        let outside = response.dead.iter().position(|cell| cell.iter().zip(volume).any(|(&at, count)| at >= count));
-        outside.map_or(Ok(()), |index| {
-            let message = format!(
-                "the dead cell {:?} is outside the grid. It is [layer, row, column], counted from 0 and below {volume:?}",
-                response.dead[index]
-            );
-            Err(fault_in_toml(self.toml, &["response", "dead", &index.to_string()], &message))
-        })
-    }
-
-    fn check_beam_and_pileup(&self, Description { grid, beam, pileup, .. }: &Description) -> Result<()> {
-        if let Some((key, message)) = beam.fault(grid.half_size()) {
-            return Err(fault_in_toml(self.toml, &["beam", key], &message));
-        }
-        let Some(pileup) = pileup else { return Ok(()) };
-        self.require(grid.layers == 1, &["pileup"], || "`pileup` needs a grid of one layer".into())?;
-        self.require((1..=MAX_PHOTONS).contains(&pileup.max_photons), &["pileup", "max_photons"], || {
-            format!("`max_photons` must be from 1 to {MAX_PHOTONS}")
-        })?;
-        self.require_positive(&["pileup", "mean_energy"], Some(pileup.mean_energy.0))?;
-        self.require_not_negative(&["pileup", "energy_spread"], pileup.energy_spread.0)?;
-        self.require_positive(&["pileup", "target_distance"], pileup.target_distance.map(|distance| distance.0))
-    }
+    };
+    places.iter().enumerate().map(checked).collect()
 }
 
-/// The known name that equals `name` except for letter case.
-fn known_spelling<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
-    // An exact match wins, since a user's materials may differ in letter case alone.
-    known.filter(|known| known.eq_ignore_ascii_case(name)).max_by_key(|&known| known == name).map(str::to_owned)
+fn check_physics(Description { physics, .. }: &mut Description, keys: &Keys) -> Result<()> {
+    physics.list.make_ascii_uppercase();
+    physics.list = physics.list.replace("SHIELDING", "Shielding").replace("ALLHP", "AllHP").replace("NUBEAM", "NuBeam");
+    keys.require_not_negative("birks", Some(physics.birks.0))?;
+    keys.require_positive("time_window", physics.time_window.map(|window| window.0))
 }
 
-fn material_advice<'a>(name: &str, own: impl IntoIterator<Item = &'a str>) -> String {
-    let known: Vec<&str> = own.into_iter().chain(GEANT4_MATERIALS.lines()).collect();
-    let nearest = known_spelling(&format!("G4_{name}"), GEANT4_MATERIALS.lines()).unwrap_or_else(|| name.to_owned());
-    // Only a near spelling is offered, since a list of all the hundreds of materials would not help.
-    Some(choices(&nearest, known))
-        .filter(|sentence| sentence.ends_with('?'))
-        .unwrap_or_else(|| "Use one of Geant4's, such as G4_Fe or G4_PbWO4, or define it under [materials]".to_owned())
+fn check_beam_and_pileup(
+    Description { beam, pileup, .. }: &Description,
+    sections: &[Section],
+    keys: &Keys,
+) -> Result<()> {
+    // A detector that cannot be simulated has no face for the beam to miss.
+    if let Some((key, message)) = beam.fault(sections[0].segmentation.half_size(0).unwrap_or([f64::INFINITY; 2])) {
+        return Err(keys.at("beam").at(key).fault(&message));
+    }
+    let Some(pileup) = pileup else { return Ok(()) };
+    let keys = keys.at("pileup");
+    keys.require(matches!(sections, [only] if only.volume[0] == 1), || "`pileup` needs a grid of one layer".into())?;
+    keys.at("max_photons").require((1..=MAX_PHOTONS).contains(&pileup.max_photons), || {
+        format!("`max_photons` must be from 1 to {MAX_PHOTONS}")
+    })?;
+    keys.require_positive("mean_energy", Some(pileup.mean_energy.0))?;
+    keys.require_not_negative("energy_spread", Some(pileup.energy_spread.0))?;
+    keys.require_positive("target_distance", pileup.target_distance.map(|distance| distance.0))
 }
 
 #[cfg(test)]

@@ -4,19 +4,25 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Beam, Outline};
-use crate::{Birks, Density, Energy, Length, Percentage, Time};
+use super::{
+    Beam, Material, Slab, Timing,
+    outline::Outline,
+    response::ResponseKeys,
+    segmentation::{CylinderKeys, HexagonKeys, PolarKeys, RectangleKeys, ShapeKeys, TableKeys},
+};
+use crate::{Birks, Energy, Length, Time};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Description {
     pub name: String,
-    pub grid: Grid,
     #[serde(default)]
-    pub cells: Outline,
-    #[serde(default)]
-    pub cover: Vec<Slab>,
-    pub layer: Vec<Slab>,
+    pub section: Vec<SectionKeys>,
+    /// A detector that is one section of rectangles may give these four keys at the top.
+    pub grid: Option<RectangleKeys>,
+    pub cells: Option<Outline>,
+    pub cover: Option<Vec<Slab>>,
+    pub layer: Option<Vec<Slab>>,
     #[serde(default)]
     pub materials: BTreeMap<String, Material>,
     #[serde(default)]
@@ -24,36 +30,45 @@ pub struct Description {
     #[serde(default)]
     pub beam: Beam,
     #[serde(default)]
-    pub response: Response,
+    pub response: ResponseKeys,
+    pub timing: Option<Timing>,
     pub pileup: Option<Pileup>,
 }
 
-/// Square cells, centred on the detector's axis. Columns run along x, rows along y and layers along z.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Grid {
-    pub layers: usize,
-    pub rows: usize,
-    pub columns: usize,
-    pub pitch: Length,
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct SectionKeys {
+    pub name: Option<String>,
+    pub grid: Option<RectangleKeys>,
+    pub hexagons: Option<HexagonKeys>,
+    pub polar: Option<PolarKeys>,
+    pub cylinder: Option<CylinderKeys>,
+    pub table: Option<TableKeys>,
+    pub cells: Outline,
+    pub cover: Vec<Slab>,
+    pub layer: Option<Vec<Slab>>,
+    pub layer_spacing: Option<Length>,
+    pub gap_before: Option<Length>,
+    pub z: Option<Length>,
+    pub birks: Option<Birks>,
+    pub weight: Option<f64>,
+    pub response: ResponseKeys,
 }
 
-/// A sheet of one material that spans the detector's face.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Slab {
-    pub material: String,
-    pub thickness: Length,
-    #[serde(default)]
-    pub sensitive: bool,
-}
-
-/// A mixture of Geant4's own materials.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Material {
-    pub density: Density,
-    pub mass_fractions: BTreeMap<String, f64>,
+impl SectionKeys {
+    /// Each shape of cell by its key. A section gives exactly one.
+    pub(super) fn shapes(&self) -> Vec<(&'static str, Option<&dyn ShapeKeys>)> {
+        fn shape(keys: &Option<impl ShapeKeys>) -> Option<&dyn ShapeKeys> {
+            keys.as_ref().map(|keys| keys as &dyn ShapeKeys)
+        }
+        vec![
+            ("grid", shape(&self.grid)),
+            ("hexagons", shape(&self.hexagons)),
+            ("polar", shape(&self.polar)),
+            ("cylinder", shape(&self.cylinder)),
+            ("table", shape(&self.table)),
+        ]
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -61,7 +76,7 @@ pub struct Material {
 pub struct Physics {
     /// One of Geant4's reference physics lists.
     pub list: String,
-    /// Birks' constant, which quenches the light of the sensitive material.
+    /// Birks' constant, which quenches the light of the sensitive slabs of each section that gives none.
     pub birks: Birks,
     /// Deposits after this time are not read out.
     pub time_window: Option<Time>,
@@ -70,36 +85,6 @@ pub struct Physics {
 impl Default for Physics {
     fn default() -> Self {
         Self { list: "QGSP_BERT".to_owned(), birks: Birks(0.0), time_window: None }
-    }
-}
-
-/// How deposits become signals. `threshold` and `dead` apply to every event that is read, the rest only in simulation.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Response {
-    /// The most probable deposit of a muon in a cell.
-    pub mip: Option<Energy>,
-    /// Cells with less energy are dropped.
-    pub threshold: Energy,
-    pub photoelectrons_per_mip: Option<f64>,
-    pub photoelectrons_per_mev: Option<f64>,
-    pub sipm_pixels: Option<u32>,
-    /// The Gaussian noise of each cell.
-    pub noise: Energy,
-    /// How far each cell's gain is from its calibration, the same in every event.
-    pub gain_spread: Percentage,
-    /// The dead cells, each as `[layer, row, column]`.
-    pub dead: Vec<[usize; 3]>,
-    /// The percentage of cells that are dead, picked at random.
-    pub dead_fraction: Percentage,
-    /// Picks the gains, and the cells of `dead_fraction`.
-    pub seed: u64,
-}
-
-impl Response {
-    /// Photoelectrons per MeV.
-    pub fn light_yield(&self) -> Option<f64> {
-        self.photoelectrons_per_mev.or_else(|| Some(self.photoelectrons_per_mip? / self.mip?.0))
     }
 }
 

@@ -1,29 +1,65 @@
 //! Hashes of what a detector's file means. Its comments, the order of its keys and their spelling change neither.
 
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::Xxh3;
 
-use super::{Beam, Detector, Grid, Material, Physics, Pileup, Response, Slab};
+use super::{
+    Beam, Detector, Material, Physics, Pileup, ReadoutKind, Response, Section, Slab, Timing, description::Description,
+};
 use crate::StableHash;
 
+/// The hash of one square grid has a byte for each cell of a layer, so larger ones are hashed as other sections are.
+const MAX_CELLS_HASHED_SINGLY: usize = 1 << 24;
+
+pub(super) fn geometry_id(description: &Description, sections: &[Section]) -> u64 {
+    let Physics { list, birks: _, time_window } = &description.physics;
+    let materials = format!("{{{}}}", join_with_commas(&description.materials, material_text));
+    if let [only] = sections
+        && only.segmentation.is_square_grid()
+        && !only.layer.is_empty()
+        && only.depths.first == 0.0
+        && only.indices.len() <= MAX_CELLS_HASHED_SINGLY
+    {
+        return square_grid_id(only, &materials, &description.physics);
+    }
+    let hash = StableHash::new("geometry", 1)
+        .text("materials", &materials)
+        .text("list", list)
+        .optional_number("time_window", time_window.map(|window| window.0));
+    let add_section = |hash: StableHash, section: &Section| {
+        let face: Vec<u8> = section.face.iter().flatten().map(|&exists| exists.into()).collect();
+        let hash = section.segmentation.add_to_hash(hash).bytes("face", &face).number("gap", section.gap.0);
+        hash.text("cover", &slabs_text(&section.cover))
+            .text("layer", &slabs_text(&section.layer))
+            .number("birks", section.birks.0)
+    };
+    sections.iter().fold(hash, add_section).finish()
+}
+
+/// Model files name their libraries by it, so the text that it hashes must never change.
+fn square_grid_id(section: &Section, materials: &str, Physics { list, time_window, .. }: &Physics) -> u64 {
+    let [layers, rows, columns] = section.volume;
+    let pitch = section.segmentation.pitch();
+    let time_window = time_window.map_or("None".to_owned(), |window| format!("Some(Time({:?}))", window.0));
+    let parts = [
+        format!("Grid {{ layers: {layers}, rows: {rows}, columns: {columns}, pitch: Length({pitch:?}) }}"),
+        format!("{} mm", section.gap.0),
+        slabs_text(&section.cover),
+        slabs_text(&section.layer),
+        materials.to_owned(),
+        format!("Physics {{ list: {list:?}, birks: Birks({:?}), time_window: {time_window} }}", section.birks.0),
+    ];
+    let mut hash = Xxh3::new();
+    hash.update(parts.join(" ").as_bytes());
+    for row in 0..rows {
+        hash.update(&(0..columns).map(|column| u8::from(section.has_cell([0, row, column]))).collect::<Vec<u8>>());
+    }
+    hash.digest()
+}
+
 impl Detector {
-    /// Equal for detectors that differ at most in name, beam and response: those share models and shower libraries.
-    ///
-    /// Model files name their libraries by it, so the text that it hashes must never change.
+    /// Equal for detectors that differ at most in name, beam, response and timing: those share models and shower libraries.
     pub fn geometry_id(&self) -> u64 {
-        let Grid { layers, rows, columns, pitch } = self.grid();
-        let Physics { list, birks, time_window } = self.physics();
-        let time_window = time_window.map_or("None".to_owned(), |window| format!("Some(Time({:?}))", window.0));
-        let parts = [
-            format!("Grid {{ layers: {layers}, rows: {rows}, columns: {columns}, pitch: Length({:?}) }}", pitch.0),
-            format!("{} mm", self.gap().0),
-            format!("[{}]", join_with_commas(self.cover(), slab_text)),
-            format!("[{}]", join_with_commas(self.layer(), slab_text)),
-            format!("{{{}}}", join_with_commas(self.materials(), material_text)),
-            format!("Physics {{ list: {list:?}, birks: Birks({:?}), time_window: {time_window} }}", birks.0),
-        ];
-        let mut bytes = parts.join(" ").into_bytes();
-        bytes.extend(self.face.iter().map(|&exists| u8::from(exists)));
-        xxh3_64(&bytes)
+        self.geometry_id
     }
 
     /// Equal for detectors that differ at most in name: those give the same events.
@@ -42,32 +78,48 @@ impl Detector {
             .finish()
     }
 
+    /// Of each section's response and weight, the dead cells and the timing.
     pub fn response_identity(&self) -> u64 {
-        // Every field is named, so that a new one cannot be forgotten. The dead cells are hashed sorted, further down.
-        let Response {
-            mip,
-            threshold,
-            photoelectrons_per_mip,
-            photoelectrons_per_mev,
-            sipm_pixels,
-            noise,
-            gain_spread,
-            dead: _,
-            dead_fraction,
-            seed,
-        } = *self.response();
-        let hash = StableHash::new("response", 1)
-            .optional_number("mip", mip.map(|mip| mip.0))
-            .number("threshold", threshold.0)
-            .optional_number("photoelectrons_per_mip", photoelectrons_per_mip)
-            .optional_number("photoelectrons_per_mev", photoelectrons_per_mev)
-            .optional_number("sipm_pixels", sipm_pixels.map(f64::from))
-            .number("noise", noise.0)
-            .number("gain_spread", gain_spread.0)
-            .number("dead_fraction", dead_fraction.0)
-            .integer("seed", seed);
-        self.dead.iter().fold(hash, |hash, &cell| hash.integer("dead", cell.into())).finish()
+        let hash = self.sections().iter().fold(StableHash::new("response", 1), add_response);
+        let hash = self.dead.iter().fold(hash, |hash, &cell| hash.integer("dead", cell.into()));
+        let Some(Timing { resolution, merge, bunch }) = self.timing() else { return hash.finish() };
+        hash.number("resolution", resolution.0)
+            .optional_number("merge", merge.map(|merge| merge.0))
+            .number("bunch", bunch.0)
+            .finish()
     }
+}
+
+fn add_response(hash: StableHash, section: &Section) -> StableHash {
+    // Every field is named, so that a new one cannot be forgotten.
+    let Response {
+        mip,
+        threshold,
+        ref readout,
+        photoelectrons_per_mip,
+        photoelectrons_per_mev,
+        sipm_pixels,
+        noise,
+        gain_spread,
+        dead_fraction,
+        seed,
+    } = section.response;
+    let hash = hash
+        .optional_number("mip", mip.map(|mip| mip.0))
+        .number("threshold", threshold.0)
+        .optional_number("photoelectrons_per_mip", photoelectrons_per_mip)
+        .optional_number("photoelectrons_per_mev", photoelectrons_per_mev)
+        .optional_number("sipm_pixels", sipm_pixels.map(f64::from))
+        .number("noise", noise.0)
+        .number("gain_spread", gain_spread.0)
+        .number("dead_fraction", dead_fraction.0)
+        .integer("seed", seed);
+    let hash = match readout {
+        ReadoutKind::Analogue => hash,
+        ReadoutKind::Thresholds(levels) => levels.iter().fold(hash, |hash, level| hash.number("level", level.0)),
+        ReadoutKind::Binary => hash.text("readout", "binary"),
+    };
+    if section.weight == 1.0 { hash } else { hash.number("weight", section.weight) }
 }
 
 impl Beam {
@@ -86,6 +138,10 @@ impl Beam {
 
 fn join_with_commas<T>(items: impl IntoIterator<Item = T>, text: impl Fn(T) -> String) -> String {
     items.into_iter().map(text).collect::<Vec<_>>().join(", ")
+}
+
+fn slabs_text(slabs: &[Slab]) -> String {
+    format!("[{}]", join_with_commas(slabs, slab_text))
 }
 
 fn slab_text(Slab { material, thickness, sensitive }: &Slab) -> String {

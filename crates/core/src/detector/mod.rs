@@ -1,11 +1,23 @@
-//! A detector, as its TOML file describes it. It is checked when it is read, so every [`Detector`] is valid.
+//! A detector, as its TOML file describes it: a list of [`Section`]s. It is checked when it is read, so every
+//! [`Detector`] is valid.
 
 mod beam;
+mod calochallenge;
 mod cells;
 mod check;
 mod description;
+mod first_section;
+mod grid;
 mod identity;
+mod keys;
+mod materials;
 mod outline;
+mod pulses;
+mod response;
+mod section;
+mod segmentation;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
@@ -13,58 +25,75 @@ use serde::{Deserialize, Serialize};
 
 pub use beam::Beam;
 pub use cells::Cell;
-use check::DescriptionChecker;
 use description::Description;
-pub use description::{Grid, Material, Physics, Pileup, Response, Slab};
-use outline::Outline;
+pub use description::{Physics, Pileup};
+pub use grid::Grid;
+use keys::Keys;
+pub use materials::{Material, Slab};
+pub use pulses::{Pulse, Timing};
+pub use response::{ReadoutKind, Response};
+pub use section::Section;
+pub use segmentation::{Contact, Depths, Located, Place, Reach, Segmentation, Surface};
 
-use crate::{Context, Error, Length, Result, choices, fault_in_toml, invalid, parse_toml};
+use crate::{Context, Error, Result, choices, invalid, parse_toml, read_text};
 
 const BUILT_IN: &[(&str, &str)] = &[
     ("ahcal", include_str!("../../detectors/ahcal.toml")),
     ("ahcal-beam", include_str!("../../detectors/ahcal-beam.toml")),
+    ("cepc", include_str!("../../detectors/cepc.toml")),
     ("bgo", include_str!("../../detectors/bgo.toml")),
+    ("bgo-timed", include_str!("../../detectors/bgo-timed.toml")),
     ("padme", include_str!("../../detectors/padme.toml")),
+    ("padme-beam", include_str!("../../detectors/padme-beam.toml")),
 ];
 
-/// A calorimeter's geometry, physics, beam and response.
+/// A calorimeter's geometry, physics, beam and response. Copies share their content.
 ///
-/// It is stored as its TOML text, so that event files and models carry all of it.
+/// Layers and cells are numbered through all sections. It is stored as its TOML text, so that event files and models
+/// carry all of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Detector {
-    description: Description,
-    /// Whether each cell of a layer exists.
-    face: Arc<[bool]>,
+    description: Arc<Description>,
+    sections: Arc<[Section]>,
     /// The indices of the cells that are listed as dead, sorted.
     dead: Arc<[u32]>,
-    toml: String,
+    cell_count: usize,
+    geometry_id: u64,
+    toml: Arc<str>,
 }
 
 impl Detector {
-    /// A built-in detector by its name, or the one in a TOML file.
+    /// A built-in detector by its name, the one in a TOML file, or the bins in CaloChallenge's XML file.
     pub fn open(name: &str) -> Result<Self> {
         if let Some((_, toml)) = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
-            Self::from_toml(toml)
-        } else if Path::new(name).extension().is_some() {
-            Self::from_toml(&std::fs::read_to_string(name).at(name)?).at(name)
-        } else {
-            let known = choices(name, Self::built_in_names());
-            Err(invalid!("unknown detector {name:?}. {known} A detector of your own is a .toml file."))
+            return Self::from_toml(toml);
         }
+        let path = Path::new(name);
+        let Some(extension) = path.extension() else {
+            let known = choices(name, Self::built_in_names());
+            return Err(invalid!("unknown detector {name:?}. {known} A detector of your own is a .toml file."));
+        };
+        let text = read_text(path)?;
+        let toml = if extension.eq_ignore_ascii_case("xml") {
+            calochallenge::to_toml(&text, &path.file_stem().unwrap_or_default().to_string_lossy()).at(name)?
+        } else {
+            segmentation::embed_tables(&text, path.parent().unwrap_or(path))?
+        };
+        Self::from_toml(&toml).at(name)
     }
 
     pub fn from_toml(toml: &str) -> Result<Self> {
         let mut description: Description = parse_toml(toml)?;
-        DescriptionChecker { toml }.check(&mut description)?;
-        let face = description.cells.face(description.grid);
-        if !face.contains(&true) {
-            return Err(fault_in_toml(toml, &["cells"], "every cell is left out"));
-        }
-        let mut dead: Vec<u32> = description.response.dead.iter().map(|&cell| description.grid.index(cell)).collect();
-        dead.sort_unstable();
-        dead.dedup();
-        Ok(Self { description, face: face.into(), dead: dead.into(), toml: toml.to_owned() })
+        let (sections, dead) = check::build_sections(&mut description, &Keys::root(toml))?;
+        Ok(Self {
+            cell_count: sections.iter().map(Section::cell_count).sum(),
+            geometry_id: identity::geometry_id(&description, &sections),
+            description: description.into(),
+            sections: sections.into(),
+            dead: dead.into(),
+            toml: toml.into(),
+        })
     }
 
     pub fn built_in_names() -> impl Iterator<Item = &'static str> {
@@ -75,33 +104,96 @@ impl Detector {
         &self.description.name
     }
 
-    pub fn grid(&self) -> Grid {
-        self.description.grid
+    /// At least one. Those on planes are in order from front to back.
+    pub fn sections(&self) -> &[Section] {
+        &self.sections
     }
 
-    /// Whether each cell of a layer exists, with axes `[row, column]`.
-    pub fn face(&self) -> &[bool] {
-        &self.face
+    /// The number of the section that a cell is in.
+    #[inline]
+    pub fn section_number(&self, index: u32) -> usize {
+        self.sections[1..].partition_point(|section| section.indices.start <= index)
     }
 
-    /// Whether a cell of the grid exists, and is not left out by the outline or a hole.
+    #[inline]
+    pub fn section_of(&self, index: u32) -> &Section {
+        &self.sections[self.section_number(index)]
+    }
+
+    pub fn layers(&self) -> usize {
+        self.sections[self.sections.len() - 1].layers().end
+    }
+
+    /// How many cells exist.
+    pub fn cell_count(&self) -> usize {
+        self.cell_count
+    }
+
+    /// Every cell's index is below this. The cells that are left out have indices too.
+    pub fn index_count(&self) -> u32 {
+        self.sections[self.sections.len() - 1].indices.end
+    }
+
+    /// The smallest pitch of any section, in mm.
+    pub fn pitch(&self) -> f64 {
+        self.sections.iter().map(|section| section.segmentation.pitch()).fold(f64::INFINITY, f64::min)
+    }
+
+    /// Whether all layers are planes across z. In any other detector, each shower has an axis of its own.
+    pub fn is_planar(&self) -> bool {
+        self.sections.iter().all(Section::is_planar)
+    }
+
+    /// A cell's layer among all of the detector's, its row and its column.
+    #[inline]
+    pub fn place(&self, index: u32) -> Place {
+        let section = self.section_of(index);
+        let [layer, row, column] = section.place(index);
+        [section.first_layer + layer, row, column]
+    }
+
+    /// The index of a place, whether or not the outline leaves it out; `None` beyond the layers, rows or columns.
+    pub fn index(&self, place: Place) -> Option<u32> {
+        section::index_among(&self.sections, place)
+    }
+
+    /// The index of the cell that a table lists with this ID.
+    pub fn index_of_id(&self, id: i64) -> Option<u32> {
+        self.sections.iter().find_map(|section| Some(section.index(section.segmentation.place_of_id(id)?)))
+    }
+
+    /// Whether an index has a cell, which neither the outline nor a hole leaves out.
     pub fn has_cell(&self, index: u32) -> bool {
-        self.face[(index % self.face.len() as u32) as usize]
+        let section = self.section_of(index);
+        section.has_cell(section.place(index))
     }
 
-    /// The empty space between neighbouring cells.
-    pub fn gap(&self) -> Length {
-        self.description.cells.gap
+    /// In mm.
+    #[inline]
+    pub fn centre(&self, index: u32) -> [f64; 3] {
+        let section = self.section_of(index);
+        section.segmentation.centre(section.place(index))
     }
 
-    /// The slabs in front of the first layer.
-    pub fn cover(&self) -> &[Slab] {
-        &self.description.cover
+    /// The corners of a cell's face, in order around it.
+    pub fn outline(&self, index: u32) -> Vec<[f64; 3]> {
+        let section = self.section_of(index);
+        section.segmentation.outline(section.place(index))
     }
 
-    /// The slabs of each layer, front to back. Exactly one is sensitive.
-    pub fn layer(&self) -> &[Slab] {
-        &self.description.layer
+    /// Visits the index of each cell that touches this one within its layer.
+    pub fn neighbours(&self, index: u32, visit: impl FnMut(u32, Contact)) {
+        self.section_of(index).neighbours(index, visit);
+    }
+
+    /// The indices of the cells that are listed as dead, sorted.
+    pub fn dead_cells(&self) -> &[u32] {
+        &self.dead
+    }
+
+    #[inline]
+    pub fn is_dead(&self, index: u32) -> bool {
+        self.dead.binary_search(&index).is_ok()
     }
 
     /// The materials that are not Geant4's own.
@@ -117,18 +209,13 @@ impl Detector {
         self.description.beam
     }
 
-    pub fn response(&self) -> &Response {
-        &self.description.response
+    pub fn timing(&self) -> Option<Timing> {
+        self.description.timing
     }
 
     /// How photons pile up in an event, for a detector that sees many at once.
     pub fn pileup(&self) -> Option<Pileup> {
         self.description.pileup
-    }
-
-    /// The distance from one sensitive layer to the next, in mm.
-    pub fn layer_spacing(&self) -> f64 {
-        self.layer().iter().map(|slab| slab.thickness.0).sum()
     }
 }
 
@@ -141,6 +228,6 @@ impl TryFrom<String> for Detector {
 
 impl From<Detector> for String {
     fn from(detector: Detector) -> Self {
-        detector.toml
+        detector.toml.to_string()
     }
 }

@@ -63,7 +63,7 @@ fn expected_hits(grid: Grid, hits_per_cell: &[u64], cell: u32) -> u64 {
 impl Channels {
     pub(super) fn judge(detector: &Detector, hits_per_cell: &[u64]) -> Self {
         let grid = detector.grid();
-        let listed = detector.response().dead.clone();
+        let listed = detector.dead_cells().iter().map(|&index| detector.place(index)).collect::<Vec<_>>();
         let unread: HashSet<u32> = listed.iter().map(|&place| grid.index(place)).collect();
         let cells = (0..hits_per_cell.len() as u32).filter(|cell| detector.has_cell(*cell) && !unread.contains(cell));
         let mut channels = Self { dead: Vec::new(), hot: Vec::new(), listed, judged: 0, total: 0 };

@@ -127,5 +127,5 @@ fn add_labels(event: &mut Event, labels: Event) {
 
 fn photons_of(entry: Option<Event>) -> Vec<Photon> {
     let hits = entry.into_iter().flat_map(|entry| entry.hits);
-    hits.map(|hit| Photon { x: hit.x, y: hit.y, energy: hit.energy }).collect()
+    hits.map(|hit| Photon::new(hit.x, hit.y, hit.energy)).collect()
 }

@@ -57,7 +57,7 @@ impl CrystalDisplay<'_> {
             let top = HEADING_HEIGHT + 32.0 + (number / 2) as f64 * PANEL_SIZE[1];
             let [x, y] = face_axes(&self.detector.grid());
             let frame = Frame { area: Area { left, top, width: FRAME_SIDE, height: FRAME_SIDE }, x, y };
-            for index in (0..).zip(self.detector.face()).filter(|(_, exists)| !**exists).map(|(index, _)| index) {
+            for index in (0..).zip(self.detector.face()).filter(|(_, exists)| !*exists).map(|(index, _)| index) {
                 svg.tile(self.patch(&frame, index), NO_CRYSTAL);
             }
             let (title, colours) = match *panel {

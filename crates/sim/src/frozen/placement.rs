@@ -14,7 +14,7 @@ use crate::geant4::{Record, Spot, Track};
 pub struct ShowerPlacer<'a> {
     library: &'a FrozenShowers,
     grid: Grid,
-    face: &'a [bool],
+    face: Vec<bool>,
     layer_spacing: f32,
     /// How far through its layer the middle of the sensitive slab is.
     sensitive_depth: f32,

@@ -27,7 +27,7 @@ impl Track {
 
     /// The truth of a photon at the front face.
     pub fn photon(&self) -> Photon {
-        Photon { x: self.position[0], y: self.position[1], energy: self.energy }
+        Photon::new(self.position[0], self.position[1], self.energy)
     }
 }
 

@@ -52,9 +52,9 @@ impl MovableShower {
                 energies[hit.wrapping_add_signed(shift)] += energy;
             }
         }
-        let Photon { x, y, energy } = symmetry.photon(self.photon);
+        let Photon { x, y, energy, .. } = symmetry.photon(self.photon);
         let centre = grid.centre(row, column);
-        Photon { x: centre[0] as f32 + x, y: centre[1] as f32 + y, energy }
+        Photon::new(centre[0] as f32 + x, centre[1] as f32 + y, energy)
     }
 }
 
@@ -73,7 +73,7 @@ mod tests {
         // The photon's offset, times ten, leads to the deposit. On its way the energy went one crystal further along x.
         let deposit = Deposit { index: wall.index([0, 6, 5]), energy: 7.0, detour: [1, 1, 2, 0] };
         let record = Record { deposits: vec![deposit], ..Record::default() };
-        let shower = MovableShower::new(Photon { x: 1.0, y: 2.0, energy: 9.0 }, &record, wall);
+        let shower = MovableShower::new(Photon::new(1.0, 2.0, 9.0), &record, wall);
         let mut random = Seed::from(1).stream("test", 0);
         for _ in 0..1000 {
             let (column, row) = (random.random_range(0..5), random.random_range(0..4));

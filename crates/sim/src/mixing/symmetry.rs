@@ -26,9 +26,9 @@ impl Symmetry {
         if self.transposed { [y, x] } else { [x, y] }
     }
 
-    pub fn photon(self, Photon { x, y, energy }: Photon) -> Photon {
+    pub fn photon(self, Photon { x, y, energy, .. }: Photon) -> Photon {
         let [x, y] = self.exchange([x * self.signs[0] as f32, y * self.signs[1] as f32]);
-        Photon { x, y, energy }
+        Photon::new(x, y, energy)
     }
 
     /// Where it takes a cell of a grid that it [preserves](Self::preserves).
@@ -45,7 +45,7 @@ impl Symmetry {
         let grid = detector.grid();
         let face = detector.face();
         (!self.transposed || grid.rows == grid.columns)
-            && (0..).zip(face).all(|(index, &exists)| face[self.cell(grid, index)] == exists)
+            && (0..).zip(&face).all(|(index, &exists)| face[self.cell(grid, index)] == exists)
     }
 }
 
@@ -60,7 +60,7 @@ mod tests {
         let centre = |index: u32| {
             let [_, row, column] = grid.place(index);
             let [x, y] = grid.centre(row, column).map(|at| at as f32);
-            Photon { x, y, energy: 1.0 }
+            Photon::new(x, y, 1.0)
         };
         for symmetry in SYMMETRIES {
             assert!(symmetry.preserves(&padme));

@@ -40,7 +40,7 @@ impl EventsHash {
     pub fn add(&mut self, event: &Event) {
         // Every field is named, so that a new one cannot be forgotten.
         let Event { number, run, hits, pdg, class, beam_energy, weight, split, photons } = event;
-        let hits = hits.iter().flat_map(|&Hit { x, y, z, energy }| [x, y, z, energy]);
+        let hits = hits.iter().flat_map(|&Hit { x, y, z, energy, .. }| [x, y, z, energy]);
         let mut hash = StableHash::new("event", 1)
             .integer("earlier events", self.0)
             .integer("number", number.cast_unsigned())
@@ -52,7 +52,8 @@ impl EventsHash {
             hash = hash.integer("run", run.cast_unsigned());
         }
         if let Some(photons) = photons {
-            hash = hash.bytes("photons", &as_bytes(photons.iter().flat_map(|&Photon { x, y, energy }| [x, y, energy])));
+            hash = hash
+                .bytes("photons", &as_bytes(photons.iter().flat_map(|&Photon { x, y, energy, .. }| [x, y, energy])));
         }
         hash = with_texts(hash, "class", class);
         self.0 = with_texts(hash, "split", split.map(|split| split.to_string())).finish();

@@ -37,7 +37,7 @@ fn cells<'a>(onnx: &'a Onnx, detector: &Detector) -> PreparedInput<'a> {
     let energies = onnx.input("energies", Type::Float, &[Free("event"), Fixed(layers), Fixed(rows), Fixed(columns)]);
     let least = |index| if detector.has_cell(index) { (response.threshold.0 as f32).max(0.0) } else { f32::INFINITY };
     let mut thresholds: Vec<f32> = (0..grid.cell_count() as u32).map(least).collect();
-    response.dead.iter().for_each(|&cell| thresholds[grid.index(cell) as usize] = f32::INFINITY);
+    detector.dead_cells().iter().for_each(|&cell| thresholds[cell as usize] = f32::INFINITY);
     let image = energies.below(onnx.floats(&thresholds, &grid.volume())).choose(0.0, energies);
     PreparedInput {
         input: Input::Image(image),

@@ -66,7 +66,7 @@ impl ImageSpool {
                     Value::Float(value) => value,
                     _ => f32::NAN,
                 });
-                Hit { x, y, z, energy }
+                Hit::new(x, y, z, energy)
             };
             let cells = self.detector.cells(&(0..energy.count(row)).map(hit).collect::<Vec<_>>())?;
             let words = cells.iter().flat_map(|cell| [cell.index, cell.energy.to_bits()]);
