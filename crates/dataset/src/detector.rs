@@ -1,6 +1,6 @@
 //! Settles which detector the events are read with.
 
-use caloscope_core::{Error, Geometry, Result};
+use caloscope_core::{Error, Geometry, Result, Section};
 use caloscope_io::Contents;
 
 use crate::Source;
@@ -46,4 +46,17 @@ pub fn settle_detector(source: &Source, contents: &[Contents], model: Option<&Ge
 fn distinct_name(geometry: &Geometry, other: &Geometry) -> String {
     let name = geometry.name();
     if name == other.name() { format!("another {name}, with a different geometry or physics") } else { name.to_owned() }
+}
+
+/// Such as "40 layers of 18 × 18 squares of 40.3 mm at z = 0.0 to 1170.0 mm".
+pub fn describe_cells(section: &Section) -> String {
+    let layers = section.volume[0];
+    let [first, last] = [0, layers - 1].map(|layer| section.segmentation.centre([layer, 0, 0])[2]);
+    let cells = section.segmentation.describe();
+    match (layers, section.is_planar()) {
+        (1, true) => format!("one layer of {cells} at z = {first:.1} mm"),
+        (1, false) => format!("one layer of {cells}"),
+        (_, true) => format!("{layers} layers of {cells} at z = {first:.1} to {last:.1} mm"),
+        (_, false) => format!("{layers} layers of {cells}"),
+    }
 }

@@ -52,17 +52,21 @@ impl EventBatches {
             layout: source.layout(),
             contents: Vec::new(),
             geometry: None,
-            joined_fields: joins.fields().collect(),
+            joined_fields: BTreeSet::new(),
             joins: Some(joins),
             has_events: Vec::new(),
             unopened: 0..source.files.len(),
             current: None,
             noise_share: 0.0,
         };
+        // Until the files are open, the model's detector is the best guess at what their columns mean.
+        events.layout.receiver = source.detector.as_ref().or(model_detector).and_then(Geometry::detector).cloned();
         // Files are opened again when their turn comes, since there may be more than a process can hold open.
         events.unopened.clone().try_for_each(|place| events.add_contents(place))?;
         events.geometry = settle_detector(source, &events.contents, model_detector)?;
-        events.layout.mip = events.detector().and_then(|detector| detector.response().mip);
+        events.layout.receiver = events.detector().cloned();
+        events.joins.iter_mut().for_each(|joins| joins.settle_times(&events.layout));
+        events.joined_fields = events.joins.iter().flat_map(Joins::fields).collect();
         events.unopened.clone().try_for_each(|place| events.check_file(place))?;
         match (events.has_events.contains(&true), &source.files[..]) {
             (false, [only]) => refuse!("{}: it holds no events", only.path.display()),
@@ -110,7 +114,7 @@ impl EventBatches {
     }
 
     fn open_file(&self, place: usize) -> Result<OpenFile> {
-        let joins = Joins::within(&self.source.files[place], &self.source)?;
+        let joins = Joins::within(&self.source.files[place], &self.source, &self.layout)?;
         // What a second table gives is not sought in the events' own.
         let mut layout = self.layout.clone();
         let given = self.joins.iter().chain([&joins]).flat_map(Joins::fields);
@@ -128,7 +132,6 @@ impl EventBatches {
             Err(_) if self.source.files.len() > 1 && is_empty() => None,
             Err(error) => return Err(error),
         };
-        self.joined_fields.extend(file.iter().flat_map(|file| file.joins.fields()));
         self.has_events.push(file.is_some());
         let contents = file.map(|file| file.reader.contents().clone());
         self.contents.push(contents.unwrap_or_else(|| Contents::of_empty_file(&self.layout)));
@@ -141,6 +144,9 @@ impl EventBatches {
             return Ok(());
         }
         let mut file = self.open_file(place)?;
+        // The detector is settled only now, and it decides whether times are read.
+        self.contents[place] = file.reader.contents().clone();
+        self.joined_fields.extend(file.joins.fields());
         let mut first_events = FirstEvents::new(&self.source, &self.contents[place], self.geometry());
         let mut events_read = 0;
         while first_events.wants_more()
@@ -164,7 +170,7 @@ impl EventBatches {
         if let Some(path) = joined_truth {
             first_events.check_true_positions().at(path.display())?;
         }
-        self.source.skip_log.add_assumptions(first_events.assumed_units());
+        self.source.skip_log.add_assumptions(first_events.assumed_units().chain(first_events.missing_times()));
         self.noise_share = self.noise_share.max(first_events.noise_share());
         Ok(())
     }

@@ -101,7 +101,7 @@ impl Source {
     pub(crate) fn layout(&self) -> Layout {
         Layout {
             detector: self.detector.as_ref().and_then(Geometry::detector).cloned(),
-            mip: None,
+            receiver: None,
             tree: self.tree.clone(),
             collections: self.collections.clone(),
             columns: self.columns.clone(),

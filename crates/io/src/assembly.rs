@@ -1,8 +1,10 @@
 //! Makes events of rows.
 
+use std::sync::Arc;
+
 use caloscope_core::{Context, Error, Event, Result, invalid, refuse};
 
-use crate::{Field, FileUnits, Layout, Rows, column::Block, conversion::Conversion, row::Row, seen::Seen};
+use crate::{Field, Rows, column::Block, conversion::Conversion, row::Row, seen::Seen};
 
 /// An event, whether or not all of it could be read.
 #[derive(Debug)]
@@ -35,9 +37,8 @@ impl ReadEvent {
 
 pub struct Assembly {
     rows: Rows,
-    units: FileUnits,
-    first_indices: [i64; 3],
-    layout: Layout,
+    /// An error waits for the first block, since a file is opened once before its detector and that one's MIP are known.
+    conversion: Result<Arc<Conversion>, String>,
     rows_read: i64,
     /// Where a row is a hit, the event that the next block may continue.
     pub unfinished: Option<ReadEvent>,
@@ -47,16 +48,15 @@ pub struct Assembly {
 }
 
 impl Assembly {
-    pub fn new(rows: Rows, units: FileUnits, first_indices: [i64; 3], layout: Layout) -> Self {
-        let seen = Seen::default();
-        Self { rows, units, first_indices, layout, rows_read: 0, unfinished: None, file: None, seen }
+    pub fn new(rows: Rows, conversion: Result<Conversion>) -> Self {
+        let conversion = conversion.map(Arc::new).map_err(|error| error.to_string());
+        Self { rows, conversion, rows_read: 0, unfinished: None, file: None, seen: Seen::default() }
     }
 
     /// The events that are whole after this block. It fails only where it cannot tell which event a row belongs to.
     pub fn add_block(&mut self, block: &Block) -> Result<Vec<ReadEvent>> {
         let mut events = Vec::from_iter(self.unfinished.take());
-        // This waits for the first block, since a file is opened once before its detector and that one's MIP are known.
-        let conversion = Conversion::new(self.units, self.first_indices, &self.layout)?;
+        let conversion = self.conversion.clone().map_err(Error::Invalid)?;
         let mut row = Row::new(block, &conversion);
         while row.advance() {
             if self.rows == Rows::Hits {

@@ -2,10 +2,13 @@
 
 use std::{fmt, str::FromStr};
 
-use caloscope_core::{Detector, Error, Grid, Result, invalid, refuse};
+use caloscope_core::{Error, Place, Result, invalid, refuse};
 use serde::Deserialize;
 
-/// In the order of a cell's place in a [`Grid`].
+/// `[layers, rows, columns]`
+pub(crate) type Volume = [usize; 3];
+
+/// In the order of a cell's [`Place`].
 const NAMES: [&str; 3] = ["layer", "y", "x"];
 
 /// Our own order comes first among those of its length.
@@ -19,76 +22,52 @@ pub struct Axes(&'static [usize]);
 
 impl Axes {
     /// The order that we write.
-    pub(crate) fn usual(grid: Grid) -> Self {
-        Self(ORDERS[if grid.layers == 1 { 0 } else { 2 }])
+    pub(crate) fn usual([layers, ..]: Volume) -> Self {
+        Self(ORDERS[if layers == 1 { 0 } else { 2 }])
     }
 
-    /// The axes of an array of images: those that are `stated`, or else those that its shape leaves.
-    pub(crate) fn choose(stated: Option<Self>, shape: &[u64], detector: &Detector) -> Result<Self> {
-        let grid = detector.grid();
-        let fitting = Self::fitting(shape, grid);
+    /// The axes of an array of images: those that are `stated`, or else those that its shape leaves. `None` if none fit.
+    pub(crate) fn choose(stated: Option<Self>, shape: &[u64], volume: Volume) -> Result<Option<Self>> {
+        let rank = shape.len().saturating_sub(1).max(Self::usual(volume).0.len());
+        let fits = |axes: &Self| axes.0.len() == rank && shape.ends_with(&axes.shape(volume));
+        let fitting: Vec<Self> = ORDERS.into_iter().map(Self).filter(fits).collect();
         let listed = || fitting.iter().map(|axes| format!("«axes={axes}»")).collect::<Vec<_>>().join(" or ");
         // No shape tells x from y on a square face. There our own order holds, if the layers are plainly where we put them.
         let is_usual = |first: &Self| {
-            !Self::is_flat(shape, grid)
-                && first.0.is_sorted()
-                && fitting.iter().all(|other| other.0.len() == 2 || other.0[0] == first.0[0])
+            first.0.is_sorted() && fitting.iter().all(|other| other.0.len() == 2 || other.0[0] == first.0[0])
         };
         match (stated, &fitting[..]) {
-            (_, []) => refuse!(
-                "an array of shape {} is not images of {}, whose layers, rows and columns are {} × {} × {}. \
-                 Give the right «detector»",
-                shape_text(shape),
-                detector.name(),
-                grid.layers,
-                grid.rows,
-                grid.columns
-            ),
-            (Some(axes), _) if fitting.contains(&axes) => Ok(axes),
+            (_, []) => Ok(None),
+            (Some(axes), _) if fitting.contains(&axes) => Ok(Some(axes)),
             (Some(axes), _) => refuse!("the axes {axes} do not fit the shape {}. Use {}", shape_text(shape), listed()),
-            (None, [only]) => Ok(*only),
-            (None, [first, ..]) if is_usual(first) => Ok(*first),
-            (None, _) if Self::is_flat(shape, grid) => refuse!(
-                "flat images do not tell the order of their cells. Add their axes, the slowest first, as in «axes={}»",
-                Self::usual(grid)
-            ),
+            (None, [only]) => Ok(Some(*only)),
+            (None, [first, ..]) if is_usual(first) => Ok(Some(*first)),
             (None, _) => {
                 refuse!("the shape {} does not tell the order of the axes. Add {}", shape_text(shape), listed())
             }
         }
     }
 
-    /// Whether an array has a row for each event, with all cells of this grid in it.
-    fn is_flat(shape: &[u64], grid: Grid) -> bool {
-        matches!(shape, &[_, cells] if cells == grid.cell_count() as u64) && shape != Self::usual(grid).shape(grid)
-    }
-
-    /// The orders in which the array is images of this grid, or one such image. Flat images can be in any.
-    pub(crate) fn fitting(shape: &[u64], grid: Grid) -> Vec<Self> {
-        if Self::is_flat(shape, grid) {
-            return ORDERS.into_iter().map(Self).filter(|axes| axes.0.len() == 3 || grid.layers == 1).collect();
-        }
-        let rank = shape.len().saturating_sub(1).max(Self::usual(grid).0.len());
-        ORDERS.into_iter().map(Self).filter(|axes| axes.0.len() == rank && shape.ends_with(&axes.shape(grid))).collect()
+    pub(crate) fn has_layers(self) -> bool {
+        self.0.len() == 3
     }
 
     /// The shape of one image.
-    pub(crate) fn shape(self, grid: Grid) -> Vec<u64> {
-        self.0.iter().map(|&axis| [grid.layers, grid.rows, grid.columns][axis] as u64).collect()
+    pub(crate) fn shape(self, volume: Volume) -> Vec<u64> {
+        self.0.iter().map(|&axis| volume[axis] as u64).collect()
     }
 
-    /// The cell of each value of an image.
-    pub(crate) fn cells(self, grid: Grid) -> Vec<u32> {
-        let shape = self.shape(grid);
-        let cell = |mut at: usize| {
-            let mut place = [0; 3];
-            for (&axis, &length) in self.0.iter().zip(&shape).rev() {
-                place[axis] = at % length as usize;
-                at /= length as usize;
-            }
-            grid.index(place)
-        };
-        (0..grid.cell_count()).map(cell).collect()
+    /// The cell of the value that is `at` this place of an image.
+    #[inline]
+    pub(crate) fn place(self, volume: Volume, at: usize) -> Place {
+        // Division is faster in 32 bits, and the limit on the number of cells lets every place fit.
+        let mut at = at as u32;
+        let mut place = [0; 3];
+        for &axis in self.0.iter().rev() {
+            place[axis] = (at % volume[axis] as u32) as usize;
+            at /= volume[axis] as u32;
+        }
+        place
     }
 }
 

@@ -210,6 +210,19 @@ impl Column {
         Self { rows, ..Self::new(&self.name, self.shape, self.values.picked(&kept)) }
     }
 
+    /// Lists with these items of each row; `None` if one is not there.
+    pub fn picked(&self, items: impl Iterator<Item = impl ExactSizeIterator<Item = usize>>) -> Option<Self> {
+        let mut places = Vec::new();
+        let mut lengths = Vec::new();
+        for (row, items) in self.rows.iter().zip(items) {
+            lengths.push(items.len());
+            for item in items {
+                places.push(row.clone()?.nth(item)?);
+            }
+        }
+        Some(Self::of_lists(&self.name, lengths, self.values.picked(&places)))
+    }
+
     pub fn count(&self, row: usize) -> usize {
         self.rows[row].as_ref().map_or(0, Range::len)
     }

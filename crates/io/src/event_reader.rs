@@ -2,16 +2,19 @@
 
 use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
 
-use caloscope_core::{Context, Event, Result, invalid, refuse};
+use caloscope_core::{Context, Detector, Event, Result, invalid, refuse};
 
 use crate::{
     Field, FileUnits, Header, Layout, ReadEvent, Rows, Storage, Table, Unit,
     assembly::Assembly,
+    conversion::Conversion,
     feed::Feed,
     formats::{Format, OpenedFile, UserNames},
+    layouts::image_arrays::calogan_of,
     names::{Selection, no_column},
     panics::contain,
     plan::ReadPlan,
+    times::TimeUse,
 };
 
 /// What a file holds, whether or not that makes events.
@@ -61,7 +64,7 @@ impl Contents {
             rows: Rows::Events,
             has_entries: false,
             fields: BTreeMap::new(),
-            units: layout.units.in_format(Unit::MEV),
+            units: layout.units.in_format(FileUnits::with_energies_in(Unit::MEV)),
             event_count: Some(0),
             no_depth: None,
         }
@@ -78,7 +81,7 @@ impl Contents {
     }
 }
 
-/// Gives batches of bounded size, and nothing after an error. Without a z or a layer, all hits are at z = 0.
+/// Gives batches of bounded size, and nothing after an error. Without a z or a layer, all hits are in the first layer.
 ///
 /// As an iterator, it takes the first bad event for an error. [`Self::read_with_faults`] goes on after one.
 pub struct EventReader {
@@ -104,7 +107,8 @@ pub(crate) fn open(storage: Storage, layout: &Layout) -> Result<(&'static str, O
         other => other?,
     };
     let format = Format::for_reading(path)?;
-    let user_names = UserNames { columns: &layout.columns, table: layout.tree.as_deref() };
+    let needs_times = TimeUse::of(Field::Time, layout) == TimeUse::Needed;
+    let user_names = UserNames { columns: &layout.columns, table: layout.tree.as_deref(), needs_times };
     Ok((format.name, contain(|| (format.open)(path, user_names))?))
 }
 
@@ -127,9 +131,11 @@ impl EventReader {
     }
 
     fn new(storage: Storage, layout: &Layout, make_plan: fn(&[Table], &Layout) -> Result<ReadPlan>) -> Result<Self> {
-        let (_, OpenedFile { header, axes, tables, read }) = open(storage, layout)?;
+        let (_, OpenedFile { mut header, axes, hit_counts, tables, read }) = open(storage, layout)?;
+        header.detector = header.detector.or_else(|| calogan_of(&tables).filter(|_| layout.detector.is_none()));
         let detector = layout.detector.clone().or_else(|| header.detector.clone());
-        let layout = Layout { detector, axes: layout.axes.or(axes), ..layout.clone() };
+        let mut layout = Layout { detector, axes: layout.axes.or(axes), ..layout.clone() };
+        layout.columns.extend(hit_counts.map(|name| (Field::HitCount, name.to_owned())));
         let plan = make_plan(&tables, &layout)?;
         let table = &tables[plan.table];
         // An open file gives one set of columns, so it is opened again for a second.
@@ -141,24 +147,33 @@ impl EventReader {
             };
             contain(|| read(plan.table, columns))
         };
-        let feed = Feed::new(&plan, table, &layout, read_columns)?;
+        let mut feed = Feed::new(&plan, table, &layout, read_columns);
+        let unsound = feed.as_mut().map_or_else(|_| plan.doubtful_times.clone(), |feed| feed.unsound_times(&plan));
+        if !unsound.is_empty() {
+            layout.columns.extend(unsound.into_iter().map(|field| (field, String::new())));
+            return Self::new(storage, &layout, make_plan);
+        }
+        let feed = feed?;
+        // A file that names its detector is one of ours, and those are all in MeV.
+        let file_unit = layout.receiver().filter(|_| header.detector.is_none()).and_then(Detector::file_unit);
+        let units = plan.units(file_unit.map_or(Unit::MEV, |unit| Unit::nearest_energy(unit.0)), &layout);
         let mut fields = plan.sources(table, &layout);
         fields.retain(|&field, _| !feed.has_dropped(field));
         let rows = plan.rows(table);
         let has_depth =
             matches!(rows, Rows::Images(_)) || [Field::Z, Field::Layer].iter().any(|z| fields.contains_key(z));
-        let may_be_flat = layout.columns.get(Field::Z).is_some() || plan.cell_ids.is_some();
+        let may_be_flat = layout.columns.get(Field::Z).is_some() || fields.contains_key(&Field::CellId);
         let contents = Contents {
             header,
             tree: table.name.clone(),
             rows,
             has_entries: storage.has_entries(),
             fields,
-            units: layout.units.in_format(plan.energy_unit),
+            units,
             event_count: plan.event_count(table),
             no_depth: (!has_depth && !may_be_flat).then(|| no_column(Field::Z, table).to_string()),
         };
-        let assembly = Assembly::new(rows, contents.units, plan.first_indices(&layout), layout);
+        let assembly = Assembly::new(rows, Conversion::new(units, plan.first_cells(&layout), &layout));
         Ok(Self { name: storage.to_string(), contents, feed: Some(feed), assembly })
     }
 

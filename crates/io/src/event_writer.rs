@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use caloscope_core::{Context, Event, Result, refuse};
+use caloscope_core::{Context, Detector, Event, Result, refuse};
 
 use crate::{
     Field, Header, Sink, Value,
@@ -55,8 +55,18 @@ impl EventWriter {
                 self.flush().at(self.path.display())?;
             }
             for (field, column) in &mut self.columns {
-                push(column, *field, event, self.file.as_deref())?;
-                if column.rows.last().is_some_and(Option::is_some) {
+                let is_known = match field {
+                    Field::Time => push_times(column, Some(event.hits.iter().map(|hit| hit.time)), &self.known, *field),
+                    Field::TrueTime => {
+                        let times = event.photons.as_ref().map(|photons| photons.iter().map(|photon| photon.time));
+                        push_times(column, times, &self.known, *field)
+                    }
+                    _ => {
+                        push(column, *field, event, self.file.as_deref())?;
+                        column.rows.last().is_some_and(Option::is_some)
+                    }
+                };
+                if is_known {
                     self.known.insert(*field);
                 }
             }
@@ -74,7 +84,10 @@ impl EventWriter {
             lost.extend(self.header.origin.as_ref().map(|_| "the origin"));
         }
         let path = self.path.display();
-        (!lost.is_empty()).then(|| format!("{path} cannot hold {}. A .parquet file keeps everything", lost.join(", ")))
+        let file_unit = self.header.detector.as_ref().filter(|_| !self.format.has_header).and_then(Detector::file_unit);
+        let units = if file_unit.is_some() { ". Its energies are in MeV, so read it with «units=MeV»" } else { "" };
+        (!lost.is_empty())
+            .then(|| format!("{path} cannot hold {}{units}. A .parquet file keeps everything", lost.join(", ")))
     }
 
     /// Whether the file holds the energies of the detector's cells, rather than hits.
@@ -125,10 +138,24 @@ fn push(column: &mut Column, field: Field, event: &Event, file: Option<&str>) ->
         Field::Y => column.push_list(Some(hits.map(|hit| hit.y))),
         Field::Z => column.push_list(Some(hits.map(|hit| hit.z))),
         Field::Energy => column.push_list(Some(hits.map(|hit| hit.energy))),
-        Field::Column | Field::Row | Field::Layer | Field::CellId | Field::HitCount => {}
+        Field::Column | Field::Row | Field::Layer | Field::CellId | Field::HitCount | Field::Time | Field::TrueTime => {
+        }
         Field::TrueX => column.push_list(photons.map(|photons| photons.map(|photon| photon.x))),
         Field::TrueY => column.push_list(photons.map(|photons| photons.map(|photon| photon.y))),
         Field::TrueEnergy => column.push_list(photons.map(|photons| photons.map(|photon| photon.energy))),
     }
     Ok(())
+}
+
+/// Says whether there is any time. In a file that has times, one that is unknown is NaN.
+fn push_times(
+    column: &mut Column,
+    times: Option<impl ExactSizeIterator<Item = Option<f32>> + Clone>,
+    known: &BTreeSet<Field>,
+    field: Field,
+) -> bool {
+    let has_time = times.clone().is_some_and(|mut times| times.any(|time| time.is_some()));
+    let times = times.filter(|times| has_time || times.len() == 0 || known.contains(&field));
+    column.push_list(times.map(|times| times.map(|time| time.unwrap_or(f32::NAN))));
+    has_time
 }

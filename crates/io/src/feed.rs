@@ -11,6 +11,7 @@ use crate::{
     layouts::{
         cell_id::CellIdDecoder,
         concatenated::Concatenated,
+        contributions::Contributions,
         edm4hep::{self, Primaries},
         images::Images,
         padding::Padding,
@@ -19,6 +20,7 @@ use crate::{
     names::Selection,
     panics::contain,
     plan::{Packing, ReadPlan},
+    times::{forget_unmatched, holds_numbers, is_time_of_events},
 };
 
 pub struct Feed {
@@ -30,6 +32,7 @@ pub struct Feed {
     cell_ids: Option<CellIdDecoder>,
     coordinates: Option<Coordinates>,
     counts_hits: bool,
+    doubtful_times: Vec<Field>,
     /// The fields whose columns have turned out to be something else.
     dropped: BTreeSet<Field>,
     /// What was read before it was asked for.
@@ -46,23 +49,29 @@ impl Feed {
     ) -> Result<Self> {
         let columns = [&plan.hit_columns[..], &plan.event_columns].concat();
         let mut fields: Vec<Option<Field>> = columns.iter().map(|&(field, _)| Some(field)).collect();
-        let blocks: Box<dyn BlockReader> = match (&plan.packing, &plan.particle_columns, &layout.detector) {
-            (Packing::Concatenated, ..) => {
+        let particles = plan.particle_columns.clone().unwrap_or_default();
+        let mut blocks: Box<dyn BlockReader> = match &plan.packing {
+            Packing::Concatenated => {
                 let count_name = &table.columns[plan.event_columns[0].1].name;
                 let hits = read(&plan.hit_columns)?;
                 Box::new(Concatenated::new(hits, plan.hit_columns.len(), read(&plan.event_columns)?, count_name))
             }
-            (Packing::Images(array), _, Some(detector)) => {
-                fields.splice(..1, Images::FIELDS.map(Some));
-                Box::new(Images::new(read(&columns)?, array, detector.grid()))
+            Packing::Images(arrays) => {
+                fields.splice(..arrays.len(), Images::FIELDS.map(Some));
+                Box::new(Images::new(read(&columns)?, arrays.clone(), plan.hit_columns.len()))
             }
-            (_, Some(particles), _) => {
-                let wanted = plan.primary_fields(&layout.columns);
-                fields.extend(Primaries::FIELDS.map(|field| wanted.contains(&field).then_some(field)));
-                Box::new(Primaries(read(&[&columns[..], particles].concat())?))
-            }
-            _ => read(&columns)?,
+            Packing::Contributions(links) => Box::new(Contributions::new(
+                read(&[&columns[..], &particles, links].concat())?,
+                &plan.hit_columns,
+                links,
+            )),
+            Packing::Columns | Packing::PointCloud(_) => read(&[&columns[..], &particles].concat())?,
         };
+        if plan.particle_columns.is_some() {
+            let wanted = plan.primary_fields(&layout.columns);
+            fields.extend(Primaries::FIELDS.map(|field| wanted.contains(&field).then_some(field)));
+            blocks = Box::new(Primaries(blocks));
+        }
         let form_of = |field| plan.column_of(field).map(|at| &table.columns[at].form);
         let has_photon_arrays = matches!(form_of(Field::TrueEnergy), Some(Form::Array(_)));
         let mut feed = Self {
@@ -72,7 +81,9 @@ impl Feed {
             paddings: [Padding::of_hits(plan.has_fixed_width(table)), Padding::of_photons(has_photon_arrays)],
             cell_ids: plan.cell_ids.clone(),
             coordinates: layout.coordinates,
-            counts_hits: layout.count_hits,
+            counts_hits: layout.count_hits
+                || !plan.hit_columns.is_empty() && !plan.sources(table, layout).contains_key(&Field::Energy),
+            doubtful_times: plan.doubtful_times.clone(),
             dropped: BTreeSet::new(),
             ahead: None,
         };
@@ -96,6 +107,22 @@ impl Feed {
 
     pub fn has_dropped(&self, field: Field) -> bool {
         self.dropped.contains(&field)
+    }
+
+    /// The doubtful times that the first block shows to be none, or that keep it from being read.
+    pub fn unsound_times(&mut self, plan: &ReadPlan) -> Vec<Field> {
+        if !self.doubtful_times.is_empty() {
+            self.read_ahead();
+        }
+        let is_unsound = |field: &Field| match &self.ahead {
+            Some(Ok(Some(block))) => {
+                !block.get(field).is_some_and(holds_numbers)
+                    || *field == Field::Time && !plan.holds_photons && is_time_of_events(block)
+            }
+            Some(Err(_)) => true,
+            _ => false,
+        };
+        self.doubtful_times.iter().copied().filter(is_unsound).collect()
     }
 
     /// Leaves out some fields, if the first block shows that their columns are something else.
@@ -139,6 +166,7 @@ impl Feed {
             cloud.unpack(&mut block);
         }
         self.paddings.iter_mut().for_each(|padding| padding.remove(&mut block));
+        self.doubtful_times.iter().for_each(|&field| forget_unmatched(field, &mut block));
         if let Some(ids) = &self.cell_ids {
             ids.decode(&mut block)?;
         }

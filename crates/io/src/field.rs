@@ -27,11 +27,13 @@ pub enum Field {
     Column,
     Row,
     Layer,
-    /// A cell's indices, in the bits of one number.
+    /// A cell's indices in the bits of one number, or its ID in a table of cells.
     CellId,
+    Time,
     TrueX,
     TrueY,
     TrueEnergy,
+    TrueTime,
     /// How many hits an event has, where they are concatenated or padded.
     HitCount,
 }
@@ -47,6 +49,9 @@ impl Field {
     /// What can stand for x, y and z.
     pub const OF_CELL: [Self; 3] = [Self::Column, Self::Row, Self::Layer];
     pub const OF_PHOTON: [Self; 3] = [Self::TrueX, Self::TrueY, Self::TrueEnergy];
+    pub(crate) const TIMES: [Self; 2] = [Self::Time, Self::TrueTime];
+    /// All that our own files can hold of true photons.
+    pub(crate) const OF_TRUTH: [Self; 4] = [Self::TrueX, Self::TrueY, Self::TrueEnergy, Self::TrueTime];
 
     pub(crate) fn all() -> impl Iterator<Item = Self> {
         Self::written().chain(Self::OF_CELL).chain([Self::CellId, Self::HitCount])
@@ -54,11 +59,11 @@ impl Field {
 
     /// Those that our own files can have. Their hits are lists with positions.
     pub(crate) fn written() -> impl Iterator<Item = Self> {
-        Self::OF_EVENT.into_iter().chain(Self::OF_HIT).chain(Self::OF_PHOTON)
+        Self::OF_EVENT.into_iter().chain(Self::OF_HIT).chain([Self::Time]).chain(Self::OF_TRUTH)
     }
 
     pub(crate) fn is_of_hit(self) -> bool {
-        (Self::X..=Self::CellId).contains(&self)
+        (Self::X..=Self::Time).contains(&self)
     }
 
     /// The name of its column in our own files.
@@ -120,10 +125,12 @@ impl Field {
             Self::Row => &["row", "hit_row"],
             Self::Layer => &["layer", "hit_layer"],
             Self::CellId => &["cell_id", "hit_cell_id"],
+            Self::Time => &["time", "hit_time", "hits_time", "rechit_time", "digi_hit_time", "hit_t", "t"],
             Self::HitCount => &["nhits", "num_hits", "hit_count"],
             Self::TrueX => &["true_x"],
             Self::TrueY => &["true_y"],
             Self::TrueEnergy => &["true_energy"],
+            Self::TrueTime => &["true_time", "true_t"],
         }
     }
 }

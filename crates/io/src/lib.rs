@@ -26,6 +26,7 @@
 
 mod assembly;
 mod axes;
+mod cell_finder;
 mod column;
 mod conversion;
 mod event_reader;
@@ -35,6 +36,7 @@ mod field;
 mod formats;
 mod friend_writer;
 mod header;
+mod hit_columns;
 mod layout;
 mod layouts;
 mod limits;
@@ -48,7 +50,9 @@ mod row;
 mod seen;
 mod storage;
 mod table;
+mod table_choice;
 mod table_writer;
+mod times;
 mod units;
 
 pub use assembly::ReadEvent;

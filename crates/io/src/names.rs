@@ -130,7 +130,7 @@ impl ColumnNames {
 }
 
 /// Whether two names differ only in letter case and punctuation.
-fn is_alike(first: &str, second: &str) -> bool {
+pub fn is_alike(first: &str, second: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase)
     }
@@ -145,7 +145,7 @@ pub fn no_column(field: Field, table: &Table) -> Error {
     match field {
         Field::X | Field::Y if has_cell_ids => invalid!(
             "its hits have cell IDs, but no positions. Give the IDs' bit fields, as in «cell_id=\
-             system:8,layer:8,x:32:-16,y:-16», and their «detector»"
+             system:8,layer:8,x:32:-16,y:-16», and their «detector». Or give a «detector» whose `table` lists the IDs"
         ),
         Field::X | Field::Y => invalid!(
             "its hits have no positions: {missing}. Name positions with «columns=x=NAME,y=NAME,z=NAME», or cell indices \
@@ -155,7 +155,10 @@ pub fn no_column(field: Field, table: &Table) -> Error {
         Field::Z => {
             invalid!("{missing}. {name_it}. If all hits are in one layer, give that «detector», or add «columns=z=»")
         }
-        Field::Energy => invalid!("{missing}. {name_it}. If the hits have no energy, add «count_hits»"),
+        Field::Energy => invalid!(
+            "{missing}. {name_it}. If the hits have no energy, add «count_hits». If they have only \
+             the threshold that they passed, name that column so, and add «units=level»"
+        ),
         Field::Event => invalid!(
             "{missing}. {name_it}. If the events' hits lie end to end, name the column that counts them with \
              «columns=nhits=NAME»"

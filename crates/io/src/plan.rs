@@ -1,19 +1,23 @@
 //! Decides which table of a file has the events, and which of its columns holds what.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use caloscope_core::{Context, Detector, Result, invalid, refuse};
 
 use crate::{
-    Axes, ColumnNames, Field, Form, Heading, Layout, Table, Unit,
+    Axes, ColumnNames, Field, FileUnits, Form, Heading, Layout, Quantity, Table, Unit,
+    cell_finder::{FirstCell, lists_ids},
+    hit_columns::{has_hits, has_images, is_read_as_images, level_column, select_energy, select_places},
     layouts::{
         cell_id::CellIdDecoder,
         edm4hep::{self, Primaries},
-        images::{ImageArray, could_hold_images},
+        image_arrays::{ImageArray, calogan_of},
         point_cloud::PointCloud,
     },
     names::{Selection, leave_out, no_column},
     table::listed,
+    table_choice::{HITS, LABELS, PHOTONS, named_table, only_table},
+    times::{TimeUse, select_times},
 };
 
 /// What a row of a table is.
@@ -24,7 +28,8 @@ pub enum Rows {
     Events,
     /// A hit in some columns and an event in the others, of which one counts each event's hits.
     CountedHits,
-    Images(Axes),
+    /// They have no axes where their cells have an order of their own.
+    Images(Option<Axes>),
     PointClouds,
     Labels,
 }
@@ -34,7 +39,10 @@ pub enum Packing {
     /// Each quantity has a column of its own.
     Columns,
     Concatenated,
-    Images(ImageArray),
+    /// One array, or one for each section.
+    Images(Arc<[ImageArray]>),
+    /// EDM4hep's contributions, with the columns that link them to their hits.
+    Contributions(Selection),
     PointCloud(PointCloud),
 }
 
@@ -48,28 +56,49 @@ pub struct ReadPlan {
     /// EDM4hep's particles, of which the primary one labels an event.
     pub particle_columns: Option<Selection>,
     pub cell_ids: Option<CellIdDecoder>,
-    /// The unit of energy that the format has, unless the user states another.
-    pub energy_unit: Unit,
+    /// The units that the format or the column's name gives, unless the user states others.
+    units: Vec<(Quantity, Unit)>,
+    /// The times that nobody has asked for. They are read only if they are sound.
+    pub doubtful_times: Vec<Field>,
+    /// Whether its hits stand for true photons.
+    pub holds_photons: bool,
 }
 
 impl ReadPlan {
     fn new(packing: Packing, hit_columns: Selection, event_columns: Selection) -> Self {
-        let energy_unit = Unit::MEV;
-        Self { table: 0, packing, hit_columns, event_columns, particle_columns: None, cell_ids: None, energy_unit }
+        Self {
+            table: 0,
+            packing,
+            hit_columns,
+            event_columns,
+            particle_columns: None,
+            cell_ids: None,
+            units: Vec::new(),
+            doubtful_times: Vec::new(),
+            holds_photons: false,
+        }
     }
 
     pub fn events(tables: &[Table], layout: &Layout) -> Result<Self> {
         let has_hits = |table: &Table| has_hits(table, layout);
-        let has_images = |table: &Table| table.columns.iter().any(|column| could_hold_images(column, layout));
+        let has_images = |table: &Table| has_images(table, layout);
         let place = match named_table(tables, layout)? {
             Some(place) => place,
             None if tables.iter().any(has_hits) => only_table(tables, has_hits, &HITS)?,
             None => only_table(tables, has_images, &HITS)?,
         };
         let table = &tables[place];
-        let plan =
-            if holds_images(table, layout) { Self::of_images(table, layout) } else { Self::of_hits(table, layout) };
-        let plan = plan.and_then(|plan| Self { table: place, ..plan }.checked(table, layout));
+        let plan = if is_read_as_images(table, layout) {
+            Self::of_images(table, layout)
+        } else {
+            Self::of_hits(table, layout)
+        };
+        let plan = plan.and_then(|plan| {
+            let is_doubtful =
+                |&field: &Field| plan.column_of(field).is_some() && TimeUse::of(field, layout) == TimeUse::IfSound;
+            let doubtful_times = Field::TIMES.into_iter().filter(is_doubtful).collect();
+            Self { table: place, doubtful_times, ..plan }.checked(table, layout)
+        });
         if tables.len() > 1 { plan.at(format_args!("tree {:?}", table.name)) } else { plan }
     }
 
@@ -108,14 +137,46 @@ impl ReadPlan {
             photons = [usual.select([Field::Energy], table)?, usual.select_places(table)?].concat();
         }
         let keys = names.select([Field::Event, Field::Run], table)?;
-        Self { table: place, ..Self::new(Packing::Columns, photons, keys) }.checked(table, layout)
+        // A name that is meant for the hits' times is not the photons'.
+        let mut own_layout = Layout { columns: names, ..layout.clone() };
+        let has_true_time = !own_layout.columns.candidates(Field::TrueTime, table).is_empty();
+        let is_left_out = Field::TIMES.iter().any(|&time| layout.columns.get(time) == Some(""));
+        let field = if has_true_time { Field::TrueTime } else { Field::Time };
+        if !has_true_time {
+            own_layout.columns = usual;
+        }
+        let mut times = select_times(field, table, &table.columns[photons[0].1], &own_layout)?;
+        let time = times.pop().filter(|_| !is_left_out).map(|(_, at)| (Field::Time, at));
+        let is_doubtful = time.is_some() && TimeUse::of(field, &own_layout) == TimeUse::IfSound;
+        photons.extend(time);
+        let doubtful_times = is_doubtful.then_some(Field::Time).into_iter().collect();
+        Self { table: place, doubtful_times, holds_photons: true, ..Self::new(Packing::Columns, photons, keys) }
+            .checked(table, layout)
     }
 
     fn of_images(table: &Table, layout: &Layout) -> Result<Self> {
-        let array = ImageArray::find(table, layout)?;
-        let of_events = if array.is_one_image { Vec::new() } else { select_event_columns(table, &layout.columns)? };
-        let energies = vec![(Field::Energy, array.column)];
-        Ok(Self::new(Packing::Images(array), energies, of_events))
+        let arrays = ImageArray::find(table, layout)?;
+        let mut of_events =
+            if arrays[0].order.is_one_image { Vec::new() } else { select_event_columns(table, layout)? };
+        let mut images: Selection = arrays.iter().map(|array| (Field::Energy, array.column)).collect();
+        let mut units = Vec::new();
+        if let [only] = &arrays[..] {
+            images.extend(select_times(Field::Time, table, &table.columns[only.column], layout)?);
+            images.dedup_by_key(|&mut (_, at)| at);
+        } else if layout.columns.get(Field::BeamEnergy).is_none()
+            && of_events.iter().all(|&(field, _)| field != Field::BeamEnergy)
+        {
+            // Beside the arrays of sections, a lone energy is the beam's. CaloGAN has it in GeV.
+            let is_beam = |column: &Heading| column.name == Field::Energy.name() && column.form == Form::Single;
+            of_events.extend(table.columns.iter().position(is_beam).map(|at| (Field::BeamEnergy, at)));
+            if table.columns.iter().any(is_beam) && calogan_of(std::slice::from_ref(table)).is_some() {
+                units.push((Quantity::BeamEnergy, Unit::GEV));
+            }
+        }
+        if layout.has_levels() && (layout.count_hits || level_column(table, layout) == Some(arrays[0].column)) {
+            units.push((Quantity::HitEnergy, Unit::LEVEL));
+        }
+        Ok(Self { units, ..Self::new(Packing::Images(arrays.into()), images, of_events) })
     }
 
     fn of_hits(table: &Table, layout: &Layout) -> Result<Self> {
@@ -132,14 +193,18 @@ impl ReadPlan {
             packing = Packing::PointCloud(cloud);
             columns
         } else if is_edm4hep {
-            edm4hep::select_hits(table, &layout.collections, layout.cell_id.is_some())?
+            let edm4hep::HitColumns { hits, links } = edm4hep::select_hits(table, layout)?;
+            if !links.is_empty() {
+                packing = Packing::Contributions(links);
+            }
+            hits
         } else {
-            let places =
-                if layout.cell_id.is_some() { select_cell_id(table, names) } else { names.select_places(table) }?;
-            [select_energy(table, &table.columns[places[0].1], layout)?, places].concat()
+            let places = select_places(table, layout)?;
+            let place = &table.columns[places[0].1];
+            [select_energy(table, place, layout)?, places, select_times(Field::Time, table, place, layout)?].concat()
         };
         let first = &table.columns[hit_columns[0].1];
-        let mut plan = Self::new(packing, hit_columns, select_event_columns(table, names)?);
+        let mut plan = Self::new(packing, hit_columns, select_event_columns(table, layout)?);
         match first.form {
             Form::Single => plan.find_concatenation(table, names)?,
             Form::Array(_) => plan.event_columns.extend(names.select([Field::HitCount], table)?),
@@ -149,14 +214,26 @@ impl ReadPlan {
             plan.event_columns.extend(names.select([Field::File], table)?);
         }
         let is_in = |collection: &&str| first.name.strip_prefix(collection).is_some_and(|rest| rest.starts_with('.'));
-        if collections.iter().any(is_in) {
-            plan.energy_unit = Unit::GEV;
-            let needs_primary = !plan.primary_fields(names).is_empty();
+        if is_edm4hep || collections.iter().any(is_in) {
+            plan.units =
+                [Quantity::HitEnergy, Quantity::BeamEnergy, Quantity::TrueEnergy].map(|own| (own, Unit::GEV)).into();
+            let needs_primary =
+                !plan.primary_fields(names).is_empty() && !matches!(plan.packing, Packing::Concatenated);
             plan.particle_columns = edm4hep::select_particles(table).filter(|_| needs_primary);
         }
         if let (Some(encoding), Some(at)) = (&layout.cell_id, plan.column_of(Field::CellId)) {
-            let layers = grid_detector(&table.columns[at].name, "cell IDs", layout)?.grid().layers;
-            plan.cell_ids = Some(CellIdDecoder::new(encoding, names, layers)?);
+            let detector = grid_detector(&table.columns[at].name, "cell IDs", layout)?;
+            if lists_ids(detector) {
+                refuse!("{} lists its cell IDs, so they need no bit fields. Leave out «cell_id»", detector.name());
+            }
+            plan.cell_ids = Some(CellIdDecoder::new(encoding, names, detector.layers())?);
+        }
+        let holds_levels = match plan.column_of(Field::Energy) {
+            Some(at) => level_column(table, layout) == Some(at),
+            None => !plan.sources(table, layout).contains_key(&Field::Energy),
+        };
+        if layout.has_levels() && (holds_levels || layout.count_hits) {
+            plan.units.push((Quantity::HitEnergy, Unit::LEVEL));
         }
         Ok(plan)
     }
@@ -164,11 +241,12 @@ impl ReadPlan {
     /// Hits without an event's number each are concatenated, if a column of another length counts them.
     fn find_concatenation(&mut self, table: &Table, names: &ColumnNames) -> Result<()> {
         let hit_rows = self.first_column(table).rows;
-        if self.column_of(Field::Event).is_some_and(|at| table.columns[at].rows == hit_rows) {
+        let is_named = hit_rows.is_some() && names.get(Field::HitCount).is_some();
+        if !is_named && self.column_of(Field::Event).is_some_and(|at| table.columns[at].rows == hit_rows) {
             return Ok(());
         }
         if let Some(count) = names.select([Field::HitCount], table)?.pop()
-            && (table.columns[count.1].rows != hit_rows || hit_rows.is_some() && names.get(Field::HitCount).is_some())
+            && (table.columns[count.1].rows != hit_rows || is_named)
         {
             self.packing = Packing::Concatenated;
             self.event_columns.insert(0, count);
@@ -194,19 +272,19 @@ impl ReadPlan {
 
     pub fn rows(&self, table: &Table) -> Rows {
         match &self.packing {
-            Packing::Images(array) => Rows::Images(array.axes),
+            Packing::Images(arrays) => Rows::Images(arrays[0].order.axes),
             Packing::PointCloud(_) => Rows::PointClouds,
             Packing::Concatenated => Rows::CountedHits,
             Packing::Columns if self.hit_columns.is_empty() => Rows::Labels,
             Packing::Columns if self.first_column(table).form == Form::Single => Rows::Hits,
-            Packing::Columns => Rows::Events,
+            Packing::Columns | Packing::Contributions(_) => Rows::Events,
         }
     }
 
     /// How many events there are, where that is known without reading them.
     pub fn event_count(&self, table: &Table) -> Option<u64> {
         match &self.packing {
-            Packing::Images(array) if array.is_one_image => Some(1),
+            Packing::Images(arrays) if arrays[0].order.is_one_image => Some(1),
             Packing::Concatenated => table.columns[self.event_columns[0].1].rows,
             _ if self.rows(table) == Rows::Hits => None,
             _ => self.first_column(table).rows,
@@ -218,19 +296,25 @@ impl ReadPlan {
         !matches!(self.packing, Packing::Images(_)) && matches!(self.first_column(table).form, Form::Array(_))
     }
 
-    /// The indices of the first column, row and layer.
-    pub fn first_indices(&self, layout: &Layout) -> [i64; 3] {
+    /// How the file counts columns, rows and layers.
+    pub fn first_cells(&self, layout: &Layout) -> [FirstCell; 3] {
         // An image's indices are made while it is read, and count from 0.
-        let has_own_indices = !matches!(self.packing, Packing::Images(_));
-        let Some(detector) = layout.detector.as_ref().filter(|_| has_own_indices) else { return [0; 3] };
-        let grid = detector.grid();
+        if matches!(self.packing, Packing::Images(_)) {
+            return [FirstCell::At(0); 3];
+        }
         std::array::from_fn(|axis| {
-            let is_signed = self.cell_ids.as_ref().is_some_and(|ids| ids.is_signed(Field::OF_CELL[axis]));
+            let field = Field::OF_CELL[axis];
             // Layers count from the front even where their field has a sign.
-            let cells_before_centre = [grid.columns, grid.rows].get(axis).map(|&cells| cells as i64 / 2);
-            let signed_first = cells_before_centre.filter(|_| is_signed).map(|cells| -cells);
-            layout.first_index.unwrap_or_default().of(axis, signed_first)
+            let is_signed = field != Field::Layer && self.cell_ids.as_ref().is_some_and(|ids| ids.is_signed(field));
+            layout.first_index.unwrap_or_default().of(axis, is_signed.then_some(FirstCell::BeforeMiddle))
         })
+    }
+
+    /// The units of the file's numbers. `energy_unit` holds where neither the user nor the format says another.
+    pub fn units(&self, energy_unit: Unit, layout: &Layout) -> FileUnits {
+        let mut usual = FileUnits::with_energies_in(energy_unit);
+        self.units.iter().for_each(|&(quantity, unit)| usual.set(quantity, unit));
+        layout.units.in_format(usual)
     }
 
     /// The names of the columns from which each field comes in the end.
@@ -270,6 +354,9 @@ impl ReadPlan {
                 );
             }
         }
+        if let Some(detector) = &layout.detector {
+            check_mix_of_indices(&sources, detector)?;
+        }
         let first = self.first_column(table);
         let first_of_events = match self.packing {
             Packing::Concatenated => &table.columns[self.event_columns[0].1],
@@ -289,6 +376,22 @@ fn grid_detector<'a>(column: &str, content: &str, layout: &'a Layout) -> Result<
              built-in one or a .toml file"
         )
     })
+}
+
+/// An index stands for a position only if all cells with that index share it.
+fn check_mix_of_indices(sources: &BTreeMap<Field, Vec<String>>, detector: &Detector) -> Result<()> {
+    let has = |field| sources.contains_key(&field);
+    let has_positions = Field::OF_POSITION.into_iter().any(has);
+    let is_ambiguous = (has(Field::Column) || has(Field::Row)) && detector.square_grid().is_none()
+        || has(Field::Layer) && !detector.is_planar();
+    if has_positions && is_ambiguous {
+        refuse!(
+            "its hits have positions on some axes and cell indices on others, which does not place them in {}. Name \
+             all of x, y and z, or all of column, row and layer, with «columns». Leave out the others, as in «columns=z=»",
+            detector.name()
+        );
+    }
+    Ok(())
 }
 
 /// Refuses columns that cannot be read, or that have another number of rows than the `first`.
@@ -313,106 +416,14 @@ fn check_columns(table: &Table, columns: &Selection, first: &Heading) -> Result<
     Ok(())
 }
 
-fn has_hits(table: &Table, layout: &Layout) -> bool {
-    let names = &layout.columns;
-    if let Some(order) = &layout.point_cloud {
-        return table.columns.iter().any(|column| order.fits(column));
-    }
-    let has_places = match layout.cell_id {
-        Some(_) => names.has_hit_column(Field::CellId, table),
-        None => names.has_places(table),
-    };
-    let has_energy = layout.count_hits || names.has_hit_column(Field::Energy, table);
-    has_places && has_energy || !edm4hep::collections(table).is_empty()
-}
-
-fn holds_images(table: &Table, layout: &Layout) -> bool {
-    let has_images = table.columns.iter().any(|column| could_hold_images(column, layout));
-    let has_arrays = table.columns.iter().any(|column| !column.form.axes().is_empty());
-    if layout.point_cloud.is_some() || layout.cell_id.is_some() {
-        false
-    } else if has_hits(table, layout) {
-        // Beside flat images, a lone x and y are where the particle hit.
-        let is_single = |&at: &usize| table.columns[at].form == Form::Single;
-        let x = layout.columns.candidates(Field::X, table);
-        has_images && has_arrays && layout.axes.is_some() && x.first().is_some_and(is_single)
-    } else {
-        has_images || has_arrays && (layout.axes.is_some() || table.columns.len() == 1)
-    }
-}
-
-/// The column of the hits' energies, which goes with the column `place` of their positions. Counted hits need none.
-fn select_energy(table: &Table, place: &Heading, layout: &Layout) -> Result<Selection> {
-    let is_of_event = |at: usize| table.columns[at].form == Form::Single && place.form != Form::Single;
-    match layout.columns.select([Field::Energy], table)?.pop() {
-        Some((field, at)) if !is_of_event(at) => Ok(vec![(field, at)]),
-        _ if layout.count_hits => Ok(Vec::new()),
-        Some((_, at)) => refuse!(
-            "column {:?} has one value for each event, so it is not the energy of the hits in {:?}. Name that with \
-             «columns=energy=NAME». If the hits have no energy, add «count_hits»",
-            table.columns[at].name,
-            place.name
-        ),
-        None => Err(no_column(Field::Energy, table)),
-    }
-}
-
-fn select_cell_id(table: &Table, names: &ColumnNames) -> Result<Selection> {
-    let selection = names.select([Field::CellId], table)?;
-    if selection.is_empty() { Err(no_column(Field::CellId, table)) } else { Ok(selection) }
-}
-
 /// A `file` only tells events apart where a row is a hit, so it is not among these.
-fn select_event_columns(table: &Table, names: &ColumnNames) -> Result<Selection> {
+fn select_event_columns(table: &Table, layout: &Layout) -> Result<Selection> {
     let of_event = Field::OF_EVENT.into_iter().filter(|&field| field != Field::File);
-    Ok([names.select(of_event, table)?, names.select_photons(table)?].concat())
-}
-
-/// What is sought among a file's tables, in the words of a refusal.
-struct Sought {
-    content: &'static str,
-    /// The option that picks its table.
-    option: &'static str,
-    /// How to name its columns.
-    naming: &'static str,
-}
-
-const HITS: Sought = Sought {
-    content: "hits with positions and energies",
-    option: "tree",
-    naming: "Name their columns with «columns=x=NAME,y=NAME,z=NAME,energy=NAME»",
-};
-const LABELS: Sought =
-    Sought { content: "labels", option: "labels_tree", naming: "Name their column with «columns=class=NAME»" };
-const PHOTONS: Sought = Sought {
-    content: "true photons",
-    option: "truth_tree",
-    naming: "Name their columns with «columns=true_x=NAME,true_y=NAME,true_energy=NAME»",
-};
-
-/// The table that the user names. The name does not apply to a format without trees.
-fn named_table(tables: &[Table], layout: &Layout) -> Result<Option<usize>> {
-    let name = layout.tree.as_ref().filter(|_| tables.iter().all(|table| !table.name.is_empty()));
-    name.map(|name| Table::find(tables, name)).transpose()
-}
-
-/// A file's only table, or its only one that `fits`.
-fn only_table(tables: &[Table], fits: impl Fn(&Table) -> bool, sought: &Sought) -> Result<usize> {
-    let Sought { content, option, naming } = sought;
-    let fitting: Vec<usize> = (0..tables.len()).filter(|&at| tables.len() == 1 || fits(&tables[at])).collect();
-    match fitting[..] {
-        [only] => Ok(only),
-        [] if tables.is_empty() => refuse!("it holds no tree, table or array"),
-        [] => {
-            let holds = tables.iter().map(|table| format!("{:?} has {}", table.name, listed(table.names())));
-            refuse!(
-                "none of its trees has {content} by the usual names: {}. Add «{option}=NAME». {naming}",
-                holds.take(8).collect::<Vec<_>>().join("; ")
-            )
-        }
-        _ => refuse!(
-            "several of its trees could hold the {content}. Add one of {}",
-            listed(fitting.iter().map(|&at| format!("«{option}={}»", tables[at].name)))
-        ),
+    let mut selection = layout.columns.select(of_event, table)?;
+    let photons = layout.columns.select_photons(table)?;
+    if let Some(&(_, at)) = photons.first() {
+        selection.extend(photons);
+        selection.extend(select_times(Field::TrueTime, table, &table.columns[at], layout)?);
     }
+    Ok(selection)
 }

@@ -1,4 +1,4 @@
-//! Reads one row of a block as physics: checks its numbers, and brings them to MeV and mm.
+//! Reads one row of a block as physics: checks its numbers, and brings them to MeV, mm and ns.
 
 use std::ops::Range;
 
@@ -113,19 +113,57 @@ impl<'a> Row<'a> {
     }
 
     pub fn add_hits(&self, hits: &mut Vec<Hit>) -> Result<()> {
-        use Field::{Column, Energy, Layer, Row, X, Y, Z};
+        use Field::{CellId, Column, Energy, Layer, Row, X, Y, Z};
         let start = hits.len();
-        let count = self.common_length(&[X, Y, Z, Energy, Column, Row, Layer])?;
+        let count = self.common_length(&[X, Y, Z, Energy, Column, Row, Layer, CellId])?;
         if start + count > MAX_HITS {
             return Err(too_many_hits());
         }
-        hits.resize(start + count, Hit::new(0.0, 0.0, 0.0, 0.0));
+        hits.resize(start + count, Hit::new(0.0, 0.0, self.conversion.first_layer_z, 0.0));
         let hits = &mut hits[start..];
-        let either = |position: Field, index| if self.columns[position as usize].is_some() { position } else { index };
-        self.fill(either(X, Column), hits.iter_mut().map(|hit| &mut hit.x))?;
-        self.fill(either(Y, Row), hits.iter_mut().map(|hit| &mut hit.y))?;
-        self.fill(either(Z, Layer), hits.iter_mut().map(|hit| &mut hit.z))?;
-        self.fill(Energy, hits.iter_mut().map(|hit| &mut hit.energy))
+        self.place_by_cell(hits)?;
+        self.fill(X, hits.iter_mut().map(|hit| &mut hit.x))?;
+        self.fill(Y, hits.iter_mut().map(|hit| &mut hit.y))?;
+        self.fill(Z, hits.iter_mut().map(|hit| &mut hit.z))?;
+        self.fill(Energy, hits.iter_mut().map(|hit| &mut hit.energy))?;
+        if let Some(unit) = &self.conversion.sectional_unit {
+            hits.iter_mut().try_for_each(|hit| unit.in_mev(hit).map(|mev| hit.energy = mev))?;
+        }
+        self.fill_times(Field::Time, hits.iter_mut().map(|hit| &mut hit.time))
+    }
+
+    /// Puts the hits at the centres of the cells that their IDs or indices name. A position that they have replaces that.
+    fn place_by_cell(&self, hits: &mut [Hit]) -> Result<()> {
+        let ids = self.known(Field::CellId);
+        let indices = Field::OF_CELL.map(|field| self.known(field));
+        let has_cells = ids.is_some() || indices.iter().any(Option::is_some);
+        let Some(cells) = self.conversion.cells.as_ref().filter(|_| has_cells) else { return Ok(()) };
+        for (item, hit) in hits.iter_mut().enumerate() {
+            let stored = |(column, range): &(&'a Column, Range<usize>)| (*column, range.start + item);
+            let centre = match &ids {
+                Some(ids) => cells.centre_of_id(stored(ids))?,
+                None => cells.centre(indices.each_ref().map(|index| index.as_ref().map(stored)))?,
+            };
+            [hit.x, hit.y, hit.z] = centre.map(|mm| mm as f32);
+        }
+        Ok(())
+    }
+
+    /// A gap, NaN or infinity is a time that is unknown.
+    fn fill_times<'t>(&self, field: Field, targets: impl ExactSizeIterator<Item = &'t mut Option<f32>>) -> Result<()> {
+        let Some((column, range)) = self.known(field).filter(|_| targets.len() > 0) else { return Ok(()) };
+        let name = &column.name;
+        if range.len() != targets.len() {
+            refuse!("column {name:?} has {} times for {} energies. {}", range.len(), targets.len(), leave_out(field));
+        }
+        let linear = self.conversion.linear(field);
+        for (target, at) in targets.zip(range) {
+            let Some(stored) = column.values.number(at) else {
+                refuse!("column {name:?} holds text, not times. {}", leave_out(field))
+            };
+            *target = Some(linear.apply(stored)).filter(|time| time.is_finite());
+        }
+        Ok(())
     }
 
     fn photons(&self) -> Result<Option<Vec<Photon>>> {
@@ -136,6 +174,7 @@ impl<'a> Row<'a> {
         self.fill(Field::TrueX, photons.iter_mut().map(|photon| &mut photon.x))?;
         self.fill(Field::TrueY, photons.iter_mut().map(|photon| &mut photon.y))?;
         self.fill(Field::TrueEnergy, photons.iter_mut().map(|photon| &mut photon.energy))?;
+        self.fill_times(Field::TrueTime, photons.iter_mut().map(|photon| &mut photon.time))?;
         Ok(Some(photons))
     }
 
@@ -179,7 +218,6 @@ impl<'a> Row<'a> {
     fn fill<'t>(&self, field: Field, targets: impl Iterator<Item = &'t mut f32>) -> Result<()> {
         let Some((column, range)) = self.known(field) else { return Ok(()) };
         let linear = self.conversion.linear(field);
-        let cell_axis = self.conversion.cell_axis(field);
         let put = |(target, value): (&mut f32, f32)| {
             *target = value;
             if !value.is_finite() {
@@ -188,7 +226,7 @@ impl<'a> Row<'a> {
             Ok(())
         };
         // The usual case has a loop of its own, since it is much of the time of reading.
-        if let (Values::Floats(values), None) = (&column.values, cell_axis) {
+        if let Values::Floats(values) = &column.values {
             return targets.zip(values[range].iter().map(|&value| linear.apply(value))).try_for_each(put);
         }
         for (target, at) in targets.zip(range) {
@@ -197,11 +235,7 @@ impl<'a> Row<'a> {
                 Values::Integers(values) => values[at] as f64,
                 Values::Texts(values) => refuse!("column {:?} holds {:?}, not a number", column.name, values[at]),
             };
-            let value = match cell_axis {
-                Some(axis) => axis.centre(stored, field, &column.name)?,
-                None => linear.apply(stored),
-            };
-            put((target, value))?;
+            put((target, linear.apply(stored)))?;
         }
         Ok(())
     }

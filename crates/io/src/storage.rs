@@ -70,7 +70,7 @@ impl Sink {
         let name = self.name();
         match self {
             Self::File(output) => {
-                let format = Format::for_writing(&name, suits).at(name.display())?;
+                let format = Format::for_writing(&name, suits).at(name.display())?.for_header(header);
                 Ok((format, (format.create)(output, header, table).at(name.display())?))
             }
             // Memory holds all that Parquet holds, in the same rows.

@@ -67,28 +67,43 @@ class Model:
         """An entry for each cluster: `event`, `x`, `y`, `energy`, and what else the finder gives."""
         return arrays(lambda: self._native.cluster(source(events, reading)), library)
 
-    def identify_event(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, energy: ArrayLike) -> dict[str, Any]:
-        """One event's `class` and `p_<class>`, from its hits in mm and MeV. This is the quick way for an event loop."""
-        name, probabilities = self._native.identify_event(_hits(x, y, z, energy))
+    def identify_event(
+        self, x: ArrayLike, y: ArrayLike, z: ArrayLike, energy: ArrayLike, *, time: ArrayLike | None = None
+    ) -> dict[str, Any]:
+        """One event's `class` and `p_<class>`, from its hits in mm, MeV and ns. This is the quick way for a loop."""
+        name, probabilities = self._native.identify_event(_hits(x, y, z, energy, time))
         return {"class": name, **dict(zip_longest(self.columns, probabilities))}
 
-    def cluster_event(self, x: ArrayLike, y: ArrayLike, energy: ArrayLike) -> dict[str, Any]:
-        """One event's clusters as NumPy arrays, from its crystals in mm and MeV, the most energetic first."""
+    def cluster_event(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        energy: ArrayLike,
+        *,
+        z: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> dict[str, Any]:
+        """One event's clusters as NumPy arrays, from its hits in mm, MeV and ns, the most energetic first.
+
+        A wall of crystals at z = 0 needs no `z`.
+        """
         import numpy as np
 
-        numbers, out_of_range = self._native.cluster_event(_hits(x, y, np.zeros(np.shape(x)), energy))
+        hits = _hits(x, y, np.zeros(np.shape(x)) if z is None else z, energy, time)
+        numbers, out_of_range = self._native.cluster_event(hits)
         quantities = self.columns if out_of_range is None else self.columns[:-1]
         rows = np.array(numbers, np.float32).reshape(-1, len(quantities))
         flags = {} if out_of_range is None else {self.columns[-1]: np.full(len(rows), out_of_range, np.int64)}
         return dict(zip(quantities, rows.T, strict=True)) | flags
 
 
-def _hits(*quantities: ArrayLike) -> bytes:
+def _hits(x: ArrayLike, y: ArrayLike, z: ArrayLike, energy: ArrayLike, time: ArrayLike | None) -> bytes:
     import numpy as np
 
+    quantities = [x, y, z, energy, np.full(np.shape(x), np.nan) if time is None else time]
     columns = [np.asarray(quantity, np.float32) for quantity in quantities]
     if any(column.ndim != 1 or len(column) != columns[0].size for column in columns):
-        raise ValueError("an event's positions and energies must be flat arrays of one length, with a value a hit")
+        raise ValueError("an event's positions, energies and times must be flat arrays of one length")
     return np.array(columns).T.tobytes()
 
 

@@ -87,11 +87,11 @@ impl Model {
     }
 }
 
-/// The bytes are each hit's x, y, z and energy in single precision.
+/// The bytes are each hit's x, y, z, energy and time in single precision. An unknown time is NaN.
 fn event(hits: &[u8]) -> Event {
-    let hit = |words: &[[u8; 4]; 4]| {
-        let [x, y, z, energy] = words.map(f32::from_ne_bytes);
-        Hit::new(x, y, z, energy)
+    let hit = |words: &[[u8; 4]; 5]| {
+        let [x, y, z, energy, time] = words.map(f32::from_ne_bytes);
+        Hit { x, y, z, energy, time: time.is_finite().then_some(time) }
     };
     Event { hits: hits.as_chunks().0.as_chunks().0.iter().map(hit).collect(), ..Event::default() }
 }

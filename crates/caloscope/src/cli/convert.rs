@@ -6,7 +6,7 @@ use caloscope_dataset::convert::convert;
 use super::{Terminal, reading};
 use crate::convert_figure;
 
-/// Write events in another format, in MeV and mm; or a report's figure as PNG or PDF
+/// Write events in another format, in MeV, mm and ns; or a report's figure as PNG or PDF
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   caloscope convert run7.root --units GeV,cm -o run7.parquet

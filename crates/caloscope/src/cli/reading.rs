@@ -22,7 +22,7 @@ pub struct Options {
     classes: Vec<Input>,
     #[command(flatten)]
     layout: Layout,
-    /// A table of the true photons, with the columns event, x, y and energy
+    /// A table of the true photons, with the columns event, x, y, energy and perhaps time
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     truth: Option<PathBuf>,
     /// A table with a row an event, and its class, pdg, weight, beam_energy or split
@@ -33,7 +33,7 @@ pub struct Options {
 // How the events of any file are to be read.
 #[derive(clap::Args)]
 pub struct Layout {
-    /// A built-in detector, a .toml file, or points for no grid [default: the file's, else the model's]
+    /// A built-in detector, a .toml file, CaloChallenge's .xml, or points for no grid [default: the file's, else the model's]
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     detector: Option<String>,
     /// The ROOT tree or HDF5 group to read [default: the only one with hits]
@@ -45,7 +45,7 @@ pub struct Layout {
     /// The file's own names for columns, such as x=posX,energy=Edep,class=label; may be repeated
     #[arg(long, value_name = "OURS=THEIRS,...", help_heading = HEADING)]
     columns: Vec<ColumnNames>,
-    /// The file's units, such as GeV,cm, MIP or MeV,beam_energy=GeV; may be repeated [default: MeV,mm; GeV,mm in EDM4hep]
+    /// The file's units, such as GeV,cm,ps, MIP, level or MeV,beam_energy=GeV; may be repeated [default: MeV,mm,ns; GeV in EDM4hep]
     #[arg(long, help_heading = HEADING)]
     units: Vec<StatedUnits>,
     /// The axes of an image array after the event, such as x,y,layer [default: layer,y,x or y,x; none for flat images]

@@ -1,7 +1,7 @@
 //! From hits to cells and back. Training and inference both pass through here, and nowhere else.
 
 use super::{Detector, Place, Section};
-use crate::{Hit, Result, refuse};
+use crate::{Hit, Result};
 
 /// A cell of a detector, with its energy in MeV.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,11 +24,9 @@ impl Detector {
     /// The index of a hit's cell. A hit without energy may lie where the outline has none, as in an image.
     #[inline]
     pub(super) fn index_of_hit(&self, hit: &Hit) -> Result<u32> {
-        let Hit { x, y, z, energy, .. } = *hit;
         match self.locate(hit) {
-            Some((section, place)) if section.has_cell(place) || energy <= 0.0 => Ok(section.index(place)),
-            Some(_) => refuse!("the hit at x = {x}, y = {y} mm is where {} has no cell", self.name()),
-            None => refuse!("the hit at x = {x}, y = {y}, z = {z} mm is off the grid of {}", self.name()),
+            Some((section, place)) if section.has_cell(place) || hit.energy <= 0.0 => Ok(section.index(place)),
+            _ => Err(self.stray_hit_error(hit)),
         }
     }
 

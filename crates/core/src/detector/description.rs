@@ -10,12 +10,13 @@ use super::{
     response::ResponseKeys,
     segmentation::{CylinderKeys, HexagonKeys, PolarKeys, RectangleKeys, ShapeKeys, TableKeys},
 };
-use crate::{Birks, Energy, Length, Time};
+use crate::{Birks, Energy, Error, Length, Result, Time, invalid};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Description {
     pub name: String,
+    pub file_unit: Option<EnergyUnit>,
     #[serde(default)]
     pub section: Vec<SectionKeys>,
     /// A detector that is one section of rectangles may give these four keys at the top.
@@ -33,6 +34,18 @@ pub struct Description {
     pub response: ResponseKeys,
     pub timing: Option<Timing>,
     pub pileup: Option<Pileup>,
+}
+
+/// A unit by its name, such as `GeV`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct EnergyUnit(pub Energy);
+
+impl TryFrom<String> for EnergyUnit {
+    type Error = Error;
+    fn try_from(name: String) -> Result<Self> {
+        format!("1 {name}").parse().map(Self).map_err(|_| invalid!("{name:?} is none of eV, keV, MeV, GeV and TeV"))
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

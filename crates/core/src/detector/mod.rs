@@ -16,6 +16,7 @@ mod pulses;
 mod response;
 mod section;
 mod segmentation;
+mod stray_hit;
 #[cfg(test)]
 mod tests;
 
@@ -35,7 +36,7 @@ pub use response::{ReadoutKind, Response};
 pub use section::Section;
 pub use segmentation::{Contact, Depths, Located, Place, Reach, Segmentation, Surface};
 
-use crate::{Context, Error, Result, choices, invalid, parse_toml, read_text};
+use crate::{Context, Energy, Error, Result, choices, invalid, parse_toml, read_text};
 
 const BUILT_IN: &[(&str, &str)] = &[
     ("ahcal", include_str!("../../detectors/ahcal.toml")),
@@ -45,6 +46,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("bgo-timed", include_str!("../../detectors/bgo-timed.toml")),
     ("padme", include_str!("../../detectors/padme.toml")),
     ("padme-beam", include_str!("../../detectors/padme-beam.toml")),
+    ("calogan", include_str!("../../detectors/calogan.toml")),
 ];
 
 /// A calorimeter's geometry, physics, beam and response. Copies share their content.
@@ -211,6 +213,11 @@ impl Detector {
 
     pub fn timing(&self) -> Option<Timing> {
         self.description.timing
+    }
+
+    /// The unit of energy in files that do not name their detector, where it is not their format's own.
+    pub fn file_unit(&self) -> Option<Energy> {
+        self.description.file_unit.map(|unit| unit.0)
     }
 
     /// How photons pile up in an event, for a detector that sees many at once.

@@ -12,7 +12,7 @@ use crate::{Birks, Length, Result};
 
 /// How far from a cell's centre a hit may lie, in steps from one cell to the next. This accepts test-beam files, whose
 /// positions are a few mm off, and refuses a wrong unit or a wrong detector.
-const POSITION_TOLERANCE: f64 = 0.25;
+pub(super) const POSITION_TOLERANCE: f64 = 0.25;
 
 /// Its places count layers from its own first one. Its cells' indices are those of the whole detector.
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 //!
 //! Each limit lies well outside what real events give, so that only a wrong unit crosses it.
 
-use caloscope_core::{Detector, Event, Geometry, HitScale, Result, refuse};
+use caloscope_core::{Detector, Event, Geometry, Hit, HitScale, ReadoutKind, Result, refuse};
 use caloscope_io::{Quantity, Unit};
 
 use super::{FirstEvents, deposited_energy, median, quantile};
@@ -42,12 +42,12 @@ fn wrong_scale(events: &[Event], geometry: &Geometry) -> Option<WrongScale> {
         too_small = typical < f64::from(usual) / 100.0;
         too_large = typical > 100.0 * f64::from(usual);
         evidence = format!("a typical hit has {typical:.2e} MeV, where the model's had {usual:.2e} MeV");
-    } else if let Some(mip) = geometry.detector()?.response().mip {
-        // Most hits of any shower are within a few MIPs. Where noise or single Geant4 steps outnumber them, an
-        // event's largest hit still shows the scale.
-        too_small = typical < mip.0 / 30.0 && largest < 2.0 * mip.0;
-        too_large = quantile(energies, 0.25)? > 300.0 * mip.0;
-        evidence = format!("a typical hit has {typical:.2e} MeV, where a muon leaves {mip} in a cell of {name}");
+    } else if has_mip(geometry.detector()?) {
+        return wrong_scale_by_mips(events, geometry.detector()?);
+    } else if let Some(threshold) = lowest_digital_threshold(geometry.detector()?) {
+        too_small = largest * 1.001 < threshold;
+        too_large = false;
+        evidence = format!("the largest hit of a typical event has {largest:.2e} MeV, below {name}'s {threshold} MeV");
     } else {
         // A photon leaves most of its energy in one crystal.
         let pileup = geometry.detector().and_then(Detector::pileup)?;
@@ -57,6 +57,42 @@ fn wrong_scale(events: &[Event], geometry: &Geometry) -> Option<WrongScale> {
         evidence =
             format!("the largest energy of a typical event is {largest:.2e} MeV, where {name}'s photons have {mean}");
     }
+    (too_small || too_large).then_some(WrongScale { factor: if too_small { 1e3 } else { 1e-3 }, evidence })
+}
+
+fn has_mip(detector: &Detector) -> bool {
+    detector.sections().iter().any(|section| section.response.mip.is_some())
+}
+
+/// In MeV, for a detector whose cells all tell only which threshold they passed.
+fn lowest_digital_threshold(detector: &Detector) -> Option<f64> {
+    let responses = || detector.sections().iter().map(|section| &section.response);
+    let is_digital = responses().all(|response| response.readout != ReadoutKind::Analogue);
+    responses().map(|response| response.threshold.0).reduce(f64::min).filter(|_| is_digital)
+}
+
+/// Holds each hit against the MIP of its own section.
+fn wrong_scale_by_mips(events: &[Event], detector: &Detector) -> Option<WrongScale> {
+    let with_mip = |hit: &Hit| {
+        let cell = if detector.sections().len() > 1 { detector.cell_of(hit)? } else { 0 };
+        Some([hit.energy.into(), detector.section_of(cell).response.mip?.0]).filter(|_| hit.energy > 0.0)
+    };
+    let events: Vec<Vec<[f64; 2]>> =
+        events.iter().map(|event| event.hits.iter().filter_map(with_mip).collect()).collect();
+    let hits = || events.iter().flatten();
+    if hits().count() < MIN_HITS {
+        return None;
+    }
+    let in_mips = |&[energy, mip]: &[f64; 2]| energy / mip;
+    // Most hits of any shower are within a few MIPs. Where noise or single Geant4 steps outnumber them, an event's
+    // largest hit still shows the scale.
+    let largest = median(events.iter().filter_map(|hits| hits.iter().map(in_mips).reduce(f64::max)))?;
+    let too_small = median(hits().map(in_mips))? < 1.0 / 30.0 && largest < 2.0;
+    let too_large = quantile(hits().map(in_mips), 0.25)? > 300.0;
+    let typical = median(hits().map(|&[energy, _]| energy))?;
+    let mip = median(hits().map(|&[_, mip]| mip))?;
+    let name = detector.name();
+    let evidence = format!("a typical hit has {typical:.2e} MeV, where a muon leaves {mip} MeV in a cell of {name}");
     (too_small || too_large).then_some(WrongScale { factor: if too_small { 1e3 } else { 1e-3 }, evidence })
 }
 
@@ -70,7 +106,7 @@ pub fn check_energies_in_mev(events: &[Event], geometry: &Geometry) -> Result<()
 
 impl FirstEvents<'_> {
     pub fn check_energy_scale(&self) -> Result<()> {
-        let geometry = self.geometry.filter(|_| !self.source.count_hits);
+        let geometry = self.geometry.filter(|_| self.has_energies() && !self.has_only_levels());
         let Some(WrongScale { factor, evidence }) = geometry.and_then(|geometry| wrong_scale(&self.events, geometry))
         else {
             return Ok(());
@@ -91,11 +127,12 @@ impl FirstEvents<'_> {
             let is_stated = self.source.units.of(quantity).is_some() || self.contents.header.detector.is_some();
             !is_stated && self.contents.units.of(quantity) == Unit::MEV
         };
-        let has_no_scale = |detector: &Detector| detector.response().mip.is_none() && detector.pileup().is_none();
-        let are_hits_unchecked = self.detector().is_some_and(has_no_scale) && !self.source.count_hits;
+        let has_no_scale = |detector: &Detector| !has_mip(detector) && detector.pileup().is_none();
+        let are_hits_unchecked = self.detector().is_some_and(has_no_scale) && self.has_true_sums();
         // A muon leaves so little that its beam could be in either unit.
         let beam = median(self.events.iter().filter_map(beam_energy));
-        let is_beam_low = self.wall().is_none() && beam.is_some_and(|energy| energy < LOWEST_USUAL_BEAM);
+        let is_beam_low = self.detector().is_none_or(|detector| detector.layers() > 1)
+            && beam.is_some_and(|energy| energy < LOWEST_USUAL_BEAM);
         let notes = [
             (are_hits_unchecked && is_assumed(Quantity::HitEnergy)).then_some(
                 "Energies are read in MeV, and the detector has no scale to check that by. «units» states theirs",
@@ -113,7 +150,7 @@ impl FirstEvents<'_> {
         // A file that names its detector is one of ours, and those are all in MeV.
         let is_known =
             !is_stated && (self.contents.header.detector.is_some() || self.unit_size(Quantity::BeamEnergy) > 1.0);
-        if is_known || units.names(Quantity::BeamEnergy) || self.source.count_hits {
+        if is_known || units.names(Quantity::BeamEnergy) || !self.has_true_sums() {
             return Ok(());
         }
         let Some(WrongScale { factor, evidence }) = self.beam_misfit(1.0) else { return Ok(()) };

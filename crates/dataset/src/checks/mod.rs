@@ -4,12 +4,14 @@
 //! option would put it right.
 
 mod energies;
+mod levels;
 mod noise;
 mod photons;
 mod positions;
+mod times;
 
 use caloscope_core::{Context, Deposits, Detector, Error, Event, Geometry, Hit, Result, invalid, refuse};
-use caloscope_io::{Contents, Quantity, ReadEvent};
+use caloscope_io::{Contents, Field, Quantity, ReadEvent, Unit};
 use rayon::prelude::*;
 
 use crate::Source;
@@ -85,14 +87,18 @@ impl<'a> FirstEvents<'a> {
 
     /// Checks all but the true photons. Positions come first, since with a wrong detector the energies say nothing.
     pub fn check(&self) -> Result<()> {
-        if self.detector().is_none_or(|detector| detector.grid().layers > 1) {
+        // On a barrel of one layer, a row and a column place a hit, but an x and a y do not.
+        let has_positions = self.contents.fields.contains_key(&Field::X);
+        if self.detector().is_none_or(|detector| detector.layers() > 1 || has_positions && !detector.is_planar()) {
             self.contents.require_depth()?;
         }
         self.judge(self.faults.len(), self.faults.first().map(Error::to_string))?;
         self.check_grid()?;
         self.check_first_index()?;
         self.check_length_scale()?;
+        self.check_levels()?;
         self.check_energy_scale()?;
+        self.check_time_scale()?;
         let too_energetic = self.faults_by(check_hit_energies);
         self.judge(too_energetic.len(), too_energetic.into_iter().next())?;
         self.check_beam_energies()
@@ -125,14 +131,24 @@ impl<'a> FirstEvents<'a> {
 
     /// The detector, if it is a wall of crystals.
     fn wall(&self) -> Option<&Detector> {
-        self.detector().filter(|detector| detector.grid().layers == 1)
+        self.detector().filter(|detector| detector.layers() == 1 && detector.is_planar())
+    }
+
+    /// Whether the file gives the hits' energies, rather than their number or their levels.
+    fn has_energies(&self) -> bool {
+        !self.source.count_hits && self.contents.units.of(Quantity::HitEnergy) != Unit::LEVEL
+    }
+
+    /// Whether the hits' energies add up to a share of their particle's, which a digital readout's do not.
+    fn has_true_sums(&self) -> bool {
+        self.has_energies() && self.digital_detector().is_none()
     }
 
     fn hits(&self) -> impl Iterator<Item = &Hit> + Clone {
         self.events.iter().flat_map(|event| &event.hits)
     }
 
-    /// The size in MeV or mm of the unit in which a quantity is read.
+    /// The size in MeV, mm or ns of the unit in which a quantity is read.
     fn unit_size(&self, quantity: Quantity) -> f64 {
         self.contents.units.of(quantity).size()
     }

@@ -25,7 +25,7 @@ impl FirstEvents<'_> {
 
     /// The energy that may be a photon's: that around it in a wall of crystals, and else that of its whole event.
     fn energy_near(&self, event: &Event, photon: Photon) -> f64 {
-        let reach = self.wall().map_or(f32::INFINITY, |wall| REACH * wall.grid().pitch.0 as f32);
+        let reach = self.wall().map_or(f32::INFINITY, |wall| REACH * wall.pitch() as f32);
         let near = event.hits.iter().filter(|hit| (hit.x - photon.x).abs().max((hit.y - photon.y).abs()) < reach);
         near.map(|hit| f64::from(hit.energy)).sum()
     }
@@ -45,7 +45,7 @@ impl FirstEvents<'_> {
 
     pub fn check_true_energies(&self) -> Result<()> {
         let units = self.source.units;
-        let is_in_doubt = !units.names(Quantity::TrueEnergy) && !self.source.count_hits;
+        let is_in_doubt = !units.names(Quantity::TrueEnergy) && self.has_true_sums();
         let Some(factor) = self.true_energy_misfit().filter(|_| is_in_doubt) else { return Ok(()) };
         let current = units.of(Quantity::TrueEnergy).unwrap_or(Unit::MEV);
         let unit = Unit::nearest_energy(current.size() * factor);
@@ -63,7 +63,7 @@ impl FirstEvents<'_> {
     /// Refuses photons of which most have no shower where they hit a wall of crystals.
     pub fn check_true_positions(&self) -> Result<()> {
         let count = self.photons().count();
-        if self.wall().is_none() || self.source.count_hits || count < MIN_PHOTONS_FOR_POSITIONS {
+        if self.wall().is_none() || !self.has_true_sums() || count < MIN_PHOTONS_FOR_POSITIONS {
             return Ok(());
         }
         let seen = self.photons_with_showers(1.0);

@@ -1,9 +1,10 @@
 //! Tells when positions are in another unit or frame than was said, or when indices count from another number.
 
-use caloscope_core::{Detector, Geometry, Hit, HitScale, Result, refuse};
+use caloscope_core::{Detector, Event, Geometry, Hit, HitScale, Result, refuse};
 use caloscope_io::{Field, Quantity, Unit};
 
 use super::FirstEvents;
+use crate::detector::describe_cells;
 
 /// The size of fewer showers than this says little about their unit.
 const MIN_EVENTS_FOR_SPREAD: usize = 20;
@@ -11,6 +12,8 @@ const MIN_EVENTS_FOR_SPREAD: usize = 20;
 const MAX_SPREAD_FACTOR: f32 = 5.0;
 /// If so many events have a hit at index 1, some hit should be at index 0.
 const MIN_EVENTS_AT_INDEX_ONE: usize = 10;
+/// A refusal describes at most so many sections.
+const MAX_DESCRIBED_SECTIONS: usize = 4;
 
 impl FirstEvents<'_> {
     /// Refuses hits off the grid, with the likeliest cause.
@@ -23,17 +26,16 @@ impl FirstEvents<'_> {
             refuse!("{first}. The hits are on the grid if they are in {unit}: give «units={units}»");
         }
         let advice = if 2 * faults.len() > self.events.len() {
-            let grid = detector.grid();
-            let [x, y] = grid.centre(grid.rows - 1, grid.columns - 1);
+            let cells: Vec<String> =
+                detector.sections().iter().take(MAX_DESCRIBED_SECTIONS).map(describe_cells).collect();
             format!(
-                "The hits lie at x = {}, y = {} and z = {} mm, and its cells at x = ±{x:.1}, y = ±{y:.1} and z = 0 to \
-                 {:.1} mm, {} apart. Give the right «detector». If the file has another origin or other axes, say how \
-                 the detector's follow from them, as in «coordinates=x=y,y=z+100mm,z=x-1250mm»",
+                "The hits lie at x = {}, y = {} and z = {} mm, and it has {}. Give the right «detector». If the file has \
+                 another origin or other axes, say how the detector's follow from them, as in \
+                 «coordinates=x=y,y=z+100mm,z=x-1250mm»",
                 self.extent(|hit| hit.x),
                 self.extent(|hit| hit.y),
                 self.extent(|hit| hit.z),
-                (grid.layers - 1) as f64 * detector.layer_spacing(),
-                grid.pitch
+                cells.join("; then ")
             )
         } else {
             "Most events fit, but check that this is the right «detector»".to_owned()
@@ -41,15 +43,23 @@ impl FirstEvents<'_> {
         self.judge(faults.len(), Some(format!("{first}. {advice}")))
     }
 
-    /// A larger unit in which all hits are on the grid. In too small a unit, any hit would be in the central cell.
+    /// Another unit in which all hits are on the grid.
     fn fitting_length_unit(&self, detector: &Detector) -> Option<Unit> {
         let current = self.unit_size(Quantity::HitPosition);
         let fits = |unit: &Unit| {
             let factor = (unit.size() / current) as f32;
             let scaled = |hit: &Hit| Hit { x: hit.x * factor, y: hit.y * factor, z: hit.z * factor, ..*hit };
-            self.events.iter().all(|event| detector.cells(&event.hits.iter().map(scaled).collect::<Vec<_>>()).is_ok())
+            let is_on_grid = |event: &Event| detector.cells(&event.hits.iter().map(scaled).collect::<Vec<_>>()).is_ok();
+            // In too small a unit, any hit would be in the central cell.
+            let mut cells = self.hits().map(|hit| detector.cell_of(&scaled(hit)));
+            let first_cell = cells.next();
+            self.events.iter().all(is_on_grid) && (factor > 1.0 || cells.any(|cell| Some(cell) != first_cell))
         };
-        [Unit::MM, Unit::CM, Unit::M].into_iter().filter(|unit| unit.size() > current).find(fits)
+        let has_positions = self.contents.fields.contains_key(&Field::X);
+        [Unit::MM, Unit::CM, Unit::M, Unit::UM]
+            .into_iter()
+            .filter(|unit| has_positions && unit.size() != current)
+            .find(fits)
     }
 
     fn extent(&self, coordinate: fn(&Hit) -> f32) -> String {
@@ -66,8 +76,7 @@ impl FirstEvents<'_> {
         let indices: Vec<(usize, Field)> =
             indices.filter(|(_, index)| self.contents.fields.contains_key(index)).collect();
         let events_at = |axis: usize, index: usize| {
-            let is_there =
-                |hit: &Hit| detector.cell_of(hit).is_some_and(|cell| detector.grid().place(cell)[axis] == index);
+            let is_there = |hit: &Hit| detector.cell_of(hit).is_some_and(|cell| detector.place(cell)[axis] == index);
             self.events.iter().filter(|event| event.hits.iter().any(is_there)).count()
         };
         if indices.iter().all(|&(axis, _)| events_at(axis, 0) == 0)

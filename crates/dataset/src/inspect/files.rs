@@ -63,7 +63,7 @@ impl FileSummary {
             Rows::Images(_) => "images",
             Rows::PointClouds => "point clouds",
         });
-        if let Rows::Images(axes) = contents.rows {
+        if let Rows::Images(Some(axes)) = contents.rows {
             self.axes = Some(axes.to_string());
         }
         let fields = contents.fields.iter();
@@ -96,9 +96,11 @@ fn units_of(contents: &Contents, source: &Source) -> Vec<UnitSummary> {
     let quantities = [
         (Quantity::HitEnergy, Field::Energy),
         (Quantity::HitPosition, Field::X),
+        (Quantity::HitTime, Field::Time),
         (Quantity::BeamEnergy, Field::BeamEnergy),
         (Quantity::TrueEnergy, Field::TrueEnergy),
         (Quantity::TruePosition, Field::TrueX),
+        (Quantity::TrueTime, Field::TrueTime),
     ];
     let summary = |(quantity, _): (Quantity, Field)| UnitSummary {
         quantity: quantity.name(),

@@ -5,7 +5,7 @@ mod table;
 use std::path::Path;
 
 use caloscope_core::{Event, Photon, Result, refuse};
-use caloscope_io::{EventReader, Field};
+use caloscope_io::{EventReader, Field, Layout};
 use table::JoinedTable;
 
 use crate::{Input, Source};
@@ -23,11 +23,11 @@ impl Joins {
         if source.truth.is_some() && source.files.len() > 1 {
             refuse!("«truth» goes with one file. Join each file to its truth with `caloscope convert` first");
         }
-        Self::read(source, source.labels.as_deref(), source.truth.as_deref())
+        Self::read(source, &source.layout(), source.labels.as_deref(), source.truth.as_deref())
     }
 
     /// The tables that a file of events has in other trees or groups.
-    pub fn within(input: &Input, source: &Source) -> Result<Self> {
+    pub fn within(input: &Input, source: &Source, layout: &Layout) -> Result<Self> {
         let has_labels = source.labels.is_none() && source.labels_tree.is_some();
         let has_truth = source.truth.is_none() && source.truth_tree.is_some();
         let path = input.path.as_path();
@@ -38,18 +38,17 @@ impl Joins {
                 path.display()
             );
         }
-        Self::read(source, has_labels.then_some(path), has_truth.then_some(path))
+        Self::read(source, layout, has_labels.then_some(path), has_truth.then_some(path))
     }
 
-    fn read(source: &Source, labels: Option<&Path>, truth: Option<&Path>) -> Result<Self> {
-        let layout = source.layout();
+    fn read(source: &Source, layout: &Layout, labels: Option<&Path>, truth: Option<&Path>) -> Result<Self> {
         let mut joins = Self::default();
         if let Some(path) = labels {
-            let reader = EventReader::open_labels(path, source.labels_tree.as_deref(), &layout)?;
+            let reader = EventReader::open_labels(path, source.labels_tree.as_deref(), layout)?;
             joins.labels = Some(JoinedTable::read(path, reader)?);
         }
         if let Some(path) = truth {
-            let reader = EventReader::open_photons(path, source.truth_tree.as_deref(), &layout)?;
+            let reader = EventReader::open_photons(path, source.truth_tree.as_deref(), layout)?;
             if joins.truth.insert(JoinedTable::read(path, reader)?).is_empty() {
                 refuse!("{}: it holds no photons", path.display());
             }
@@ -57,11 +56,20 @@ impl Joins {
         Ok(joins)
     }
 
+    /// The tables were read before the detector was settled. This drops the photons' times, if that one ignores them.
+    pub fn settle_times(&mut self, layout: &Layout) {
+        if layout.ignores_true_times() {
+            self.truth.iter_mut().for_each(JoinedTable::forget_times);
+        }
+    }
+
     /// What these tables give to events.
     pub fn fields(&self) -> impl Iterator<Item = Field> {
         let is_given =
             |field: &Field| self.labels.as_ref().is_some_and(|table| table.contents.fields.contains_key(field));
-        Field::LABELS.into_iter().filter(is_given).chain(self.truth.iter().flat_map(|_| Field::OF_PHOTON))
+        let timed = self.truth.iter().filter(|table| table.contents.fields.contains_key(&Field::Time));
+        let of_photons = self.truth.iter().flat_map(|_| Field::OF_PHOTON).chain(timed.map(|_| Field::TrueTime));
+        Field::LABELS.into_iter().filter(is_given).chain(of_photons)
     }
 
     /// The file of the true photons.
@@ -127,5 +135,5 @@ fn add_labels(event: &mut Event, labels: Event) {
 
 fn photons_of(entry: Option<Event>) -> Vec<Photon> {
     let hits = entry.into_iter().flat_map(|entry| entry.hits);
-    hits.map(|hit| Photon::new(hit.x, hit.y, hit.energy)).collect()
+    hits.map(|hit| Photon { time: hit.time, ..Photon::new(hit.x, hit.y, hit.energy) }).collect()
 }

@@ -35,6 +35,11 @@ impl JoinedTable {
         Ok(table)
     }
 
+    pub fn forget_times(&mut self) {
+        self.contents.fields.remove(&Field::Time);
+        self.entries.values_mut().flatten().flat_map(|entry| &mut entry.hits).for_each(|hit| hit.time = None);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }

@@ -25,6 +25,8 @@ pub struct UserNames<'a> {
     pub columns: &'a ColumnNames,
     /// An HDF5 table is listed under a link's name only if that name is asked for.
     pub table: Option<&'a str>,
+    /// Without this, a text file gives NaN for a time that is no number, and not an error.
+    pub needs_times: bool,
 }
 
 pub struct WriteSupport {
@@ -50,6 +52,8 @@ pub struct OpenedFile {
     pub header: Header,
     /// The axes of its images, if the file names them.
     pub axes: Option<Axes>,
+    /// The column that counts each event's hits, if the file is known to have them end to end.
+    pub hit_counts: Option<&'static str>,
     pub tables: Vec<Table>,
     pub read: StartReading,
 }
@@ -63,7 +67,7 @@ impl OpenedFile {
         tables: Vec<Table>,
         read: impl FnOnce(usize, &Selection) -> Result<Box<dyn BlockReader>> + 'static,
     ) -> Self {
-        Self { header: Header::default(), axes: None, tables, read: Box::new(read) }
+        Self { header: Header::default(), axes: None, hit_counts: None, tables, read: Box::new(read) }
     }
 }
 

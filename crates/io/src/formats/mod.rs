@@ -17,12 +17,14 @@ mod zipper;
 
 use std::path::Path;
 
-use caloscope_core::{Result, invalid};
+use caloscope_core::{Detector, Result, invalid};
 pub use collected::{CollectedColumn, CollectedTable, Collector};
 pub use format::{
     BLOCK_EVENTS, BLOCK_VALUES, BlockReader, BlockWriter, Format, OpenedFile, RowContent, UserNames, WriteSupport,
 };
 pub use memory::{MemoryColumn, MemoryTable, ReadBytes, RowCounts};
+
+use crate::Header;
 
 const FORMATS: &[Format] = &[parquet::FORMAT, root::FORMAT, hdf5::FORMAT, csv::CSV, csv::TSV, numpy::NPZ, numpy::NPY];
 
@@ -48,6 +50,15 @@ impl Format {
     /// Whether its rows are the entries of a ROOT tree.
     pub fn has_entries(&self) -> bool {
         self.name == root::FORMAT.name
+    }
+}
+
+impl WriteSupport {
+    /// How this format holds the events of a file with this header.
+    pub fn for_header(&'static self, header: &Header) -> &'static Self {
+        let is_archive = self.row_content == RowContent::Images && self.has_header;
+        let outgrows_images = |detector: &Detector| detector.image().is_none() || detector.timing().is_some();
+        if is_archive && header.detector.as_ref().is_some_and(outgrows_images) { &numpy::NPZ_OF_HITS } else { self }
     }
 }
 

@@ -2,12 +2,15 @@
 
 use caloscope_core::{Result, choices, refuse};
 
+use super::contributions::ContributionColumns;
 use crate::{
-    Field, Table, Value,
+    Field, Layout, Table, Value,
+    cell_finder::lists_ids,
     column::{Column, Shape},
     formats::BlockReader,
     names::Selection,
     table::listed,
+    times::TimeUse,
 };
 
 /// Generators fill it in. A particle gun leaves it at zero, which then means that events have no weight.
@@ -44,8 +47,17 @@ fn members(table: &Table, collection: &str, wanted: &[(Field, &str)]) -> Option<
     wanted.iter().map(find).collect()
 }
 
-/// The hits of the `wanted` collections, or else of the only one. They are placed by their positions, or `by_cell_id`.
-pub fn select_hits(table: &Table, wanted: &[String], by_cell_id: bool) -> Result<Selection> {
+/// The columns of some collections of hits.
+#[derive(Default)]
+pub struct HitColumns {
+    pub hits: Selection,
+    /// Where each contribution is read as a hit, the columns that lead to them.
+    pub links: Selection,
+}
+
+/// The hits of the collections that the user names, or else of the only one. They are placed by their positions, or by cell IDs.
+pub fn select_hits(table: &Table, layout: &Layout) -> Result<HitColumns> {
+    let wanted = &layout.collections;
     let known = collections(table);
     if let Some(name) = wanted.iter().find(|name| !known.iter().any(|known| known.eq_ignore_ascii_case(name))) {
         refuse!("there is no EDM4hep collection of calorimeter hits {name:?}. {}", choices(name, &known));
@@ -57,8 +69,27 @@ pub fn select_hits(table: &Table, wanted: &[String], by_cell_id: bool) -> Result
         );
     }
     let is_wanted = |known: &&str| wanted.is_empty() || wanted.iter().any(|name| name.eq_ignore_ascii_case(known));
+    let chosen: Vec<&str> = known.into_iter().filter(is_wanted).collect();
+    let by_cell_id = layout.cell_id.is_some() || layout.detector.as_ref().is_some_and(lists_ids);
     let hit_members: &[_] = if by_cell_id { &PLACED_BY_ID } else { &PLACED_BY_POSITION };
-    Ok(known.into_iter().filter(is_wanted).filter_map(|name| members(table, name, hit_members)).flatten().collect())
+    let time_of = |name: &str| members(table, name, &[(Field::Time, "time")]);
+    let time_use = TimeUse::of(Field::Time, layout);
+    let has_own_times = time_use != TimeUse::Ignored && chosen.iter().all(|name| time_of(name).is_some());
+    let takes_contributions =
+        time_use == TimeUse::Needed && chosen.iter().all(|name| ContributionColumns::find(table, name).is_some());
+    let mut columns = HitColumns::default();
+    for name in chosen {
+        let mut own = members(table, name, hit_members).unwrap_or_default();
+        if has_own_times {
+            own.extend(time_of(name).unwrap_or_default());
+        } else if let Some(contributions) = ContributionColumns::find(table, name).filter(|_| takes_contributions) {
+            own[0] = (Field::Energy, contributions.energy);
+            own.push((Field::Time, contributions.time));
+            columns.links.extend(contributions.links);
+        }
+        columns.hits.extend(own);
+    }
+    Ok(columns)
 }
 
 /// The columns that [`Primaries`] reads, if the table has them.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use caloscope_core::{Error, Result, invalid, refuse};
 use serde::Deserialize;
 
-use crate::Field;
+use crate::{Field, cell_finder::FirstCell};
 
 /// The index of a file's first column, row and layer, typed as `1` for all or as `layer=1,row=-9`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -17,9 +17,10 @@ pub struct FirstIndex {
 }
 
 impl FirstIndex {
-    /// `signed_first` is where the axis begins if it counts from the detector's centre, as a signed bit field does.
-    pub(crate) fn of(self, axis: usize, signed_first: Option<i64>) -> i64 {
-        self.by_axis[axis].map(i64::from).or(signed_first).or(self.common.map(i64::from)).unwrap_or(0)
+    /// `own_first` is where the axis begins by its own kind, as a signed bit field does.
+    pub(crate) fn of(self, axis: usize, own_first: Option<FirstCell>) -> FirstCell {
+        let at = |first: i32| FirstCell::At(first.into());
+        self.by_axis[axis].map(at).or(own_first).unwrap_or(at(self.common.unwrap_or(0)))
     }
 }
 

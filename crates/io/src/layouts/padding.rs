@@ -11,6 +11,8 @@ const MARKERS: [f64; 4] = [999.0, 9999.0, 99_999.0, 999_999.0];
 /// Recognises the padding in one group of columns.
 pub struct Padding {
     energy: Field,
+    /// It loses the same entries, but has no say in which.
+    time: Field,
     /// The fields that may say where an entry is.
     places: &'static [Field],
     /// The field that may say how many entries of a row are real.
@@ -31,12 +33,12 @@ impl Padding {
     pub fn of_hits(is_fixed_width: bool) -> Self {
         let places = &[Field::X, Field::Y, Field::Z, Field::Column, Field::Row, Field::Layer, Field::CellId];
         let count = is_fixed_width.then_some(Field::HitCount);
-        Self { energy: Field::Energy, places, count, is_fixed_width, filler: None }
+        Self { energy: Field::Energy, time: Field::Time, places, count, is_fixed_width, filler: None }
     }
 
     pub fn of_photons(is_fixed_width: bool) -> Self {
         let places = &[Field::TrueX, Field::TrueY];
-        Self { energy: Field::TrueEnergy, places, count: None, is_fixed_width, filler: None }
+        Self { energy: Field::TrueEnergy, time: Field::TrueTime, places, count: None, is_fixed_width, filler: None }
     }
 
     pub fn remove(&mut self, block: &mut Block) {
@@ -67,7 +69,7 @@ impl Padding {
             return;
         }
         for (field, column) in block {
-            if *field == self.energy || self.places.contains(field) {
+            if [self.energy, self.time].contains(field) || self.places.contains(field) {
                 *column = column.filtered(|row, item| padding[row].get(item) != Some(&true));
             }
         }

@@ -33,7 +33,8 @@ impl PointCloudOrder {
 impl FromStr for PointCloudOrder {
     type Err = Error;
     fn from_str(text: &str) -> Result<Self> {
-        let quantity = |name: &str| match name.trim() {
+        let quantity = |name: &str| {
+            match name.trim() {
             "_" => Ok(None),
             name => name
                 .parse()
@@ -42,14 +43,17 @@ impl FromStr for PointCloudOrder {
                 .map(Some)
                 .ok_or_else(|| {
                     invalid!(
-                        "{name:?} is none of x, y, z, energy, column, row and layer. Write _ for what is not to be read"
+                        "{name:?} is none of x, y, z, energy, time, column, row and layer. Write _ for what is not to be read"
                     )
                 }),
+        }
         };
         let order = Self(text.split(',').map(quantity).collect::<Result<_>>()?);
         let count = |fields: &[Field]| order.fields().filter(|field| fields.contains(field)).count();
         let across = [count(&[Field::X, Field::Column]), count(&[Field::Y, Field::Row])];
-        if across != [1, 1] || count(&[Field::Z, Field::Layer]) > 1 || count(&[Field::Energy]) > 1 {
+        if across != [1, 1]
+            || [&[Field::Z, Field::Layer][..], &[Field::Energy], &[Field::Time]].into_iter().any(|one| count(one) > 1)
+        {
             refuse!("{text:?} must have an x and a y, or a column and a row, and nothing twice, as in x,y,z,energy");
         }
         Ok(order)

@@ -40,7 +40,9 @@ impl EventsHash {
     pub fn add(&mut self, event: &Event) {
         // Every field is named, so that a new one cannot be forgotten.
         let Event { number, run, hits, pdg, class, beam_energy, weight, split, photons } = event;
-        let hits = hits.iter().flat_map(|&Hit { x, y, z, energy, .. }| [x, y, z, energy]);
+        let hit_times = hits.iter().map(|hit| hit.time);
+        let times = hit_times.chain(photons.iter().flatten().map(|photon| photon.time));
+        let hits = hits.iter().flat_map(|&Hit { x, y, z, energy, time: _ }| [x, y, z, energy]);
         let mut hash = StableHash::new("event", 1)
             .integer("earlier events", self.0)
             .integer("number", number.cast_unsigned())
@@ -52,8 +54,14 @@ impl EventsHash {
             hash = hash.integer("run", run.cast_unsigned());
         }
         if let Some(photons) = photons {
-            hash = hash
-                .bytes("photons", &as_bytes(photons.iter().flat_map(|&Photon { x, y, energy, .. }| [x, y, energy])));
+            hash = hash.bytes(
+                "photons",
+                &as_bytes(photons.iter().flat_map(|&Photon { x, y, energy, time: _ }| [x, y, energy])),
+            );
+        }
+        // Events without times keep the hash that they have always had.
+        if times.clone().any(|time| time.is_some()) {
+            hash = hash.bytes("times", &as_bytes(times.map(|time| time.unwrap_or(f32::INFINITY))));
         }
         hash = with_texts(hash, "class", class);
         self.0 = with_texts(hash, "split", split.map(|split| split.to_string())).finish();

@@ -99,6 +99,16 @@ pub trait Segmentation: Debug + Send + Sync {
         Vec::new()
     }
 
+    /// Whether a flat array of its cells can have only one order, so that the user need not state it.
+    fn has_flat_order(&self) -> bool {
+        false
+    }
+
+    /// The places of its cells in the order of their list, where they are listed.
+    fn listed_places(&self) -> Option<&[Place]> {
+        None
+    }
+
     /// The cells of a layer in a few words, such as "18 × 18 squares of 40.3 mm".
     fn describe(&self) -> String;
 

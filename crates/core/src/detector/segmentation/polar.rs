@@ -114,6 +114,11 @@ impl Segmentation for PolarBins {
         true
     }
 
+    /// CaloChallenge's: the layer, the sector, and fastest the ring.
+    fn has_flat_order(&self) -> bool {
+        true
+    }
+
     fn describe(&self) -> String {
         let [_, sectors, rings] = self.volume;
         format!("{rings} × {sectors} bins in radius and angle, out to {} mm", self.radii[rings])

@@ -59,6 +59,8 @@ struct CellTable {
     layer_starts: Vec<usize>,
     /// Each ID's cell, as an index of `centres`.
     ids: HashMap<i64, usize>,
+    /// In the order of the table's lines.
+    listed_places: Vec<Place>,
     index: PointIndex,
     pitch: f64,
     surface: Surface,
@@ -89,7 +91,12 @@ impl CellTable {
             Some(*end)
         });
         let centres: Vec<[f64; 3]> = cells.iter().map(|cell| cell.centre).collect();
+        let mut listed_places = vec![[0; 3]; cells.len()];
+        for (layer, own_cells) in layers.iter().enumerate() {
+            own_cells.iter().enumerate().for_each(|(column, cell)| listed_places[cell.number] = [layer, 0, column]);
+        }
         Ok(Self {
+            listed_places,
             index: PointIndex::new(&centres, 2.0 * pitch),
             centres,
             layer_starts: [0].into_iter().chain(ends).collect(),
@@ -193,6 +200,14 @@ impl Segmentation for CellTable {
 
     fn ids(&self) -> Vec<i64> {
         self.ids.keys().copied().collect()
+    }
+
+    fn has_flat_order(&self) -> bool {
+        true
+    }
+
+    fn listed_places(&self) -> Option<&[Place]> {
+        Some(&self.listed_places)
     }
 
     fn describe(&self) -> String {

@@ -91,7 +91,10 @@ impl HeaderLine {
 
     fn count_fields(&self, names: &ColumnNames) -> usize {
         let table = self.table();
-        Field::all().filter(|&field| !names.candidates(field, &table).is_empty()).count()
+        // Titles speak of the time too often for it to count.
+        Field::all()
+            .filter(|field| !Field::TIMES.contains(field) && !names.candidates(*field, &table).is_empty())
+            .count()
     }
 
     fn has_as_data(&self, line: &[u8]) -> bool {

@@ -9,12 +9,7 @@ mod write;
 use super::format::{Format, RowContent, WriteSupport};
 use crate::Field;
 
-pub const CSV: Format = Format {
-    name: "CSV",
-    extensions: &["csv", "txt"],
-    open: |path, user_names| read::open(path, user_names.columns),
-    writing: Some(WRITING),
-};
+pub const CSV: Format = Format { name: "CSV", extensions: &["csv", "txt"], open: read::open, writing: Some(WRITING) };
 
 pub const TSV: Format = Format {
     name: "TSV",
@@ -25,7 +20,7 @@ pub const TSV: Format = Format {
 
 const WRITING: WriteSupport = WriteSupport {
     row_content: RowContent::Hits,
-    missing_fields: &Field::OF_PHOTON,
+    missing_fields: &Field::OF_TRUTH,
     has_header: false,
     create: |output, _, _| write::create(output, b','),
 };

@@ -16,9 +16,9 @@ use super::{
     numbered,
 };
 use crate::{
-    ColumnNames, Field,
+    Field,
     column::{Column, Shape, Values, whole},
-    formats::format::{BLOCK_VALUES, BlockReader, OpenedFile},
+    formats::format::{BLOCK_VALUES, BlockReader, OpenedFile, UserNames},
     limits::MAX_LINE,
     refusals::damaged,
 };
@@ -43,6 +43,8 @@ struct SelectedColumn {
     name: String,
     /// The cells of a line that it covers, which are several for a flat image.
     cells: Vec<usize>,
+    /// Whether a text that is no number gives NaN.
+    is_lenient: bool,
 }
 
 /// Refuses a line without end, which the parser would hold in memory.
@@ -64,7 +66,7 @@ impl Read for LimitedLines {
     }
 }
 
-pub fn open(path: &Path, names: &ColumnNames) -> Result<OpenedFile> {
+pub fn open(path: &Path, UserNames { columns: names, needs_times, .. }: UserNames) -> Result<OpenedFile> {
     let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
     let mut head = Vec::new();
     text.by_ref().take(HEAD_SIZE).read_to_end(&mut head)?;
@@ -77,7 +79,8 @@ pub fn open(path: &Path, names: &ColumnNames) -> Result<OpenedFile> {
         let columns = numbered::columns(&header.columns);
         let selected = |&(field, index): &(Field, usize)| {
             let (heading, cells) = &columns[index];
-            SelectedColumn { field, name: heading.name.clone(), cells: cells.clone() }
+            let is_lenient = !needs_times && Field::TIMES.contains(&field);
+            SelectedColumn { field, name: heading.name.clone(), cells: cells.clone(), is_lenient }
         };
         let rest = Cursor::new(head.split_off(header.end)).chain(text);
         Ok(Box::new(CsvReader {
@@ -93,7 +96,7 @@ pub fn open(path: &Path, names: &ColumnNames) -> Result<OpenedFile> {
 
 impl BlockReader for CsvReader {
     fn next(&mut self) -> Result<Option<Vec<Column>>> {
-        let empty = |SelectedColumn { field, name, cells }: &SelectedColumn| {
+        let empty = |SelectedColumn { field, name, cells, .. }: &SelectedColumn| {
             Column::new(name, if cells.len() > 1 { Shape::List } else { Shape::Single }, field.values())
         };
         let widest = self.selection.iter().map(|column| column.cells.len()).max().unwrap_or(1);
@@ -140,8 +143,15 @@ impl CsvReader {
             let start = column.values.len();
             for (values_before, &index) in selected.cells.iter().enumerate() {
                 let name = &self.header.columns[index];
-                push_cell(&mut column.values, cells[index], &mut self.decimal_mark)
-                    .at(format_args!("column {name:?}"))?;
+                if selected.is_lenient {
+                    // Its decimal mark must not make the other columns' a fault.
+                    let mut decimal_mark = self.decimal_mark;
+                    push_cell(&mut column.values, cells[index], &mut decimal_mark)
+                        .or_else(|_| push_cell(&mut column.values, b"nan", &mut decimal_mark))?;
+                } else {
+                    push_cell(&mut column.values, cells[index], &mut self.decimal_mark)
+                        .at(format_args!("column {name:?}"))?;
+                }
                 if column.shape == Shape::List && column.values.len() == start + values_before {
                     refuse!("column {name:?} is empty. Write 0 for a cell without energy");
                 }
@@ -159,6 +169,10 @@ fn push_cell(values: &mut Values, cell: &[u8], decimal_mark: &mut Option<char>) 
         _ if matches!(text, "" | "NA") => {}
         Values::Texts(values) => values.push(without_apostrophe(text).into()),
         Values::Floats(values) => values.push(parse_number(text, decimal_mark)?),
+        Values::Integers(values) if text.starts_with("0x") => {
+            let id = u64::from_str_radix(&text[2..], 16).map_err(|_| invalid!("{text:?} is not a whole number"))?;
+            values.push(id.cast_signed());
+        }
         Values::Integers(values) => values.push(match text.parse().or_else(|_| text.parse().map(u64::cast_signed)) {
             Ok(integer) => integer,
             Err(_) => whole(parse_number(text, decimal_mark)?)?,

@@ -3,13 +3,14 @@
 mod archive;
 mod array;
 mod fortran;
+mod hit_spool;
 mod read;
 mod write;
 
 pub use array::item_type;
 
 use super::format::{Format, RowContent, WriteSupport};
-use crate::Field::{self, BeamEnergy, Class, Pdg, Run, Split, TrueEnergy, TrueX, TrueY, Weight};
+use crate::Field::{self, BeamEnergy, Class, Pdg, Run, Split, Time, TrueEnergy, TrueTime, TrueX, TrueY, Weight};
 
 pub const NPZ: Format = Format {
     name: "NumPy archive",
@@ -17,10 +18,18 @@ pub const NPZ: Format = Format {
     open: |path, _| read::open_archive(path),
     writing: Some(WriteSupport {
         row_content: RowContent::Images,
-        missing_fields: &Field::OF_PHOTON,
+        missing_fields: &[Time, TrueX, TrueY, TrueEnergy, TrueTime],
         has_header: true,
         create: |output, header, _| write::create_archive(output, header),
     }),
+};
+
+/// Takes the place of [`NPZ`]'s images where the cells make none, or can have several pulses.
+pub const NPZ_OF_HITS: WriteSupport = WriteSupport {
+    row_content: RowContent::Events,
+    missing_fields: &Field::OF_TRUTH,
+    has_header: true,
+    create: |output, header, _| write::create_archive_of_hits(output, header),
 };
 
 pub const NPY: Format = Format {
@@ -29,7 +38,20 @@ pub const NPY: Format = Format {
     open: |path, _| read::open_array(path),
     writing: Some(WriteSupport {
         row_content: RowContent::Images,
-        missing_fields: &[Field::Event, Run, Pdg, Class, BeamEnergy, Weight, Split, TrueX, TrueY, TrueEnergy],
+        missing_fields: &[
+            Field::Event,
+            Run,
+            Pdg,
+            Class,
+            BeamEnergy,
+            Weight,
+            Split,
+            Time,
+            TrueX,
+            TrueY,
+            TrueEnergy,
+            TrueTime,
+        ],
         has_header: false,
         create: |output, header, _| write::create_array(output, header),
     }),

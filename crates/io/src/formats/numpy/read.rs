@@ -9,7 +9,7 @@ use super::{
     array::NpyArray,
 };
 use crate::{
-    Header, Table,
+    Field, Header, Table,
     formats::{format::OpenedFile, zipper::ColumnZipper},
 };
 
@@ -24,7 +24,9 @@ pub fn open_archive(path: &Path) -> Result<OpenedFile> {
     let axes = archive.text(AXES_KEY)?.map(|axes| axes.parse()).transpose()?;
     let mut names = archive.names();
     names.retain(|name| !name.starts_with("caloscope."));
-    Ok(OpenedFile { header, axes, ..open_table(names, move |name| archive.array(name))? })
+    let is_ours = header.detector.is_some();
+    let hit_counts = Some(Field::HitCount.name()).filter(|&counts| is_ours && names.iter().any(|name| name == counts));
+    Ok(OpenedFile { header, axes, hit_counts, ..open_table(names, move |name| archive.array(name))? })
 }
 
 fn open_table(names: Vec<String>, mut open: impl FnMut(&str) -> Result<NpyArray> + 'static) -> Result<OpenedFile> {

@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{self, BufReader, BufWriter, Read, Seek, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use caloscope_core::{Context, Detector, Hit, Result, invalid, refuse};
@@ -12,15 +12,18 @@ use npyz::{
     zip::{ZipWriter, write::FileOptions},
 };
 
-use super::archive::AXES_KEY;
+use super::{archive::AXES_KEY, hit_spool::HitSpool};
 use crate::{
     Axes, Field, Header, Output, Value,
+    axes::Volume,
     column::{Column, Shape, Values},
     formats::format::BlockWriter,
+    limits::MAX_PIECE,
 };
 
 struct ImageSpool {
     detector: Detector,
+    volume: Volume,
     count: u64,
     /// For each event the number of its cells, and then the index and energy of each.
     spool: BufWriter<File>,
@@ -31,9 +34,14 @@ struct ArrayWriter {
     images: ImageSpool,
 }
 
+enum Spool {
+    Images(ImageSpool),
+    Hits(HitSpool),
+}
+
 struct ArchiveWriter {
     output: Output,
-    images: ImageSpool,
+    spool: Spool,
     entries: Vec<(&'static str, String)>,
     /// The columns with one value an event.
     event_columns: Vec<Column>,
@@ -46,15 +54,39 @@ pub fn create_array(output: Output, header: &Header) -> Result<Box<dyn BlockWrit
 pub fn create_archive(output: Output, header: &Header) -> Result<Box<dyn BlockWriter>> {
     let images = ImageSpool::new(&output, header)?;
     let mut entries = header.entries()?;
-    entries.push((AXES_KEY, Axes::usual(images.detector.grid()).to_string()));
-    Ok(Box::new(ArchiveWriter { output, images, entries, event_columns: Vec::new() }))
+    entries.push((AXES_KEY, Axes::usual(images.volume).to_string()));
+    Ok(Box::new(ArchiveWriter { output, spool: Spool::Images(images), entries, event_columns: Vec::new() }))
+}
+
+pub fn create_archive_of_hits(output: Output, header: &Header) -> Result<Box<dyn BlockWriter>> {
+    let spool = Spool::Hits(HitSpool::new(&folder_of(&output)));
+    Ok(Box::new(ArchiveWriter { output, spool, entries: header.entries()?, event_columns: Vec::new() }))
+}
+
+fn folder_of(output: &Output) -> PathBuf {
+    Path::new(".").join(&output.target().path).with_file_name("")
 }
 
 impl ImageSpool {
     fn new(output: &Output, header: &Header) -> Result<Self> {
         let detector = header.detector.clone().ok_or_else(|| invalid!("images need a grid. Add «detector»"))?;
-        let spool = tempfile::tempfile_in(Path::new(".").join(&output.target().path).with_file_name(""))?;
-        Ok(Self { detector, count: 0, spool: BufWriter::new(spool) })
+        let Some(volume) = detector.image() else {
+            refuse!(
+                "the cells of {} make no image. Write .parquet, .root, .csv or .npz, which hold hits",
+                detector.name()
+            )
+        };
+        let bytes = size_of::<f32>() as u64 * u64::from(detector.index_count());
+        if bytes > MAX_PIECE {
+            refuse!(
+                "an image of {} has {} MiB, and the limit is {}. Write .parquet, .root or .csv, which hold hits",
+                detector.name(),
+                bytes >> 20,
+                MAX_PIECE >> 20
+            );
+        }
+        let spool = tempfile::tempfile_in(folder_of(output))?;
+        Ok(Self { detector, volume, count: 0, spool: BufWriter::new(spool) })
     }
 
     fn add(&mut self, columns: &[Column]) -> Result<()> {
@@ -80,8 +112,7 @@ impl ImageSpool {
     }
 
     fn write(self, file: &mut impl Write) -> io::Result<()> {
-        let grid = self.detector.grid();
-        write_header(file, "<f4", &[&[self.count], &Axes::usual(grid).shape(grid)[..]].concat())?;
+        write_header(file, "<f4", &[&[self.count], &Axes::usual(self.volume).shape(self.volume)[..]].concat())?;
         let mut spool = BufReader::new(self.spool.into_inner()?);
         spool.rewind()?;
         let mut read_word = || {
@@ -89,7 +120,7 @@ impl ImageSpool {
             spool.read_exact(&mut bytes).map(|()| bytes)
         };
         for _ in 0..self.count {
-            let mut image = vec![[0; 4]; grid.cell_count()];
+            let mut image = vec![[0; 4]; self.volume.iter().product()];
             for _ in 0..u32::from_le_bytes(read_word()?) {
                 let index = u32::from_le_bytes(read_word()?);
                 image[index as usize] = read_word()?;
@@ -113,25 +144,38 @@ impl BlockWriter for ArrayWriter {
 
 impl BlockWriter for ArchiveWriter {
     fn write(&mut self, columns: &[Column]) -> Result<()> {
-        for (index, column) in columns.iter().filter(|column| column.shape == Shape::Single).enumerate() {
+        let hit_counts = match &mut self.spool {
+            Spool::Images(images) => images.add(columns).map(|()| None)?,
+            Spool::Hits(hits) => Some(hits.add(columns)?),
+        };
+        for (index, column) in
+            columns.iter().filter(|column| column.shape == Shape::Single).chain(&hit_counts).enumerate()
+        {
             if index == self.event_columns.len() {
                 self.event_columns.push(column.clone());
             } else {
                 (0..column.rows.len()).try_for_each(|row| self.event_columns[index].push(column.get(row, 0)))?;
             }
         }
-        self.images.add(columns)
+        Ok(())
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        let Self { mut output, images, entries, event_columns } = *self;
+        let Self { mut output, spool, entries, event_columns } = *self;
         let mut zip = ZipWriter::new(&mut output);
         let start = |zip: &mut ZipWriter<_>, name: &str| {
             let options = FileOptions::default().large_file(true).compression_level(Some(3));
             zip.start_file(format!("{name}.npy"), options).map_err(io::Error::from)
         };
-        start(&mut zip, Field::Energy.name())?;
-        images.write(&mut zip)?;
+        match spool {
+            Spool::Images(images) => start(&mut zip, Field::Energy.name()).and_then(|()| images.write(&mut zip))?,
+            Spool::Hits(hits) => {
+                for array in hits.arrays {
+                    start(&mut zip, &array.name)?;
+                    array.write(&mut zip)?;
+                }
+            }
+        }
         for column in event_columns.iter().filter(|column| column.values.len() > 0) {
             start(&mut zip, &column.name)?;
             write_singles(&mut zip, column).at(format_args!("column {:?}", column.name))?;
@@ -146,7 +190,7 @@ impl BlockWriter for ArchiveWriter {
     }
 }
 
-fn write_header(file: &mut impl Write, dtype: &str, shape: &[u64]) -> io::Result<()> {
+pub fn write_header(file: &mut impl Write, dtype: &str, shape: &[u64]) -> io::Result<()> {
     let dtype = DType::Plain(dtype.parse().map_err(io::Error::other)?);
     WriteOptions::new_header_only().dtype(dtype).shape(shape).writer(file).write_header_only().map(drop)
 }

@@ -81,14 +81,17 @@ impl BlockWriter for ParquetWriter {
 fn new_encoder(columns: &[Column], entries: &[KeyValue]) -> Result<SerializedFileWriter<Vec<u8>>, ParquetError> {
     let fields = columns.iter().map(column_type).collect::<Result<_, _>>()?;
     let schema = Type::group_type_builder("schema").with_fields(fields).build()?;
-    // Positions repeat, so a dictionary suits them. Energies do not.
-    let energy = ColumnPath::new([Field::Energy.name(), "list", "element"].map(String::from).into());
-    let properties = WriterProperties::builder()
+    // Positions repeat, so a dictionary suits them. Energies and times do not.
+    let mut properties = WriterProperties::builder()
         .set_created_by(WRITER.to_owned())
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
-        .set_column_dictionary_enabled(energy.clone(), false)
-        .set_column_encoding(energy, Encoding::BYTE_STREAM_SPLIT)
         .set_key_value_metadata(Some(entries.to_vec()));
+    for field in [Field::Energy, Field::Time] {
+        let path = ColumnPath::new([field.name(), "list", "element"].map(String::from).into());
+        properties = properties
+            .set_column_dictionary_enabled(path.clone(), false)
+            .set_column_encoding(path, Encoding::BYTE_STREAM_SPLIT);
+    }
     SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties.build()))
 }
 
