@@ -5,7 +5,7 @@ use std::{error::Error, path::Path};
 
 use caloscope_core::{Detector, Seed};
 use caloscope_nn::{Batch, Cpu, Device, Graph, LearnerState, TensorWriter, UpdateRule, Weights};
-use caloscope_pid::Blueprint;
+use caloscope_shower::Blueprint;
 use rand::Rng;
 use serde_json::{Value, json};
 
@@ -16,8 +16,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("give a folder and a seed".into());
     };
     let seed = seed.parse()?;
-    for model in caloscope_pid::ARCHITECTURES {
-        let blueprint = Blueprint { geometry: &"ahcal".parse()?, classes: 2, design: model.design, showers: &[] };
+    for model in caloscope_shower::ARCHITECTURES {
+        let blueprint = Blueprint { geometry: &"ahcal".parse()?, outputs: 2, design: model.design, showers: &[] };
         write(&Path::new(folder).join(model.name), &model.graph(&blueprint)?, seed, model.design.hits())?;
     }
     for model in caloscope_cluster::ARCHITECTURES {

@@ -70,6 +70,7 @@ pub use caloscope_pid::{
     },
 };
 pub use caloscope_report::Estimate;
+pub use caloscope_shower as shower;
 pub use caloscope_sim::{self as simulation, simulate};
 pub use caloscope_study::{self as studies, Studied, StudySettings};
 pub use caloscope_task::{

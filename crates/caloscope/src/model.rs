@@ -3,7 +3,7 @@
 use std::{ops::Deref, path::Path};
 
 use caloscope_cluster::{EventClusters, FindClusters, Finder};
-use caloscope_core::{Deposits, Event, Geometry, Result, refuse};
+use caloscope_core::{Context, Deposits, Event, Geometry, Result, refuse};
 use caloscope_dataset::{Source, deposits_in_memory};
 use caloscope_pid::{Classifier, Identify, Scores};
 use caloscope_task::{Task, TrainedModel, device::Device};
@@ -56,7 +56,11 @@ impl Model {
     /// Each event's class and probabilities.
     pub fn identify(&self, events: &[Event]) -> Result<Vec<Scores<'_>>> {
         let classifier = self.classifier()?;
-        let scores = classifier.scores(&deposits_in_memory(events, self.detector())?.iter().collect::<Vec<_>>());
+        let deposits = deposits_in_memory(events, self.detector())?;
+        for (event, deposits) in events.iter().zip(&deposits) {
+            self.check_times(deposits).at(format_args!("event {}", event.number))?;
+        }
+        let scores = classifier.scores(&deposits.iter().collect::<Vec<_>>());
         check_finite(events, scores.iter().map(|scores| scores.probabilities.iter().copied()))?;
         Ok(scores)
     }

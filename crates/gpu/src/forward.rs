@@ -121,6 +121,10 @@ impl<B: Backend> ForwardPass<'_, B> {
         let offset = |place: Rows<B>| place.clone() - total(place * share());
         match feature {
             Feature::Value => column(|point| point.value),
+            Feature::Time => column(|point| point.time),
+            Feature::Total => {
+                self.spread(self.floats((0..self.batch.events()).map(|event| self.batch.total(event)).collect(), 1))
+            }
             Feature::Share => share(),
             Feature::Layer => column(|point| point.place[0]),
             Feature::Row => column(|point| point.place[1]),

@@ -43,7 +43,9 @@ impl RandomCase {
                 (cell == 0 || self.0.random_bool(occupancy))
                     .then(|| (place.map(|p| p as f32), self.0.random_range(0.1..2.0)))
             });
-            batch.push(cells.collect::<Vec<_>>());
+            let timed =
+                |(place, value): ([f32; 3], f32)| caloscope_nn::Point { place, value, time: 1.0 - value * value };
+            batch.push_points(cells.map(timed).collect::<Vec<_>>());
         }
         batch
     }
@@ -51,7 +53,8 @@ impl RandomCase {
 
 fn features(net: &Builder) -> Value<'_> {
     use Feature::*;
-    net.concat(&[Value, Share, Layer, Row, Column, Radius].map(|feature| net.points(feature)))
+    let hits = net.concat(&[Value, Share, Layer, Row, Column, Radius, Time].map(|feature| net.points(feature)));
+    net.concat(&[hits, net.points(Total).log1p()])
 }
 
 fn assert_close(ours: &[f32], reference: &[f32], scale: f32, what: &str) {

@@ -25,6 +25,8 @@ pub struct Point {
     /// `[layer, row, column]`
     pub place: [f32; 3],
     pub value: f32,
+    /// Since the event's start, and zero where there are no times.
+    pub time: f32,
 }
 
 /// The points of several events, one event after another and without padding.
@@ -33,18 +35,25 @@ pub struct Batch {
     points: Vec<Point>,
     /// The index of each event's first point, followed by the total number of points.
     starts: Vec<usize>,
+    /// Each event's total value before it was thinned; empty in a batch that was not.
+    totals: Vec<f32>,
 }
 
 impl Default for Batch {
     fn default() -> Self {
-        Self { points: Vec::new(), starts: vec![0] }
+        Self { points: Vec::new(), starts: vec![0], totals: Vec::new() }
     }
 }
 
 impl Batch {
     /// Adds an event. Its points must lie in the graph's volume, sorted by place, with values above zero.
     pub fn push(&mut self, points: impl IntoIterator<Item = ([f32; 3], f32)>) {
-        self.points.extend(points.into_iter().map(|(place, value)| Point { place, value }));
+        self.push_points(points.into_iter().map(|(place, value)| Point { place, value, time: 0.0 }));
+    }
+
+    /// As [`Self::push`], for points with times.
+    pub fn push_points(&mut self, points: impl IntoIterator<Item = Point>) {
+        self.points.extend(points);
         self.starts.push(self.points.len());
     }
 
@@ -66,6 +75,12 @@ impl Batch {
         &self.points[self.range(event)]
     }
 
+    /// The sum of an event's values, with those that thinning has dropped.
+    pub fn total(&self, event: usize) -> f32 {
+        let sum = || self.event(event).iter().map(|point| f64::from(point.value)).sum::<f64>() as f32;
+        self.totals.get(event).copied().unwrap_or_else(sum)
+    }
+
     /// Keeps a uniform random sample of at most `max_points` points of each event, in their order.
     ///
     /// The sample depends on `seed` and the event's index in the batch. Without a seed, it depends only on the event's
@@ -74,15 +89,16 @@ impl Batch {
         let mut thinned = Self::default();
         for event in 0..self.events() {
             let points = self.event(event);
+            thinned.totals.push(self.total(event));
             if points.len() <= max_points {
-                thinned.push(points.iter().map(|point| (point.place, point.value)));
+                thinned.push_points(points.iter().copied());
                 continue;
             }
             let salt = seed.map_or(points.len() as u64, |seed| seed.wrapping_add(event as u64));
             let mut keys: Vec<i64> = (0..points.len()).map(|index| thinning_key(index, salt)).collect();
             let limit = *keys.select_nth_unstable(max_points - 1).1;
             let kept = points.iter().enumerate().filter(|&(index, _)| thinning_key(index, salt) <= limit);
-            thinned.push(kept.map(|(_, point)| (point.place, point.value)));
+            thinned.push_points(kept.map(|(_, &point)| point));
         }
         thinned
     }
@@ -92,6 +108,7 @@ impl Batch {
         Self {
             points: self.points[starts[0]..self.starts[events.end]].to_vec(),
             starts: starts.iter().map(|start| start - starts[0]).collect(),
+            totals: self.totals.get(events).unwrap_or_default().to_vec(),
         }
     }
 }
@@ -108,16 +125,23 @@ pub enum Feature {
     Column,
     /// The distance within the layer from the event's own axis, which is its value-weighted mean row and column.
     Radius,
+    /// The sum of the event's values, also of the points that thinning has dropped.
+    Total,
+    /// The time since the event's start.
+    Time,
 }
 
 impl Feature {
-    pub(crate) fn compute(self, event: &[Point], output: &mut [f32]) {
+    pub(crate) fn compute(self, batch: &Batch, number: usize, output: &mut [f32]) {
+        let event = batch.event(number);
         let outputs_and_points = output.iter_mut().zip(event);
         match self {
             Self::Value => outputs_and_points.for_each(|(output, point)| *output = point.value),
             Self::Layer => outputs_and_points.for_each(|(output, point)| *output = point.place[0]),
             Self::Row => outputs_and_points.for_each(|(output, point)| *output = point.place[1]),
             Self::Column => outputs_and_points.for_each(|(output, point)| *output = point.place[2]),
+            Self::Time => outputs_and_points.for_each(|(output, point)| *output = point.time),
+            Self::Total => output.fill(batch.total(number)),
             Self::Share => {
                 let [total, ..] = weighted_sums(event);
                 outputs_and_points.for_each(|(output, point)| *output = point.value / total);
@@ -136,7 +160,7 @@ impl Feature {
 
 /// `[Σ value, Σ value·row, Σ value·column]`
 fn weighted_sums(event: &[Point]) -> [f32; 3] {
-    let add = |sums: [f64; 3], &Point { place: [_, row, column], value }: &Point| {
+    let add = |sums: [f64; 3], &Point { place: [_, row, column], value, .. }: &Point| {
         [sums[0] + f64::from(value), sums[1] + f64::from(value * row), sums[2] + f64::from(value * column)]
     };
     event.iter().fold([0.0; 3], add).map(|sum| sum as f32)
@@ -154,6 +178,7 @@ mod tests {
         }
         let fixed = batch.thinned(25, None);
         assert_eq!((fixed.event(0), fixed.event(1).len(), fixed.event(1)), (batch.event(0), 25, fixed.event(2)));
+        assert_eq!(fixed.slice(1..3).total(1), 100.0);
         let mut kept = [0; 100];
         for seed in 0..2000 {
             batch.thinned(25, Some(3 * seed)).event(1).iter().for_each(|point| kept[point.place[0] as usize] += 1);

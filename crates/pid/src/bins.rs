@@ -1,8 +1,7 @@
 //! Bins that suit a quantity's values.
 
 use caloscope_report::Axis;
-
-use crate::Variable;
+use caloscope_shower::Variable;
 
 /// The share of the values that may lie beyond each end, so that one stray event does not squeeze the rest.
 const TAIL_FRACTION: f64 = 0.001;

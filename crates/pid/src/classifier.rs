@@ -1,14 +1,15 @@
 //! A trained model that gives each class's probability.
 
-use caloscope_core::{Deposits, Grid, Result};
+use caloscope_core::{Deposits, Result};
 use caloscope_nn::{
-    Batch, Predictor,
+    Predictor,
     onnx::{
         Length::{Fixed, Free},
         Type,
     },
 };
 use caloscope_report::{Estimate, Report, Table};
+use caloscope_shower::{BoostingSettings, NetworkInput, Trees, VariableSet, variable_titles};
 use caloscope_task::{
     Runner,
     device::Device,
@@ -19,7 +20,7 @@ use caloscope_task::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Cut, Trees, trees::BoostingSettings, variables::variable_titles};
+use crate::Cut;
 
 /// A column with more distinct values than this holds something other than classes.
 pub const MAX_CLASSES: usize = 256;
@@ -36,15 +37,8 @@ pub struct Classifier {
 }
 
 pub enum ClassifierBackend {
-    /// Without a grid, it takes hits at any position.
-    Network {
-        grid: Option<Grid>,
-        predictor: Box<dyn Predictor>,
-    },
-    Trees {
-        grid: Grid,
-        trees: Box<Trees>,
-    },
+    Network { input: NetworkInput, predictor: Box<dyn Predictor> },
+    Trees { variables: VariableSet, trees: Box<Trees> },
 }
 
 /// What a classifier makes of one event.
@@ -82,15 +76,13 @@ impl Classifier {
     pub(crate) fn open(file: &ModelFile, device: &Device) -> Result<Self> {
         let header = &file.header;
         let classes = stored_classes(header).ok_or_else(|| file.misfit())?;
-        let grid = header.detector.grid();
-        let backend = match (header.graph(), header.other_body(), grid) {
-            (Some(graph), ..)
-                if graph.volume() == header.detector.volume() && graph.output() == [1, 1, classes.len()] =>
-            {
-                ClassifierBackend::Network { grid, predictor: device.predictor(graph, &file.weights) }
-            }
-            (_, Some(TreeBody::Trees { trees, .. }), Some(grid)) if trees.classes() == classes.len() => {
-                ClassifierBackend::Trees { grid, trees }
+        let backend = match (header.graph(), header.other_body()) {
+            (Some(graph), _) if graph.output() == [1, 1, classes.len()] => ClassifierBackend::Network {
+                input: NetworkInput::new(&header.detector, graph).map_err(|_| file.misfit())?,
+                predictor: device.predictor(graph, &file.weights),
+            },
+            (_, Some(TreeBody::Trees { trees, .. })) if trees.outputs().max(2) == classes.len() => {
+                ClassifierBackend::Trees { variables: VariableSet::new(&header.detector, trees.variables()), trees }
             }
             _ => return Err(file.misfit()),
         };
@@ -114,9 +106,15 @@ impl Classifier {
     pub fn probabilities(&self, events: &[&Deposits]) -> Vec<Vec<f32>> {
         let with_hits = events.iter().copied().filter(|deposits| !deposits.is_empty());
         let logits = match &self.backend {
-            ClassifierBackend::Network { grid, predictor } => predictor.predict(&batch(*grid, with_hits)),
-            ClassifierBackend::Trees { grid, trees } => {
-                trees.logits(*grid, &with_hits.map(Deposits::cells).collect::<Vec<_>>())
+            ClassifierBackend::Network { input, predictor } => predictor.predict(&input.batch(with_hits)),
+            ClassifierBackend::Trees { variables, trees } => {
+                let margins = trees.margins(&variables.matrix(&with_hits.collect::<Vec<_>>()));
+                // For two classes, the trees give only the second logit less the first, so the first is zero.
+                if trees.outputs() == 1 {
+                    margins.into_iter().flat_map(|margin| [0.0, margin]).collect()
+                } else {
+                    margins
+                }
             }
         };
         let mut probabilities = logits.chunks(self.classes.len()).map(softmax);
@@ -184,7 +182,9 @@ impl Runner for Classifier {
     fn export(&self, file: &ModelFile) -> Result<Export> {
         let classes = &self.classes;
         if let Some(trees) = self.trees() {
-            return trees.export(classes);
+            let answer = if let [_, second] = &classes[..] { second.clone() } else { classes.join(", ") };
+            let attribute = ("classes", serde_json::Value::from(&classes[..]).to_string());
+            return trees.export(&[attribute], &format!("the probability of {answer}"));
         }
         export_network(file, |input, logits| {
             let probabilities =
@@ -200,17 +200,6 @@ impl Runner for Classifier {
             }
         })
     }
-}
-
-pub fn batch<'a>(grid: Option<Grid>, events: impl Iterator<Item = &'a Deposits>) -> Batch {
-    let mut batch = Batch::default();
-    for deposits in events {
-        match grid {
-            Some(grid) => batch.push(grid.points(deposits.cells())),
-            None => batch.push(deposits.points().iter().map(|hit| ([hit.z, hit.y, hit.x], hit.energy))),
-        }
-    }
-    batch
 }
 
 /// The index of the largest value, and of equal ones the first.

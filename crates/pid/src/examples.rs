@@ -1,9 +1,10 @@
 //! Labelled showers in memory, and the cross-entropy that a classifier learns by.
 
-use caloscope_core::{Deposits, Grid};
+use caloscope_core::Deposits;
 use caloscope_nn::{Batch, Examples, Loss};
+use caloscope_shower::NetworkInput;
 
-use crate::classifier::{argmax, batch, log_sum_exp};
+use crate::classifier::{argmax, log_sum_exp};
 
 pub struct LabelledShower {
     pub deposits: Deposits,
@@ -12,7 +13,7 @@ pub struct LabelledShower {
 }
 
 pub struct LabelledExamples<'a> {
-    pub grid: Option<Grid>,
+    pub input: &'a NetworkInput,
     pub showers: &'a [LabelledShower],
 }
 
@@ -37,25 +38,27 @@ impl Examples for LabelledExamples<'_> {
     }
 
     fn batch(&self, numbers: &[usize], _: usize) -> (Batch, Self::Truth) {
-        (batch(self.grid, numbers.iter().map(|&number| &self.showers[number].deposits)), self.truth(numbers))
+        (self.input.batch(numbers.iter().map(|&number| &self.showers[number].deposits)), self.truth(numbers))
     }
 
     fn loss(&self, outputs: &[f32], truth: &Self::Truth, gradient: &mut [f32]) -> Loss {
-        let classes = outputs.len() / truth.len();
-        let mut sum = 0.0;
-        let mut mistakes = 0;
-        for ((logits, gradient), &(class, weight)) in
-            outputs.chunks(classes).zip(gradient.chunks_mut(classes)).zip(truth)
-        {
-            let total = log_sum_exp(logits);
-            sum += f64::from(weight) * (total - f64::from(logits[class]));
-            mistakes += usize::from(argmax(logits) != Some(class));
-            for (other, (gradient, &logit)) in gradient.iter_mut().zip(logits).enumerate() {
-                *gradient = weight * ((f64::from(logit) - total).exp() - f64::from(other == class)) as f32;
-            }
-        }
-        Loss { sum, mistakes: Some(mistakes) }
+        cross_entropy(outputs, truth, gradient)
     }
+}
+
+fn cross_entropy(outputs: &[f32], truth: &[(usize, f32)], gradient: &mut [f32]) -> Loss {
+    let classes = outputs.len() / truth.len();
+    let mut sum = 0.0;
+    let mut mistakes = 0;
+    for ((logits, gradient), &(class, weight)) in outputs.chunks(classes).zip(gradient.chunks_mut(classes)).zip(truth) {
+        let total = log_sum_exp(logits);
+        sum += f64::from(weight) * (total - f64::from(logits[class]));
+        mistakes += usize::from(argmax(logits) != Some(class));
+        for (other, (gradient, &logit)) in gradient.iter_mut().zip(logits).enumerate() {
+            *gradient = weight * ((f64::from(logit) - total).exp() - f64::from(other == class)) as f32;
+        }
+    }
+    Loss { sum, mistakes: Some(mistakes) }
 }
 
 #[cfg(test)]
@@ -64,16 +67,15 @@ mod tests {
 
     #[test]
     fn gradient_matches_finite_differences() {
-        let sample = LabelledExamples { grid: None, showers: &[] };
         let logits = [0.5, -1.0, 2.0, 0.0, 0.25, -0.5];
         let truth = vec![(0, 1.5), (1, 0.5)];
         let mut gradient = [0.0; 6];
-        assert_eq!(sample.loss(&logits, &truth, &mut gradient).mistakes, Some(1));
+        assert_eq!(cross_entropy(&logits, &truth, &mut gradient).mistakes, Some(1));
         for (place, gradient) in gradient.into_iter().enumerate() {
             let loss = |step: f32| {
                 let mut moved = logits;
                 moved[place] += step;
-                sample.loss(&moved, &truth, &mut [0.0; 6]).sum as f32
+                cross_entropy(&moved, &truth, &mut [0.0; 6]).sum as f32
             };
             assert!(((loss(0.01) - loss(-0.01)) / 0.02 - gradient).abs() < 1e-3);
         }

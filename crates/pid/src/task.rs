@@ -1,6 +1,7 @@
 //! Identification as a [`Task`].
 
 use caloscope_core::{Geometry, Result};
+use caloscope_shower::ARCHITECTURES;
 use caloscope_task::{
     Judgement, ModelChoice, Options, Recipe, Runner, Task,
     device::Device,
@@ -10,7 +11,7 @@ use caloscope_task::{
 };
 
 use crate::{
-    ARCHITECTURES, Classifier,
+    Classifier,
     classifier::stored_classes,
     evaluation,
     recipes::{BDT, CutRecipe, NetworkRecipe, TreeRecipe},
@@ -32,7 +33,7 @@ impl Task for Identify {
     }
 
     fn suits(&self, geometry: Option<&Geometry>, has_true_photons: bool) -> bool {
-        geometry.and_then(Geometry::grid).map_or(!has_true_photons, |grid| grid.layers > 1)
+        geometry.and_then(Geometry::detector).map_or(!has_true_photons, |detector| detector.layers() > 1)
     }
 
     fn model_names(&self) -> Vec<&'static str> {

@@ -2,12 +2,12 @@
 
 use std::ops::RangeInclusive;
 
-use caloscope_core::{Deposits, Detector, Seed};
+use caloscope_core::{Geometry, Seed};
 use caloscope_nn::{Batch, Examples, Loss};
 use caloscope_task::Distortion;
 use rand::Rng;
 
-use crate::{LabelledExamples, classifier::batch};
+use crate::LabelledExamples;
 
 const ENERGY_SCALES: RangeInclusive<f32> = 0.85..=1.15;
 /// A share below zero means none, so that a third of the events stay whole.
@@ -16,7 +16,7 @@ const DEAD_CHANNELS: RangeInclusive<f32> = -0.06..=0.12;
 /// A sample whose events get another energy scale and other dead channels in each epoch.
 pub struct VariedExamples<'a> {
     pub sample: LabelledExamples<'a>,
-    pub detector: &'a Detector,
+    pub geometry: &'a Geometry,
     pub seed: Seed,
 }
 
@@ -32,15 +32,12 @@ impl Examples for VariedExamples<'_> {
             let mut random = self.seed.stream("response", (epoch * self.count() + number) as u64);
             let [energy_scale, dead_channels] = [ENERGY_SCALES, DEAD_CHANNELS].map(|range| random.random_range(range));
             let deposits = &self.sample.showers[number].deposits;
-            let cells = Distortion { energy_scale, dead_channels, shift: 0 }.apply(
-                self.detector,
-                deposits.cells(),
-                &mut random,
-            );
+            let varied =
+                Distortion { energy_scale, dead_channels, shift: 0 }.apply(self.geometry, deposits, &mut random);
             // A network is never asked about an event without hits.
-            if cells.is_empty() { deposits.clone() } else { Deposits::Cells(cells.into()) }
+            if varied.is_empty() { deposits.clone() } else { varied }
         };
-        (batch(self.sample.grid, numbers.iter().map(vary).collect::<Vec<_>>().iter()), self.sample.truth(numbers))
+        (self.sample.input.batch(&numbers.iter().map(vary).collect::<Vec<_>>()), self.sample.truth(numbers))
     }
 
     fn loss(&self, outputs: &[f32], truth: &Self::Truth, gradient: &mut [f32]) -> Loss {

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from . import _native
 from ._keywords import File, to_json
 
-Feature = Literal["value", "share", "layer", "row", "column", "radius"]
+Feature = Literal["value", "share", "layer", "row", "column", "radius", "total", "time"]
 Reduce = Literal["sum", "mean", "max"]
 Scope = Literal["value", "channel"]
 
@@ -51,7 +51,7 @@ class Builder:
         self._native = _native.Builder(str(detector))
         self._numbers = itertools.count()
         self._most_points = 0
-        #: The detector's layers, rows and columns.
+        #: The detector's layers, rows and columns. The last two are 0 where its cells make no image.
         self.volume = tuple(self._native.volume)
 
     def image(self) -> Value:
@@ -63,7 +63,10 @@ class Builder:
         return Value(self, "coordinates", [])
 
     def points(self, feature: Feature) -> Value:
-        """One number for each hit. `value` is its energy in MeV, and `radius` its distance from the shower's axis."""
+        """One number for each hit. `value` is its energy in MeV, and `radius` its distance from the shower's axis.
+
+        `total` is the event's energy, and `time` the ns since its start. A network that takes `time` sees each pulse.
+        """
         return Value(self, "points", [], feature=feature)
 
     def limit_points(self, most: int) -> None:

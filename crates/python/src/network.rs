@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use caloscope::{
     CustomNetwork, Error, Geometry, REGISTRY, Result,
     nn::{self, Feature, Reduce, Scope, Value, Window},
+    task::NetworkInput,
 };
 use pyo3::prelude::*;
 use serde::Deserialize;
@@ -59,15 +60,15 @@ impl Builder {
 
     #[getter]
     fn volume(&self) -> [usize; 3] {
-        self.0.volume()
+        NetworkInput::volume(&self.0)
     }
 
     /// The rows and columns, and the channels, that the last of these calls gives. They are a list in JSON.
     fn shape(&self, py: Python, calls: &str) -> PyResult<([usize; 2], usize)> {
-        let net = nn::Builder::new(self.0.volume());
-        let shape = replay(&net, calls).and_then(|value| {
+        let net = nn::Builder::new(NetworkInput::volume(&self.0));
+        let shape = replay(&net, &self.0, calls).and_then(|value| {
             // A builder tells of a fault only when it finishes, and it finishes only with a map.
-            net.finish(value.pool_all(Reduce::Max)).map_err(invalid)?;
+            NetworkInput::new(&self.0, &net.finish(value.pool_all(Reduce::Max)).map_err(invalid)?)?;
             Ok((value.size(), value.channels()))
         });
         shape.map_err(|error| exception(py, error))
@@ -82,9 +83,9 @@ impl Builder {
         task: Option<&str>,
         most_points: usize,
     ) -> PyResult<String> {
-        let net = nn::Builder::new(self.0.volume());
+        let net = nn::Builder::new(NetworkInput::volume(&self.0));
         net.limit_points(most_points);
-        let json = replay(&net, calls).and_then(|output| {
+        let json = replay(&net, &self.0, calls).and_then(|output| {
             let task = task.map_or(Ok(REGISTRY.usual_task(Some(&self.0), false)), |name| REGISTRY.task(name))?;
             let body = net.finish(output).map_err(invalid)?;
             serde_json::to_string(&CustomNetwork { name, task: task.name().to_owned(), body }).map_err(invalid)
@@ -97,11 +98,14 @@ fn invalid(cause: impl ToString) -> Error {
     Error::Invalid(cause.to_string())
 }
 
-fn replay<'a>(net: &'a nn::Builder, calls: &str) -> Result<Value<'a>> {
+fn replay<'a>(net: &'a nn::Builder, geometry: &Geometry, calls: &str) -> Result<Value<'a>> {
     // Through a value, so that an error names no place in a text that the user never sees.
     let calls: Vec<Call> = serde_json::from_str(calls).and_then(serde_json::from_value).map_err(invalid)?;
     let mut values = Vec::new();
     for (word, inputs) in calls {
+        if matches!(word, Word::Image | Word::Coordinates) {
+            NetworkInput::image_for(geometry, "it")?;
+        }
         let inputs: Vec<Value> = inputs.iter().filter_map(|&input| values.get(input).copied()).collect();
         values.push(apply(net, word, &inputs).ok_or_else(|| invalid("it has the wrong number of inputs"))?);
     }

@@ -98,7 +98,9 @@ impl ModelPlanner<'_> {
         }
         let recipe = &grid.points[0].recipe;
         if let Some(timing) = self.file.timing.as_ref().filter(|_| model.section.is_none() && recipe.learns()) {
-            self.outline.detector.grid_for("[timing]")?;
+            if self.outline.detector.detector().is_none() {
+                refuse!("[timing] needs a detector with cells. Leave it out for `points`");
+            }
             if timing.batches.iter().any(|batch| !(2..=MAX_BATCH).contains(&batch.get())) {
                 refuse!("the `batches` of [timing] must be from 2 to {MAX_BATCH}");
             }

@@ -5,8 +5,8 @@ use std::{
     num::{NonZeroU64, NonZeroUsize},
 };
 
-use caloscope_core::{Geometry, Length, Result, choices, invalid, lower_case_keys, parse_toml, refuse};
-use caloscope_task::{Distortion, Options, Registry, Task};
+use caloscope_core::{Geometry, Length, Reach, Result, Section, choices, invalid, lower_case_keys, parse_toml, refuse};
+use caloscope_task::{Distortion, Options, Registry, Task, frame::ShowerFrame};
 use serde::Deserialize;
 
 use crate::{models::ModelEntry, samples::SampleEntry};
@@ -71,10 +71,19 @@ impl StudyFile {
 impl Robustness {
     /// The first leaves the events as they are.
     pub fn distortions(&self, detector: &Geometry) -> Result<Vec<Distortion>> {
-        let grid = detector.grid_for("[robustness]")?.grid();
+        let frame = ShowerFrame::new(detector);
+        let half_width = frame.face().map_or(f64::MAX, |[_, columns]| f64::from(columns) * frame.cell_size() / 2.0);
+        let has_rings = |section: &Section| {
+            matches!(section.segmentation.reach(), Some(Reach::FromAxis(_)))
+                && section.segmentation.half_size(0).is_none()
+        };
+        if !self.beam_offsets.is_empty() && detector.detector().is_some_and(|own| own.sections().iter().any(has_rings))
+        {
+            refuse!("polar bins lie around the beam, so it cannot be moved in them. Leave out `beam_offsets`");
+        }
         let fits = self.energy_scales.iter().all(|scale| (0.1..=10.0).contains(scale))
             && self.dead_channels.iter().all(|share| (0.0..1.0).contains(share))
-            && self.beam_offsets.iter().all(|offset| offset.0.abs() <= grid.half_size()[0]);
+            && self.beam_offsets.iter().all(|offset| offset.0.abs() <= half_width);
         if !fits {
             refuse!(
                 "[robustness] takes `energy_scales` from 0.1 to 10, `dead_channels` as shares below 1, \
@@ -87,7 +96,7 @@ impl Robustness {
         let offsets = self
             .beam_offsets
             .iter()
-            .map(|offset| Distortion { shift: (offset.0 / grid.pitch.0).round() as i32, ..none });
+            .map(|offset| Distortion { shift: (offset.0 / frame.cell_size()).round() as i32, ..none });
         Ok([none].into_iter().chain(scales.chain(dead).chain(offsets).filter(|other| *other != none)).collect())
     }
 }

@@ -2,9 +2,11 @@
 
 use std::{fs, path::Path};
 
-use caloscope_core::{Context, Geometry, Result, invalid, refuse};
+use caloscope_core::{Context, Geometry, Result, invalid};
 use caloscope_nn::{Builder, Graph, Value};
 use serde::{Deserialize, Serialize};
+
+use crate::NetworkInput;
 
 /// Its file is this struct as JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,9 +27,7 @@ impl CustomNetwork {
 
     /// The whole network, with the task's last layer.
     pub fn graph(&self, geometry: &Geometry, last_layer: impl for<'a> Fn(Value<'a>) -> Value<'a>) -> Result<Graph> {
-        if self.body.volume() != geometry.volume() {
-            refuse!("the network {} was built for another grid than that of {}", self.name, geometry.name());
-        }
+        NetworkInput::new(geometry, &self.body).at(format_args!("the network {}", self.name))?;
         let net = Builder::continuing(self.body.clone());
         net.finish(last_layer(net.last())).map_err(|error| invalid!("{}: {error}", self.name))
     }

@@ -105,7 +105,7 @@ impl Tensor {
 }
 
 impl Graph {
-    /// The input's layers, rows and columns; or zeros, for points that may lie anywhere.
+    /// The input's layers, rows and columns. Those along which points may lie anywhere are zero.
     pub fn volume(&self) -> [usize; 3] {
         self.volume
     }
@@ -123,6 +123,10 @@ impl Graph {
     /// The last one is the output.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
+    }
+
+    pub fn has(&self, op: Op) -> bool {
+        self.nodes.iter().any(|node| node.op == op)
     }
 
     pub fn tensors(&self) -> &[Tensor] {

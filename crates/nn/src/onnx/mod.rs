@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 
 pub use points::{Input, Points};
 use prost::Message;
-pub use wire::{Operand, Wire};
+pub use wire::{Double, Operand, Wire};
 
 const IR_VERSION: i64 = 8;
 const OPERATOR_SET: i64 = 17;
@@ -60,6 +60,10 @@ impl Onnx {
 
     pub fn floats(&self, values: &[f32], axes: &[usize]) -> Wire<'_> {
         self.constant(Type::Float, values.iter().flat_map(|value| value.to_le_bytes()).collect(), axes)
+    }
+
+    pub fn doubles(&self, values: &[f64], axes: &[usize]) -> Wire<'_> {
+        self.constant(Type::Double, values.iter().flat_map(|value| value.to_le_bytes()).collect(), axes)
     }
 
     pub fn integers(&self, values: &[i64], axes: &[usize]) -> Wire<'_> {

@@ -11,6 +11,7 @@ const LAYER: usize = 0;
 const ROW: usize = 1;
 const COLUMN: usize = 2;
 const VALUE: usize = 3;
+const TIME: usize = 4;
 
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
@@ -22,32 +23,47 @@ pub enum Input<'a> {
 /// The points of a batch. Each event's real points come first, in their order, and padding follows.
 #[derive(Clone, Copy)]
 pub struct Points<'a> {
-    /// `[event, point, 4]`: layer, row, column and value.
+    /// `[event, point, 5]`: layer, row, column, value and time.
     pub(super) table: Wire<'a>,
     /// `[event, 1]`: the number of real points.
     counts: Wire<'a>,
     /// `[event, point]`: false for padding.
     is_real: Wire<'a>,
+    /// `[event, 1]`: the sum of the values before thinning.
+    totals: Wire<'a>,
 }
 
 impl<'a> Points<'a> {
-    /// The rows of `table` that are kept, in the order of their `keys`. Both have axes `[event, row]`.
-    pub fn select(table: Wire<'a>, kept: Wire<'a>, keys: Wire<'a>) -> Self {
+    /// The points that are kept, in the order of their `keys`. `parts` are the layer, row, column, value and time. All have
+    /// axes `[event, point]`.
+    pub fn select(parts: [Wire<'a>; 5], kept: Wire<'a>, keys: Wire<'a>) -> Self {
+        let table = kept.onnx.concat(&parts.map(|part| part.widen(2)), 2);
         let (places, counts) = Self::kept_in_order(kept, keys);
         Self::new(table.take(places), counts)
     }
 
-    pub(super) fn of_image(image: Wire<'a>, [layers, rows, columns]: [usize; 3]) -> Self {
+    pub fn of_image(image: Wire<'a>, [layers, rows, columns]: [usize; 3]) -> Self {
         let values = image.reshape(&[0, (layers * rows * columns) as i64]);
         let (cells, counts) = Self::kept_in_order(values.above(0.0), values.length(1).range());
         let place = [cells / (rows * columns) as i64, cells / columns as i64 % rows as i64, cells % columns as i64];
-        let parts = place.map(|at| at.cast(Type::Float)).into_iter().chain([values.take(cells)]);
+        let parts =
+            place.map(|at| at.cast(Type::Float)).into_iter().chain([values.take(cells), cells.cast(Type::Float) * 0.0]);
         Self::new(image.onnx.concat(&parts.map(|part| part.widen(2)).collect::<Vec<_>>(), 2), counts)
     }
 
     /// `[event, 1]`
     pub fn counts(self) -> Wire<'a> {
         self.counts
+    }
+
+    /// `[event, point]`: false for padding.
+    pub fn is_real(self) -> Wire<'a> {
+        self.is_real
+    }
+
+    /// The layer, row, column, value and time, with axes `[event, point]`. They are zero for padding.
+    pub fn parts(self) -> [Wire<'a>; 5] {
+        [LAYER, ROW, COLUMN, VALUE, TIME].map(|part| self.is_real.choose(self.table.part(part), 0.0))
     }
 
     /// The indices of the kept rows in the order of their keys, `[event, point]`, and their number, `[event, 1]`.
@@ -58,8 +74,9 @@ impl<'a> Points<'a> {
 
     fn new(table: Wire<'a>, counts: Wire<'a>) -> Self {
         let is_real = table.length(1).range().below(counts);
+        let totals = is_real.choose(table.part(VALUE), 0.0).sum(1).widen(1);
         // The padding is set to one, so that its square root or logarithm is finite and cannot turn a sum into NaN.
-        Self { table: is_real.widen(2).choose(table, 1.0), counts, is_real }
+        Self { table: is_real.widen(2).choose(table, 1.0), counts, is_real, totals }
     }
 
     fn indices(self) -> Wire<'a> {
@@ -74,7 +91,8 @@ impl<'a> Points<'a> {
             .fold(start % THINNING_PRIME, |hash, term| (hash * hash + term) % THINNING_PRIME);
         let kept = self.table.length(1).at_most(max_points as i64);
         let drawn = self.is_real.choose(hashes * THINNING_INDEX_RANGE + self.indices(), i64::MAX).smallest(kept);
-        Self::new(self.table.take(drawn.take(drawn.smallest(kept))), self.counts.at_most(max_points as i64))
+        let table = self.table.take(drawn.take(drawn.smallest(kept)));
+        Self { totals: self.totals, ..Self::new(table, self.counts.at_most(max_points as i64)) }
     }
 
     pub(super) fn feature(self, feature: Feature) -> Wire<'a> {
@@ -86,6 +104,8 @@ impl<'a> Points<'a> {
             Feature::Row => self.table.part(ROW),
             Feature::Column => self.table.part(COLUMN),
             Feature::Value => self.table.part(VALUE),
+            Feature::Time => self.table.part(TIME),
+            Feature::Total => self.is_real.choose(self.totals, 1.0),
             Feature::Share => share(),
             Feature::Radius => {
                 let [row, column] = [ROW, COLUMN].map(offset);

@@ -26,6 +26,16 @@ impl<'a> Operand<'a> for f32 {
     }
 }
 
+/// A number for a wire of doubles. A bare literal is a float.
+#[derive(Clone, Copy)]
+pub struct Double(pub f64);
+
+impl<'a> Operand<'a> for Double {
+    fn on(self, onnx: &'a Onnx) -> Wire<'a> {
+        onnx.doubles(&[self.0], &[])
+    }
+}
+
 impl<'a> Operand<'a> for i64 {
     fn on(self, onnx: &'a Onnx) -> Wire<'a> {
         onnx.integers(&[self], &[])

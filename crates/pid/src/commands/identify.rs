@@ -34,8 +34,13 @@ pub fn identify<'a>(
             columns: ["class".to_owned()].into_iter().chain(classifier.columns()).collect(),
             shape: Shape::Single,
         },
-        |showers| classifier.scores(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>()),
-        |Scores { class, probabilities }, row| {
+        |showers| {
+            let events: Vec<_> = showers.iter().map(|shower| &shower.deposits).collect();
+            let checked = |(scores, deposits)| model.check_times(deposits).map(|()| scores);
+            classifier.scores(&events).into_iter().zip(events).map(checked).collect()
+        },
+        |scores: Result<Scores>, row| {
+            let Scores { class, probabilities } = scores?;
             *classes.entry(class.to_owned()).or_default() += 1;
             let score = |class| probabilities.get(class).map_or(Value::Missing, |&score| Value::Float(score));
             row(&[Value::Text(class)].into_iter().chain((0..classifier.classes().len()).map(score)).collect::<Vec<_>>())

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use caloscope_core::{Event, Progress, Result, choices, refuse};
+use caloscope_core::{Context, Event, Progress, Result, choices, refuse};
 use caloscope_dataset::{EventBatches, Source};
 use caloscope_io::{Destination, EventWriter, Header};
 use caloscope_task::TrainedModel;
@@ -60,6 +60,10 @@ pub fn keep<'a>(
         let showers = showers?;
         if let Some(first) = showers.first().filter(|_| source.files.len() > 1) {
             writer.begin_file(&source.files[first.file].path.display().to_string());
+        }
+        for shower in &showers {
+            let path = source.files[shower.file].path.display();
+            selection.model.check_times(&shower.deposits).at(format_args!("{path}: event {}", shower.event.number))?;
         }
         let found = classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
         events += showers.len() as u64;

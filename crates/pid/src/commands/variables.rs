@@ -5,11 +5,10 @@ use std::fmt;
 use caloscope_core::{Progress, Result};
 use caloscope_dataset::Source;
 use caloscope_io::{Destination, Shape, Sheet, Value};
+use caloscope_shower::{ALL_VARIABLES, Variable, VariableSet};
 use caloscope_task::results::ResultWriter;
 use rayon::prelude::*;
 use serde::Serialize;
-
-use crate::{VARIABLES, Variable, measure};
 
 #[derive(Debug, Serialize)]
 pub struct VariablesWritten {
@@ -25,18 +24,18 @@ pub fn variables<'a>(
 ) -> Result<VariablesWritten> {
     let target = target.into();
     let showers = source.showers(None)?;
-    let grid = showers.geometry().grid_for("a shower variable")?.grid();
-    let columns = VARIABLES.iter().map(|variable| variable.name.to_owned()).collect();
+    let variables = VariableSet::new(showers.geometry(), ALL_VARIABLES);
+    let columns = ALL_VARIABLES.iter().map(|variable| variable.name.to_owned()).collect();
     let events = ResultWriter { source, showers, target, progress }.write(
         &Sheet { name: "variables", columns, shape: Shape::Single },
-        |showers| showers.par_iter().map(|shower| measure(VARIABLES, grid, shower.deposits.cells())).collect(),
+        |showers| showers.par_iter().map(|shower| variables.measure(&shower.deposits)).collect(),
         |values: Vec<f32>, row| {
             let value = |(number, variable): (usize, &Variable)| match values.get(number) {
                 Some(&value) if variable.is_whole_number => Value::Integer(value as i64),
                 Some(&value) => Value::Float(value),
                 None => Value::Missing,
             };
-            row(&VARIABLES.iter().enumerate().map(value).collect::<Vec<_>>())
+            row(&ALL_VARIABLES.iter().enumerate().map(value).collect::<Vec<_>>())
         },
     )?;
     Ok(VariablesWritten { output: target.to_string(), events })
@@ -44,6 +43,6 @@ pub fn variables<'a>(
 
 impl fmt::Display for VariablesWritten {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Wrote {} variables of {} events to {}", VARIABLES.len(), self.events, self.output)
+        write!(f, "Wrote {} variables of {} events to {}", ALL_VARIABLES.len(), self.events, self.output)
     }
 }

@@ -150,8 +150,15 @@ mod tests {
                 let family = random.random();
                 let weight = random.random_range(0.2..2.0);
                 let deposits = || Deposits::Cells([Cell { index: 0, energy }].into());
-                let copy =
-                    |_| ComparedEvent { side, family, class: None, beam_energy: None, weight, deposits: deposits() };
+                let copy = |_| ComparedEvent {
+                    side,
+                    family,
+                    class: None,
+                    beam_energy: None,
+                    weight,
+                    energy: 0.0,
+                    deposits: deposits(),
+                };
                 events.extend((0..copies).map(copy));
             }
             let group = &MatchedGroups::of(events).groups[0];

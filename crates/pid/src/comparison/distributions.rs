@@ -1,18 +1,24 @@
 //! Histograms of both sides of a group. Each bin is a mean over events, so its error allows for the correlation between
 //! the hits of one event.
 
-use caloscope_core::{Cell, Grid};
+use caloscope_core::Pulse;
+use caloscope_task::frame::FramedHit;
 use rayon::prelude::*;
 
-use super::{ComparedEvent, EventQuantities, Group, ValueWithError};
+use super::{EventQuantities, Group, ValueWithError};
 use crate::{BinScale, HistogramBins};
 
 /// The width of a ring of the radial profile, in cells.
 const RING_WIDTH: f64 = 0.5;
 const MAX_RINGS: f64 = 40.0;
+/// Where the detector does not give a profile's bins, they cover this share of the energy, in so many steps.
+const PROFILE_SHARE: f64 = 0.99;
+const PROFILE_BINS: usize = 30;
+/// That share is taken from about so many events.
+const PROFILE_SAMPLE: usize = 200;
 
 pub struct Distribution {
-    /// A quantity's name, `hit_energy`, `longitudinal` or `radial`.
+    /// A quantity's name, `hit_energy`, `hit_time`, `longitudinal` or `radial`.
     pub name: &'static str,
     pub bins: HistogramBins,
     /// For each side, the mean content of each bin per event.
@@ -38,48 +44,70 @@ impl Group {
             self.distribution(name, bins, |event, fill| fill(values[event][column].into(), 1.0))
         };
         let mut distributions: Vec<_> = quantities.names().into_iter().enumerate().map(of_quantity).collect();
-        let grid = quantities.grid;
-        distributions.push(self.hit_spectrum());
-        distributions.extend((grid.layers > 1).then(|| self.longitudinal_profile(grid)));
-        distributions.push(self.radial_profile(grid));
+        let energies = |event: usize| self.events[event].deposits.energies();
+        distributions.push(self.hit_spectrum("hit_energy", BinScale::Log, energies));
+        if self.events.iter().all(|event| event.deposits.pulses().is_some()) {
+            let pulses = |event: usize| self.events[event].deposits.pulses().unwrap_or_default();
+            let times = |event: usize| pulses(event).iter().map(|pulse: &Pulse| pulse.time);
+            distributions.push(self.hit_spectrum("hit_time", BinScale::Linear, times));
+        }
+        distributions.extend(quantities.has_depth.then(|| self.longitudinal_profile(quantities)));
+        distributions.push(self.radial_profile(quantities));
         distributions
     }
 
-    fn cells(&self, event: usize) -> &[Cell] {
-        self.events[event].deposits.cells()
+    fn hit_spectrum<I: Iterator<Item = f32>>(
+        &self,
+        name: &'static str,
+        scale: BinScale,
+        values: impl Fn(usize) -> I,
+    ) -> Distribution {
+        let bins = HistogramBins::covering((0..self.events.len()).flat_map(&values).collect(), scale, usize::MAX);
+        self.distribution(name, bins, |event, fill| values(event).for_each(|value| fill(value.into(), 1.0)))
     }
 
-    fn hit_spectrum(&self) -> Distribution {
-        let energies = self.events.iter().flat_map(|event| event.deposits.cells()).map(|cell| cell.energy).collect();
-        self.distribution("hit_energy", HistogramBins::covering(energies, BinScale::Log, usize::MAX), |event, fill| {
-            self.cells(event).iter().for_each(|cell| fill(cell.energy.into(), 1.0));
+    fn longitudinal_profile(&self, quantities: &EventQuantities) -> Distribution {
+        let whole = |count| HistogramBins { scale: BinScale::Whole, low: -0.5, width: 1.0, count };
+        let layers = quantities.geometry.detector().map(|detector| whole(detector.layers()));
+        self.profile("longitudinal", layers, |event| {
+            let hits = quantities.frame.place(&self.events[event].deposits).hits;
+            hits.iter().map(|hit| [hit.depth, hit.energy.into()]).collect()
         })
     }
 
-    fn longitudinal_profile(&self, grid: Grid) -> Distribution {
-        let layers = HistogramBins { scale: BinScale::Whole, low: -0.5, width: 1.0, count: grid.layers };
-        self.distribution("longitudinal", layers, |event, fill| {
-            for cell in self.cells(event) {
-                let [layer, ..] = grid.place(cell.index);
-                fill(layer as f64, cell.energy.into());
-            }
+    fn radial_profile(&self, quantities: &EventQuantities) -> Distribution {
+        let grid = quantities.geometry.detector().and_then(|detector| detector.square_grid());
+        let rings = grid.map(|grid| (grid.rows.max(grid.columns) as f64, grid.pitch.0)).and_then(|(side, pitch)| {
+            // Distances from a crystal's centre are coarse, so its rings are a cell wide, and centred on whole cells.
+            let [low, width] = if quantities.has_depth { [0.0, RING_WIDTH] } else { [-0.5, 1.0] };
+            let count = (side / 2.0 / width).ceil();
+            // Among pixels, so few rings would end inside the shower.
+            let covers_shower = count <= MAX_RINGS || !quantities.has_depth;
+            let count = count.min(MAX_RINGS) as usize;
+            covers_shower.then_some(HistogramBins {
+                scale: BinScale::Linear,
+                low: low * pitch,
+                width: width * pitch,
+                count,
+            })
+        });
+        self.profile("radial", rings, |event| {
+            let hits = quantities.frame.place(&self.events[event].deposits).hits;
+            let [x, y] = if quantities.has_depth { centre_of_gravity(&hits) } else { highest_hit(&hits) };
+            hits.iter().map(|hit| [(hit.across[0] - x).hypot(hit.across[1] - y), hit.energy.into()]).collect()
         })
     }
 
-    fn radial_profile(&self, grid: Grid) -> Distribution {
-        // Distances from a crystal's centre are coarse, so its rings are a cell wide, and centred on whole cells.
-        let width = if grid.layers > 1 { RING_WIDTH } else { 1.0 };
-        let low = if grid.layers > 1 { 0.0 } else { -0.5 };
-        let count = (grid.rows.max(grid.columns) as f64 / 2.0 / width).ceil().min(MAX_RINGS) as usize;
-        let rings =
-            HistogramBins { scale: BinScale::Linear, low: low * grid.pitch.0, width: width * grid.pitch.0, count };
-        self.distribution("radial", rings, |event, fill| {
-            let [axis_x, axis_y] = shower_axis(grid, &self.events[event]);
-            for cell in self.cells(event) {
-                let [x, y] = centre(grid, cell);
-                fill((x - axis_x).hypot(y - axis_y), cell.energy.into());
-            }
-        })
+    /// `hits` takes an event's index, and gives each hit's distance and energy.
+    fn profile(
+        &self,
+        name: &'static str,
+        bins: Option<HistogramBins>,
+        hits: impl Fn(usize) -> Vec<[f64; 2]>,
+    ) -> Distribution {
+        let sample = (0..self.events.len()).step_by(self.events.len().div_ceil(PROFILE_SAMPLE));
+        let bins = bins.unwrap_or_else(|| bins_for_most_energy(sample.flat_map(&hits).collect()));
+        self.distribution(name, bins, |event, fill| hits(event).into_iter().for_each(|[at, energy]| fill(at, energy)))
     }
 
     /// `entries` takes an event's index, and calls its second argument with each value to bin and the amount to add there.
@@ -120,18 +148,23 @@ impl Group {
     }
 }
 
-fn centre(grid: Grid, cell: &Cell) -> [f64; 2] {
-    let [_, row, column] = grid.place(cell.index);
-    grid.centre(row, column)
+fn bins_for_most_energy(mut hits: Vec<[f64; 2]>) -> HistogramBins {
+    hits.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    let mut missing = PROFILE_SHARE * hits.iter().map(|[_, energy]| energy).sum::<f64>();
+    let completes = |[_, energy]: &[f64; 2]| {
+        missing -= energy;
+        missing <= 0.0
+    };
+    let reach = hits.into_iter().find(completes).map(|[at, _]| at).filter(|&at| at > 0.0).unwrap_or(1.0);
+    HistogramBins { scale: BinScale::Linear, low: 0.0, width: reach / (PROFILE_BINS - 1) as f64, count: PROFILE_BINS }
 }
 
-/// The event's centre of gravity. A wall of crystals sees many showers at once, so there it is the highest cell.
-fn shower_axis(grid: Grid, event: &ComparedEvent) -> [f64; 2] {
-    let cells = event.deposits.cells().iter();
-    match cells.clone().max_by(|a, b| a.energy.total_cmp(&b.energy)) {
-        Some(highest) if grid.layers == 1 => centre(grid, highest),
-        _ => [0, 1].map(|axis| {
-            cells.clone().map(|cell| f64::from(cell.energy) * centre(grid, cell)[axis]).sum::<f64>() / event.energy()
-        }),
-    }
+fn centre_of_gravity(hits: &[FramedHit]) -> [f64; 2] {
+    let total: f64 = hits.iter().map(|hit| f64::from(hit.energy)).sum();
+    [0, 1].map(|axis| hits.iter().map(|hit| f64::from(hit.energy) * hit.across[axis]).sum::<f64>() / total)
+}
+
+/// A wall of crystals sees many showers at once, so its rings lie around this.
+fn highest_hit(hits: &[FramedHit]) -> [f64; 2] {
+    hits.iter().max_by(|a, b| a.energy.total_cmp(&b.energy)).map_or([0.0; 2], |hit| hit.across)
 }

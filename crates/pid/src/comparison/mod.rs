@@ -16,14 +16,15 @@ mod statistic;
 mod trees;
 
 pub use auc::Discriminator;
-use caloscope_core::{Deposits, Grid};
+use caloscope_core::{Deposits, Geometry};
+use caloscope_shower::{ShowerFrame, VARIABLES, Variable, VariableSet};
 pub use distributions::Distribution;
 pub use groups::{Group, MatchedGroups};
 use statistic::Statistic;
 pub use statistic::ValueWithError;
 pub use trees::TreeDiscriminator;
 
-use crate::{BinScale, VARIABLES, Variable, measure};
+use crate::BinScale;
 
 /// The variables that mean something without depth.
 const VARIABLES_WITHOUT_DEPTH: [&str; 5] = ["shower_density", "hits", "shower_radius", "fd_1", "fd_6"];
@@ -37,6 +38,8 @@ pub struct ComparedEvent {
     pub class: Option<String>,
     pub beam_energy: Option<f32>,
     pub weight: f64,
+    /// In MeV, with the sections' weights.
+    pub energy: f64,
     pub deposits: Deposits,
 }
 
@@ -46,35 +49,42 @@ impl ComparedEvent {
     }
 
     pub fn energy(&self) -> f64 {
-        self.deposits.cells().iter().map(|cell| f64::from(cell.energy)).sum()
+        self.energy
     }
 }
 
 /// The numbers that describe an event in a comparison: the shower variables and the total energy. A wall of crystals
 /// has no variables of depth, and its highest cell instead.
 pub struct EventQuantities {
-    grid: Grid,
-    variables: Vec<Variable>,
+    geometry: Geometry,
+    frame: ShowerFrame,
+    variables: VariableSet,
+    has_depth: bool,
 }
 
 impl EventQuantities {
-    pub fn of(grid: Grid) -> Self {
-        let applies = |variable: &Variable| grid.layers > 1 || VARIABLES_WITHOUT_DEPTH.contains(&variable.name);
-        Self { grid, variables: VARIABLES.iter().copied().filter(applies).collect() }
+    pub fn of(geometry: &Geometry) -> Self {
+        let has_depth = geometry.detector().is_none_or(|detector| detector.layers() > 1);
+        let applies = |variable: &Variable| has_depth || VARIABLES_WITHOUT_DEPTH.contains(&variable.name);
+        let variables = VariableSet::new(geometry, &Vec::from_iter(VARIABLES.iter().copied().filter(applies)));
+        Self { geometry: geometry.clone(), frame: ShowerFrame::new(geometry), variables, has_depth }
+    }
+
+    pub fn geometry(&self) -> &Geometry {
+        &self.geometry
     }
 
     /// Each one's name and scale.
     fn names(&self) -> Vec<(&'static str, BinScale)> {
-        let variables = self.variables.iter().map(|variable| (variable.name, BinScale::of(variable)));
-        let highest = (self.grid.layers == 1).then_some(("highest_cell", BinScale::Linear));
+        let variables = self.variables.variables().iter().map(|variable| (variable.name, BinScale::of(variable)));
+        let highest = (!self.has_depth).then_some(("highest_cell", BinScale::Linear));
         variables.chain([("energy", BinScale::Linear)]).chain(highest).collect()
     }
 
     fn measure(&self, event: &ComparedEvent) -> Vec<f32> {
-        let cells = event.deposits.cells();
-        let mut values = measure(&self.variables, self.grid, cells);
-        values.push(event.energy() as f32);
-        values.extend((self.grid.layers == 1).then(|| cells.iter().map(|cell| cell.energy).fold(0.0, f32::max)));
+        let mut values = self.variables.measure(&event.deposits);
+        values.push(event.energy as f32);
+        values.extend((!self.has_depth).then(|| event.deposits.energies().fold(0.0, f32::max)));
         values
     }
 }

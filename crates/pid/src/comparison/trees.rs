@@ -1,11 +1,11 @@
 //! Boosted trees that tell two samples apart.
 
 use caloscope_core::Result;
+use caloscope_shower::boosting_error;
 use hessboost::{objective::RegLoss, prelude::*};
 use rayon::prelude::*;
 
 use super::{ComparedEvent, Discriminator, EventQuantities};
-use crate::trees::boosting_error;
 
 /// So few and such shallow trees hardly overfit, and need no validation events for early stopping.
 const ROUNDS: usize = 150;

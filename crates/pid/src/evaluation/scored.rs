@@ -2,13 +2,13 @@
 
 use caloscope_core::{Context, Result, refuse};
 use caloscope_dataset::Shower;
+use caloscope_shower::{TOTAL_ENERGY, VariableSet, variables_named};
 use caloscope_task::evaluate::{Entry, HeldOutEvents};
 
 use super::mistakes::Mistakes;
 use crate::{
-    Classifier, Cut, Identify, measure,
+    Classifier, Cut, Identify,
     metrics::{ScoreTable, Separation, TrueClasses, WeightedSample},
-    variables_named,
 };
 
 pub struct ScoredSample {
@@ -80,16 +80,19 @@ impl ScoredSample {
         mut models: Vec<ModelScores>,
         choose_signal: impl FnOnce(&WeightedSample, &[ModelScores]) -> Result<String>,
     ) -> Result<Self> {
-        let shower_start = variables_named(&["shower_start".to_owned()])?;
-        let grid = events.geometry().grid().filter(|grid| grid.layers > 1);
+        let names = ["shower_start", TOTAL_ENERGY.name].map(str::to_owned);
+        let variables = VariableSet::new(events.geometry(), &variables_named(&names)?);
+        let has_depth = events.geometry().detector().is_none_or(|detector| detector.layers() > 1);
         let mut truth = TrueClasses::default();
         let mut shapes = Vec::new();
         let mut mistakes = Mistakes::default();
         while let Some(batch) = events.next_batch()? {
             for shower in &batch.showers {
                 truth.add(&shower.event).at(events.place(shower))?;
-                let start = grid.and_then(|grid| measure(&shower_start, grid, shower.deposits.cells()).pop());
-                shapes.push(ShowerShape { energy: shower.deposits.energies().sum(), start });
+                shapes.push(match variables.measure(&shower.deposits)[..] {
+                    [start, energy] => ShowerShape { energy, start: has_depth.then_some(start) },
+                    _ => ShowerShape { energy: 0.0, start: None },
+                });
             }
             for (entry, model) in models.iter_mut().enumerate() {
                 let results = events.results(entry, &batch);

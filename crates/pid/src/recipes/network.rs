@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use caloscope_core::{Deposits, Geometry, HitScale, Result};
+use caloscope_core::{Context, Deposits, Geometry, HitScale, Result};
 use caloscope_dataset::Shower;
 use caloscope_nn::{Graph, Training};
+use caloscope_shower::{Architecture, Blueprint, COMPACT, Design, NetworkInput};
 use caloscope_task::{
     CustomNetwork, ModelChoice, Options, Recipe, Task,
     bench::{Bench, Timing},
@@ -17,9 +18,8 @@ use caloscope_task::{
 
 use super::{cuts::store_cuts, labels};
 use crate::{
-    Architecture, Blueprint, Design, Identify, LabelledExamples,
+    Identify, LabelledExamples,
     classifier::{OUTPUT, OutputKind},
-    networks::COMPACT,
     varied::VariedExamples,
 };
 
@@ -61,7 +61,7 @@ impl ClassifierNetwork {
     fn graph(&self, geometry: &Geometry, classes: usize, showers: &[&Deposits]) -> Result<Graph> {
         match self {
             &Self::BuiltIn(architecture, design) => {
-                architecture.graph(&Blueprint { geometry, classes, design, showers })
+                architecture.graph(&Blueprint { geometry, outputs: classes, design, showers })
             }
             Self::Custom(network) => network.graph(geometry, |features| features.dense(classes)),
             Self::Trained(file) => file.header.graph().cloned().ok_or_else(|| file.misfit()),
@@ -117,9 +117,6 @@ impl Recipe for NetworkRecipe {
     fn identity(&self, geometry: &Geometry) -> Result<u64> {
         let graph = self.network.graph(geometry, 2, &[])?;
         check_batch(self.model_name(), &graph, self.training.batch)?;
-        if self.vary {
-            geometry.grid_for("«vary»")?;
-        }
         training_identity(&self.settings(), &(self.model_name(), graph, self.network.defaults().init))
     }
 
@@ -147,18 +144,17 @@ impl Recipe for NetworkRecipe {
             Geometry::Points(None) => Geometry::Points(HitScale::of(deposits.iter().flat_map(|event| event.points()))),
             known => known.clone(),
         };
+        let input = NetworkInput::new(&detector, &graph)?;
+        let mut showers = training.iter().chain(&validation);
+        showers.try_for_each(|shower| input.check(&shower.deposits)).at("among the training events")?;
         let network = self.untrained(detector, graph);
-        let examples = [&training, &validation].map(|showers| LabelledExamples { grid: geometry.grid(), showers });
-        let mut file = match geometry.detector().filter(|_| self.vary) {
-            Some(detector) => {
-                record.distinguish("varied response");
-                run.fit(
-                    network,
-                    examples.map(|sample| VariedExamples { sample, detector, seed: run.settings.seed }),
-                    record,
-                )?
-            }
-            None => run.fit(network, examples, record)?,
+        let examples = [&training, &validation].map(|showers| LabelledExamples { input: &input, showers });
+        let mut file = if self.vary {
+            record.distinguish("varied response");
+            let vary = |sample| VariedExamples { sample, geometry: &geometry, seed: run.settings.seed };
+            run.fit(network, examples.map(vary), record)?
+        } else {
+            run.fit(network, examples, record)?
         };
         file.header.set_task_key(OUTPUT, &OutputKind::Classes(classes))?;
         store_cuts(&mut file, &validation, &run.settings.device)?;
@@ -167,6 +163,7 @@ impl Recipe for NetworkRecipe {
 
     fn bench(&self, bench: &Bench, geometry: &Geometry, showers: &[Shower]) -> Result<Vec<Timing>> {
         let network = self.untrained(geometry.clone(), self.network.graph(geometry, 2, &[])?);
-        bench.network(network, &LabelledExamples { grid: geometry.grid(), showers: &labels::in_two_classes(showers) })
+        let input = NetworkInput::new(geometry, &network.graph)?;
+        bench.network(network, &LabelledExamples { input: &input, showers: &labels::in_two_classes(showers) })
     }
 }

@@ -4,19 +4,24 @@ use std::num::NonZeroUsize;
 
 use caloscope_core::{Geometry, Result, Silent};
 use caloscope_dataset::Shower;
+use caloscope_shower::{
+    BoostingSettings, TreeExamples, TreeTrainer, Variable, VariableSet, boosting_error, variables_named,
+};
 use caloscope_task::{
     Options, Recipe, Task,
     bench::{Bench, INFERENCE_BATCH, Timing},
     model::ModelFile,
     train::{Cost, Splits, TrainingRun, training_identity},
 };
+use hessboost::{
+    objective::{Multiclass, RegLoss},
+    prelude::Objective,
+};
 
 use super::{cuts::store_cuts, labels};
 use crate::{
-    Classifier, ClassifierBackend, Identify, Variable,
+    Classifier, ClassifierBackend, Identify, LabelledShower,
     classifier::{OUTPUT, OutputKind, TreeBody},
-    trees::{BoostingSettings, TreeTrainer},
-    variables_named,
 };
 
 pub const BDT: &str = "bdt";
@@ -38,9 +43,21 @@ impl TreeRecipe {
         options.finish(BDT).map(|()| recipe)
     }
 
-    fn tree_trainer(&self, geometry: &Geometry, classes: usize, seed: u64) -> Result<TreeTrainer> {
+    fn tree_trainer(&self, classes: usize, seed: u64) -> Result<TreeTrainer> {
+        let objective = match classes {
+            2 => Objective::BinaryLogistic(RegLoss::default()),
+            classes => Objective::Softprob(Multiclass::new(classes).map_err(boosting_error)?),
+        };
         let settings = BoostingSettings { rounds: self.rounds, rate: self.rate, seed };
-        Ok(TreeTrainer { grid: geometry.grid_for(BDT)?.grid(), variables: self.variables.clone(), classes, settings })
+        Ok(TreeTrainer { variables: self.variables.clone(), objective, settings })
+    }
+}
+
+fn examples(variables: &VariableSet, showers: &[LabelledShower]) -> TreeExamples {
+    TreeExamples {
+        values: variables.matrix(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>()),
+        targets: showers.iter().map(|shower| shower.class as f32).collect(),
+        weights: showers.iter().map(|shower| shower.weight).collect(),
     }
 }
 
@@ -58,8 +75,7 @@ impl Recipe for TreeRecipe {
         Options::default().with("variables", names).with("epochs", self.rounds).with("rate", self.rate)
     }
 
-    fn identity(&self, geometry: &Geometry) -> Result<u64> {
-        geometry.grid_for(BDT)?;
+    fn identity(&self, _: &Geometry) -> Result<u64> {
         training_identity(&self.settings(), &BDT)
     }
 
@@ -74,10 +90,11 @@ impl Recipe for TreeRecipe {
     fn train(&self, run: &TrainingRun) -> Result<ModelFile> {
         let showers = run.source.showers(None)?;
         let geometry = showers.geometry().clone();
-        geometry.grid_for(BDT)?;
         let (classes, Splits { training, validation, record }) = labels::read(run, showers, None)?;
-        let tree_trainer = self.tree_trainer(&geometry, classes.len(), run.settings.seed.number)?;
-        let (trees, history) = tree_trainer.grow(&training, &validation, run.progress)?;
+        let tree_trainer = self.tree_trainer(classes.len(), run.settings.seed.number)?;
+        let variables = VariableSet::new(&geometry, &self.variables);
+        let examples = [&training, &validation].map(|showers| examples(&variables, showers));
+        let (trees, history) = tree_trainer.grow(&examples[0], &examples[1], run.progress)?;
         let body = TreeBody::Trees { trees: Box::new(trees), boosting: tree_trainer.settings };
         let mut file = ModelFile::without_network(BDT, geometry, &body)?;
         file.header.history = history;
@@ -90,17 +107,18 @@ impl Recipe for TreeRecipe {
     /// An epoch is a round, and both rates include the variables.
     fn bench(&self, bench: &Bench, geometry: &Geometry, showers: &[Shower]) -> Result<Vec<Timing>> {
         let showers = labels::in_two_classes(showers);
-        let tree_trainer = self.tree_trainer(geometry, 2, 1)?;
-        let grow =
-            || tree_trainer.grow(&showers, &showers[..showers.len().div_ceil(8)], &Silent).map(|(trees, _)| trees);
+        let tree_trainer = self.tree_trainer(2, 1)?;
+        let variables = VariableSet::new(geometry, &self.variables);
+        let grow = || {
+            let validation = examples(&variables, &showers[..showers.len().div_ceil(8)]);
+            tree_trainer.grow(&examples(&variables, &showers), &validation, &Silent).map(|(trees, _)| trees)
+        };
         let mut training = bench.clock.rate(showers.len(), showers.len(), |_, _| grow().map(drop))?;
         training.events_per_second *= self.rounds as f64;
         let trees = grow()?;
         let parameters = trees.parameters();
-        let classifier = Classifier::new(
-            vec![String::new(); 2],
-            ClassifierBackend::Trees { grid: tree_trainer.grid, trees: Box::new(trees) },
-        );
+        let classifier =
+            Classifier::new(vec![String::new(); 2], ClassifierBackend::Trees { variables, trees: Box::new(trees) });
         let inference = bench.clock.rate(INFERENCE_BATCH, showers.len(), |_, numbers| {
             classifier.probabilities(&numbers.iter().map(|&number| &showers[number].deposits).collect::<Vec<_>>());
             Ok(())

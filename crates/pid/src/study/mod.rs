@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use caloscope_core::{Result, choices, refuse};
 use caloscope_report::{Estimate, Plot, Point, Report, Series, Table};
+use caloscope_shower::variable_titles;
 use caloscope_task::{
     Options,
     study::{Published, SampleTruth, StudiedModel, StudyResults, StudyRules},
@@ -16,7 +17,6 @@ use crate::{
     Identify,
     evaluation::{SIGNAL_AND_BACKGROUND, rejection_frame},
     metrics::EFFICIENCIES,
-    variables::variable_titles,
 };
 
 impl StudyRules for Identify {

@@ -2,12 +2,13 @@
 //! high-granularity calorimeter prototype".
 
 use caloscope_report::Estimate;
+use caloscope_shower::VARIABLES;
 use caloscope_task::{
     Options,
     study::{Published, PublishedCost},
 };
 
-use crate::{VARIABLES, evaluation::HEADLINE_KEYS};
+use crate::evaluation::HEADLINE_KEYS;
 
 pub const SCALE: &str = "the paper of the CEPC AHCAL prototype, with 192,000 training events, 200 epochs, 10 seeds and \
     672,000 test events from a simulation of its own. Its times are from a V100 GPU";

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use caloscope_core::{Grid, Histogram, Result};
+use caloscope_core::{Geometry, Histogram, Result};
 use caloscope_dataset::Shower;
 use caloscope_report::{Axis, Estimate, Plot, Report, Series, Table};
+use caloscope_shower::{VARIABLES, VariableSet, variable_titles};
 use caloscope_task::study::StudyResults;
 
 use crate::{
-    BinScale, HistogramBins, VARIABLES,
+    BinScale, HistogramBins,
     evaluation::shower_display,
-    measure,
     metrics::{TrueClasses, WeightedSample},
-    variables::variable_titles,
 };
 
 /// The most classes to draw an event of.
@@ -22,7 +21,8 @@ const DISPLAY_ENERGY: f32 = 1e5;
 
 /// Gathers the test events one by one.
 struct ShowerSurvey {
-    grid: Grid,
+    geometry: Geometry,
+    measured: VariableSet,
     /// For each event, none if it has no cells.
     variables: Vec<Vec<f32>>,
     /// For each class, the first event that is nearest to the energy.
@@ -31,7 +31,7 @@ struct ShowerSurvey {
 
 impl ShowerSurvey {
     fn add(&mut self, shower: &Shower) {
-        self.variables.push(measure(VARIABLES, self.grid, shower.deposits.cells()));
+        self.variables.push(self.measured.measure(&shower.deposits));
         let distance =
             |shower: &Shower| shower.event.beam_energy.map_or(f32::MAX, |energy| (energy - DISPLAY_ENERGY).abs());
         let class = shower.event.label();
@@ -60,7 +60,7 @@ impl ShowerSurvey {
         });
         Plot {
             title: String::new(),
-            x: bins.axis(variable.label),
+            x: bins.axis(variable.label_in(&self.geometry)),
             y: Axis::linear("Fraction of events per bin"),
             series: series.collect(),
         }
@@ -89,8 +89,9 @@ impl ShowerSurvey {
 
 pub fn add_showers(study: &StudyResults, report: &mut Report) -> Result<()> {
     let batches = study.test_events.showers(None)?;
-    let Some(detector) = batches.geometry().detector().cloned() else { return Ok(()) };
-    let mut survey = ShowerSurvey { grid: detector.grid(), variables: Vec::new(), examples: BTreeMap::new() };
+    let geometry = batches.geometry().clone();
+    let measured = VariableSet::new(&geometry, VARIABLES);
+    let mut survey = ShowerSurvey { geometry, measured, variables: Vec::new(), examples: BTreeMap::new() };
     let mut truth = TrueClasses::default();
     study.progress.start("Describing the showers", batches.total());
     for batch in batches {
@@ -101,10 +102,12 @@ pub fn add_showers(study: &StudyResults, report: &mut Report) -> Result<()> {
         study.progress.reach(survey.variables.len() as u64)?;
     }
     let sample = truth.into_weighted();
-    report.heading("The showers");
-    for (shower, number) in survey.examples.values().take(MAX_DISPLAYS).zip(1..) {
-        let svg = shower_display(shower, &detector, &format!("{} cells", shower.deposits.count()));
-        report.picture(&format!("event-{number}"), svg, "A test event.");
+    if let Some(detector) = survey.geometry.detector() {
+        report.heading("The showers");
+        for (shower, number) in survey.examples.values().take(MAX_DISPLAYS).zip(1..) {
+            let svg = shower_display(shower, detector, &format!("{} cells", shower.deposits.count()));
+            report.picture(&format!("event-{number}"), svg, "A test event.");
+        }
     }
     report.heading("Shower variables");
     for (column, variable) in VARIABLES.iter().enumerate() {

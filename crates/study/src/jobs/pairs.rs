@@ -38,7 +38,9 @@ impl Job for Pairs {
 
     fn run(&self, context: &JobContext) -> Result<Outcome> {
         let showers = Source::of(self.shards.iter().map(|shard| context.input(shard, EVENTS))).showers(None)?;
-        let detector = showers.geometry().grid_for("a pair")?.clone();
+        let Some(detector) = showers.geometry().detector().cloned() else {
+            refuse!("pairs need a detector with cells")
+        };
         let mut events = Vec::new();
         for batch in showers {
             events.extend(batch?.into_iter().map(|shower| shower.event).filter(|event| !event.hits.is_empty()));
@@ -55,7 +57,11 @@ impl Job for Pairs {
                 continue;
             };
             let (_, partner) = unpaired.swap_remove(place);
-            let hits = detector.hits(&detector.cells(&[partner.hits, event.hits].concat())?);
+            let both = [partner.hits, event.hits].concat();
+            let hits = match detector.pulses(&both)? {
+                Some(pulses) => detector.hits_of_pulses(&pulses),
+                None => detector.hits(&detector.cells(&both)?),
+            };
             pairs.push(Event { number: pairs.len() as i64, hits, ..Event::default() });
         }
         if pairs.is_empty() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use caloscope_core::Result;
 use caloscope_report::{Axis, Estimate, Plot, Point, Series};
-use caloscope_task::Distortion;
+use caloscope_task::{Distortion, frame::ShowerFrame};
 use caloscope_workflow::read_json;
 use serde::Serialize;
 
@@ -68,9 +68,10 @@ impl ReportWriter<'_> {
                 });
             }
         }
-        if let Some(grid) = self.outline.detector.grid().filter(|_| !models.is_empty()) {
+        if !models.is_empty() {
+            let cell_size = ShowerFrame::cell_size_of(&self.outline.detector);
             self.report.heading("Robustness");
-            FAULTS.iter().try_for_each(|fault| self.add_fault(fault, grid.pitch.0, &models))?;
+            FAULTS.iter().try_for_each(|fault| self.add_fault(fault, cell_size, &models))?;
         }
         let by_key = |StressResult { distortion, figures }| DistortedFigures {
             distortion,

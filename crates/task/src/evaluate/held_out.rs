@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, fmt, path::Path, sync::Arc};
 
-use caloscope_core::{CopyFilter, Geometry, Progress, Result, Seed, refuse};
+use caloscope_core::{Context, CopyFilter, Geometry, Progress, Result, Seed, refuse};
 use caloscope_dataset::{Shower, ShowerBatches, Source};
 use rand::Rng;
 
@@ -129,7 +129,9 @@ impl<'a> HeldOutEvents<'a> {
                 self.counts.copies += 1;
             } else if self.was_learned(&shower) {
                 self.counts.left_out += 1;
-            } else if self.distort(&mut shower)? {
+            } else if self.distort(&mut shower) {
+                let mut models = self.entries.iter().flat_map(|entry| &entry.model);
+                models.try_for_each(|model| model.check_times(&shower.deposits)).at(self.place(&shower))?;
                 self.counts.evaluated += 1;
                 self.counts.empty += u64::from(shower.deposits.is_empty());
                 batch.places.iter_mut().zip(places).for_each(|(all, place)| all.push(place));
@@ -164,14 +166,14 @@ impl<'a> HeldOutEvents<'a> {
     }
 
     /// Says whether the event is among those to take.
-    fn distort(&self, shower: &mut Shower) -> Result<bool> {
-        let Some((distortion, share)) = self.distortion else { return Ok(true) };
+    fn distort(&self, shower: &mut Shower) -> bool {
+        let Some((distortion, share)) = self.distortion else { return true };
         let mut random = Seed::from(1).stream("distortion", self.read as u64);
         let is_drawn = random.random::<f64>() < share;
         if is_drawn {
-            distortion.apply_to_shower(self.geometry().grid_for("a distortion")?, shower, &mut random);
+            distortion.apply_to_shower(self.geometry(), shower, &mut random);
         }
-        Ok(is_drawn)
+        is_drawn
     }
 
     fn claim_results(&mut self, shower: &Shower, is_copy: bool) -> Result<Vec<Option<usize>>> {

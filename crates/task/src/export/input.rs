@@ -66,8 +66,7 @@ fn hits(onnx: &Onnx) -> PreparedInput<'_> {
     let numbers = hits.length(1).range();
     let is_first = (is_same & numbers.below(numbers.widen(1))).count(2).equals(0);
     let sums = is_same.choose(energies.widen(1), 0.0).sum(2);
-    let table = onnx.concat(&[z, y, x, sums].map(|part| part.widen(2)), 2);
-    let points = Points::select(table, mask & is_first & sums.above(0.0), comes_before.count(2));
+    let points = Points::select([z, y, x, sums, sums * 0.0], mask & is_first & sums.above(0.0), comes_before.count(2));
     PreparedInput {
         input: Input::Points(points),
         has_hits: first_events(points.counts().above(0), events),

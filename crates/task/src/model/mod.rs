@@ -7,13 +7,15 @@ use std::any::Any;
 
 use caloscope_core::{Deposits, Error, Event, Geometry, Origin, Result};
 use caloscope_dataset::{ShowerBatches, Source};
-use caloscope_nn::Epoch;
+use caloscope_nn::{Epoch, Feature, Op};
 use caloscope_report::{Reconstruction, Report};
 pub use file::{Body, ModelFile, ModelHeader, from_network_error, to_json};
 use indicatif::HumanCount;
 pub use provenance::Provenance;
 
-use crate::{Task, device::Device, export::Export, results::ResultTable, train::TrainingDetails};
+use crate::{
+    Task, device::Device, export::Export, network_input::require_times, results::ResultTable, train::TrainingDetails,
+};
 
 /// The part of a trained model that only its task knows. Several threads may call it at once.
 pub trait Runner: Any + Send + Sync {
@@ -126,6 +128,14 @@ impl TrainedModel {
             self.place,
             self.method_hint(events)
         )))
+    }
+
+    /// Refuses an event without times, if the model's network takes them.
+    pub fn check_times(&self, deposits: &Deposits) -> Result<()> {
+        let lacks_times =
+            deposits.pulses().is_none() && self.detector().detector().is_some_and(|own| own.timing().is_some());
+        let takes_times = || self.header.graph().is_some_and(|graph| graph.has(Op::Points(Feature::Time)));
+        if lacks_times && takes_times() { require_times(deposits) } else { Ok(()) }
     }
 
     /// Opens events for this model, and refuses those of another detector.

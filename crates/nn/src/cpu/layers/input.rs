@@ -39,6 +39,6 @@ pub struct FeatureInput {
 impl Layer for FeatureInput {
     fn forward(&self, batch: &Batch, _: &[&[f32]], output: &mut [f32]) {
         let outputs = par_events_mut(output, Shape { map: None, channels: 1 }, batch).with_min_len(16);
-        outputs.for_each(|(event, output)| self.feature.compute(batch.event(event), output));
+        outputs.for_each(|(event, output)| self.feature.compute(batch, event, output));
     }
 }

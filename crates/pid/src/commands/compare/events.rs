@@ -55,6 +55,10 @@ pub fn read(
                 class: event.label(),
                 beam_energy: event.beam_energy,
                 weight,
+                energy: geometry.detector().map_or_else(
+                    || deposits.energies().map(f64::from).sum(),
+                    |detector| detector.energy_sum(deposits.cells()),
+                ),
                 deposits,
             });
         }

@@ -105,7 +105,7 @@ pub fn compare(
     let folder = target.map(|target| target.folder(&source.paths())).transpose()?;
     let showers = source.showers(None)?;
     let geometry = showers.geometry().clone();
-    let quantities = EventQuantities::of(geometry.grid_for("compare")?.grid());
+    let quantities = EventQuantities::of(&geometry);
     let trees = TreeDiscriminator { quantities: &quantities };
     let networks = NetworkDiscriminator::all(settings, &geometry, progress)?;
     let (events, mut files) = events::read(source, showers, progress)?;

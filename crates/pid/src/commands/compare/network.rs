@@ -2,13 +2,14 @@
 
 use std::{cell::Cell, ops::ControlFlow};
 
-use caloscope_core::{Geometry, Grid, Progress, Result, refuse};
-use caloscope_nn::{Examples, Graph, Optimiser, Schedule, Trainer, Training};
+use caloscope_core::{Geometry, Progress, Result, refuse};
+use caloscope_nn::{Optimiser, Schedule, Trainer, Training};
+use caloscope_shower::{Architecture, Blueprint, NetworkInput};
 use caloscope_task::model::from_network_error;
 
 use super::CompareSettings;
 use crate::{
-    Architecture, Blueprint, LabelledExamples, LabelledShower,
+    LabelledExamples, LabelledShower,
     comparison::{ComparedEvent, Discriminator},
     recipes::BDT,
 };
@@ -19,8 +20,7 @@ const VALIDATION_SHARE: usize = 8;
 
 pub struct NetworkDiscriminator<'a> {
     architecture: &'static Architecture,
-    graph: Graph,
-    grid: Option<Grid>,
+    geometry: &'a Geometry,
     settings: &'a CompareSettings,
     progress: &'a dyn Progress,
     /// The events that it has scored.
@@ -28,13 +28,12 @@ pub struct NetworkDiscriminator<'a> {
 }
 
 impl<'a> NetworkDiscriminator<'a> {
-    pub fn all(settings: &'a CompareSettings, geometry: &Geometry, progress: &'a dyn Progress) -> Result<Vec<Self>> {
+    pub fn all(settings: &'a CompareSettings, geometry: &'a Geometry, progress: &'a dyn Progress) -> Result<Vec<Self>> {
         let network = |name: &String| {
             let architecture = Architecture::named(name)?;
-            let graph =
-                architecture.graph(&Blueprint { geometry, classes: 2, design: architecture.design, showers: &[] })?;
-            let grid = geometry.grid();
-            Ok(Self { architecture, graph, grid, settings, progress, scored_events: Cell::new(0) })
+            // So that a misfit is refused before the files are read.
+            architecture.graph(&Blueprint { geometry, outputs: 2, design: architecture.design, showers: &[] })?;
+            Ok(Self { architecture, geometry, settings, progress, scored_events: Cell::new(0) })
         };
         let names: Vec<_> = settings.models.iter().filter(|name| !name.eq_ignore_ascii_case(BDT)).collect();
         if names.is_empty() && settings.epochs.is_some() {
@@ -69,12 +68,15 @@ impl Discriminator for NetworkDiscriminator<'_> {
             weight,
         };
         let showers: Vec<_> = training.iter().map(|&(event, weight)| labelled(event, weight)).collect();
+        let deposits: Vec<_> = showers.iter().map(|shower| &shower.deposits).collect();
+        let design = self.architecture.design;
+        let graph =
+            &self.architecture.graph(&Blueprint { geometry: self.geometry, outputs: 2, design, showers: &deposits })?;
+        let input = &NetworkInput::new(self.geometry, graph)?;
         // They come in the order of their families, which is as good as shuffled.
         let (validation, training) = showers.split_at(showers.len().div_ceil(VALIDATION_SHARE));
-        let [training, validation] =
-            [training, validation].map(|showers| LabelledExamples { grid: self.grid, showers });
+        let [training, validation] = [training, validation].map(|showers| LabelledExamples { input, showers });
         let device = &*self.settings.device;
-        let graph = &self.graph;
         let trainer = Trainer {
             device,
             graph,
@@ -90,9 +92,7 @@ impl Discriminator for NetworkDiscriminator<'_> {
         let trained = trainer.train(&training, &validation, &mut watch).map_err(from_network_error)?;
         self.scored_events.update(|scored_events| scored_events + held_out.len() as u64);
 
-        let showers: Vec<_> = held_out.iter().map(|event| labelled(event, 1.0)).collect();
-        let (batch, _) =
-            LabelledExamples { grid: self.grid, showers: &showers }.batch(&Vec::from_iter(0..showers.len()), 0);
+        let batch = input.batch(held_out.iter().map(|event| &event.deposits));
         Ok(device
             .predictor(graph, &trained.weights)
             .predict(&batch)

@@ -1,13 +1,11 @@
 //! The report of a comparison.
 
-use caloscope_core::Result;
+use caloscope_core::{Geometry, Result};
 use caloscope_report::{Axis, Plot, Point, Report, Series, Shape};
+use caloscope_shower::VARIABLES;
 
 use super::{Comparison, SIDES, estimate};
-use crate::{
-    VARIABLES,
-    comparison::{Distribution, EventQuantities, Group},
-};
+use crate::comparison::{Distribution, EventQuantities, Group};
 
 pub fn report(
     comparison: &Comparison,
@@ -33,7 +31,7 @@ pub fn report(
     for (group, number) in groups.iter().zip(1..) {
         report.heading(&group.name);
         for distribution in group.distributions(quantities) {
-            let (plot, caption) = plot(&group.name, &names, is_simulated, &distribution);
+            let (plot, caption) = plot(&group.name, &names, is_simulated, quantities.geometry(), &distribution);
             report.plot_with_ratio(&format!("{}-{number}", distribution.name), &plot, &caption)?;
         }
     }
@@ -44,23 +42,30 @@ fn plot(
     title: &str,
     names: &[String; 2],
     is_simulated: [bool; 2],
+    geometry: &Geometry,
     Distribution { name, bins, sides }: &Distribution,
 ) -> (Plot, String) {
     let shares = Axis::linear("Fraction of events per bin");
     let (x, y, caption) = match *name {
         "hit_energy" => ("Hit energy [MeV]", Axis::log("Hits per event and bin"), "The spectrum of the hits."),
+        "hit_time" => ("Hit time [ns]", Axis::log("Pulses per event and bin"), "The times of the pulses."),
+        "longitudinal" if geometry.detector().is_none() => (
+            "Depth [mm]",
+            Axis::log("Energy per event [MeV]"),
+            "The longitudinal profile along each event's own axis, from its first hit.",
+        ),
         "longitudinal" => ("Layer", Axis::log("Energy per event [MeV]"), "The longitudinal profile."),
         "radial" => (
             "Distance from the axis [mm]",
             Axis::log("Energy per event [MeV]"),
             "The radial profile around each event's centre of gravity, or in one layer its highest cell.",
         ),
-        "energy" => ("Total energy [MeV]", shares, "The sum of all hits."),
+        "energy" => ("Total energy [MeV]", shares, "The sum of all hits, each times the weight of its section."),
         "highest_cell" => ("Highest cell [MeV]", shares, "The energy of the highest cell."),
         name => {
             let variable = VARIABLES.iter().find(|variable| variable.name == name);
             (
-                variable.map_or(name, |variable| variable.label),
+                variable.map_or(name, |variable| variable.label_in(geometry)),
                 shares,
                 variable.map_or("", |variable| variable.definition),
             )

@@ -3,10 +3,11 @@
 use caloscope_nn::{Builder, Init, Reduce, Schedule, Scope, Value, Window};
 use caloscope_task::train::Cost;
 
-use super::{Architecture, Blueprint, Design, published};
+use super::{Architecture, Blueprint, Design, View, published};
 
 pub const ALEXNET: Architecture = Architecture {
     name: "alexnet",
+    sees: View::Image,
     init: Init::Torch,
     training: published(32, 1e-3, Schedule::Constant),
     cost: Cost { training: 8e-3, inference: 7e-4 },
@@ -21,5 +22,5 @@ fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
     let x = pool(conv(pool(conv(net.image(), 64, 3, 2)), 192, 5, 2));
     let x = pool(conv(conv(conv(x, 384, 3, 1), 256, 3, 1), 256, 3, 1)).at_most(1, Reduce::Mean).upsample(6);
     let x = x.dropout(0.5, Scope::Value).dense(4096).relu();
-    x.dropout(0.5, Scope::Value).dense(4096).relu().dense(blueprint.classes)
+    x.dropout(0.5, Scope::Value).dense(4096).relu().dense(blueprint.outputs)
 }

@@ -3,12 +3,13 @@
 use caloscope_nn::{Builder, Init, Reduce, Schedule, Scope, Value};
 use caloscope_task::train::Cost;
 
-use super::{Architecture, Blueprint, Design, hits, published};
+use super::{Architecture, Blueprint, Design, View, hits, published};
 
 const LEAK: f32 = 0.2;
 
 pub const DGCNN: Architecture = Architecture {
     name: "dgcnn",
+    sees: View::Hits,
     init: Init::Torch,
     training: published(128, 0.1, Schedule::Cosine),
     cost: Cost { training: 5e-3, inference: 1.2e-3 },
@@ -29,5 +30,5 @@ fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
     let x = net.concat(&edge_convs(net, blueprint)).linear(1024).norm().leaky_relu(LEAK);
     let x = net.concat(&[x.pool_all(Reduce::Max), x.pool_all(Reduce::Mean)]);
     let x = x.linear(512).norm().leaky_relu(LEAK).dropout(0.5, Scope::Value);
-    x.dense(256).norm().leaky_relu(LEAK).dropout(0.5, Scope::Value).dense(blueprint.classes)
+    x.dense(256).norm().leaky_relu(LEAK).dropout(0.5, Scope::Value).dense(blueprint.outputs)
 }

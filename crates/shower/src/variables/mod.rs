@@ -1,11 +1,20 @@
-//! The twelve shower variables of the identification paper's appendix. None is weighted by energy.
+//! The twelve shower variables of the identification paper's appendix, and the total energy. None of the twelve is
+//! weighted by energy.
 //!
-//! Positions are in cells from the detector's axis, and depths in layers from 0.
+//! In a detector, positions are in cells from its axis, or in a barrel from the shower's, and depths in layers from 0. On
+//! `points`, both are in mm.
 
+mod cells;
+mod grid;
+mod points;
 mod profile;
+#[cfg(test)]
+mod tests;
 
-use caloscope_core::{Cell, Grid, Result, choices, refuse};
-pub use profile::Profile;
+use caloscope_core::{Deposits, Geometry, Grid, Result, choices, refuse};
+use caloscope_task::frame::ShowerFrame;
+pub use profile::{LayerProfile, Profile};
+use rayon::prelude::*;
 
 #[derive(Clone, Copy)]
 pub struct Variable {
@@ -18,7 +27,18 @@ pub struct Variable {
     pub compute: fn(&Profile) -> f64,
 }
 
-pub const VARIABLES: &[Variable] = &[
+/// Those that `bdt` takes unless it is told otherwise.
+pub const VARIABLES: &[Variable] = ALL_VARIABLES.split_at(ALL_VARIABLES.len() - 1).0;
+
+pub const TOTAL_ENERGY: Variable = Variable {
+    name: "total_energy",
+    label: "Total energy [MeV]",
+    definition: "The sum of all hits, each times the weight of its section.",
+    is_whole_number: false,
+    compute: |profile| profile.energy,
+};
+
+pub const ALL_VARIABLES: &[Variable] = &[
     Variable {
         name: "shower_density",
         label: "Shower density [hits in 3 × 3 cells]",
@@ -66,7 +86,7 @@ pub const VARIABLES: &[Variable] = &[
         label: "Shower radius [cells]",
         definition: "The RMS distance of the hits from the detector's axis.",
         is_whole_number: false,
-        compute: |profile| rms(profile, |_, layer| layer.squares[0] + layer.squares[1]),
+        compute: |profile| rms(profile, |layer| layer.squares[0] + layer.squares[1]),
     },
     Variable {
         name: "fd_1",
@@ -108,24 +128,25 @@ pub const VARIABLES: &[Variable] = &[
         label: "RMS depth [layers]",
         definition: "The RMS distance of the hits from the first layer.",
         is_whole_number: false,
-        compute: |profile| rms(profile, |depth, layer| (depth * depth * layer.hits) as f64),
+        compute: |profile| rms(profile, |layer| layer.depth * layer.depth * layer.hits as f64),
     },
+    TOTAL_ENERGY,
 ];
 
 /// Pairs of each variable's name and its label, for the rows of a table.
 pub fn variable_titles() -> impl Iterator<Item = (&'static str, &'static str)> {
-    VARIABLES.iter().map(|variable| (variable.name, variable.label))
+    ALL_VARIABLES.iter().map(|variable| (variable.name, variable.label))
 }
 
 /// The RMS that makes a layer wide, in cells: the paper's 40 mm at a pitch of 40.3 mm.
 const WIDE_LAYER_RMS: f64 = 40.0 / 40.3;
 
-/// The variables with these names, in that order and each once; all of them for no names.
+/// The variables with these names, in that order and each once; the twelve for no names.
 pub fn variables_named(names: &[String]) -> Result<Vec<Variable>> {
     let mut variables: Vec<Variable> = Vec::new();
     for name in names {
-        let Some(variable) = VARIABLES.iter().find(|known| known.name.eq_ignore_ascii_case(name)) else {
-            refuse!("unknown variable {name:?}. {}", choices(name, VARIABLES.iter().map(|known| known.name)));
+        let Some(variable) = ALL_VARIABLES.iter().find(|known| known.name.eq_ignore_ascii_case(name)) else {
+            refuse!("unknown variable {name:?}. {}", choices(name, ALL_VARIABLES.iter().map(|known| known.name)));
         };
         if variables.iter().all(|earlier| earlier.name != variable.name) {
             variables.push(*variable);
@@ -134,12 +155,56 @@ pub fn variables_named(names: &[String]) -> Result<Vec<Variable>> {
     Ok(if names.is_empty() { VARIABLES.to_vec() } else { variables })
 }
 
-/// These variables of an event; none for one without cells.
-pub fn measure(variables: &[Variable], grid: Grid, cells: &[Cell]) -> Vec<f32> {
-    let profile = (!cells.is_empty()).then(|| Profile::new(grid, cells));
-    profile
-        .map(|profile| variables.iter().map(|variable| (variable.compute)(&profile) as f32).collect())
-        .unwrap_or_default()
+impl Variable {
+    /// Its label where hits have no cells to count lengths in.
+    pub fn label_in(&self, geometry: &Geometry) -> &'static str {
+        match (geometry, self.name) {
+            (Geometry::Points(_), "shower_radius") => "Shower radius [mm]",
+            (Geometry::Points(_), "z_depth") => "RMS depth [mm]",
+            _ => self.label,
+        }
+    }
+}
+
+/// Some variables, ready to be measured in one geometry.
+#[derive(Clone)]
+pub struct VariableSet {
+    variables: Vec<Variable>,
+    frame: ShowerFrame,
+    grid: Option<Grid>,
+}
+
+impl VariableSet {
+    pub fn new(geometry: &Geometry, variables: &[Variable]) -> Self {
+        let grid = geometry.detector().and_then(|detector| detector.square_grid());
+        Self { variables: variables.to_vec(), frame: ShowerFrame::new(geometry), grid }
+    }
+
+    pub fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    /// None for an event without hits.
+    pub fn measure(&self, deposits: &Deposits) -> Vec<f32> {
+        let Some(profile) = self.profile(deposits) else { return Vec::new() };
+        self.variables.iter().map(|variable| (variable.compute)(&profile) as f32).collect()
+    }
+
+    /// `[event, variable]`, for events with hits.
+    pub fn matrix(&self, events: &[&Deposits]) -> Vec<f32> {
+        events.par_iter().flat_map_iter(|deposits| self.measure(deposits)).collect()
+    }
+
+    /// What the variables are computed from; `None` for an event without hits.
+    pub fn profile(&self, deposits: &Deposits) -> Option<Profile> {
+        (!deposits.is_empty()).then(|| match (self.frame.detector(), self.grid) {
+            (Some(detector), Some(grid)) => {
+                grid::profile(grid, deposits.cells(), detector.energy_sum(deposits.cells()))
+            }
+            (Some(detector), None) => cells::profile(&self.frame, detector, deposits),
+            (None, _) => points::profile(&self.frame.place(deposits).hits),
+        })
+    }
 }
 
 /// The paper's value for the start, end and length of an event without a shower.
@@ -165,9 +230,8 @@ fn shower_length(profile: &Profile, start: usize) -> usize {
     widths.enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(offset, _)| offset)
 }
 
-fn rms(profile: &Profile, squares: fn(usize, &profile::Layer) -> f64) -> f64 {
-    (profile.layers.iter().enumerate().map(|(depth, layer)| squares(depth, layer)).sum::<f64>() / profile.hits as f64)
-        .sqrt()
+fn rms(profile: &Profile, squares: fn(&LayerProfile) -> f64) -> f64 {
+    (profile.layers.iter().map(squares).sum::<f64>() / profile.hits as f64).sqrt()
 }
 
 /// FDᵦ = 1 + ⟨ln(Nᵦ/Nₐ) / ln α⟩, where Nₐ counts the boxes of α × α cells with a hit.
@@ -185,59 +249,6 @@ fn wide_layers(profile: &Profile) -> f64 {
     profile
         .layers
         .iter()
-        .filter(|layer| layer.mean_squares().iter().all(|&square| square > WIDE_LAYER_RMS * WIDE_LAYER_RMS))
+        .filter(|layer| layer.mean_squares().iter().all(|&square| square > (WIDE_LAYER_RMS * layer.pitch).powi(2)))
         .count() as f64
-}
-
-#[cfg(test)]
-mod tests {
-    use caloscope_core::Length;
-
-    use super::*;
-
-    fn variables(volume: [usize; 3], places: impl Iterator<Item = [usize; 3]>) -> Vec<f32> {
-        let grid = Grid { layers: volume[0], rows: volume[1], columns: volume[2], pitch: Length(10.0) };
-        measure(
-            VARIABLES,
-            grid,
-            &places.map(|place| Cell { index: grid.index(place), energy: 1.0 }).collect::<Vec<_>>(),
-        )
-    }
-
-    #[test]
-    fn a_straight_track_has_no_shower() {
-        let depth = (513.5_f32).sqrt();
-        let expected = [1.0, 42.0, 42.0, 42.0, 40.0, 0.5_f32.sqrt(), 1.0, 1.0, 40.0, 0.0, 0.0, depth];
-        assert_eq!(variables([40, 18, 18], (0..40).map(|layer| [layer, 8, 9])), expected);
-    }
-
-    #[test]
-    fn a_block_in_the_corner_of_an_uneven_grid() {
-        // Layers 1 to 3, rows 2 to 4 and columns 4 to 6, so the boxes at the edge are partial.
-        let found = variables([7, 5, 7], (0..27).map(|cell| [1 + cell / 9, 2 + cell / 3 % 3, 4 + cell % 3]));
-        let ratio = |boxes: f32, alpha: f32| (27.0 / boxes).ln() / alpha.ln();
-        let fd_1 =
-            1.0 + (ratio(12.0, 2.0) + ratio(12.0, 3.0) + ratio(6.0, 6.0) + ratio(3.0, 9.0) + ratio(3.0, 18.0)) / 5.0;
-        let fd_6 = 1.0 + 2_f32.ln() * (1.0 / 9_f32.ln() + 1.0 / 18_f32.ln()) / 2.0;
-        let expected = [
-            49.0 / 9.0,
-            1.0,
-            4.0,
-            0.0,
-            27.0,
-            (19.0_f32 / 3.0).sqrt(),
-            fd_1,
-            fd_6,
-            3.0,
-            3.0,
-            1.0,
-            (14.0_f32 / 3.0).sqrt(),
-        ];
-        assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-5), "{found:?}");
-    }
-
-    #[test]
-    fn hits_do_not_touch_across_an_edge_or_between_layers() {
-        assert_eq!(variables([2, 4, 4], [[0, 0, 3], [0, 1, 0], [0, 3, 2], [1, 0, 2]].into_iter())[0], 1.0);
-    }
 }

@@ -4,13 +4,14 @@
 use caloscope_nn::{Builder, Init, Reduce, Schedule, Value};
 use caloscope_task::train::Cost;
 
-use super::{Architecture, Blueprint, Design, hits, published};
+use super::{Architecture, Blueprint, Design, View, hits, published};
 
 const WIDTH: usize = 64;
 const COORDINATES: usize = 4;
 
 pub const GRAVNET: Architecture = Architecture {
     name: "gravnet",
+    sees: View::Hits,
     init: Init::Torch,
     training: published(32, 1e-3, Schedule::Cosine),
     cost: Cost { training: 3e-3, inference: 7e-4 },
@@ -30,5 +31,5 @@ fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
         x
     });
     let x = net.concat(&blocks).dense(48).relu().in_slots(blueprint.design.hits().unwrap_or(0));
-    x.dense(256).relu().dense(256).relu().dense(128).relu().dense(blueprint.classes)
+    x.dense(256).relu().dense(256).relu().dense(128).relu().dense(blueprint.outputs)
 }

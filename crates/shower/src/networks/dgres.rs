@@ -4,10 +4,11 @@
 use caloscope_nn::{Builder, Init, Schedule, Value};
 use caloscope_task::train::Cost;
 
-use super::{Architecture, Blueprint, Design, dgcnn::edge_convs, published, resnet::resnet};
+use super::{Architecture, Blueprint, Design, View, dgcnn::edge_convs, published, resnet::resnet};
 
 pub const DGRES: Architecture = Architecture {
     name: "dgres",
+    sees: View::Hits,
     init: Init::Torch,
     training: published(32, 0.01, Schedule::Constant),
     cost: Cost { training: 4.5e-3, inference: 1.6e-3 },

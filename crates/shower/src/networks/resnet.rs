@@ -3,10 +3,11 @@
 use caloscope_nn::{Init, Reduce, Schedule, Scope, Value, Window};
 use caloscope_task::train::Cost;
 
-use super::{Architecture, Blueprint, Design, published};
+use super::{Architecture, Blueprint, Design, View, published};
 
 pub const RESNET: Architecture = Architecture {
     name: "resnet",
+    sees: View::Image,
     init: Init::Torch,
     training: published(64, 1e-4, Schedule::Constant),
     cost: Cost { training: 1.2e-3, inference: 3e-4 },
@@ -28,5 +29,5 @@ pub fn resnet<'a>(image: Value<'a>, blueprint: &Blueprint) -> Value<'a> {
             _ => branch.plus(x.conv_norm(4 * width, Window::square(1, stride, 0))).relu(),
         };
     }
-    x.pool_all(Reduce::Mean).dense(blueprint.classes)
+    x.pool_all(Reduce::Mean).dense(blueprint.outputs)
 }

@@ -2,21 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use caloscope_core::{Cell, Error, Grid, Progress, Result, invalid, refuse};
+use caloscope_core::{Error, Progress, Result, invalid, refuse};
 use caloscope_nn::Epoch;
 use caloscope_task::export::Export;
-use hessboost::{
-    model::ImportanceType,
-    objective::{Multiclass, RegLoss},
-    prelude::*,
-};
-use rayon::prelude::*;
+use hessboost::{model::ImportanceType, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    LabelledShower,
-    variables::{Variable, measure, variables_named},
-};
+use crate::{Variable, variables_named};
 
 /// How trees are grown. Each is at most 6 deep, and sees 80% of the events and of the variables.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,33 +33,37 @@ struct StoredTrees {
     xgboost: String,
 }
 
-pub(crate) fn boosting_error(error: HessboostError) -> Error {
+pub fn boosting_error(error: HessboostError) -> Error {
     invalid!("the boosted trees failed: {error}")
 }
 
+/// The events that trees learn from.
+pub struct TreeExamples {
+    /// `[event, variable]`
+    pub values: Vec<f32>,
+    /// What the objective takes as an event's answer, such as its class's number.
+    pub targets: Vec<f32>,
+    pub weights: Vec<f32>,
+}
+
 pub struct TreeTrainer {
-    pub grid: Grid,
     pub variables: Vec<Variable>,
-    pub classes: usize,
+    pub objective: Objective,
     pub settings: BoostingSettings,
 }
 
 impl TreeTrainer {
-    /// Keeps the trees up to the round that does best on the validation showers. Returns each round's losses too.
+    /// Keeps the trees up to the round that does best on the validation events. Returns each round's losses too.
     pub fn grow(
         &self,
-        training: &[LabelledShower],
-        validation: &[LabelledShower],
+        training: &TreeExamples,
+        validation: &TreeExamples,
         progress: &dyn Progress,
     ) -> Result<(Trees, Vec<Epoch>)> {
-        let objective = match self.classes {
-            2 => Objective::BinaryLogistic(RegLoss::default()),
-            classes => Objective::Softprob(Multiclass::new(classes).map_err(boosting_error)?),
-        };
         let BoostingSettings { rounds, rate, seed } = self.settings;
-        let settings = TrainingParams::builder().objective(objective).eta(rate.into()).seed(seed);
+        let settings = TrainingParams::builder().objective(self.objective.clone()).eta(rate.into()).seed(seed);
         let settings = settings.max_depth(6).subsample(0.8).colsample_bytree(0.8).build().map_err(boosting_error)?;
-        let events = training.len() as u64;
+        let events = training.targets.len() as u64;
         let training = self.matrix(training)?;
         let validation = self.matrix(validation)?;
         progress.start("Training bdt", Some(events.saturating_mul(rounds as u64)));
@@ -88,21 +84,20 @@ impl TreeTrainer {
         Ok((Trees { variables: self.variables.clone(), model, xgboost }, history))
     }
 
-    fn matrix(&self, showers: &[LabelledShower]) -> Result<DMatrix> {
-        let values: Vec<f32> = showers
-            .par_iter()
-            .flat_map_iter(|shower| measure(&self.variables, self.grid, shower.deposits.cells()))
-            .collect();
-        let (labels, weights): (Vec<f32>, Vec<f32>) =
-            showers.iter().map(|shower| (shower.class as f32, shower.weight)).unzip();
-        let table = DMatrix::from_dense(&values, showers.len(), self.variables.len());
-        table.and_then(|table| table.with_labels(&labels)?.with_weights(&weights)).map_err(boosting_error)
+    fn matrix(&self, TreeExamples { values, targets, weights }: &TreeExamples) -> Result<DMatrix> {
+        let table = DMatrix::from_dense(values, targets.len(), self.variables.len());
+        table.and_then(|table| table.with_labels(targets)?.with_weights(weights)).map_err(boosting_error)
     }
 }
 
 impl Trees {
-    pub fn classes(&self) -> usize {
-        self.model.n_outputs().max(2)
+    pub fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    /// How many numbers they give for an event.
+    pub fn outputs(&self) -> usize {
+        self.model.n_outputs()
     }
 
     /// The number of their nodes, each of which holds one cut or one answer.
@@ -122,35 +117,24 @@ impl Trees {
         shares
     }
 
-    /// Writes XGBoost's JSON, with the variables as the names of its features, and the classes as an attribute.
-    pub fn export(&self, classes: &[String]) -> Result<Export> {
+    /// Writes XGBoost's JSON, with the variables as the names of its features. `output` says in words what it gives.
+    pub fn export(&self, attributes: &[(&str, String)], output: &str) -> Result<Export> {
         let mut json: serde_json::Value = serde_json::from_str(&self.xgboost).map_err(std::io::Error::from)?;
         let learner = &mut json["learner"];
         learner["feature_names"] = self.variables.iter().map(|variable| variable.name).collect();
         learner["feature_types"] = self.variables.iter().map(|_| "float").collect();
-        learner["attributes"]["classes"] = serde_json::Value::from(classes).to_string().into();
-        let answer = if let [_, second] = classes { second.clone() } else { classes.join(", ") };
+        attributes.iter().for_each(|(key, value)| learner["attributes"][key] = value.as_str().into());
         let features = self.variables.iter().map(|variable| variable.name).collect::<Vec<_>>().join(", ");
-        let layout = format!(
-            "Input: these columns of `caloscope variables`, in this order: {features}.\nOutput: the probability of {answer}."
-        );
+        let layout =
+            format!("Input: these columns of `caloscope variables`, in this order: {features}.\nOutput: {output}.");
         let bytes = json.to_string().into_bytes();
         Ok(Export { format: "XGBoost's JSON", extension: "json", bytes, layout, checked_output: None })
     }
 
-    /// The logits with axes `[event, class]`, for events with cells.
-    pub(crate) fn logits(&self, grid: Grid, events: &[&[Cell]]) -> Vec<f32> {
-        let values: Vec<f32> = events.par_iter().flat_map_iter(|cells| measure(&self.variables, grid, cells)).collect();
-        let Ok(margins) = self.model.predict_margin_rows(&values, Iterations::Best) else {
-            return vec![f32::NAN; events.len() * self.classes()];
-        };
-        // For two classes, the trees give only the second logit less the first, so the first is zero.
-        let first = (self.classes() == 2).then_some(0.0);
-        margins
-            .as_slice()
-            .chunks(margins.width())
-            .flat_map(|row| first.into_iter().chain(row.iter().copied()))
-            .collect()
+    /// The trees' sums with axes `[event, output]`, before any softmax, from values with axes `[event, variable]`.
+    pub fn margins(&self, values: &[f32]) -> Vec<f32> {
+        let failed = |_| vec![f32::NAN; values.len() / self.variables.len().max(1) * self.outputs()];
+        self.model.predict_margin_rows(values, Iterations::Best).map_or_else(failed, |found| found.as_slice().to_vec())
     }
 }
 

@@ -1,21 +1,23 @@
-//! The classifiers' networks, a file each. Each gives one logit per class.
+//! The networks, a file each. Each gives a few numbers for an event, such as one logit per class.
 
 mod alexnet;
 mod compact;
 mod dgcnn;
 mod dgres;
+mod features;
 mod gravnet;
 mod lenet;
 mod resnet;
 
-use caloscope_core::{Deposits, Geometry, Result, choices, invalid};
+use caloscope_core::{Context, Deposits, Geometry, Result, choices, invalid};
 use caloscope_nn::{Builder, Feature, Graph, Init, Optimiser, Schedule, Training, Value};
 use caloscope_task::{
-    Options,
+    NetworkInput, Options,
     train::{Cost, NetworkSize},
 };
 
 pub use compact::COMPACT;
+pub use features::HitFeatures;
 
 pub const ARCHITECTURES: &[Architecture] =
     &[lenet::LENET, alexnet::ALEXNET, resnet::RESNET, dgcnn::DGCNN, gravnet::GRAVNET, dgres::DGRES, COMPACT];
@@ -27,12 +29,20 @@ const MAX_NEIGHBOURS: usize = 128;
 #[derive(Clone, Copy)]
 pub struct Architecture {
     pub name: &'static str,
+    sees: View,
     pub init: Init,
     pub training: Training,
     pub cost: Cost,
     /// The choices that it offers, with their defaults.
     pub design: Design,
     network: for<'a> fn(&'a Builder, &Blueprint) -> Value<'a>,
+}
+
+/// What a network starts from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum View {
+    Image,
+    Hits,
 }
 
 /// The choices within an architecture. Each kind of network has its own.
@@ -56,9 +66,10 @@ pub enum Design {
 #[derive(Clone, Copy)]
 pub struct Blueprint<'a> {
     pub geometry: &'a Geometry,
-    pub classes: usize,
+    /// How many numbers it gives for an event.
+    pub outputs: usize,
     pub design: Design,
-    /// Without a grid, positions are standardised by those of these events.
+    /// The training events. They tell whether there are times, and on `points` the scale of positions and energies.
     pub showers: &'a [&'a Deposits],
 }
 
@@ -106,12 +117,12 @@ impl Architecture {
     }
 
     pub fn graph(&self, blueprint: &Blueprint) -> Result<Graph> {
-        if self.design.hits().is_none() {
-            blueprint.geometry.grid_for(self.name)?;
+        if self.sees == View::Image {
+            NetworkInput::image_for(blueprint.geometry, self.name)?;
         }
-        let net = Builder::new(blueprint.geometry.volume());
-        net.finish((self.network)(&net, blueprint))
-            .map_err(|error| invalid!("{} does not fit this detector: {error}", self.name))
+        let net = Builder::new(NetworkInput::volume(blueprint.geometry));
+        let graph = net.finish((self.network)(&net, blueprint)).map_err(|error| invalid!("{error}"));
+        graph.at(format_args!("{} does not fit this detector", self.name))
     }
 }
 
@@ -120,7 +131,7 @@ const fn published(batch: usize, rate: f32, schedule: Schedule) -> Training {
     Training { optimiser: Optimiser::Sgd, rate, schedule, batch, epochs: 200, seed: 1 }
 }
 
-/// A graph network's input: x, y, z and the energy in MeV of at most q hits. On a grid, positions count cells and layers.
+/// A graph network's input: x, y, z and the energy in MeV of at most q hits. In a detector, positions count cells and layers.
 fn hits<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
     net.limit_points(blueprint.design.hits().unwrap_or(0));
     let [x, y, z] = [(Feature::Column, 0), (Feature::Row, 1), (Feature::Layer, 2)].map(|(feature, axis)| {
@@ -141,7 +152,7 @@ mod tests {
     use super::*;
 
     fn parameters(architecture: &Architecture, detector: Detector) -> usize {
-        let blueprint = Blueprint { geometry: &detector.into(), classes: 2, design: architecture.design, showers: &[] };
+        let blueprint = Blueprint { geometry: &detector.into(), outputs: 2, design: architecture.design, showers: &[] };
         architecture.graph(&blueprint).unwrap().parameters()
     }
 
@@ -162,7 +173,7 @@ mod tests {
         for [layers, rows, columns] in [[1, 1, 1], [3, 2, 5], [30, 9, 9], [12, 40, 33]] {
             let grid = format!("layers = {layers}\nrows = {rows}\ncolumns = {columns}");
             let detector = Detector::from_toml(&ahcal.replace("layers = 40\nrows = 18\ncolumns = 18", &grid)).unwrap();
-            assert_eq!(detector.grid().rows, rows);
+            assert_eq!(detector.image(), Some([layers, rows, columns]));
             assert!(ARCHITECTURES.iter().all(|model| parameters(model, detector.clone()) > 10_000));
         }
     }

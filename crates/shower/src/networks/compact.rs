@@ -1,0 +1,42 @@
+//! Our own network. It describes each hit relative to the shower's axis, sums the hits of each layer, and
+//! convolves along the depth. So its cost follows the hits, and it does not care where the beam points.
+
+use caloscope_nn::{Builder, Init, Optimiser, Reduce, Schedule, Training, Value};
+use caloscope_task::train::{Cost, NetworkSize};
+
+use super::{Architecture, Blueprint, Design, HitFeatures, View};
+
+/// The channels along the depth of the detector, and the residual blocks there.
+const SIZE: NetworkSize = NetworkSize { width: 48, depth: 2 };
+
+pub const COMPACT: Architecture = Architecture {
+    name: "compact",
+    sees: View::Hits,
+    init: Init::Torch,
+    training: Training {
+        optimiser: Optimiser::AdamW,
+        rate: 3e-3,
+        schedule: Schedule::OneCycle,
+        batch: 64,
+        epochs: 20,
+        seed: 1,
+    },
+    cost: Cost { training: 3e-4, inference: 7e-5 },
+    design: Design::Sized(SIZE),
+    network,
+};
+
+fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
+    let NetworkSize { width, depth } = if let Design::Sized(size) = blueprint.design { size } else { SIZE };
+    let hits = net.concat(&HitFeatures::new(net, blueprint).all());
+    let hit_width = 2 * width / 3;
+    let layers = hits.dense(hit_width).relu().dense(hit_width).relu().pool_layers(Reduce::Sum).log1p();
+    let mut x = layers.conv(width, 3).norm().relu();
+    for _ in 0..depth {
+        x = x.plus(x.conv(width, 3).norm().relu().conv(width, 3).norm()).relu();
+    }
+    net.concat(&[x.pool_all(Reduce::Mean), x.pool_all(Reduce::Max)])
+        .dense(4 * width / 3)
+        .relu()
+        .dense(blueprint.outputs)
+}
