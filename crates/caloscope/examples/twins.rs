@@ -4,7 +4,7 @@
 use std::{error::Error, path::Path};
 
 use caloscope_core::{Detector, Seed};
-use caloscope_nn::{Batch, Cpu, Device, Graph, LearnerState, TensorWriter, UpdateRule, Weights};
+use caloscope_nn::{Batch, Cpu, Device, Graph, LearnerState, Precision, TensorWriter, UpdateRule, Weights};
 use caloscope_shower::Blueprint;
 use rand::Rng;
 use serde_json::{Value, json};
@@ -42,7 +42,7 @@ fn write(path: &Path, graph: &Graph, seed: u64, hits: Option<usize>) -> Result<(
     let weights = Weights::for_comparison(graph, seed);
     let inference = Cpu::default().predictor(graph, &weights).predict(&batch);
     let state = LearnerState { weights: weights.clone(), moments: vec![Weights::zeros(graph)] };
-    let (mut learner, mut training) = (Cpu::default().learner(graph, state, 64), Vec::new());
+    let (mut learner, mut training) = (Cpu::default().learner(graph, state, 64, Precision::F32), Vec::new());
     learner.step(&batch, 0, UpdateRule::Sgd { rate: 0.0, momentum: 0.0 }, &mut |outputs, gradient| {
         training = outputs.to_vec();
         // That of half the squared distance from 1.

@@ -76,7 +76,7 @@ pub use caloscope_study::{self as studies, Studied, StudySettings};
 pub use caloscope_task::{
     self as task, CustomNetwork, ModelChoice, Options, Recipe, Task, TrainedModel,
     bench::{BenchSettings, Benchmark},
-    device::Device,
+    device::{Device, Precision},
     display::{DisplaySettings, Drawing},
     evaluate::{Evaluation, EvaluationSettings, OtherResults},
     export::Exported,

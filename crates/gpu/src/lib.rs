@@ -31,7 +31,7 @@ mod storage;
 use std::panic::{self, AssertUnwindSafe};
 
 use burn::{backend::Autodiff, prelude::*, tensor::IndexingUpdateOp};
-use caloscope_nn::{Graph, Learner, LearnerState, Predictor, Weights};
+use caloscope_nn::{Graph, Learner, LearnerState, Precision, Predictor, Weights};
 use learner::BurnLearner;
 use predictor::BurnPredictor;
 use storage::download_values;
@@ -73,7 +73,7 @@ impl<B: Backend> caloscope_nn::Device for BurnDevice<B> {
             != [TERMS as f32]
     }
 
-    fn learner(&self, graph: &Graph, state: LearnerState, _: usize) -> Box<dyn Learner> {
+    fn learner(&self, graph: &Graph, state: LearnerState, _: usize, _: Precision) -> Box<dyn Learner> {
         Box::new(BurnLearner::<Autodiff<B>>::new(graph, &state, &self.0))
     }
 }

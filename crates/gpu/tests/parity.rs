@@ -69,7 +69,7 @@ fn assert_close(ours: &[f32], reference: &[f32], scale: f32, what: &str) {
 fn trace(device: &dyn Device, graph: &Graph, weights: &Weights, batch: &Batch, rules: &[UpdateRule]) -> Vec<Weights> {
     let mut outputs = vec![device.predictor(graph, weights).predict(batch)];
     let state = LearnerState { weights: weights.clone(), moments: vec![Weights::zeros(graph); rules[0].moments()] };
-    let mut learner = device.learner(graph, state, 64);
+    let mut learner = device.learner(graph, state, 64, Precision::F32);
     for &rule in rules {
         learner.step(batch, 7, rule, &mut |values, gradient| {
             outputs.push(values.to_vec());

@@ -34,6 +34,17 @@ impl InstructionSet {
         Self::available()[0]
     }
 
+    /// Whether it has instructions that multiply bf16.
+    pub fn has_bf16(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 == InstructionSetKind::Avx512 {
+            return is_x86_feature_detected!("avx512bf16")
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512vl");
+        }
+        false
+    }
+
     /// Compiles `work`, which must be `#[inline(always)]`, for this instruction set and runs it.
     #[inline(always)]
     pub(crate) fn run<R>(self, work: impl FnOnce() -> R) -> R {
@@ -61,6 +72,17 @@ impl InstructionSet {
     }
 
     #[inline(always)]
+    pub(crate) fn with_avx512_bf16<R>(self, work: impl FnOnce() -> R) -> R {
+        #[target_feature(enable = "avx512bf16,avx512bw,avx512vl,avx512f,avx2,fma")]
+        fn enabled<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        assert!(self.has_bf16());
+        // SAFETY: that has just found the first three features, and the others come with its kind.
+        unsafe { enabled(work) }
+    }
+
+    #[inline(always)]
     pub(crate) fn with_avx2<R>(self, work: impl FnOnce() -> R) -> R {
         #[target_feature(enable = "avx2,fma")]
         fn enabled<R>(work: impl FnOnce() -> R) -> R {
@@ -72,7 +94,8 @@ impl InstructionSet {
     }
 }
 
-/// Runs `$body` with `$V` as the instruction set's [`Vector`](crate::vector::Vector). Nothing else names those types.
+/// Runs `$body` with `$V` as the instruction set's [`Vector`](crate::vector::Vector). Only the macros here name those
+/// types.
 macro_rules! vectorised {
     ($isa:expr, $V:ident => $body:expr) => {
         match $isa.0 {
@@ -100,3 +123,35 @@ macro_rules! vectorised {
     };
 }
 pub(crate) use vectorised;
+
+/// As [`vectorised`], with a vector that multiplies bf16.
+macro_rules! in_bf16 {
+    ($isa:expr, $V:ident => $body:expr) => {
+        match $isa.has_bf16() {
+            #[cfg(target_arch = "x86_64")]
+            true => {
+                type $V = $crate::vector::Avx512<true>;
+                $isa.with_avx512_bf16(
+                    #[inline(always)]
+                    || $body,
+                )
+            }
+            _ => {
+                type $V = $crate::vector::Portable<true>;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use in_bf16;
+
+/// As [`vectorised`], with a vector that multiplies in an [`Arithmetic`](crate::Arithmetic)'s precision.
+macro_rules! in_precision {
+    ($arithmetic:expr, $V:ident => $body:expr) => {
+        match $arithmetic.precision {
+            $crate::Precision::F32 => $crate::isa::vectorised!($arithmetic.isa, $V => $body),
+            $crate::Precision::Bf16 => $crate::isa::in_bf16!($arithmetic.isa, $V => $body),
+        }
+    };
+}
+pub(crate) use in_precision;

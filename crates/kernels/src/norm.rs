@@ -1,23 +1,24 @@
 //! Batch normalisation: y = γ·(x − μ)/σ + β, with μ and σ of each channel over all rows.
 
-use crate::{InstructionSet, elementwise::for_rows, reduction::sum_rows};
+use crate::{InstructionSet, elementwise::for_rows, reduction::WideRows};
 
 /// Writes the mean of each channel, and then its biased variance.
 pub fn moments(isa: InstructionSet, input: &[f32], moments: &mut [f32]) {
     let channels = moments.len() / 2;
     let Some(first) = input.get(..channels) else { return moments.fill(0.0) };
     let rows = input.len() / channels;
+    let wide = WideRows::new(channels, input.len());
     // Measured from the first row, so that a large mean does not cancel the variance away.
-    let sums = sum_rows(
+    let first = &wide.repeat(first)[..];
+    let sums = wide.sum(
         isa,
-        rows,
-        2 * channels,
+        input.len(),
         #[inline(always)]
-        |row, sums| {
-            let (sums, squares) = sums.split_at_mut(channels);
-            for (((sum, square), x), first) in sums.iter_mut().zip(squares).zip(&input[row * channels..]).zip(first) {
-                *sum += x - first;
-                *square += (x - first) * (x - first);
+        |range, [sums, squares]| {
+            for (((sum, square), x), first) in sums.iter_mut().zip(squares).zip(&input[range]).zip(first) {
+                let offset = x - first;
+                *sum += offset;
+                *square += offset * offset;
             }
         },
     );
@@ -28,37 +29,37 @@ pub fn moments(isa: InstructionSet, input: &[f32], moments: &mut [f32]) {
     }
 }
 
-/// y = scale·x + shift, with both given for each channel. A negative y is then multiplied by `slope`, as in a leaky
-/// ReLU.
-pub fn scale_and_shift(
-    isa: InstructionSet,
-    [scale, shift]: [&[f32]; 2],
-    slope: f32,
-    input: &[f32],
-    output: &mut [f32],
-) {
-    for_rows(
-        isa,
-        output,
-        scale.len(),
-        #[inline(always)]
-        move |row, output| {
-            for (((y, x), scale), shift) in output.iter_mut().zip(&input[row * scale.len()..]).zip(scale).zip(shift) {
-                let z = scale * x + shift;
-                *y = if z < 0.0 { slope * z } else { z };
-            }
-        },
-    );
-}
-
-/// The statistics of a batch, and the scale γ, for each channel.
+/// A normalisation and the leaky ReLU after it. Each slice has a value for each channel.
+#[derive(Clone, Copy)]
 pub struct Normalisation<'a> {
     pub mean: &'a [f32],
     pub inverse_sigma: &'a [f32],
-    pub gamma: &'a [f32],
+    /// The whole normalisation, written as z = scale·x + shift.
+    pub scale: &'a [f32],
+    pub shift: &'a [f32],
+    /// What a negative z is multiplied by: 0 for a ReLU, and 1 for no activation.
+    pub slope: f32,
 }
 
 impl Normalisation<'_> {
+    pub fn forward(&self, isa: InstructionSet, input: &[f32], output: &mut [f32]) {
+        let wide = WideRows::new(self.scale.len(), input.len());
+        let [scale, shift] = &[self.scale, self.shift].map(|values| wide.repeat(values));
+        for_rows(
+            isa,
+            output,
+            wide.len,
+            #[inline(always)]
+            |row, output| {
+                let slope = self.slope;
+                for (((y, x), scale), shift) in output.iter_mut().zip(&input[row * wide.len..]).zip(scale).zip(shift) {
+                    let z = scale * x + shift;
+                    *y = if z < 0.0 { slope * z } else { z };
+                }
+            },
+        );
+    }
+
     /// Writes the input's gradient, unless that slice is empty. Returns the gradient of γ, followed by that of β.
     pub fn backward(
         &self,
@@ -67,40 +68,45 @@ impl Normalisation<'_> {
         output_gradient: &[f32],
         input_gradient: &mut [f32],
     ) -> Vec<f32> {
-        let Self { mean, inverse_sigma, gamma } = *self;
-        let channels = mean.len();
-        let rows = input.len() / mean.len();
-        let pairs = |row: usize| input[row * channels..].iter().zip(&output_gradient[row * channels..]).zip(mean);
-        let sums = sum_rows(
+        let channels = self.mean.len();
+        let rows = (input.len() / channels) as f32;
+        let wide = WideRows::new(channels, input.len());
+        let [mean, scale, shift] = &[self.mean, self.scale, self.shift].map(|values| wide.repeat(values));
+        // x − μ and dz, from a wide row's start on. Working z out again is faster than reading the output.
+        let terms = |start: usize| {
+            let slope = self.slope;
+            let values = input[start..].iter().zip(&output_gradient[start..]);
+            values.zip(mean).zip(scale).zip(shift).map(move |((((x, &dy), mean), scale), shift)| {
+                (x - mean, if scale * x + shift > 0.0 { dy } else { slope * dy })
+            })
+        };
+        let mut gradients = wide.sum(
             isa,
-            rows,
-            2 * channels,
+            input.len(),
             #[inline(always)]
-            |row, sums| {
-                let (products, sums) = sums.split_at_mut(channels);
-                for ((product, sum), ((x, dy), mean)) in products.iter_mut().zip(sums).zip(pairs(row)) {
-                    *product += dy * (x - mean);
-                    *sum += dy;
+            |range, [products, sums]| {
+                for ((product, sum), (centred, dz)) in products.iter_mut().zip(sums).zip(terms(range.start)) {
+                    *product += dz * centred;
+                    *sum += dz;
                 }
             },
         );
-        let mut gradients = sums[..2 * channels].to_vec();
-        gradients.iter_mut().zip(inverse_sigma).for_each(|(product, inverse)| *product *= inverse);
-        // dx = scale·(dy − offset − slope·(x − μ))
-        let per_channel = |term: &dyn Fn(usize) -> f32| (0..channels).map(term).collect::<Vec<_>>();
-        let scale = per_channel(&|channel| gamma[channel] * inverse_sigma[channel]);
-        let slope = per_channel(&|channel| gradients[channel] * inverse_sigma[channel] / rows as f32);
-        let offset = per_channel(&|channel| gradients[channels + channel] / rows as f32);
+        gradients.iter_mut().zip(self.inverse_sigma).for_each(|(product, inverse)| *product *= inverse);
+        // dx = scale·(dz − offset − tilt·(x − μ))
+        let per_channel = |term: &dyn Fn(usize) -> f32| wide.repeat(&(0..channels).map(term).collect::<Vec<_>>());
+        let tilt = &per_channel(&|channel| gradients[channel] * self.inverse_sigma[channel] / rows);
+        let offset = &per_channel(&|channel| gradients[channels + channel] / rows);
         for_rows(
             isa,
             input_gradient,
-            channels,
+            wide.len,
             #[inline(always)]
             |row, gradient| {
-                let terms = scale.iter().zip(&slope).zip(&offset);
-                for ((dx, ((x, dy), mean)), ((scale, slope), offset)) in gradient.iter_mut().zip(pairs(row)).zip(terms)
+                let factors = scale.iter().zip(tilt).zip(offset);
+                for ((dx, (centred, dz)), ((scale, tilt), offset)) in
+                    gradient.iter_mut().zip(terms(row * wide.len)).zip(factors)
                 {
-                    *dx = scale * (dy - offset - slope * (x - mean));
+                    *dx = scale * (dz - offset - tilt * centred);
                 }
             },
         );

@@ -5,7 +5,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::{InstructionSet, buffer::Scratch, elementwise::MIN_CHUNK_LEN};
+use crate::{
+    InstructionSet,
+    buffer::Scratch,
+    elementwise::{MIN_CHUNK_LEN, add_row},
+};
 
 /// The most partial sums that a sum is split into.
 pub(crate) const MAX_PARTS: usize = 16;
@@ -44,35 +48,69 @@ pub(crate) fn sum_of_parts(
     sums
 }
 
-/// Calls `add` with each row's index and with `len` running sums. The first `len` values of the result are the totals.
-#[inline(always)]
-pub(crate) fn sum_rows(
-    isa: InstructionSet,
-    rows: usize,
-    len: usize,
-    add: impl Fn(usize, &mut [f32]) + Sync,
-) -> Scratch {
-    let parts = (rows * len / MIN_CHUNK_LEN).min(rows / 16).clamp(1, MAX_PARTS);
-    sum_of_parts(isa, parts, len, |part, sums| {
-        isa.run(
-            #[inline(always)]
-            || {
-                for row in part_range(rows, part, parts) {
-                    add(row, sums);
-                }
-            },
-        );
-    })
+/// Several rows side by side. A loop over so many values fills whole vectors, however few the channels are.
+#[derive(Clone, Copy)]
+pub(crate) struct WideRows {
+    channels: usize,
+    /// The values in each, but the last, which may have fewer.
+    pub len: usize,
+}
+
+impl WideRows {
+    /// For this many `values` in all.
+    pub fn new(channels: usize, values: usize) -> Self {
+        /// The compiler's loops take this many values in a turn.
+        const TURN: usize = 64;
+        let fills_turns = |rows: &usize| rows * channels >= 4 * TURN && (rows * channels).is_multiple_of(TURN);
+        let rows = if channels >= 4 * TURN { 1 } else { (1..).find(fills_turns).unwrap_or(1) };
+        Self { channels, len: channels * rows.min(values / channels).max(1) }
+    }
+
+    /// Repeats a value for each channel through a wide row.
+    pub fn repeat(self, per_channel: &[f32]) -> Vec<f32> {
+        per_channel.repeat(self.len / self.channels)
+    }
+
+    /// Calls `add` with the range of each wide row among so many `values`, and with `N` wide rows of running sums.
+    /// Returns the totals, with axes `[sum, channel]`.
+    #[inline(always)]
+    pub fn sum<const N: usize>(
+        self,
+        isa: InstructionSet,
+        values: usize,
+        add: impl Fn(Range<usize>, [&mut [f32]; N]) + Sync,
+    ) -> Vec<f32> {
+        let Self { channels, len } = self;
+        let rows = values.div_ceil(len);
+        let parts = (N * values / MIN_CHUNK_LEN).min(rows / 16).clamp(1, MAX_PARTS);
+        let sums = sum_of_parts(isa, parts, N * len, |part, sums| {
+            isa.run(
+                #[inline(always)]
+                || {
+                    for row in part_range(rows, part, parts) {
+                        let range = row * len..values.min((row + 1) * len);
+                        let mut rest = &mut *sums;
+                        let next =
+                            |_| rest.split_off_mut(..len).map(|sums| &mut sums[..range.len()]).unwrap_or_default();
+                        add(range.clone(), std::array::from_fn(next));
+                    }
+                },
+            );
+        });
+        let mut totals = vec![0.0; N * channels];
+        for (totals, sums) in totals.chunks_mut(channels).zip(sums.chunks(len)) {
+            sums.chunks(channels).for_each(|sums| add_row(totals, sums));
+        }
+        totals
+    }
 }
 
 /// The sum of each channel over all rows.
 pub fn column_sums(isa: InstructionSet, values: &[f32], channels: usize) -> Vec<f32> {
-    let sums = sum_rows(
+    WideRows::new(channels, values.len()).sum(
         isa,
-        values.len() / channels,
-        channels,
+        values.len(),
         #[inline(always)]
-        |row, sums| crate::elementwise::add_row(sums, &values[row * channels..]),
-    );
-    sums[..channels].to_vec()
+        |range, [sums]| add_row(sums, &values[range]),
+    )
 }

@@ -2,14 +2,26 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{Batch, Dropout, Graph, UpdateRule, Weights};
+use crate::{Batch, Dropout, Graph, MultiplyAdds, Precision, UpdateRule, Weights};
 
 /// Hardware that can run a graph.
 pub trait Device: Send + Sync {
     fn predictor(&self, graph: &Graph, weights: &Weights) -> Box<dyn Predictor>;
 
-    /// `batch` is the usual number of events in a step.
-    fn learner(&self, graph: &Graph, state: LearnerState, batch: usize) -> Box<dyn Learner>;
+    /// `batch` is the usual number of events in a step. `precision` is that of the products' factors: weights, sums and
+    /// all else are f32.
+    fn learner(&self, graph: &Graph, state: LearnerState, batch: usize, precision: Precision) -> Box<dyn Learner>;
+
+    /// bf16 where it has instructions for that, and otherwise f32.
+    fn fastest_precision(&self) -> Precision {
+        Precision::F32
+    }
+
+    /// Keeps this thread busy with nothing but multiply-adds for about a millisecond, and returns their number. It is
+    /// `None` where the device's peak cannot be measured so.
+    fn multiply_add_loop(&self, _precision: Precision) -> Option<u64> {
+        None
+    }
 
     /// Whether its driver silently drops terms of long sums, which gives large batches wrong gradients.
     fn truncates_long_sums(&self) -> bool {
@@ -21,6 +33,11 @@ pub trait Device: Send + Sync {
 pub trait Predictor: Send + Sync {
     /// The outputs, with axes `[event, row, column, channel]`. An event's output does not depend on the other events.
     fn predict(&self, batch: &Batch) -> Vec<f32>;
+
+    /// Those in the matrix products and the searches for neighbours of [`Self::predict`], if the device can count them.
+    fn multiply_adds(&self, _batch: &Batch) -> Option<MultiplyAdds> {
+        None
+    }
 }
 
 /// A network in training.
@@ -32,6 +49,11 @@ pub trait Learner {
     fn weights(&self) -> Weights;
 
     fn moments(&self) -> Vec<Weights>;
+
+    /// As [`Predictor::multiply_adds`], for a whole step.
+    fn multiply_adds(&self, _batch: &Batch) -> Option<MultiplyAdds> {
+        None
+    }
 }
 
 /// All that a learner needs to continue a training.

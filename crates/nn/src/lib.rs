@@ -28,7 +28,7 @@ mod train;
 mod weights;
 
 pub use batch::{Batch, Feature, Point};
-pub use caloscope_kernels::{Dropout, InstructionSet, UpdateRule};
+pub use caloscope_kernels::{Dropout, InstructionSet, MultiplyAdds, Precision, UpdateRule};
 pub use cpu::Cpu;
 pub use device::{Device, Learner, LearnerState, Predictor, dropout_at};
 pub use error::{Error, Result};

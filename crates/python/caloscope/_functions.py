@@ -124,6 +124,7 @@ def train(
     rate: float | None = None,
     optimiser: Literal["sgd", "adamw"] | None = None,
     schedule: Literal["constant", "cosine", "one-cycle"] | None = None,
+    precision: Literal["f32", "bf16"] | None = None,
     vary: bool = False,
     device: str = "cpu",
     **reading: Unpack[Reading],
@@ -155,6 +156,7 @@ def train(
         "rate": rate,
         "optimiser": optimiser,
         "schedule": schedule,
+        "precision": precision,
         "vary": vary or None,
     }
     options = {

@@ -1,6 +1,8 @@
 use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
-use crate::{BenchSettings, REGISTRY, Result, bench};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::{BenchSettings, Precision, REGISTRY, Result, bench};
 
 use super::{Terminal, device};
 
@@ -24,6 +26,10 @@ pub struct Options {
     /// Events to time the models of their task on [default: bundled ones]
     #[arg(long, value_name = "FILE")]
     showers: Option<PathBuf>,
+    /// Of the products in training [default: bf16 where the CPU has it]
+    #[arg(long, value_parser = PossibleValuesParser::new(["f32", "bf16"])
+        .map(|name| if name == "f32" { Precision::F32 } else { Precision::Bf16 }))]
+    precision: Option<Precision>,
     #[command(flatten)]
     device: device::Options,
 }
@@ -36,6 +42,7 @@ impl Options {
             duration: Duration::from_secs(self.seconds),
             showers: self.showers,
             device: self.device.open()?,
+            precision: self.precision,
         };
         terminal.text(&bench(&settings, terminal.progress)?)
     }

@@ -78,6 +78,9 @@ pub struct Options {
     /// How the rate changes
     #[arg(long, help_heading = HEADING, value_parser = PossibleValuesParser::new(["constant", "cosine", "one-cycle"]))]
     schedule: Option<String>,
+    /// Of the products in training; weights and inference are always f32 [default: bf16 where the CPU has it]
+    #[arg(long, help_heading = HEADING, value_parser = PossibleValuesParser::new(["f32", "bf16"]))]
+    precision: Option<String>,
     /// Classifiers: give each event another energy scale and dead channels. Finders: mix harder, more crowded and noisier events too
     #[arg(long, help_heading = HEADING)]
     vary: bool,
@@ -100,6 +103,7 @@ impl Options {
             .with("rate", self.rate.map(|rate| if rate.is_finite() { rate } else { 0.0 }))
             .with("optimiser", self.optimiser)
             .with("schedule", self.schedule)
+            .with("precision", self.precision)
             .with("events", self.events)
             .with("hits", self.hits)
             .with("neighbours", self.neighbours)

@@ -41,6 +41,12 @@ fn bench_lists_sizes_and_holds_another_device_against_the_default() {
     if caloscope_nn::InstructionSet::available().len() > 1 {
         assert!((1e-9..1e-4).contains(&rows[0]["difference"]["outputs"].as_f64().unwrap()), "{bench}");
     }
+    // Counting the arithmetic by its definition would put these over 100%.
+    let bench = sandbox.json("bench autoencoder-1 dgres --seconds 0 --batch 8 --threads 1");
+    for rate in bench["rows"].as_array().unwrap().iter().flat_map(|row| [&row["training"], &row["inference"]]) {
+        assert!((1e-3..1.0).contains(&rate["share_of_peak"].as_f64().unwrap()), "{bench}");
+    }
+    sandbox.refuses("bench --precision bf16 --device portable", &["AVX-512 BF16"]);
     sandbox.refuses("bench resnat", &["Did you mean \"resnet\""]);
     sandbox.refuses("bench --device tpu", &["unknown device"]);
     if !cfg!(feature = "cuda") {

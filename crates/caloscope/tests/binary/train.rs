@@ -67,6 +67,29 @@ fn training_events_are_recognised_when_recalibrated_or_read_with_another_thresho
 }
 
 #[test]
+fn training_is_in_bf16_where_the_cpu_has_it_and_the_model_says_so() {
+    let sandbox = Sandbox::with(&["assets/showers.parquet"]);
+    let train = "train showers.parquet --model compact --epochs 1 -o m.safetensors --force";
+    let model = |options: &str| {
+        let precision = sandbox.json(&format!("{train} {options}"))["precision"].as_str().unwrap().to_owned();
+        let file = caloscope::task::model::ModelFile::read(&sandbox.path("m.safetensors")).unwrap();
+        assert_eq!(file.header.precision().unwrap().to_string(), precision);
+        (precision, file.weights.0)
+    };
+    let by_default = model("--threads 1");
+    let in_f32 = model("--precision f32");
+    assert_eq!(in_f32.0, "f32");
+    if caloscope_nn::InstructionSet::best().has_bf16() {
+        assert_eq!(by_default.0, "bf16");
+        assert!(by_default.1 != in_f32.1 && by_default == model("--precision bf16 --threads 3"));
+    } else {
+        assert!(by_default == in_f32);
+    }
+    sandbox.refuses(&format!("{train} --precision bf16 --device portable"), &["AVX-512 BF16", "--precision f32"]);
+    sandbox.refuses("train showers.parquet --model bdt --precision f32 -o b.safetensors", &["does not apply"]);
+}
+
+#[test]
 fn a_last_batch_of_one_event_trains() {
     let (sandbox, lines) = showers();
     write_first(&sandbox, "few.csv", &lines, 40);

@@ -22,6 +22,7 @@ pub const MODEL_1: Architecture = Architecture {
         batch: 8,
         epochs: 10,
         seed: 1,
+        precision: None,
     },
     cost: Cost { training: 7e-3, inference: 1.5e-3 },
     design: Design::Autoencoder(EnergyMapDecoder { upsample: 4, cut: 10.0 }),

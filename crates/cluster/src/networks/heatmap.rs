@@ -20,6 +20,7 @@ pub const HEATMAP: Architecture = Architecture {
         batch: 16,
         epochs: 10,
         seed: 1,
+        precision: None,
     },
     cost: Cost { training: 9e-3, inference: 2e-3 },
     design: Design::Heatmap(SlotDecoder { cut: 0.57 }, SIZE),

@@ -7,25 +7,26 @@ use rayon::prelude::*;
 
 use super::{
     BiasAndRelu, ConvAlgorithm, ConvShape,
-    filters::{FilterLayout, FilterMixing, MAX_PANEL_BLOCKS},
+    filters::{FilterLayout, FilterMixing, Filters},
     gradient::FilterGradient,
     product::StencilProduct,
     stencil::{Link, Stencil, TARGET},
 };
 use crate::{
-    AlignedBuffer, InstructionSet, Update,
+    AlignedBuffer, Arithmetic, InstructionSet, Precision, Precisions, Update,
     buffer::Scratch,
-    reduction::{part_range, sum_of_parts},
+    reduction::{MAX_PARTS, part_range, sum_of_parts},
     vector::LANES,
 };
 
 /// The events are worked through in chunks of about this many output pixels, which stay in cache.
 const CHUNK_ROWS: usize = 384;
-/// The number of partial sums that [`Direct::learn_by_chunks`] keeps.
-const CHUNK_PARTS: usize = 4;
+/// The fewest partial sums that [`Direct::learn_by_chunks`] keeps.
+const MIN_CHUNK_PARTS: usize = 4;
 
 pub struct Direct {
     isa: InstructionSet,
+    precisions: Precisions,
     layout: FilterLayout,
     forward: Stencil,
     backward: Stencil,
@@ -36,7 +37,7 @@ pub struct Direct {
 }
 
 impl Direct {
-    pub fn new(isa: InstructionSet, shape: ConvShape) -> Self {
+    pub fn new(isa: InstructionSet, shape: ConvShape, precisions: Precisions) -> Self {
         let upsampled = shape.upsample > 1;
         // For each filter, the taps that it is the sum of.
         let mut filters: Vec<Vec<usize>> = (0..if upsampled { 0 } else { shape.taps() }).map(|tap| vec![tap]).collect();
@@ -57,6 +58,7 @@ impl Direct {
         let mixing = FilterMixing { terms, sources: shape.taps() };
         Self {
             isa,
+            precisions,
             layout: shape.layout(filters.len()),
             forward: Stencil::new(shape.pixels(), filters.len(), &links),
             backward: Stencil::transposed(shape.pixels(), filters.len(), &links),
@@ -73,63 +75,41 @@ impl Direct {
         [events * sources * self.layout.input_channels, events * targets * self.layout.output_channels]
     }
 
+    fn filters<'a>(&'a self, values: &'a [f32]) -> Filters<'a> {
+        Filters { layout: self.layout, values, used: self.forward.used_filters() }
+    }
+
+    /// Calls `work` with the filters' gradient from these events.
+    fn with_gradient(&self, source: &[f32], target_gradient: &[f32], work: impl FnOnce(FilterGradient)) {
+        let arithmetic = Arithmetic { isa: self.isa, precision: self.precisions.backward };
+        let layout = self.layout;
+        let [sources, targets] = self.forward.pixels();
+        let source = &arithmetic.pair_events(source, sources * layout.input_channels);
+        let target_gradient = &arithmetic.pair_events(target_gradient, targets * layout.output_channels);
+        work(FilterGradient { arithmetic, stencil: &self.forward, layout, source, target_gradient });
+    }
+
     /// Reads each chunk once, for all panels. This needs several copies of the sums, which pays only for many rows.
     fn learn_by_chunks(&self, source: &[f32], target_gradient: &[f32], mut update: Update) {
         let isa = self.isa;
         let layout = self.layout;
         let [input_len, output_len] = self.chunk_lens();
         let chunks: Vec<_> = source.chunks(input_len).zip(target_gradient.chunks(output_len)).collect();
-        let sums = sum_of_parts(isa, CHUNK_PARTS, layout.len(), |part, sums| {
-            for &(source, target_gradient) in &chunks[part_range(chunks.len(), part, CHUNK_PARTS)] {
-                FilterGradient { isa, stencil: &self.forward, layout, source, target_gradient }.add_all(sums);
+        // Each panel of each part can go to a thread of its own.
+        let panels = layout.blocks().div_ceil(layout.panel_blocks());
+        let parts = 1 << (chunks.len() / 2).min(MAX_PARTS / panels).max(MIN_CHUNK_PARTS).ilog2();
+        let sums = sum_of_parts(isa, parts, layout.len(), |part, sums| {
+            for &(source, target_gradient) in &chunks[part_range(chunks.len(), part, parts)] {
+                self.with_gradient(source, target_gradient, |gradient| gradient.add_all(sums));
             }
         });
         update.apply(isa, &sums[..layout.len()]);
     }
 
-    /// The number of vector multiplications per event.
-    pub fn cost(&self) -> usize {
-        self.forward.links() * self.layout.input_channels * self.layout.blocks()
-    }
-}
-
-impl ConvAlgorithm for Direct {
-    fn derive(&self, weights: &[f32], filters: &mut AlignedBuffer) -> bool {
-        let Some(mixing) = &self.mixing else { return false };
-        filters.resize(self.layout.len());
-        mixing.apply(self.isa, self.layout.input_channels, weights, filters);
-        true
-    }
-
-    fn forward(&self, filters: &[f32], source: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]) {
-        let [input_len, output_len] = self.chunk_lens();
-        output.par_chunks_mut(output_len).zip(source.par_chunks(input_len)).for_each(|(output, source)| {
-            StencilProduct { isa: self.isa, stencil: &self.forward, layout: self.layout, source, bias_and_relu }
-                .run(filters, output);
-        });
-    }
-
-    fn input_gradient(&self, filters: &[f32], source: &[f32], input_gradient: &mut [f32]) {
-        let layout = self.layout.transposed();
-        let bias_and_relu = BiasAndRelu::default();
-        // The chunks are larger here, since the filters are transposed again for each.
-        let [input_len, output_len] = self.chunk_lens().map(|values| 2 * values);
-        input_gradient.par_chunks_mut(input_len).zip(source.par_chunks(output_len)).for_each(
-            |(input_gradient, source)| {
-                let product = StencilProduct { isa: self.isa, stencil: &self.backward, layout, source, bias_and_relu };
-                product.run_transposed(filters, self.forward.used_filters(), input_gradient);
-            },
-        );
-    }
-
-    fn learn(&self, source: &[f32], target_gradient: &[f32], mut update: Update) {
-        let Self { isa, layout, .. } = *self;
-        let has_several_panels = layout.blocks() > MAX_PANEL_BLOCKS;
-        let has_many_chunks = source.len() >= 2 * CHUNK_PARTS * self.chunk_lens()[0];
-        if self.mixing.is_none() && has_several_panels && has_many_chunks {
-            return self.learn_by_chunks(source, target_gradient, update);
-        }
-        let gradient = FilterGradient { isa, stencil: &self.forward, layout, source, target_gradient };
+    /// Moves each panel's weights while their gradient is in cache.
+    fn learn_by_panels(&self, gradient: &FilterGradient, mut update: Update) {
+        let isa = self.isa;
+        let layout = self.layout;
         let parts = gradient.parts();
         let panel_blocks = layout.panel_blocks();
         let block_weights = update.weights.len() / layout.blocks();
@@ -151,5 +131,68 @@ impl ConvAlgorithm for Direct {
                 }
             }
         });
+    }
+
+    /// The number of vector multiplications per event.
+    pub fn cost(&self) -> usize {
+        self.precisions.mean_cost(self.forward.links() * self.layout.input_channels * self.layout.blocks())
+    }
+}
+
+impl ConvAlgorithm for Direct {
+    fn derive(&self, weights: &[f32], filters: &mut AlignedBuffer) -> bool {
+        let Some(mixing) = &self.mixing else { return false };
+        filters.resize(self.layout.len());
+        mixing.apply(self.isa, self.layout.input_channels, weights, filters);
+        true
+    }
+
+    fn forward(&self, filters: &[f32], input: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]) {
+        let arithmetic = Arithmetic { isa: self.isa, precision: self.precisions.forward };
+        let layout = self.layout.in_words(arithmetic.precision);
+        let [input_len, output_len] = self.chunk_lens();
+        output.par_chunks_mut(output_len).zip(input.par_chunks(input_len)).for_each(|(output, input)| {
+            let source = &arithmetic.pair_channels(input, self.layout.input_channels);
+            let product = StencilProduct { arithmetic, stencil: &self.forward, layout, source, bias_and_relu };
+            match arithmetic.precision {
+                Precision::F32 => product.run(filters, output),
+                Precision::Bf16 => product.run_making_panels(output, |block, panel| {
+                    self.filters(filters).round(arithmetic.isa, block, panel)
+                }),
+            }
+        });
+    }
+
+    fn input_gradient(&self, filters: &[f32], output_gradient: &[f32], input_gradient: &mut [f32]) {
+        let arithmetic = Arithmetic { isa: self.isa, precision: self.precisions.backward };
+        let layout = self.layout.transposed().in_words(arithmetic.precision);
+        let bias_and_relu = BiasAndRelu::default();
+        // The chunks are larger here, since the filters are transposed again for each.
+        let [input_len, output_len] = self.chunk_lens().map(|values| 2 * values);
+        let chunks = input_gradient.par_chunks_mut(input_len).zip(output_gradient.par_chunks(output_len));
+        chunks.for_each(|(input_gradient, output_gradient)| {
+            let source = &arithmetic.pair_channels(output_gradient, self.layout.output_channels);
+            StencilProduct { arithmetic, stencil: &self.backward, layout, source, bias_and_relu }
+                .run_making_panels(input_gradient, |block, panel| {
+                    self.filters(filters).transpose(arithmetic, block, panel)
+                });
+        });
+    }
+
+    fn learn(&self, input: &[f32], output_gradient: &[f32], update: Update) {
+        let has_many_chunks = input.len() >= 2 * MIN_CHUNK_PARTS * self.chunk_lens()[0];
+        if self.mixing.is_none() && has_many_chunks {
+            self.learn_by_chunks(input, output_gradient, update);
+        } else {
+            self.with_gradient(input, output_gradient, |gradient| self.learn_by_panels(&gradient, update));
+        }
+    }
+
+    fn multiplications(&self) -> usize {
+        self.forward.links() * self.layout.input_channels * self.layout.output_channels
+    }
+
+    fn precisions(&self) -> Precisions {
+        self.precisions
     }
 }

@@ -5,10 +5,12 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::{
-    AlignedBuffer, InstructionSet,
-    elementwise::for_rows,
-    isa::vectorised,
+    AlignedBuffer, Arithmetic, InstructionSet, Precision,
+    elementwise::MIN_CHUNK_LEN,
+    isa::{in_bf16, in_precision, vectorised},
     vector::{LANES, Vector},
 };
 
@@ -44,6 +46,11 @@ impl FilterLayout {
         Self { filters: self.filters, input_channels: self.output_channels, output_channels: self.input_channels }
     }
 
+    /// The layout that a product reads, whose inputs are words.
+    pub fn in_words(&self, precision: Precision) -> Self {
+        Self { input_channels: precision.words(self.input_channels), ..*self }
+    }
+
     /// For each stretch of up to sixteen outputs, its range in the order `[filter, input, output]` and its start in the
     /// blocks.
     fn stretches(&self) -> impl Iterator<Item = (Range<usize>, usize)> {
@@ -66,28 +73,74 @@ impl FilterLayout {
     pub fn restore(&self, blocks: &[f32], plain: &mut [f32]) {
         self.stretches().for_each(|(range, at)| plain[range.clone()].copy_from_slice(&blocks[at..][..range.len()]));
     }
+}
 
-    /// Fills `to` with blocks of the transposed filters, from `first_block` on. The filters' order is reversed, as a
-    /// backward pass meets them, and only the `used_filters` are written.
-    pub fn transpose(
-        &self,
-        isa: InstructionSet,
-        used_filters: &[usize],
-        from: &[f32],
-        first_block: usize,
-        to: &mut [f32],
-    ) {
-        let from = from.as_chunks::<LANES>().0;
+/// Filters, on their way into the form that a product reads.
+#[derive(Clone, Copy)]
+pub struct Filters<'a> {
+    pub layout: FilterLayout,
+    pub values: &'a [f32],
+    /// Only these filters are read and written.
+    pub used: &'a [usize],
+}
+
+impl Filters<'_> {
+    /// A vector for each input. It is empty beyond the last block.
+    #[inline(always)]
+    fn rows(&self, block: usize, filter: usize) -> &[[f32; LANES]] {
+        let FilterLayout { filters, input_channels, .. } = self.layout;
+        let start = (block * filters + filter) * input_channels;
+        self.values.as_chunks().0.get(start..start + input_channels).unwrap_or_default()
+    }
+
+    /// Fills `to` with the blocks from `first_block` on in bf16, with neighbouring inputs paired.
+    pub fn round(&self, isa: InstructionSet, first_block: usize, to: &mut [f32]) {
+        let words = self.layout.input_channels.div_ceil(2);
+        in_bf16!(isa, V => {
+            for (block, to) in to.as_chunks_mut::<LANES>().0.chunks_mut(self.layout.filters * words).enumerate() {
+                for &filter in self.used {
+                    for (to, rows) in to[filter * words..].iter_mut().zip(self.rows(first_block + block, filter).chunks(2)) {
+                        let second = V::load(rows.get(1).unwrap_or(&[0.0; LANES]));
+                        V::load(&rows[0]).paired_with(second).store(to);
+                    }
+                }
+            }
+        });
+    }
+
+    /// Fills `to` with blocks of the transposed filters, from `first_block` on and in words. The filters' order is
+    /// reversed, as a backward pass meets them.
+    pub fn transpose(&self, arithmetic: Arithmetic, first_block: usize, to: &mut [f32]) {
+        let FilterLayout { filters, input_channels, output_channels } = self.layout;
         let to = to.as_chunks_mut::<LANES>().0;
-        vectorised!(isa, V => {
-            for &filter in used_filters {
-                for block in 0..self.blocks() {
-                    let outputs = block * LANES..self.output_channels.min((block + 1) * LANES);
-                    let rows = &from[(block * self.filters + filter) * self.input_channels..][..self.input_channels];
-                    let to_blocks = to.chunks_mut(self.filters * self.output_channels);
-                    let reversed_start = (self.filters - 1 - filter) * self.output_channels;
-                    for (rows, to) in rows.chunks(LANES).skip(first_block).zip(to_blocks) {
-                        transpose_square::<V>(rows, &mut to[reversed_start..][outputs.clone()]);
+        in_precision!(arithmetic, V => {
+            let words = V::PRECISION.words(output_channels);
+            // A square of words comes from one block in f32, and from two in bf16.
+            let square_blocks = LANES / V::PRECISION.words(LANES);
+            let mut rounded = [[0.0; LANES]; LANES];
+            for &filter in self.used {
+                for square in 0..words.div_ceil(LANES) {
+                    let rows = self.rows(square * square_blocks, filter);
+                    let next_rows = self.rows(square * square_blocks + 1, filter);
+                    let start = (filters - 1 - filter) * words + square * LANES;
+                    let len = LANES.min(words - square * LANES);
+                    for (block, to) in to.chunks_mut(filters * words).enumerate() {
+                        let inputs = (first_block + block) * LANES..input_channels.min((first_block + block + 1) * LANES);
+                        // The blocks lie far apart, so the CPU cannot guess what the next square will read.
+                        for ahead in square_blocks..2 * square_blocks {
+                            let ahead = rows.as_ptr().wrapping_add(ahead * filters * input_channels + inputs.start);
+                            (0..LANES).for_each(|input| V::prefetch(ahead.wrapping_add(input).cast()));
+                        }
+                        let from = if V::PRECISION == Precision::F32 {
+                            &rows[inputs]
+                        } else {
+                            for (input, rounded) in inputs.clone().zip(&mut rounded) {
+                                let next = V::load(next_rows.get(input).unwrap_or(&[0.0; LANES]));
+                                V::load(&rows[input]).rounded(next).store(rounded);
+                            }
+                            &rounded[..inputs.len()]
+                        };
+                        transpose_square::<V>(from, &mut to[start..][..len]);
                     }
                 }
             }
@@ -126,19 +179,42 @@ impl FilterMixing {
     }
 
     pub fn apply(&self, isa: InstructionSet, input_channels: usize, from: &[f32], to: &mut [f32]) {
-        let len = input_channels * LANES;
-        for_rows(
-            isa,
-            to,
-            len,
-            #[inline(always)]
-            |row, to| {
-                let block = &from[row / self.terms.len() * self.sources * len..];
-                to.fill(0.0);
-                for &(old, weight) in &self.terms[row % self.terms.len()] {
-                    to.iter_mut().zip(&block[old * len..]).for_each(|(to, from)| *to += weight * from);
+        /// So many vectors are summed side by side, in registers.
+        const AT_ONCE: usize = 4;
+        let from = from.as_chunks::<LANES>().0;
+        let filters = to.as_chunks_mut::<LANES>().0.par_chunks_mut(input_channels).enumerate();
+        filters.with_min_len(MIN_CHUNK_LEN / (input_channels * LANES)).for_each(|(number, to)| {
+            let block = &from[number / self.terms.len() * self.sources * input_channels..];
+            let terms = &self.terms[number % self.terms.len()];
+            vectorised!(isa, V => {
+                let (whole, rest) = to.as_chunks_mut::<AT_ONCE>();
+                let first_of_rest = whole.len() * AT_ONCE;
+                for (part, to) in whole.iter_mut().enumerate() {
+                    mix::<V, AT_ONCE>(terms, &block[part * AT_ONCE..], input_channels, to);
                 }
-            },
-        );
+                for (input, to) in rest.iter_mut().enumerate() {
+                    mix::<V, 1>(terms, &block[first_of_rest + input..], input_channels, std::array::from_mut(to));
+                }
+            });
+        });
+    }
+}
+
+/// Sums the first `N` inputs' vectors over filters that have `inputs` vectors each.
+#[inline(always)]
+fn mix<V: Vector, const N: usize>(
+    terms: &[(usize, f32)],
+    from: &[[f32; LANES]],
+    inputs: usize,
+    to: &mut [[f32; LANES]; N],
+) {
+    let mut sums = [V::splat(0.0); N];
+    for &(old, weight) in terms {
+        for (sum, from) in sums.iter_mut().zip(&from[old * inputs..][..N]) {
+            *sum = V::splat(weight).mul_add(V::load(from), *sum);
+        }
+    }
+    for (sum, to) in sums.into_iter().zip(to) {
+        sum.store(to);
     }
 }

@@ -1,5 +1,7 @@
 //! The gradient of a stencil's filters: Σ sourceᵀ · target gradient, over all links and events.
 
+use std::mem::MaybeUninit;
+
 use rayon::prelude::*;
 
 use super::{
@@ -8,9 +10,9 @@ use super::{
     tile::{Tile, in_tiles},
 };
 use crate::{
-    InstructionSet,
+    Arithmetic,
     buffer::Scratch,
-    isa::vectorised,
+    isa::in_precision,
     reduction::{MAX_PARTS, part_range},
     vector::{LANES, Vector},
 };
@@ -18,8 +20,9 @@ use crate::{
 /// How many rows of the gradient are packed together. They must fit in the first-level cache.
 const PASS_ROWS: usize = 96;
 
+/// The source and the target's gradient are in words, so in bf16 each event here is a pair of events.
 pub struct FilterGradient<'a> {
-    pub isa: InstructionSet,
+    pub arithmetic: Arithmetic,
     pub stencil: &'a Stencil,
     pub layout: FilterLayout,
     pub source: &'a [f32],
@@ -52,21 +55,27 @@ impl FilterGradient<'_> {
         assert_eq!(filters, self.stencil.filters());
         let blocks = sums.len() / self.layout.block_len();
         let mut packed = Scratch::new(MAX_PANEL_BLOCKS * PASS_ROWS * LANES);
-        let mut offsets = [[0; 2]; PASS_ROWS];
+        let mut offsets = [MaybeUninit::uninit(); PASS_ROWS];
         for region in self.stencil.regions().iter().filter(|region| !region.runs.is_empty()) {
             let rows = part_range(self.events() * region.pixels.len(), part, parts);
             let passes = rows.len().div_ceil(PASS_ROWS);
             let mut row_offsets = self.stencil.offsets(region, rows.clone(), [input_channels, output_channels]);
             for pass in 0..passes {
-                let offsets = &mut offsets[..part_range(rows.len(), pass, passes).len()];
-                offsets.fill_with(|| row_offsets.next_row());
-                vectorised!(self.isa, V => {
+                let offsets = row_offsets.fill(&mut offsets[..part_range(rows.len(), pass, passes).len()]);
+                in_precision!(self.arithmetic, V => {
                     let lines = packed.as_chunks_mut::<LANES>().0;
-                    for (offset, lines) in offsets.iter().zip(lines.chunks_mut(blocks)) {
+                    for (number, offset) in offsets.iter().enumerate() {
                         let row = &self.target_gradient[offset[TARGET]..][first_block * LANES..output_channels];
-                        for (line, channels) in lines.iter_mut().zip(row.chunks(LANES)) {
-                            V::read(channels).store(line);
+                        let (whole, rest) = row.as_chunks();
+                        for (block, line) in lines[number * blocks..][..blocks].iter_mut().enumerate() {
+                            match whole.get(block) {
+                                Some(channels) => V::load(channels).store(line),
+                                None => V::read(rest).store(line),
+                            }
                         }
+                        // The first tiles would wait for these.
+                        V::prefetch(self.source.as_ptr().wrapping_add(offset[SOURCE]));
+                        V::prefetch(self.source.as_ptr().wrapping_add(offset[SOURCE] + LANES));
                     }
                     let pass = GradientPass { gradient: self, offsets, packed: &packed, blocks };
                     for run in &region.runs {
@@ -115,16 +124,22 @@ impl GradientPass<'_> {
     ) -> usize {
         let first = self.gradient.source.as_ptr().wrapping_add(source);
         let inputs = std::array::from_fn(|input| first.wrapping_add(input));
+        let block_rows = self.gradient.layout.block_len() / LANES;
+        let sums = &mut sums[block * block_rows + filter..][..(BLOCKS - 1) * block_rows + ROWS];
         let mut tile = Tile::<V, ROWS, BLOCKS>::zeros();
+        tile.each(
+            #[inline(always)]
+            |row, tile_block, _| V::prefetch(sums.as_ptr().wrapping_add(tile_block * block_rows + row).cast()),
+        );
         assert!(block + BLOCKS <= self.blocks);
-        for (offset, vectors) in self.offsets.iter().zip(self.packed.chunks_exact(self.blocks * LANES)) {
+        let mut vectors = self.packed[..self.offsets.len() * self.blocks * LANES].as_ptr().wrapping_add(block * LANES);
+        for offset in self.offsets {
             // The rows are far apart, so the CPU cannot guess what the next tiles will read.
             V::prefetch(first.wrapping_add(offset[SOURCE] + 2 * LANES));
             // SAFETY: the inputs lie in the run, a stencil's runs lie in one event, and the blocks were checked above.
-            unsafe { tile.add(&inputs, offset[SOURCE], vectors.as_ptr().add(block * LANES), LANES) };
+            unsafe { tile.add(&inputs, offset[SOURCE], vectors, LANES) };
+            vectors = vectors.wrapping_add(self.blocks * LANES);
         }
-        let block_rows = self.gradient.layout.block_len() / LANES;
-        let sums = &mut sums[block * block_rows + filter..][..(BLOCKS - 1) * block_rows + ROWS];
         tile.each(
             #[inline(always)]
             |row, tile_block, sum| {

@@ -10,21 +10,41 @@
 //! | block | sixteen output channels, which fill one vector |
 //! | panel | up to four blocks, which are computed together |
 //! | row | one pixel of one event, with all its channels |
+//! | word | the place of one float, which in [bf16](crate::precision) holds two terms of a sum |
 //! | source, target | what a product reads and writes: the input and the output, or their gradients the other way round |
 
 mod direct;
 mod filters;
 mod gradient;
+mod interpolation;
 mod narrow;
 mod product;
 mod stencil;
+#[cfg(test)]
+mod tests;
 mod tile;
 mod transform;
 mod winograd;
 
 use filters::FilterLayout;
 
-use crate::{AlignedBuffer, InstructionSet, Update, vector::Vector};
+use crate::{AlignedBuffer, InstructionSet, MultiplyAdds, Precision, Precisions, Update, vector::Vector};
+
+/// A layer with fewer inputs or outputs stays in f32. It would gain no time, and it is mostly a network's first or last,
+/// whose values are worth keeping exact.
+const MIN_BF16_CHANNELS: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// It is always in f32.
+    Inference,
+    Training {
+        /// The usual number of events in a step. It only guides the choice of the algorithm.
+        batch: usize,
+        /// With bf16, each layer still uses f32 where that is faster, or where bf16 would be too coarse.
+        precisions: Precisions,
+    },
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ConvShape {
@@ -95,7 +115,7 @@ impl BiasAndRelu<'_> {
     /// The biases of the sixteen channels from `channel` on.
     #[inline(always)]
     fn bias<V: Vector>(&self, channel: usize) -> V {
-        V::read(self.bias.get(channel..).unwrap_or_default())
+        if self.bias.is_empty() { V::splat(0.0) } else { V::read(&self.bias[channel..]) }
     }
 }
 
@@ -105,6 +125,9 @@ trait ConvAlgorithm: Send + Sync {
     fn forward(&self, filters: &[f32], input: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]);
     fn input_gradient(&self, filters: &[f32], output_gradient: &[f32], input_gradient: &mut [f32]);
     fn learn(&self, input: &[f32], output_gradient: &[f32], update: Update);
+    /// The multiplications for one event, in the forward pass and equally in each of the two backward ones.
+    fn multiplications(&self) -> usize;
+    fn precisions(&self) -> Precisions;
 }
 
 pub struct Convolution {
@@ -113,9 +136,14 @@ pub struct Convolution {
 }
 
 impl Convolution {
-    /// `training_batch` is the number of events in a training step, or `None` for inference. It only guides the choice
-    /// of the algorithm.
-    pub fn new(isa: InstructionSet, mut shape: ConvShape, training_batch: Option<usize>) -> Self {
+    pub fn new(isa: InstructionSet, mut shape: ConvShape, purpose: Purpose) -> Self {
+        let (training_batch, precisions) = match purpose {
+            Purpose::Inference => (None, Precisions::F32),
+            Purpose::Training { batch, .. } if shape.inputs.min(shape.outputs) < MIN_BF16_CHANNELS => {
+                (Some(batch), Precisions::F32)
+            }
+            Purpose::Training { batch, precisions } => (Some(batch), precisions),
+        };
         if shape.is_pointwise() {
             // No pixel sees another, so each can be treated as an event of its own.
             shape.size = [1, 1];
@@ -123,10 +151,12 @@ impl Convolution {
         let algorithm: Box<dyn ConvAlgorithm> = if narrow::suits(&shape) {
             Box::new(narrow::Narrow::new(isa, shape))
         } else {
-            let direct = direct::Direct::new(isa, shape);
-            match winograd::Winograd::cheaper_than(direct.cost(), isa, shape, training_batch) {
-                Some(winograd) => Box::new(winograd),
-                None => Box::new(direct),
+            let direct = direct::Direct::new(isa, shape, precisions);
+            match winograd::cheapest_step(&shape, precisions, training_batch) {
+                Some((step, cost)) if cost < direct.cost() => {
+                    Box::new(winograd::Winograd::new(isa, shape, precisions, step))
+                }
+                _ => Box::new(direct),
             }
         };
         Self { shape, algorithm }
@@ -163,6 +193,21 @@ impl Convolution {
     pub fn learn(&self, input: &[f32], output_gradient: &[f32], update: Update) {
         self.check_lengths(input, output_gradient);
         self.algorithm.learn(input, output_gradient, update);
+    }
+
+    /// Those of [`Self::forward`], for an output of this many values.
+    pub fn forward_multiply_adds(&self, output_len: usize) -> MultiplyAdds {
+        self.multiply_adds(self.algorithm.precisions().forward, output_len)
+    }
+
+    /// Those of [`Self::input_gradient`], and equally of [`Self::learn`].
+    pub fn backward_multiply_adds(&self, output_len: usize) -> MultiplyAdds {
+        self.multiply_adds(self.algorithm.precisions().backward, output_len)
+    }
+
+    fn multiply_adds(&self, precision: Precision, output_len: usize) -> MultiplyAdds {
+        let events = output_len / (self.shape.pixels()[1] * self.shape.outputs);
+        MultiplyAdds::new(precision, events * self.algorithm.multiplications())
     }
 
     fn check_lengths(&self, input: &[f32], output: &[f32]) {

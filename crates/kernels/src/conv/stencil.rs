@@ -3,7 +3,7 @@
 //! Target pixels that see the same pattern form a region, and a region over all events is one matrix product. Taps on
 //! padding are in no pattern, so they cost nothing; on maps of 3 × 3 or less that is most of them.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, mem::MaybeUninit, ops::Range};
 
 /// Counts and offsets come in pairs `[source, target]`, with these indices.
 pub const SOURCE: usize = 0;
@@ -115,34 +115,35 @@ pub struct RowOffsets<'a> {
 }
 
 impl RowOffsets<'_> {
-    pub fn left(&self) -> usize {
-        self.left
-    }
-
-    /// Where the next row's source and target start. After the last row, it keeps returning that row.
+    /// Writes where the next rows' source and target start, for as many as fit and are left, and returns those.
     #[inline(always)]
-    pub fn next_row(&mut self) -> [usize; 2] {
-        let start =
-            |side: usize| (self.event * self.event_pixels[side] + self.pixels[self.pixel][side]) * self.channels[side];
-        let offsets = [start(SOURCE), start(TARGET)];
-        self.left = self.left.saturating_sub(1);
-        if self.left > 0 {
-            self.pixel += 1;
-            if self.pixel == self.pixels.len() {
-                self.event += 1;
-                self.pixel = 0;
+    pub fn fill<'a>(&mut self, room: &'a mut [MaybeUninit<[usize; 2]>]) -> &'a [[usize; 2]] {
+        let count = self.left.min(room.len());
+        self.left -= count;
+        let start = |event: usize, pixel: [usize; 2]| {
+            let side = |side: usize| (event * self.event_pixels[side] + pixel[side]) * self.channels[side];
+            [side(SOURCE), side(TARGET)]
+        };
+        if let [only] = *self.pixels {
+            let step = start(1, [0, 0]);
+            let mut next = start(self.event, only);
+            for offsets in &mut room[..count] {
+                offsets.write(next);
+                next = [next[SOURCE] + step[SOURCE], next[TARGET] + step[TARGET]];
+            }
+            self.event += count;
+        } else {
+            for offsets in &mut room[..count] {
+                offsets.write(start(self.event, self.pixels[self.pixel]));
+                self.pixel += 1;
+                if self.pixel == self.pixels.len() {
+                    self.event += 1;
+                    self.pixel = 0;
+                }
             }
         }
-        offsets
-    }
-
-    #[inline(always)]
-    pub fn take<const ROWS: usize>(&mut self) -> [[usize; 2]; ROWS] {
-        let mut offsets = [[0; 2]; ROWS];
-        for offset in &mut offsets {
-            *offset = self.next_row();
-        }
-        offsets
+        // SAFETY: either branch has written these.
+        unsafe { room[..count].assume_init_ref() }
     }
 }
 

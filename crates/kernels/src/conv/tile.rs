@@ -41,7 +41,7 @@ impl<V: Vector, const ROWS: usize, const BLOCKS: usize> Tile<V, ROWS, BLOCKS> {
             // SAFETY: the caller promises that this scalar is readable.
             let scalar = V::splat(unsafe { *row.add(offset) });
             for (sum, &vector) in sums.iter_mut().zip(&loaded) {
-                *sum = scalar.mul_add(vector, *sum);
+                *sum = sum.add_product(scalar, vector);
             }
         }
     }

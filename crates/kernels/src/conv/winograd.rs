@@ -1,36 +1,42 @@
 //! Winograd's convolution: m × m outputs of an r × r kernel from (m + r − 1)² products, not m²r².
 //!
 //! Y = Aᵀ[(G w Gᵀ) ⊙ (Bᵀ X B)]A, as in Lavin and Gray, "Fast algorithms for convolutional neural networks". The
-//! matrices come from interpolating polynomials. The backward passes are the same steps, transposed.
+//! matrices come from [`interpolation`](super::interpolation). The backward passes are the same steps, transposed.
 //!
 //! After upsampling by u, each of the u² phases of the output is a convolution of the small input with a smaller
 //! kernel. They share the input's transform.
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::{
     BiasAndRelu, ConvAlgorithm, ConvShape,
-    filters::{FilterLayout, FilterMixing},
+    filters::{FilterLayout, FilterMixing, Filters},
     gradient::FilterGradient,
+    interpolation::{MAX_POINTS, filter_matrix},
     product::StencilProduct,
     stencil::{Link, Stencil},
-    transform::{MAX_POINTS, Matrix, Transform},
+    transform::{SumOver, Transform},
 };
 use crate::{
-    AlignedBuffer, InstructionSet, Update,
+    AlignedBuffer, Arithmetic, InstructionSet, Precision, Precisions, Update,
     buffer::Scratch,
+    elementwise::MIN_CHUNK_LEN,
     reduction::{MAX_PARTS, part_range, sum_of_parts},
     vector::LANES,
 };
 
-/// Where the polynomials are evaluated. The last point of each scheme is infinity.
-const INTERPOLATION_POINTS: [f64; MAX_POINTS - 1] = [0.0, 1.0, -1.0, 0.5, -2.0, 2.0, -0.5];
+/// With more points the forward pass stays in f32, since in bf16 its outputs would be off by over 2%. The backward passes
+/// bear the 5% of the largest tiles, which is far below the scatter of gradients between batches.
+const MAX_BF16_FORWARD_POINTS: usize = 6;
 
 /// How many floats of filters stay in a core's cache beside the tiles.
 const CACHE_FLOATS: usize = 1 << 18;
 
 pub struct Winograd {
     isa: InstructionSet,
+    precisions: Precisions,
     layout: FilterLayout,
     input: Transform,
     output: Transform,
@@ -57,89 +63,59 @@ fn tiles(shape: &ConvShape, step: usize) -> [usize; 2] {
 }
 
 /// The vector multiplications per event. The transforms and their memory traffic are counted as more multiplications.
-fn cost(shape: &ConvShape, step: usize, training_batch: Option<usize>) -> usize {
+fn cost(shape: &ConvShape, step: usize, precisions: Precisions, training_batch: Option<usize>) -> usize {
     let points = step + coarse_kernel(shape).side - 1;
     let phases = shape.upsample.pow(2);
     let tiles = tiles(shape, step).iter().product::<usize>();
     let blocks = shape.outputs.div_ceil(LANES) * phases;
     let products = points.pow(2) * shape.inputs * blocks;
-    let transforms = points.pow(2) * (2 * points + 8) * (shape.inputs.div_ceil(LANES) + blocks);
-    tiles * (products + transforms)
+    let mean_products = bearable(precisions, points).mean_cost(products);
+    let transforms = points.pow(2) * (points + 8) * (shape.inputs.div_ceil(LANES) + blocks);
+    tiles * (mean_products + transforms)
         + training_batch.map_or(0, |training_batch| products * 6 * shape.taps() / training_batch.max(1))
 }
 
-/// `[point, power]`: each point raised to the powers below `count`. At infinity, only the highest power remains.
-fn vandermonde(points: usize, count: usize) -> Vec<Vec<f64>> {
-    let finite = INTERPOLATION_POINTS[..points - 1]
-        .iter()
-        .map(|point| (0..count).map(|power| point.powi(power as i32)).collect());
-    finite.chain([(0..count).map(|power| f64::from(power + 1 == count)).collect()]).collect()
+/// The outputs along a tile's side that cost least, and that [`cost`]. It is `None` for a shape that has no scheme.
+pub fn cheapest_step(
+    shape: &ConvShape,
+    precisions: Precisions,
+    training_batch: Option<usize>,
+) -> Option<(usize, usize)> {
+    let is_square = shape.kernel[0] == shape.kernel[1] && shape.padding[0] == shape.padding[1];
+    let side = coarse_kernel(shape).side;
+    if !is_square || shape.stride > 1 || ![3, 5].contains(&side) {
+        return None;
+    }
+    let steps = (2..=MAX_POINTS + 1 - side).map(|step| (step, cost(shape, step, precisions, training_batch)));
+    steps.min_by_key(|&(_, cost)| cost)
 }
 
-/// Bᵀ: the coefficients of the polynomial that is 1 at each point and 0 at the others.
-fn lagrange_coefficients(points: usize) -> Vec<Vec<f64>> {
-    let polynomial = |own: usize| {
-        let mut coefficients = vec![0.0; points];
-        coefficients[0] = 1.0;
-        for (_, root) in INTERPOLATION_POINTS[..points - 1].iter().enumerate().filter(|&(other, _)| other != own) {
-            let scale = if own + 1 < points { INTERPOLATION_POINTS[own] - root } else { 1.0 };
-            let shifted = |power: usize| power.checked_sub(1).map_or(0.0, |lower| coefficients[lower]);
-            coefficients = (0..points).map(|power| (shifted(power) - root * coefficients[power]) / scale).collect();
-        }
-        coefficients
-    };
-    (0..points).map(polynomial).collect()
-}
-
-fn padded_matrix(rows: &[Vec<f64>]) -> Matrix {
-    std::array::from_fn(|i| std::array::from_fn(|j| rows.get(i).and_then(|row| row.get(j)).map_or(0.0, |&x| x as f32)))
+/// The precisions, as far as tiles of so many points bear them.
+fn bearable(precisions: Precisions, points: usize) -> Precisions {
+    if points <= MAX_BF16_FORWARD_POINTS { precisions } else { Precisions { forward: Precision::F32, ..precisions } }
 }
 
 impl Winograd {
-    /// The scheme with the cheapest tile size, if there is one whose [`cost`] is below `limit`.
-    pub fn cheaper_than(
-        limit: usize,
-        isa: InstructionSet,
-        shape: ConvShape,
-        training_batch: Option<usize>,
-    ) -> Option<Self> {
-        let is_square = shape.kernel[0] == shape.kernel[1] && shape.padding[0] == shape.padding[1];
-        let side = coarse_kernel(&shape).side;
-        if !is_square || shape.stride > 1 || side < 2 {
-            return None;
-        }
-        let step =
-            (3..=(MAX_POINTS + 1).saturating_sub(side)).min_by_key(|&step| cost(&shape, step, training_batch))?;
-        (cost(&shape, step, training_batch) < limit).then(|| Self::new(isa, shape, step))
-    }
-
-    fn new(isa: InstructionSet, shape: ConvShape, step: usize) -> Self {
+    /// Each tile gives `step × step` outputs. The coarse kernel's side must be 3 or 5.
+    pub fn new(isa: InstructionSet, shape: ConvShape, precisions: Precisions, step: usize) -> Self {
         let CoarseKernel { side, padding } = coarse_kernel(&shape);
         let phases = shape.upsample;
         let points = step + side - 1;
         let tiles = tiles(&shape, step);
         let input = Transform {
-            matrix: padded_matrix(&lagrange_coefficients(points)),
             points,
             patch: points,
             step,
             tiles,
-            padding: [padding; 2],
+            padding,
             size: shape.size,
             phases: 1,
             channels: shape.inputs,
         };
-        let output = Transform {
-            matrix: padded_matrix(&vandermonde(points, step)),
-            patch: step,
-            padding: [0; 2],
-            size: shape.output_size(),
-            phases,
-            channels: shape.outputs,
-            ..input
-        };
+        let output =
+            Transform { patch: step, padding: 0, size: shape.output_size(), phases, channels: shape.outputs, ..input };
         // G, with each tap of the fine kernel in the place of the coarse tap that it reads through.
-        let filter_transform = vandermonde(points, side);
+        let filter_transform = filter_matrix(points, side);
         let weight = |phase: usize, point: usize, tap: usize| {
             filter_transform[point][(phase + tap + padding * phases - shape.padding[0]) / phases]
         };
@@ -162,6 +138,7 @@ impl Winograd {
         let pixels = [input.positions(), output.positions()];
         Self {
             isa,
+            precisions: bearable(precisions, points),
             layout: shape.layout(filters),
             input,
             output,
@@ -172,39 +149,75 @@ impl Winograd {
         }
     }
 
-    /// How many events are transformed together. They are few, to stay in cache, unless the filters overflow it anyway.
-    fn events_per_group(&self) -> usize {
-        let rows: usize = if self.layout.len() > CACHE_FLOATS { 96 } else { 24 };
-        rows.div_ceil(self.input.tiles[0] * self.input.tiles[1])
+    fn filters<'a>(&'a self, values: &'a [f32]) -> Filters<'a> {
+        Filters { layout: self.layout, values, used: self.forward.used_filters() }
     }
 
-    fn to_tiles(&self, transform: &Transform, maps: &[f32]) -> Scratch {
-        let mut tiles = Scratch::new(maps.len() / transform.map_len() * transform.tiles_len());
-        let events = tiles.par_chunks_mut(transform.tiles_len()).zip(maps.par_chunks(transform.map_len()));
-        events.for_each(|(tiles, map)| transform.to_tiles(self.isa, map, tiles));
-        tiles
+    /// How many tiles are transformed together. They are few, to stay in cache, unless the filters overflow it anyway.
+    fn tiles_at_once(&self) -> usize {
+        if self.layout.len() > CACHE_FLOATS { 96 } else { 48 }
     }
 
     fn convolve(&self, pass: WinogradPass, source: &[f32], target: &mut [f32]) {
-        let WinogradPass { from, stencil, layout, filters, to, bias_and_relu } = pass;
-        let isa = self.isa;
-        let groups = target
-            .par_chunks_mut(self.events_per_group() * to.map_len())
-            .zip(source.par_chunks(self.events_per_group() * from.map_len()));
+        let WinogradPass { arithmetic, from, stencil, layout, filters, to, bias_and_relu } = pass;
+        let per_event = to.tiles_per_event();
+        let tile_len = to.positions() * to.channels;
+        let events = self.tiles_at_once().div_ceil(per_event);
+        let groups = target.par_chunks_mut(events * to.map_len()).zip(source.par_chunks(events * from.map_len()));
         groups.for_each(|(target, source)| {
-            let mut products = Scratch::new(target.len() / to.map_len() * to.tiles_len());
-            let source = &self.to_tiles(from, source);
-            StencilProduct { isa, stencil, layout, source, bias_and_relu: BiasAndRelu::default() }
-                .run(filters, &mut products);
-            let events = target.par_chunks_mut(to.map_len()).zip(products.par_chunks(to.tiles_len()));
-            events.for_each(|(map, tiles)| to.to_map(isa, tiles, bias_and_relu, map));
+            for tiles in stretches(0..target.len() / to.map_len() * per_event, self.tiles_at_once()) {
+                let source = &to_tiles(from, arithmetic, SumOver::Channels, source, tiles.clone());
+                let mut products = Scratch::new(tiles.len() * tile_len);
+                StencilProduct { arithmetic, stencil, layout, source, bias_and_relu: BiasAndRelu::default() }
+                    .run(filters, &mut products);
+                let maps = target.par_chunks_mut(to.map_len()).enumerate();
+                maps.with_min_len(MIN_CHUNK_LEN / to.map_len()).for_each(|(event, map)| {
+                    let first = event * per_event;
+                    let own = tiles.start.max(first)..tiles.end.min(first + per_event);
+                    if own.is_empty() {
+                        return;
+                    }
+                    if own.start == first && to.patch > to.step {
+                        map.fill(0.0);
+                    }
+                    let products = &products[(own.start - tiles.start) * tile_len..][..own.len() * tile_len];
+                    to.to_maps(arithmetic.isa, products, own.start - first..own.end - first, bias_and_relu, map);
+                });
+            }
         });
     }
+}
+
+/// Cuts tiles into stretches of `len`. The last one takes up a small remainder.
+fn stretches(tiles: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
+    let count = ((tiles.len() + len / 2) / len).max(1);
+    let start = move |stretch: usize| if stretch == count { tiles.end } else { tiles.start + stretch * len };
+    (0..count).map(move |stretch| start(stretch)..start(stretch + 1))
+}
+
+fn to_tiles(transform: &Transform, arithmetic: Arithmetic, sum: SumOver, maps: &[f32], tiles: Range<usize>) -> Scratch {
+    let len = |count| transform.tiles_len(count, arithmetic.precision, sum);
+    let mut words = Scratch::new(len(tiles.len()));
+    // A thread's share is even, so that it splits no pair.
+    let share = 2 * (2 * MIN_CHUNK_LEN).div_ceil(len(2));
+    words.par_chunks_mut(len(share)).enumerate().for_each(|(part, words)| {
+        let first = tiles.start + part * share;
+        transform.to_tiles(arithmetic, sum, maps, first..tiles.end.min(first + share), words);
+    });
+    words
+}
+
+/// Filters in this layout, each block of which is filled by `make_block`.
+fn make_blocks(layout: FilterLayout, make_block: impl Fn(usize, &mut [f32]) + Sync) -> Scratch {
+    let mut filters = Scratch::new(layout.len());
+    filters.par_chunks_mut(layout.block_len()).enumerate().for_each(|(block, words)| make_block(block, words));
+    filters
 }
 
 /// What differs between the forward pass and the input's gradient.
 #[derive(Clone, Copy)]
 struct WinogradPass<'a> {
+    arithmetic: Arithmetic,
     from: &'a Transform,
     stencil: &'a Stencil,
     layout: FilterLayout,
@@ -221,44 +234,52 @@ impl ConvAlgorithm for Winograd {
     }
 
     fn forward(&self, filters: &[f32], input: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]) {
+        let arithmetic = Arithmetic { isa: self.isa, precision: self.precisions.forward };
+        let layout = self.layout.in_words(arithmetic.precision);
+        let rounded = (arithmetic.precision == Precision::Bf16)
+            .then(|| make_blocks(layout, |block, words| self.filters(filters).round(arithmetic.isa, block, words)));
+        let filters = rounded.as_deref().unwrap_or(filters);
         let from = &self.input;
         let to = &self.output;
-        self.convolve(
-            WinogradPass { from, stencil: &self.forward, layout: self.layout, filters, to, bias_and_relu },
-            input,
-            output,
-        );
+        let pass = WinogradPass { arithmetic, from, stencil: &self.forward, layout, filters, to, bias_and_relu };
+        self.convolve(pass, input, output);
     }
 
     fn input_gradient(&self, filters: &[f32], output_gradient: &[f32], input_gradient: &mut [f32]) {
-        let layout = self.layout.transposed();
-        let mut transposed = Scratch::new(layout.len());
-        transposed.par_chunks_mut(layout.block_len()).enumerate().for_each(|(block, transposed)| {
-            self.layout.transpose(self.isa, self.forward.used_filters(), filters, block, transposed);
-        });
+        let arithmetic = Arithmetic { isa: self.isa, precision: self.precisions.backward };
+        let layout = self.layout.transposed().in_words(arithmetic.precision);
+        let filters = &make_blocks(layout, |block, words| self.filters(filters).transpose(arithmetic, block, words));
         let from = &self.output;
         let to = &self.input;
         let bias_and_relu = BiasAndRelu::default();
-        let pass = WinogradPass { from, stencil: &self.backward, layout, filters: &transposed, to, bias_and_relu };
+        let pass = WinogradPass { arithmetic, from, stencil: &self.backward, layout, filters, to, bias_and_relu };
         self.convolve(pass, output_gradient, input_gradient);
     }
 
     fn learn(&self, input: &[f32], output_gradient: &[f32], mut update: Update) {
-        let Self { isa, layout, .. } = *self;
-        let inputs: Vec<_> = input.chunks(self.events_per_group() * self.input.map_len()).collect();
-        let gradients: Vec<_> = output_gradient.chunks(self.events_per_group() * self.output.map_len()).collect();
+        let arithmetic = Arithmetic { isa: self.isa, precision: self.precisions.backward };
+        let layout = self.layout;
+        let tiles = input.len() / self.input.map_len() * self.input.tiles_per_event();
+        let at_once = self.tiles_at_once();
         let max_parts = if layout.len() > CACHE_FLOATS { 2 } else { MAX_PARTS };
-        let parts = 1 << (inputs.len() / 4).clamp(2, max_parts).ilog2();
-        let sums = sum_of_parts(isa, parts, layout.len(), |part, sums| {
-            for group in part_range(inputs.len(), part, parts) {
-                let source = self.to_tiles(&self.input, inputs[group]);
-                let target = self.to_tiles(&self.output, gradients[group]);
-                FilterGradient { isa, stencil: &self.forward, layout, source: &source, target_gradient: &target }
-                    .add_all(sums);
+        let parts = 1 << (tiles / at_once / 4).clamp(2, max_parts).ilog2();
+        let sums = sum_of_parts(arithmetic.isa, parts, layout.len(), |part, sums| {
+            for tiles in stretches(part_range(tiles, part, parts), at_once) {
+                let source = &to_tiles(&self.input, arithmetic, SumOver::Tiles, input, tiles.clone());
+                let target_gradient = &to_tiles(&self.output, arithmetic, SumOver::Tiles, output_gradient, tiles);
+                FilterGradient { arithmetic, stencil: &self.forward, layout, source, target_gradient }.add_all(sums);
             }
         });
         let mut gradient = Scratch::new(update.weights.len());
-        self.unmixing.apply(isa, layout.input_channels, &sums, &mut gradient);
-        update.apply(isa, &gradient);
+        self.unmixing.apply(arithmetic.isa, layout.input_channels, &sums, &mut gradient);
+        update.apply(arithmetic.isa, &gradient);
+    }
+
+    fn multiplications(&self) -> usize {
+        self.input.tiles_per_event() * self.layout.filters * self.layout.input_channels * self.layout.output_channels
+    }
+
+    fn precisions(&self) -> Precisions {
+        self.precisions
     }
 }

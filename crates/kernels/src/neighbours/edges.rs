@@ -76,6 +76,7 @@ impl Edges<'_> {
         let lists = self.neighbours.indices();
         let per_point = self.neighbours.per_point();
         vectorised!(self.isa, V => {
+            V::prefetch_all(self.products);
             for (point, list) in lists.chunks(per_point.max(1)).enumerate() {
                 for range in ChannelRange::all(self.channels) {
                     let centre = self.centre(range, point);
@@ -98,6 +99,7 @@ impl Edges<'_> {
         let lists = self.neighbours.indices();
         let per_point = self.neighbours.per_point();
         vectorised!(self.isa, V => {
+            V::prefetch_all(self.products);
             for (point, list) in lists.chunks(per_point.max(1)).enumerate() {
                 for range in ChannelRange::all(self.channels) {
                     let [z, _] = self.largest::<V>(norm, range, point, list);
@@ -113,6 +115,7 @@ impl Edges<'_> {
         let lists = self.neighbours.indices();
         let per_point = self.neighbours.per_point();
         vectorised!(self.isa, V => {
+            V::prefetch_all(self.products);
             for (point, list) in lists.chunks(per_point.max(1)).enumerate() {
                 for range in ChannelRange::all(self.channels) {
                     let [z, edge] = self.largest::<V>(norm, range, point, list);
@@ -133,6 +136,7 @@ impl Edges<'_> {
         let lists = self.neighbours.indices();
         let per_point = self.neighbours.per_point();
         vectorised!(self.isa, V => {
+            V::prefetch_all(self.products);
             for (point, list) in lists.chunks(per_point.max(1)).enumerate() {
                 for range in ChannelRange::all(self.channels) {
                     let scale = range.read(norm.scale, 0);

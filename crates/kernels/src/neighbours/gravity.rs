@@ -4,7 +4,7 @@
 use std::f32::consts::{LN_2, LOG2_E};
 
 use super::{ChannelRange, MaxGradient, Neighbours, Vectors};
-use crate::{InstructionSet, isa::vectorised};
+use crate::{InstructionSet, isa::vectorised, vector::Vector};
 
 #[derive(Clone, Copy)]
 pub struct Gravity<'a> {
@@ -47,6 +47,7 @@ impl Gravity<'_> {
     pub fn forward(&self, output: &mut [f32]) {
         let per_point = self.neighbours.per_point().max(1);
         vectorised!(self.isa, V => {
+            V::prefetch_all(self.features);
             let (lists, weights) = self.lists_and_weights();
             for (point, (list, weights)) in lists.chunks(per_point).zip(weights.chunks(per_point)).enumerate() {
                 for range in ChannelRange::all(self.channels) {
@@ -75,6 +76,7 @@ impl Gravity<'_> {
         let per_point = self.neighbours.per_point().max(1);
         let mut weight_gradients = vec![0.0; per_point];
         vectorised!(self.isa, V => {
+            V::prefetch_all(self.features);
             let (lists, weights) = self.lists_and_weights();
             for (point, (list, weights)) in lists.chunks(per_point).zip(weights.chunks(per_point)).enumerate() {
                 for range in ChannelRange::all(self.channels) {

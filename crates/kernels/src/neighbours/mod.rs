@@ -74,7 +74,7 @@ impl ChannelRange {
         for (i, vector) in vectors.0.iter_mut().enumerate() {
             *vector = match values.first_chunk::<{ VECTORS_AT_ONCE * LANES }>() {
                 Some(whole) => V::load(&whole.as_chunks().0[i]),
-                None => V::read(values.get(i * LANES..).unwrap_or_default()),
+                None => V::read(&values[self.len.min(i * LANES)..]),
             };
         }
         vectors
@@ -86,7 +86,7 @@ impl ChannelRange {
         for (i, vector) in vectors.0.into_iter().enumerate() {
             match values.first_chunk_mut::<{ VECTORS_AT_ONCE * LANES }>() {
                 Some(whole) => vector.store(&mut whole.as_chunks_mut().0[i]),
-                None => vector.write(values.get_mut(i * LANES..).unwrap_or_default()),
+                None => vector.write(&mut values[self.len.min(i * LANES)..]),
             }
         }
     }
@@ -122,13 +122,7 @@ impl<V: Vector> Vectors<V> {
     /// The sum of all lanes.
     #[inline(always)]
     fn total(self) -> f32 {
-        let mut lanes = self.0[0].add(self.0[1]).add(self.0[2].add(self.0[3])).lanes();
-        for half in [8, 4, 2, 1] {
-            for i in 0..half {
-                lanes[i] += lanes[i + half];
-            }
-        }
-        lanes[0]
+        self.0[0].add(self.0[1]).add(self.0[2].add(self.0[3])).total()
     }
 }
 

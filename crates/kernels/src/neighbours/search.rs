@@ -24,6 +24,7 @@ pub fn find_nearest(isa: InstructionSet, points: &[f32], channels: usize, lists:
     let best = best.as_chunks_mut::<2>().0;
     let squares = squares.as_chunks_mut::<LANES>().0;
     vectorised!(isa, V => {
+        V::prefetch_all(points);
         for (block, columns) in points.chunks(LANES * channels).zip(columns.chunks_mut(channels)) {
             to_columns::<V>(block, columns);
         }
@@ -31,7 +32,12 @@ pub fn find_nearest(isa: InstructionSet, points: &[f32], channels: usize, lists:
             // Distances are symmetric, so those to earlier blocks are already known.
             for theirs in ours..blocks {
                 let our_columns = &columns[ours * channels..][..channels];
-                let square = squared_distances::<V>(our_columns, &columns[theirs * channels..]);
+                let their_columns = &columns[theirs * channels..];
+                let square = if V::HAS_MANY_REGISTERS {
+                    squared_distances::<V, 16>(our_columns, their_columns)
+                } else {
+                    squared_distances::<V, 4>(our_columns, their_columns)
+                };
                 V::transpose(&square, &mut squares[theirs * blocks + ours]);
                 squares[ours * blocks + theirs] = square;
             }
@@ -62,9 +68,12 @@ fn to_columns<V: Vector>(points: &[f32], columns: &mut [[f32; LANES]]) {
 }
 
 /// Sums squared differences. The faster |a|² − 2a·b + |b|² would let rounding choose between near neighbours.
+/// The sums for `AT_ONCE` of their points stay in registers.
 #[inline(always)]
-fn squared_distances<V: Vector>(ours: &[[f32; LANES]], theirs: &[[f32; LANES]]) -> DistanceSquare {
-    const AT_ONCE: usize = 4;
+fn squared_distances<V: Vector, const AT_ONCE: usize>(
+    ours: &[[f32; LANES]],
+    theirs: &[[f32; LANES]],
+) -> DistanceSquare {
     let mut square = DistanceSquare::default();
     for (part, rows) in square.chunks_mut(AT_ONCE).enumerate() {
         let mut sums = [V::splat(0.0); AT_ONCE];

@@ -1,22 +1,66 @@
-//! AVX-512 and AVX2. Only `vectorised!` names these types, and only on a CPU that has their instructions.
+//! AVX-512 and AVX2. Only the macros of `isa` name these types, and only on a CPU that has their instructions.
 
-use std::arch::x86_64::*;
+use std::{arch::x86_64::*, mem::transmute};
 
 use super::{LANES, Vector};
+use crate::Precision;
 
 /// Wraps intrinsics whose one requirement is the instruction set.
 macro_rules! intrinsics {
     ($intrinsics:expr) => {
-        // SAFETY: only `vectorised!` names these types, and only on a CPU that has their instructions.
+        // SAFETY: only the macros of `isa` name these types, and only on a CPU that has their instructions.
         unsafe { $intrinsics }
     };
 }
 
 #[derive(Clone, Copy)]
-pub struct Avx512(__m512);
+pub struct Avx512<const BF16: bool = false>(__m512);
 
-impl Vector for Avx512 {
+impl<const BF16: bool> Vector for Avx512<BF16> {
     const HAS_MANY_REGISTERS: bool = true;
+    const PRECISION: Precision = if BF16 { Precision::Bf16 } else { Precision::F32 };
+
+    #[inline(always)]
+    fn add_product(self, left: Self, right: Self) -> Self {
+        if !BF16 {
+            return left.mul_add(right, self);
+        }
+        // SAFETY: with `BF16` the CPU has the instruction, and any bits are valid in either type of register.
+        Self(unsafe {
+            _mm512_dpbf16_ps(self.0, transmute::<__m512, __m512bh>(left.0), transmute::<__m512, __m512bh>(right.0))
+        })
+    }
+
+    #[inline(always)]
+    fn paired_with(self, second: Self) -> Self {
+        const ORDER: [u16; 2 * LANES] = [
+            0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14,
+            30, 15, 31,
+        ];
+        let halves = self.rounded(second).0;
+        // SAFETY: `rounded` has checked for `BF16`, whose CPU has the instruction. The array fills a register.
+        Self(unsafe {
+            let order = transmute::<[u16; 2 * LANES], __m512i>(ORDER);
+            _mm512_castsi512_ps(_mm512_permutexvar_epi16(order, _mm512_castps_si512(halves)))
+        })
+    }
+
+    #[inline(always)]
+    fn rounded(self, next: Self) -> Self {
+        assert!(BF16);
+        // SAFETY: with `BF16` the CPU has the instruction, and any bits are valid in either type of register.
+        Self(unsafe { transmute::<__m512bh, __m512>(_mm512_cvtne2ps_pbh(next.0, self.0)) })
+    }
+
+    #[inline(always)]
+    fn write_rounded(self, words: &mut [f32]) {
+        assert!(BF16);
+        // SAFETY: as in `rounded`, and the mask covers no more lanes than the slice has.
+        unsafe {
+            let rounded = transmute::<__m256bh, __m256>(_mm512_cvtneps_pbh(self.0));
+            _mm256_mask_storeu_ps(words.as_mut_ptr(), first_lanes(words.len()) as __mmask8, rounded);
+        }
+    }
 
     #[inline(always)]
     fn splat(value: f32) -> Self {

@@ -1,12 +1,12 @@
 //! Training. The backward pass moves each layer's weights as soon as it has their gradient.
 
-use caloscope_kernels::{AlignedBuffer, elementwise};
+use caloscope_kernels::{AlignedBuffer, Purpose, elementwise};
 
 use super::{
     layers::{BackwardPass, LayerSetup, StatePart},
     plan::{Step, plan_steps},
 };
-use crate::{Batch, Graph, InstructionSet, Learner, LearnerState, UpdateRule, Weights};
+use crate::{Batch, Graph, InstructionSet, Learner, LearnerState, MultiplyAdds, UpdateRule, Weights};
 
 pub struct CpuLearner {
     isa: InstructionSet,
@@ -24,9 +24,9 @@ impl CpuLearner {
         isa: InstructionSet,
         graph: &Graph,
         LearnerState { weights, moments }: &LearnerState,
-        batch: usize,
+        purpose: Purpose,
     ) -> Self {
-        let steps = plan_steps(&LayerSetup { isa, graph, weights, moments, training_batch: Some(batch) });
+        let steps = plan_steps(&LayerSetup { isa, graph, weights, moments, purpose });
         let results = vec![AlignedBuffer::default(); steps.len()];
         Self { isa, graph: graph.clone(), moment_count: moments.len(), steps, results, spare: Vec::new() }
     }
@@ -112,5 +112,18 @@ impl Learner for CpuLearner {
 
     fn moments(&self) -> Vec<Weights> {
         (0..self.moment_count).map(|moment| self.gather(StatePart::Moment(moment))).collect()
+    }
+
+    fn multiply_adds(&self, batch: &Batch) -> Option<MultiplyAdds> {
+        let batch = &*self.graph.thin(batch, None);
+        let of_step = |step: &Step| {
+            let values = step.shape.values(batch);
+            let gradient = step.layer.gradient_multiply_adds(values);
+            let passes_gradient = step.inputs.iter().any(|&input| self.steps[input].needs_gradient);
+            step.layer.multiply_adds(batch, values)
+                + gradient
+                + if passes_gradient { gradient } else { MultiplyAdds::default() }
+        };
+        Some(self.steps.iter().map(of_step).sum())
     }
 }

@@ -5,7 +5,9 @@ mod learner;
 mod plan;
 mod predictor;
 
-use crate::{Device, Graph, InstructionSet, Learner, LearnerState, Predictor, Weights};
+use caloscope_kernels::{Arithmetic, Precisions, Purpose, multiply_add_loop};
+
+use crate::{Device, Graph, InstructionSet, Learner, LearnerState, Precision, Predictor, Weights};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu(pub InstructionSet);
@@ -21,7 +23,16 @@ impl Device for Cpu {
         Box::new(predictor::CpuPredictor::new(self.0, graph, weights))
     }
 
-    fn learner(&self, graph: &Graph, state: LearnerState, batch: usize) -> Box<dyn Learner> {
-        Box::new(learner::CpuLearner::new(self.0, graph, &state, batch))
+    fn learner(&self, graph: &Graph, state: LearnerState, batch: usize, precision: Precision) -> Box<dyn Learner> {
+        let precisions = Precisions { forward: precision, backward: precision };
+        Box::new(learner::CpuLearner::new(self.0, graph, &state, Purpose::Training { batch, precisions }))
+    }
+
+    fn fastest_precision(&self) -> Precision {
+        if self.0.has_bf16() { Precision::Bf16 } else { Precision::F32 }
+    }
+
+    fn multiply_add_loop(&self, precision: Precision) -> Option<u64> {
+        Some(multiply_add_loop(Arithmetic { isa: self.0, precision }, 200_000))
     }
 }

@@ -15,7 +15,7 @@ pub struct Step {
 
 pub fn plan_steps(setup: &LayerSetup) -> Vec<Step> {
     let nodes = setup.graph.nodes();
-    let flow = DataFlow::new(nodes, setup.training_batch.is_some());
+    let flow = DataFlow::new(nodes, setup.is_training());
     let mut steps: Vec<Step> = Vec::new();
     // The step that computes each node. Nodes that are fused share one.
     let mut step_of: Vec<Option<usize>> = vec![None; nodes.len()];
@@ -58,8 +58,7 @@ pub fn plan_steps(setup: &LayerSetup) -> Vec<Step> {
 fn fused_slope(op: Op, next: Op) -> Option<f32> {
     match (op, next) {
         (Op::Conv { .. } | Op::BatchNorm, Op::Apply(Function::Relu)) => Some(0.0),
-        // The backward pass reads the input's sign from the output, so the slope must be positive.
-        (Op::BatchNorm, Op::Apply(Function::LeakyRelu(slope))) if slope > 0.0 && slope != 1.0 => Some(slope),
+        (Op::BatchNorm, Op::Apply(Function::LeakyRelu(slope))) => Some(slope),
         _ => None,
     }
 }

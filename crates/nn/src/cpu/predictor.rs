@@ -5,14 +5,14 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use caloscope_kernels::AlignedBuffer;
+use caloscope_kernels::{AlignedBuffer, Purpose};
 use rayon::prelude::*;
 
 use super::{
     layers::LayerSetup,
     plan::{Step, plan_steps},
 };
-use crate::{Batch, Graph, InstructionSet, Predictor, Weights};
+use crate::{Batch, Graph, InstructionSet, MultiplyAdds, Predictor, Weights};
 
 /// A step's result of this many floats still leaves room in a core's cache.
 const CACHE_FLOATS: usize = 1 << 16;
@@ -55,7 +55,7 @@ fn split_into_stages(steps: &[Step]) -> Vec<Range<usize>> {
 
 impl CpuPredictor {
     pub fn new(isa: InstructionSet, graph: &Graph, weights: &Weights) -> Self {
-        let steps = plan_steps(&LayerSetup { isa, graph, weights, moments: &[], training_batch: None });
+        let steps = plan_steps(&LayerSetup { isa, graph, weights, moments: &[], purpose: Purpose::Inference });
         let stages = split_into_stages(&steps);
         let buffer_of_step = assign_buffers(&steps);
         Self { graph: graph.clone(), steps, stages, buffer_of_step, workspaces: Mutex::default() }
@@ -114,5 +114,10 @@ impl Predictor for CpuPredictor {
             self.run_in_parts(last, batch, batch.events().div_ceil(parts), &mut outputs);
         }
         outputs
+    }
+
+    fn multiply_adds(&self, batch: &Batch) -> Option<MultiplyAdds> {
+        let batch = &*self.graph.thin(batch, None);
+        Some(self.steps.iter().map(|step| step.layer.multiply_adds(batch, step.shape.values(batch))).sum())
     }
 }

@@ -5,7 +5,7 @@ use std::{io::ErrorKind, path::Path};
 use serde::{Deserialize, Serialize};
 
 use super::{Epoch, Loss};
-use crate::{Error, Graph, LearnerState, Result, TensorFile, TensorWriter, Weights};
+use crate::{Error, Graph, LearnerState, Precision, Result, TensorFile, TensorWriter, Weights};
 
 /// How far a training has come. It is the checkpoint's header.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -15,6 +15,9 @@ pub struct TrainingPosition {
     pub training_id: u64,
     /// The planned number of epochs. It is not in the hash, since a resumed training may change it.
     pub epochs: usize,
+    /// The one that the training began in.
+    #[serde(default)]
+    pub precision: Precision,
     pub step: u64,
     /// The training loss of the current epoch so far.
     pub loss: Loss,

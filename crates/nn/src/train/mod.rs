@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use settings::{Optimiser, Schedule, Training};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::{Device, Error, Graph, Init, Learner, LearnerState, Result, Weights};
+use crate::{Device, Error, Graph, Init, Learner, LearnerState, Precision, Result, Weights};
 
 /// Checkpoints are this many times further apart than it takes to write one, so they cost 2% of the time.
 const CHECKPOINT_SPACING: u32 = 50;
@@ -47,6 +47,8 @@ impl Epoch {
 pub enum TrainingProgress<'a> {
     /// A checkpoint was found, and the training resumes in this epoch, counted from 1.
     Resumed(usize),
+    /// The training began in bf16, and goes on in f32, since this device has nothing else.
+    ResumedWithoutBf16,
     /// The number of training events that are done, over all epochs.
     Events(u64),
     /// An epoch has ended. It is the last of these.
@@ -57,6 +59,8 @@ pub struct TrainedWeights {
     /// The weights after the epoch with the lowest validation loss.
     pub weights: Weights,
     pub history: Vec<Epoch>,
+    /// It is bf16 if any step was.
+    pub precision: Precision,
 }
 
 pub struct Trainer<'a> {
@@ -118,7 +122,7 @@ impl Trainer<'_> {
             // A request to stop can be ignored here, since `watch` is asked again before the next step.
             let _ = watch(TrainingProgress::Epochs(&run.position.history));
         }
-        Ok(TrainedWeights { weights: run.best, history: run.position.history })
+        Ok(TrainedWeights { weights: run.best, history: run.position.history, precision: run.position.precision })
     }
 
     fn start_or_resume(&self, watch: ProgressCallback) -> Result<ActiveTraining> {
@@ -139,14 +143,28 @@ impl Trainer<'_> {
             Some(_) => return Err(Error::OtherTraining),
             None => {
                 let weights = self.start.cloned().unwrap_or_else(|| Weights::random(graph, init, settings.seed));
+                let precision = settings.precision.unwrap_or(self.device.fastest_precision());
                 StartingPoint {
-                    position: TrainingPosition { training_id, epochs: settings.epochs, ..TrainingPosition::default() },
+                    position: TrainingPosition {
+                        training_id,
+                        epochs: settings.epochs,
+                        precision,
+                        ..TrainingPosition::default()
+                    },
                     state: LearnerState { weights, moments: vec![Weights::zeros(graph); moments] },
                     best: Weights::default(),
                 }
             }
         };
-        Ok(ActiveTraining { position, learner: self.device.learner(graph, state, settings.batch), best })
+        // A training keeps its precision on another machine. But a farm may move it to one without bf16, and its state is
+        // all f32, so it goes on there rather than fail.
+        let lacks_bf16 = self.device.fastest_precision() == Precision::F32;
+        let falls_back = settings.precision.is_none() && position.precision == Precision::Bf16 && lacks_bf16;
+        if falls_back {
+            let _ = watch(TrainingProgress::ResumedWithoutBf16);
+        }
+        let precision = if falls_back { Precision::F32 } else { position.precision };
+        Ok(ActiveTraining { position, learner: self.device.learner(graph, state, settings.batch, precision), best })
     }
 
     fn step<E: Examples>(&self, run: &mut ActiveTraining, examples: &E, numbers: &[usize], steps: u64) -> Result<()> {

@@ -4,7 +4,7 @@ use std::f32::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
-use crate::UpdateRule;
+use crate::{Precision, UpdateRule};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Training {
@@ -16,6 +16,9 @@ pub struct Training {
     pub batch: usize,
     pub epochs: usize,
     pub seed: u64,
+    /// `None` asks for the fastest that the device has. A model's file says which one that was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub precision: Option<Precision>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,6 +20,7 @@ pub const COMPACT: Architecture = Architecture {
         batch: 64,
         epochs: 20,
         seed: 1,
+        precision: None,
     },
     cost: Cost { training: 3e-4, inference: 7e-5 },
     design: Design::Sized(SIZE),

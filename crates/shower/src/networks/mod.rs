@@ -128,7 +128,7 @@ impl Architecture {
 
 /// How the identification paper trains its networks.
 const fn published(batch: usize, rate: f32, schedule: Schedule) -> Training {
-    Training { optimiser: Optimiser::Sgd, rate, schedule, batch, epochs: 200, seed: 1 }
+    Training { optimiser: Optimiser::Sgd, rate, schedule, batch, epochs: 200, seed: 1, precision: None }
 }
 
 /// A graph network's input: x, y, z and the energy in MeV of at most q hits. In a detector, positions count cells and layers.

@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, time::Duration};
 
 use caloscope_core::{Result, StableHash};
 use caloscope_task::{
-    bench::{BenchSettings, Benchmark, Rate, bench},
+    bench::{BenchSettings, Rate, bench},
     device::Device,
 };
 use caloscope_workflow::{Job, JobId, Outcome, write_json};
@@ -31,7 +31,7 @@ pub struct Time {
 
 #[derive(Serialize, Deserialize)]
 pub struct Timings {
-    /// The device and the threads, in words.
+    /// The device, the threads and the precision, in words.
     pub machine: String,
     /// There is one for each batch size.
     pub rates: Vec<Rates>,
@@ -66,10 +66,13 @@ impl Job for Time {
             duration: Duration::from_millis(300),
             showers: Some(context.input(&self.events, EXCERPT)),
             device: if self.uses_device { context.environment.device.clone() } else { Device::default() },
+            precision: None,
         };
-        let Benchmark { device, threads, rows } = bench(context.environment.registry, &settings, context.progress)?;
-        let rates = rows.into_iter().map(|row| Rates { training: row.training, inference: row.inference }).collect();
-        let timings = Timings { machine: format!("{device} on {threads} threads"), rates };
+        let benchmark = bench(context.environment.registry, &settings, context.progress)?;
+        let machine = benchmark.machine();
+        let rates =
+            benchmark.rows.into_iter().map(|row| Rates { training: row.training, inference: row.inference }).collect();
+        let timings = Timings { machine, rates };
         write_json(&context.output(FIGURES).path, &timings)?;
         Ok(Outcome::Done)
     }

@@ -1,13 +1,16 @@
 //! How large each model is, how fast it trains and runs here, and whether a device agrees with the CPU.
 
 mod clock;
+mod peak;
+mod table;
 
-use std::{fmt, num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use caloscope_core::{Geometry, Progress, Result, Seed, refuse};
 use caloscope_dataset::{Shower, Source};
-use caloscope_nn::{Examples, LearnerState, Weights};
+use caloscope_nn::{Examples, LearnerState, MultiplyAdds, Precision, Weights};
 pub use clock::{Clock, Rate};
+pub use peak::Peak;
 use rand::seq::SliceRandom;
 use serde::Serialize;
 
@@ -35,12 +38,17 @@ pub struct BenchSettings {
     /// Events to time the models of their task on, instead of the bundled ones.
     pub showers: Option<PathBuf>,
     pub device: Device,
+    /// Of training. `None` stands for the fastest that the device has.
+    pub precision: Option<Precision>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Benchmark {
     pub device: String,
     pub threads: usize,
+    /// Of the networks' training.
+    pub precision: Precision,
+    pub peak: Option<Peak>,
     pub rows: Vec<Timing>,
 }
 
@@ -63,8 +71,10 @@ pub fn bench(registry: &Registry, settings: &BenchSettings, progress: &dyn Progr
         refuse!("«batch» is {batch}, and the limit is {MAX_BATCH}");
     }
     let recipes = recipes(registry, settings)?;
+    let precision = settings.device.training_precision(settings.precision)?;
     let own_events = settings.showers.clone().map(read).transpose()?;
-    let bench = Bench { settings, clock: Clock { duration: settings.duration, progress } };
+    let peak = Peak::measure(&settings.device);
+    let bench = Bench { settings, precision, peak, clock: Clock { duration: settings.duration, progress } };
     let folder = tempfile::tempdir()?;
     let mut rows = Vec::new();
     for bundled in registry.events {
@@ -80,7 +90,7 @@ pub fn bench(registry: &Registry, settings: &BenchSettings, progress: &dyn Progr
             rows.extend(recipe.bench(&bench, geometry, showers)?);
         }
     }
-    Ok(Benchmark { device: settings.device.to_string(), threads: rayon::current_num_threads(), rows })
+    Ok(Benchmark { device: settings.device.to_string(), threads: rayon::current_num_threads(), precision, peak, rows })
 }
 
 /// Those that were asked for, or else all that can be timed on the device.
@@ -120,6 +130,8 @@ fn read(path: PathBuf) -> Result<(Geometry, Vec<Shower>)> {
 /// What a [`Recipe`] times itself with.
 pub struct Bench<'a> {
     settings: &'a BenchSettings,
+    precision: Precision,
+    peak: Option<Peak>,
     pub clock: Clock<'a>,
 }
 
@@ -136,20 +148,27 @@ impl Bench<'_> {
         if batches.is_empty() {
             batches.push([training.batch, INFERENCE_BATCH]);
         }
+        let at_peak = |work: Option<MultiplyAdds>| Some(self.peak?.seconds_for(work?));
         let timing = |[training_batch, inference_batch]: [usize; 2]| {
             let moments = vec![Weights::zeros(&graph); training.rule(0, 1).moments()];
-            let mut learner =
-                device.learner(&graph, LearnerState { weights: weights.clone(), moments }, training_batch);
-            let training = self.clock.rate(training_batch, examples.count(), |step, numbers| {
+            let mut learner = device.learner(
+                &graph,
+                LearnerState { weights: weights.clone(), moments },
+                training_batch,
+                self.precision,
+            );
+            let training = self.clock.median(training_batch, examples.count(), |step, numbers| {
                 examples.train_step(&mut *learner, numbers, 0, step, training.rule(step % 1000, 1000));
                 Ok(())
             })?;
+            let training = training.rate(at_peak(learner.multiply_adds(&examples.batch(&training.numbers, 0).0)));
             drop(learner);
             let predictor = device.predictor(&graph, &weights);
-            let inference = self.clock.rate(inference_batch, examples.count(), |_, numbers| {
+            let inference = self.clock.median(inference_batch, examples.count(), |_, numbers| {
                 predictor.predict(&examples.batch(numbers, 0).0);
                 Ok(())
             })?;
+            let inference = inference.rate(at_peak(predictor.multiply_adds(&examples.batch(&inference.numbers, 0).0)));
             Ok(Timing { difference, ..Timing::new(name, graph.parameters(), [training, inference]) })
         };
         batches.into_iter().map(timing).collect()
@@ -166,26 +185,5 @@ impl Timing {
             inference,
             difference: None,
         }
-    }
-}
-
-impl fmt::Display for Benchmark {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let compared = self.rows.iter().any(|row| row.difference.is_some());
-        let [above, below] = if compared { ["  Difference from CPU", "   Outputs  Gradients"] } else { [""; 2] };
-        let place = format!("{} on {} threads", self.device, self.threads);
-        writeln!(f, "{place:36}{:>18}{:>18}{above}", "Training", "Inference")?;
-        writeln!(f, "Model           Parameters Size [MB]   Batch  Events/s   Batch  Events/s{below}")?;
-        for Timing { model, parameters, megabytes, training, inference, difference } in &self.rows {
-            write!(f, "{model:14}{parameters:12}{megabytes:10.2}")?;
-            for Rate { batch, events_per_second } in [training, inference] {
-                write!(f, "{batch:8}{events_per_second:10.*}", usize::from(*events_per_second < 100.0))?;
-            }
-            difference
-                .iter()
-                .try_for_each(|Difference { outputs, gradients }| write!(f, "{outputs:10.0e}{gradients:11.0e}"))?;
-            writeln!(f)?;
-        }
-        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Holds a device against the CPU, with the same weights, events and dropout.
 
 use caloscope_core::{Result, refuse};
-use caloscope_nn::{Examples, Graph, LearnerState, UpdateRule, Weights};
+use caloscope_nn::{Examples, Graph, LearnerState, Precision, UpdateRule, Weights};
 use serde::Serialize;
 
 use super::Device;
@@ -27,6 +27,7 @@ impl Difference {
                 graph,
                 LearnerState { weights: weights.clone(), moments: vec![Weights::zeros(graph)] },
                 events,
+                Precision::F32,
             );
             // After one step, the velocity is the gradient.
             sample.train_step(&mut *learner, &numbers, 0, 1, UpdateRule::Sgd { rate: 0.0, momentum: 0.0 });

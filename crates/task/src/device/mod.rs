@@ -6,6 +6,7 @@ use std::{fmt, ops::Deref, str::FromStr, sync::Arc};
 
 pub use agreement::Difference;
 use caloscope_core::{Error, Result, choices, refuse};
+pub use caloscope_nn::Precision;
 use caloscope_nn::{Cpu, InstructionSet};
 
 /// It is typed as `cpu`, `cuda` or `wgpu`, or as one of the CPU's instruction sets: `avx512`, `avx2` or `portable`.
@@ -35,6 +36,24 @@ impl Device {
 
     pub fn names_a_gpu(name: &str) -> bool {
         ["cuda", "wgpu"].iter().any(|gpu| gpu.eq_ignore_ascii_case(name))
+    }
+
+    /// The precision to train in: the one that was asked for, or else the fastest.
+    pub fn training_precision(&self, asked: Option<Precision>) -> Result<Precision> {
+        let fastest = self.fastest_precision();
+        if asked == Some(Precision::Bf16) && fastest != Precision::Bf16 {
+            let lack = if self.is_default() {
+                "this CPU lacks them".to_owned()
+            } else {
+                format!("«device={self}» has none")
+            };
+            let message = format!(
+                "«precision=bf16» needs the instructions AVX-512 BF16, and {lack}. Give «precision=f32», or leave it out \
+                 to get the fastest that each machine has"
+            );
+            return Err(Error::setting("precision", message));
+        }
+        Ok(asked.unwrap_or(fastest))
     }
 
     pub fn is_default(&self) -> bool {

@@ -4,7 +4,7 @@ use std::{fs, io::Write, path::Path};
 
 use caloscope_core::{Context, Error, Geometry, Result, refuse};
 use caloscope_io::Output;
-use caloscope_nn::{Epoch, Graph, Role, TensorFile, TensorWriter, Training, Weights};
+use caloscope_nn::{Epoch, Graph, Precision, Role, TensorFile, TensorWriter, Training, Weights};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
@@ -61,6 +61,14 @@ impl ModelHeader {
     pub fn graph(&self) -> Option<&Graph> {
         match &self.body {
             Body::Network { graph, .. } => Some(graph),
+            Body::Other(_) => None,
+        }
+    }
+
+    /// The one that its network was trained in. Files that do not say are from before there was bf16.
+    pub fn precision(&self) -> Option<Precision> {
+        match &self.body {
+            Body::Network { training, .. } => Some(training.precision.unwrap_or(Precision::F32)),
             Body::Other(_) => None,
         }
     }

@@ -9,7 +9,7 @@ use std::fmt;
 use caloscope_core::{Progress, Result, Seed, SplitRatio, refuse};
 use caloscope_dataset::Source;
 use caloscope_io::Target;
-use caloscope_nn::Epoch;
+use caloscope_nn::{Epoch, Precision};
 pub use network::{
     MAX_BATCH, NetworkSize, UntrainedNetwork, check_batch, fine_tuning_defaults, take_training, training_settings,
 };
@@ -54,6 +54,9 @@ pub struct Trained {
     /// The epoch whose weights were kept, counted from 1.
     pub best_epoch: usize,
     pub history: Vec<Epoch>,
+    /// Of a network's training.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub precision: Option<Precision>,
     #[serde(flatten)]
     pub details: TrainingDetails,
     /// False where it was only tuned.
@@ -85,6 +88,7 @@ pub fn train(
     if !recipe.uses_device() && !settings.device.is_default() {
         refuse!("«device» does not apply to {}. Leave it out", recipe.model_name());
     }
+    settings.device.training_precision(recipe.settings().get("precision"))?;
     target.check(&source.paths())?;
     let run = TrainingRun { source, settings, target, progress };
     let file = recipe.train(&run)?;
@@ -97,6 +101,7 @@ pub fn train(
         training_events: file.header.trained_on.training_events,
         validation_events: file.header.trained_on.validation_events,
         best_epoch: Epoch::best(model.history()) + 1,
+        precision: file.header.precision(),
         history: file.header.history,
         details: model.runner().details(),
         has_learned: recipe.learns(),
@@ -135,7 +140,11 @@ impl fmt::Display for Trained {
             let settings = details.settings.as_deref().unwrap_or("its working points");
             return writeln!(f, "Tuned on {validation_events} validation events: {settings}\nWrote {output}");
         }
-        writeln!(f, "Trained {model}, with {parameters} parameters, on {training_events} events per epoch.")?;
+        let precision = self.precision.map(|precision| format!(" in {precision}")).unwrap_or_default();
+        writeln!(
+            f,
+            "Trained {model}{precision}, with {parameters} parameters, on {training_events} events per epoch."
+        )?;
         let epochs = history.len();
         writeln!(f, "Kept epoch {best_epoch} of {epochs}, the best on {validation_events} validation events.")?;
         if let Some(importance) = &details.importance {

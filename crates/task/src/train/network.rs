@@ -59,6 +59,7 @@ pub fn take_training(options: &mut Options, defaults: Training) -> Result<Traini
         optimiser: options.take("optimiser")?.unwrap_or(defaults.optimiser),
         schedule: options.take("schedule")?.unwrap_or(defaults.schedule),
         seed: defaults.seed,
+        precision: options.take("precision")?.or(defaults.precision),
     })
 }
 
@@ -70,6 +71,7 @@ pub fn training_settings(training: &Training) -> Options {
         .with("rate", training.rate)
         .with("optimiser", training.optimiser)
         .with("schedule", training.schedule)
+        .with("precision", training.precision)
 }
 
 /// It is an error if the model has no network to fine-tune.
@@ -105,6 +107,7 @@ impl TrainingRun<'_> {
             record.identity = hash.bytes("weights", &weights.collect::<Vec<_>>()).finish();
         }
         check_batch(name, &graph, training.batch)?;
+        device.training_precision(training.precision)?;
         if device.truncates_long_sums() {
             Difference::checked(device, name, &graph, &training_events, training.batch.min(training_events.count()))?;
         }
@@ -125,7 +128,7 @@ impl TrainingRun<'_> {
         let header = ModelHeader {
             name: name.to_owned(),
             detector,
-            body: Body::Network { graph, training },
+            body: Body::Network { graph, training: Training { precision: Some(trained.precision), ..training } },
             trained_on: record.provenance,
             history: trained.history,
             task_keys: Map::new(),
@@ -160,6 +163,9 @@ impl TrainingRun<'_> {
         match report {
             TrainingProgress::Events(done) if self.progress.reach(done).is_err() => return ControlFlow::Break(()),
             TrainingProgress::Resumed(epoch) => self.progress.note(&format!("Resuming in epoch {epoch} of {epochs}")),
+            TrainingProgress::ResumedWithoutBf16 => {
+                self.progress.note("The training began in bf16, which this device lacks, so it goes on in f32");
+            }
             TrainingProgress::Epochs(
                 history @ [.., Epoch { training_loss, validation_loss, validation_error, .. }],
             ) => {

@@ -3,7 +3,7 @@
 use caloscope_kernels::{AlignedBuffer, BiasAndRelu, ConvShape, Convolution, column_sums, elementwise};
 
 use super::{BackwardPass, FusedOps, Layer, LayerSetup, StatePart, norm::BatchNorm, parameter::Parameter};
-use crate::{Batch, InstructionSet, Weights, Window};
+use crate::{Batch, InstructionSet, MultiplyAdds, Weights, Window};
 
 pub struct Conv {
     isa: InstructionSet,
@@ -31,7 +31,7 @@ impl Conv {
             padding: window.padding,
             upsample: fused.upsample,
         };
-        let kernel = Convolution::new(setup.isa, shape, setup.training_batch);
+        let kernel = Convolution::new(setup.isa, shape, setup.purpose_of(number));
         let mut bias = (node.tensors.len() > 1).then(|| Parameter::new(setup, tensor + 1));
         let mut weight = if let Some(norm) = fused.norm {
             // In inference a batch norm is y = scale·x + shift, which folds into the weights and the bias.
@@ -49,7 +49,7 @@ impl Conv {
         };
         let mut derived_filters = AlignedBuffer::default();
         kernel.derive(weight.values(), &mut derived_filters);
-        if setup.training_batch.is_none() && !derived_filters.is_empty() {
+        if !setup.is_training() && !derived_filters.is_empty() {
             // Inference reads only the derived filters, so the weights' memory can be freed.
             weight.values = AlignedBuffer::default();
         }
@@ -87,5 +87,13 @@ impl Layer for Conv {
     fn store(&self, part: StatePart, weights: &mut Weights) {
         self.kernel.restore(self.weight.part(part), &mut weights.0[self.weight.tensor]);
         self.bias.iter().for_each(|bias| bias.store(part, weights));
+    }
+
+    fn multiply_adds(&self, _: &Batch, values: usize) -> MultiplyAdds {
+        self.kernel.forward_multiply_adds(values)
+    }
+
+    fn gradient_multiply_adds(&self, values: usize) -> MultiplyAdds {
+        self.kernel.backward_multiply_adds(values)
     }
 }

@@ -10,10 +10,10 @@ mod norm;
 mod parameter;
 mod pool;
 
-use caloscope_kernels::AlignedBuffer;
+use caloscope_kernels::{AlignedBuffer, Precisions, Purpose};
 use rayon::prelude::*;
 
-use crate::{Batch, Graph, InstructionSet, Op, Shape, UpdateRule, Weights, coordinates};
+use crate::{Batch, Graph, InstructionSet, MultiplyAdds, Op, Precision, Shape, UpdateRule, Weights, coordinates};
 
 /// What layers are made from.
 pub struct LayerSetup<'a> {
@@ -21,11 +21,35 @@ pub struct LayerSetup<'a> {
     pub graph: &'a Graph,
     pub weights: &'a Weights,
     pub moments: &'a [Weights],
-    /// The number of events in a training step, or `None` for inference.
-    pub training_batch: Option<usize>,
+    pub purpose: Purpose,
 }
 
 impl LayerSetup<'_> {
+    pub fn is_training(&self) -> bool {
+        self.purpose != Purpose::Inference
+    }
+
+    /// What a node's products are for. In bf16 they would pick other neighbours than inference does, so whatever a search
+    /// for neighbours depends on runs forward in f32.
+    fn purpose_of(&self, node: usize) -> Purpose {
+        match self.purpose {
+            Purpose::Training { batch, precisions } if self.decides_neighbours(node) => {
+                Purpose::Training { batch, precisions: Precisions { forward: Precision::F32, ..precisions } }
+            }
+            purpose => purpose,
+        }
+    }
+
+    fn decides_neighbours(&self, node: usize) -> bool {
+        let nodes = self.graph.nodes();
+        let mut depends = vec![false; nodes.len()];
+        depends[node] = true;
+        (node + 1..nodes.len()).any(|later| {
+            depends[later] = nodes[later].inputs.iter().any(|&input| depends[input]);
+            depends[later] && matches!(nodes[later].op, Op::Nearest(_))
+        })
+    }
+
     fn input_shape(&self, node: usize) -> Shape {
         self.graph.nodes()[self.graph.nodes()[node].inputs[0]].shape
     }
@@ -62,6 +86,16 @@ pub trait Layer: Send + Sync {
 
     /// Copies one part of its state into its own tensors of `weights`.
     fn store(&self, _part: StatePart, _weights: &mut Weights) {}
+
+    /// Those of its forward pass, which gives so many values. Only matrix products and searches count theirs.
+    fn multiply_adds(&self, _batch: &Batch, _values: usize) -> MultiplyAdds {
+        MultiplyAdds::default()
+    }
+
+    /// Those of its weights' gradient, and equally of its input's.
+    fn gradient_multiply_adds(&self, _values: usize) -> MultiplyAdds {
+        MultiplyAdds::default()
+    }
 }
 
 pub struct BackwardPass<'a> {

@@ -4,7 +4,7 @@ use caloscope_kernels::{self as kernels, EdgeNorm, Edges, Neighbours, find_neare
 use rayon::prelude::*;
 
 use super::{BackwardPass, Layer, LayerSetup, StatePart, event_values, norm::BatchNorm, par_events_mut};
-use crate::{Batch, InstructionSet, Shape, Weights};
+use crate::{Batch, InstructionSet, MultiplyAdds, Precision, Shape, Weights};
 
 /// The shapes of a layer's inputs and output. With them it cuts one event out of a batch, for a kernel.
 pub struct LayerShapes {
@@ -67,6 +67,12 @@ impl Layer for Nearest {
         par_events_mut(output, shapes.output, batch).for_each(|(event, lists)| {
             find_nearest(shapes.isa, shapes.input(inputs, 0, batch, event), shapes.inputs[0].channels, lists);
         });
+    }
+
+    fn multiply_adds(&self, batch: &Batch, _: usize) -> MultiplyAdds {
+        let points = (0..batch.events()).map(|event| batch.range(event).len());
+        let pairs: usize = points.map(|points| points * (points + 1) / 2).sum();
+        MultiplyAdds::new(Precision::F32, pairs * self.shapes.inputs[0].channels)
     }
 }
 

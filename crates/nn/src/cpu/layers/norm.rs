@@ -1,9 +1,6 @@
 //! Batch normalisation, by the batch's statistics in training and by their running means otherwise.
 
-use caloscope_kernels::{
-    elementwise,
-    norm::{self, Normalisation},
-};
+use caloscope_kernels::norm::{self, Normalisation};
 
 use super::{BackwardPass, Layer, LayerSetup, StatePart, parameter::Parameter};
 use crate::{Batch, InstructionSet, NORM_EPSILON, NORM_MOMENTUM, UpdateRule, Weights};
@@ -47,6 +44,11 @@ impl BatchNorm {
         Self { slope, ..self }
     }
 
+    fn normalisation(&self) -> Normalisation<'_> {
+        let Self { mean, inverse_sigma, scale, shift, slope, .. } = self;
+        Normalisation { mean, inverse_sigma, scale, shift, slope: *slope }
+    }
+
     fn normalise_by(&mut self, mean: &[f32], variance: &[f32]) {
         self.mean = mean.to_vec();
         self.inverse_sigma = variance.iter().map(|variance| (variance + NORM_EPSILON).sqrt().recip()).collect();
@@ -88,17 +90,12 @@ impl Layer for BatchNorm {
     }
 
     fn forward(&self, _: &Batch, inputs: &[&[f32]], output: &mut [f32]) {
-        norm::scale_and_shift(self.isa, [&self.scale, &self.shift], self.slope, inputs[0], output);
+        self.normalisation().forward(self.isa, inputs[0], output);
     }
 
-    fn backward(&mut self, BackwardPass { rule, inputs, output, gradient, input_gradients, .. }: BackwardPass) {
-        let slope = self.slope;
-        if slope != 1.0 {
-            elementwise::map(self.isa, gradient, [output], move |dy, [y]| if y > 0.0 { dy } else { slope * dy });
-        }
-        let norm = Normalisation { mean: &self.mean, inverse_sigma: &self.inverse_sigma, gamma: self.gamma.values() };
-        let gradients =
-            norm.backward(self.isa, inputs[0], gradient, input_gradients[0].as_deref_mut().unwrap_or_default());
+    fn backward(&mut self, BackwardPass { rule, inputs, gradient, input_gradients, .. }: BackwardPass) {
+        let input_gradient = input_gradients[0].as_deref_mut().unwrap_or_default();
+        let gradients = self.normalisation().backward(self.isa, inputs[0], gradient, input_gradient);
         self.learn(&gradients, rule);
     }
 

@@ -56,6 +56,7 @@ impl<'a> NetworkDiscriminator<'a> {
             batch: 32,
             epochs: self.settings.epochs.map_or(EPOCHS, usize::from),
             seed: 1,
+            precision: None,
         }
     }
 }
