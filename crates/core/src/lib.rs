@@ -47,8 +47,8 @@ mod units;
 pub use copies::CopyFilter;
 pub use deposits::Deposits;
 pub use detector::{
-    Beam, Cell, Contact, Depths, Detector, Grid, Located, Material, Physics, Pileup, Place, Pulse, Reach, ReadoutKind,
-    Response, Section, Segmentation, Slab, Surface, Timing,
+    AngleRange, Beam, Cell, Contact, Depths, Detector, Grid, Located, Material, Multiplicity, Physics, Pileup, Place,
+    Pulse, Reach, ReadoutKind, Response, Section, Segmentation, Slab, Spectrum, Surface, Timing,
 };
 pub use error::{Context, Error, Result, spell_options};
 pub use event::{Event, Hit, Origin, Photon};

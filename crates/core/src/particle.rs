@@ -32,6 +32,10 @@ pub struct Particle {
     pub pdg: i32,
 }
 
+impl Particle {
+    pub const PHOTON: Self = Self { name: "gamma", pdg: 22 };
+}
+
 /// A particle and its antiparticle make the same showers, so they share a class.
 pub fn class_of(pdg: i32) -> String {
     let code = pdg.unsigned_abs();

@@ -68,10 +68,7 @@ macro_rules! quantity {
         impl TryFrom<TomlQuantity> for $name {
             type Error = Error;
             fn try_from(written: TomlQuantity) -> Result<Self> {
-                match written {
-                    TomlQuantity::Text(text) => text.parse(),
-                    TomlQuantity::Number(number) => number.to_string().parse(),
-                }
+                written.into_text().parse()
             }
         }
 
@@ -86,9 +83,18 @@ macro_rules! quantity {
 /// A value in a TOML file. A number is read only to say that its unit is missing.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a number with its unit, in quotes")]
-enum TomlQuantity {
+pub(crate) enum TomlQuantity {
     Text(String),
     Number(f64),
+}
+
+impl TomlQuantity {
+    pub(crate) fn into_text(self) -> String {
+        match self {
+            Self::Text(text) => text,
+            Self::Number(number) => number.to_string(),
+        }
+    }
 }
 
 quantity!(

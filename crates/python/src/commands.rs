@@ -46,6 +46,7 @@ pub struct SimulationOptions {
     particles: Vec<String>,
     energies: Vec<String>,
     beam: Option<String>,
+    multiplicity: Option<String>,
     events: u64,
     seed: u64,
     reserved: bool,
@@ -63,8 +64,12 @@ pub fn simulate(
     source.run(py, |progress| {
         let detector = Detector::open(&options.detector)?;
         let beam = options.beam.map_or(Ok(detector.beam()), |changes| detector.beam().with(&changes));
+        let mut beam = beam.map_err(|cause| wrong_value("beam", cause))?;
+        if let Some(counts) = &options.multiplicity {
+            beam.multiplicity = Some(parse("multiplicity", counts)?);
+        }
         let request = Request {
-            beam: beam.map_err(|cause| wrong_value("beam", cause))?,
+            beam,
             detector,
             particles: options.particles.iter().map(|name| parse("particle", name)).collect::<Result<_>>()?,
             energies: options.energies.iter().map(|energy| parse("energy", energy)).collect::<Result<_>>()?,

@@ -14,6 +14,9 @@ use crate::{
     names,
 };
 
+/// The [`Stack::time_bin`] of every library with times, so that detectors with any timing can share it.
+pub const LIBRARY_TIME_BIN: f32 = 1.0;
+
 /// The cache's folder. It need not exist, nor be writable.
 pub fn folder() -> Result<PathBuf> {
     let chosen = env::var_os("CALOSCOPE_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
@@ -59,7 +62,9 @@ impl CachedShots<'_> {
         // Hadronic settings leave most showers as they are. So they get a file of their own, but models must still take
         // it for the same library.
         let settings = self.geant4.hadronic_settings().map(|hash| format!("-{hash:016x}")).unwrap_or_default();
-        let path = folder.join(self.name() + &settings);
+        // Times change no shower at all, and are kept apart for the same reason.
+        let times = if self.stack.time_bin.is_some() { "-timed" } else { "" };
+        let path = folder.join(self.name() + &settings + times);
         if let Some(whole) = Journal::read(&path, &self.heading()).filter(|journal| journal.shots() == self.shots) {
             return Ok(whole);
         }
@@ -73,7 +78,7 @@ impl CachedShots<'_> {
         };
         let missing = journal.shots()..self.shots;
         if !missing.is_empty() {
-            let pool = self.geant4.start(self.stack, missing.end - missing.start, progress)?;
+            let pool = self.geant4.start(&self.stack, missing.end - missing.start, progress)?;
             progress.start(self.progress_title, Some(self.shots));
             pool.transport(missing, shot, |_, record| journal.append(&record), progress)?;
         }

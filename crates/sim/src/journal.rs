@@ -163,13 +163,14 @@ fn count_sound_records(file: &File, start: u64) -> io::Result<(u64, u64)> {
 
 #[cfg(test)]
 mod tests {
-    use caloscope_core::{Cell, Silent};
+    use caloscope_core::{Pulse, Silent};
 
     use super::*;
 
     fn shot(size: u32) -> Record {
-        let cells: Vec<_> = (0..size).map(|index| Cell { index, energy: 0.5 }).collect();
-        Record { spot_counts: vec![size], ..Record::of_cells(&cells) }
+        // Only the third pulse has a time, so that some records have times and others none.
+        let pulses: Vec<_> = (0..size).map(|index| Pulse { index, energy: 0.5, time: (index / 2) as f32 }).collect();
+        Record { spot_counts: vec![size], ..Record::of_pulses(&pulses) }
     }
 
     fn open(path: &Path) -> Journal {

@@ -3,13 +3,14 @@
 //! | Module | Job |
 //! |---|---|
 //! | `simulation` | a run, from its request to its events |
-//! | `plan`, `spectrum`, `pileup` | the particles of each event |
+//! | `plan`, `source` | the particles of each event |
 //! | `geant4` | the C++ driver, its compilation and its processes |
 //! | `journal`, `cache` | deposits on disk, so that no work is done twice |
 //! | `names` | the fixed texts that name random streams and libraries |
 //! | `frozen` | fast simulation of sampling calorimeters |
 //! | `mixing` | fast simulation of crystals |
-//! | `response` | light, gain, noise and dead cells |
+//! | `sums` | the sums of stored showers, by cell and time |
+//! | `response` | pulses, light, gain, noise and dead cells |
 //!
 //! ```no_run
 //! use caloscope_core::{Detector, Seed, Silent, Split};
@@ -27,18 +28,18 @@ mod geant4;
 mod journal;
 mod mixing;
 mod names;
-mod pileup;
 mod plan;
 mod response;
 mod simulation;
-mod spectrum;
+mod source;
+mod sums;
 mod writing;
 
+pub use caloscope_core::Spectrum;
 pub use geant4::Geant4;
 pub use mixing::Mixer;
 pub use names::LIBRARY_VERSION;
 pub use plan::{Request, SimulationMethod};
 pub use response::Readout;
 pub use simulation::Simulation;
-pub use spectrum::Spectrum;
 pub use writing::{Simulated, check_target, simulate, simulate_some, write_events};

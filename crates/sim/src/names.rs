@@ -4,10 +4,13 @@
 //! leave out the showers that they were trained on. So every character is spelled out here, and none may change. To add a
 //! setting, append its text only where it is not at its default.
 
-use caloscope_core::{Beam, Detector, Pileup, Response, Seed};
+use caloscope_core::{AngleRange, Beam, Detector, Particle, ReadoutKind, Response, Section, Seed, Spectrum, Timing};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::SimulationMethod;
+use crate::{
+    SimulationMethod,
+    source::{Energies, ParticleSource},
+};
 
 /// Raise it only when the showers in a library change. Models then rightly take it for another library.
 pub const LIBRARY_VERSION: u32 = 3;
@@ -19,17 +22,34 @@ pub fn run_conditions(method: SimulationMethod, beam: Beam, detector: &Detector)
         SimulationMethod::Full => "Full",
         SimulationMethod::Fast => "Fast",
     };
-    xxh3_64(format!("{method} {} {}", beam_text(beam), response_text(detector)).as_bytes())
+    let responses: Vec<String> = detector.sections().iter().map(|section| response_text(detector, section)).collect();
+    let timing = detector.timing().map(|Timing { resolution, merge, bunch }| {
+        format!(", resolution={} ns, merge={} ns, bunch={} ns", resolution.0, merge.unwrap_or_default().0, bunch.0)
+    });
+    let beam = beam_text(beam, detector);
+    xxh3_64(format!("{method} {beam} {}{}", responses.join(" "), timing.unwrap_or_default()).as_bytes())
 }
 
-fn beam_text(Beam { x, y, half_width, sigma, angle, azimuth }: Beam) -> String {
-    format!(
-        "x={} mm, y={} mm, half_width={} mm, sigma={} mm, angle={} deg, azimuth={} deg",
-        x.0, y.0, half_width.0, sigma.0, angle.0, azimuth.0
-    )
+fn beam_text(beam: Beam, detector: &Detector) -> String {
+    let Beam { x, y, half_width, sigma, whole_face, angle: _, azimuth: _, target_distance, multiplicity } = beam;
+    let parts = [
+        Some(format!("x={} mm, y={} mm, half_width={} mm, sigma={} mm", x.0, y.0, half_width.0, sigma.0)),
+        Some(direction_text(beam)),
+        (whole_face != detector.pileup().is_some()).then(|| format!("whole_face={whole_face}")),
+        target_distance.map(|distance| format!("target_distance={} mm", distance.0)),
+        multiplicity.map(|multiplicity| format!("multiplicity={multiplicity}")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-fn response_text(detector: &Detector) -> String {
+fn direction_text(beam: Beam) -> String {
+    let [angle, azimuth] = [beam.angle, beam.azimuths()].map(|AngleRange { low, high }| {
+        if low == high { format!("{} deg", low.0) } else { format!("{} deg..{} deg", low.0, high.0) }
+    });
+    format!("angle={angle}, azimuth={azimuth}")
+}
+
+fn response_text(detector: &Detector, section: &Section) -> String {
     // Every field is named, so that a new one cannot be forgotten.
     let Response {
         mip,
@@ -39,12 +59,16 @@ fn response_text(detector: &Detector) -> String {
         sipm_pixels,
         noise,
         gain_spread,
-        readout: _,
+        readout,
         dead_fraction,
         seed,
-    } = detector.response();
+    } = &section.response;
     let optional = |text: Option<String>| text.map_or("None".to_owned(), |text| format!("Some({text})"));
-    let dead = detector.dead_cells().iter().map(|&index| detector.place(index));
+    let dead = detector
+        .dead_cells()
+        .iter()
+        .filter(|index| section.indices.contains(index))
+        .map(|&index| detector.place(index));
     let dead: Vec<String> = dead.map(|[layer, row, column]| format!("[{layer}, {row}, {column}]")).collect();
     let fields = [
         format!("mip: {}", optional(mip.map(|mip| format!("Energy({})", decimal(mip.0))))),
@@ -58,7 +82,14 @@ fn response_text(detector: &Detector) -> String {
         format!("dead_fraction: Share({})", decimal(dead_fraction.0)),
         format!("seed: {seed}"),
     ];
-    format!("Response {{ {} }}", fields.join(", "))
+    let readout = match readout {
+        ReadoutKind::Analogue => String::new(),
+        ReadoutKind::Thresholds(levels) => {
+            levels.iter().map(|level| format!(", level: {}", decimal(level.0))).collect()
+        }
+        ReadoutKind::Binary => ", binary".to_owned(),
+    };
+    format!("Response {{ {}{readout} }}", fields.join(", "))
 }
 
 /// The shortest text that reads back as the number, with a point or an exponent.
@@ -66,23 +97,41 @@ fn decimal(number: f64) -> String {
     format!("{number:?}")
 }
 
-/// Tells the streams of one particle at one «energy» entry from those of the others in a run. Energies are in MeV.
-pub fn beam_particle(pdg: i32, [low, high]: [f64; 2]) -> String {
-    let in_gev = |energy: f64| (energy / 1e3) as f32;
-    if low == high {
-        format!("{pdg} {}GeV", in_gev(low))
-    } else {
-        format!("{pdg} {}GeV..{}GeV", in_gev(low), in_gev(high))
-    }
+/// Tells the streams of one particle at one «energy» entry from those of the others in a run.
+pub fn beam_particle(particle: Option<Particle>, energy: Option<Spectrum>) -> String {
+    let particle = particle.map(|particle| format!(" {}", particle.pdg));
+    particle.unwrap_or_default() + &energy.map(|spectrum| format!(" {}", spectrum_text(spectrum))).unwrap_or_default()
 }
 
-/// What a library of single photons holds.
-pub fn photon_subject(Pileup { mean_energy, energy_spread, target_distance, .. }: Pileup, seed: Seed) -> String {
-    let target = target_distance.map(|distance| format!(" from {} mm away", distance.0)).unwrap_or_default();
-    format!(
-        "photons of {} ± {} MeV{target}, Seed {{ number: {}, reserved: {} }}",
-        mean_energy.0, energy_spread.0, seed.number, seed.reserved
-    )
+fn spectrum_text(spectrum: Spectrum) -> String {
+    let [low, high] = spectrum.limits();
+    let in_gev = |energy: f64| (energy / 1e3) as f32;
+    let shape = if spectrum.is_flat() { "flat:" } else { "" };
+    if low == high { format!("{}GeV", in_gev(low)) } else { format!("{shape}{}GeV..{}GeV", in_gev(low), in_gev(high)) }
+}
+
+/// What a library of single particles holds.
+pub fn photon_subject(source: &ParticleSource, seed: Seed) -> String {
+    let ParticleSource { particle, energies, beam, .. } = source;
+    let particles = if *particle == Particle::PHOTON { "photons".to_owned() } else { particle.pdg.to_string() };
+    let energies = match *energies {
+        Energies::Spectrum(spectrum) => spectrum_text(spectrum),
+        Energies::Gaussian { mean, spread } => format!("{} ± {} MeV", mean.0, spread.0),
+    };
+    let direction = match beam.target_distance {
+        Some(distance) => format!(" from {} mm away", distance.0),
+        None if beam.is_inclined() => format!(" at {}", direction_text(*beam)),
+        None => String::new(),
+    };
+    format!("{particles} of {energies}{direction}, Seed {{ number: {}, reserved: {} }}", seed.number, seed.reserved)
+}
+
+/// Is in the name of a mixer's streams. It is empty for the detector's own source.
+pub fn mixed_source(source: &ParticleSource) -> String {
+    let text =
+        |source: &ParticleSource| format!(" {} {}", source.multiplicity, photon_subject(source, Seed::default()));
+    let own = ParticleSource::of_pileup(&source.detector).ok().map(|own| text(&own));
+    Some(text(source)).filter(|text| Some(text) != own.as_ref()).unwrap_or_default()
 }
 
 /// What a library of pilot showers holds. Energies are in MeV.
@@ -115,7 +164,8 @@ mod tests {
     fn the_libraries_of_the_built_in_finders_keep_their_names() {
         let name = |detector: &str| {
             let detector = Detector::open(detector).unwrap();
-            let subject = photon_subject(detector.pileup().unwrap(), Seed { number: 0, reserved: true });
+            let subject =
+                photon_subject(&ParticleSource::of_pileup(&detector).unwrap(), Seed { number: 0, reserved: true });
             library_name("photons", &library_heading(100_000, &subject, detector.geometry_id(), "11.4.2"))
         };
         assert_eq!([name("bgo"), name("padme")], ["photons-04258f2cbbe861bc", "photons-149a43160334f43f"]);
@@ -125,8 +175,9 @@ mod tests {
     fn the_texts_of_frozen_libraries_and_of_beams_stay() {
         assert_eq!(pilot_subject(30e3, 1e3), "30000 MeV, soft below 1000 MeV");
         assert_eq!(frozen_subject(12, 30.0), "12 soft particles of pilots of 30 MeV");
-        assert_eq!(beam_particle(-211, [500.0, 130e3]), "-211 0.5GeV..130GeV");
-        assert_eq!(beam_particle(11, [5e3, 5e3]), "11 5GeV");
+        let beam = |particle: &str, energy: &str| beam_particle(particle.parse().ok(), energy.parse().ok());
+        assert_eq!(beam("pi-", "500MeV..130GeV"), " -211 0.5GeV..130GeV");
+        assert_eq!(beam("e-", "5GeV"), " 11 5GeV");
     }
 
     #[test]

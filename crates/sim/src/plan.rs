@@ -2,17 +2,15 @@
 
 use std::fmt::{self, Display};
 
-use caloscope_core::{Beam, Cell, Detector, Event, Particle, Result, Seed, StableHash, Stream, refuse};
-use rand::Rng;
-use rand_distr::StandardNormal;
+use caloscope_core::{Beam, Detector, Event, Particle, Result, Seed, Spectrum, StableHash, Stream, refuse};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Spectrum,
     frozen::soft_limit,
-    geant4::{Shot, Track},
+    geant4::{Record, Shot, Stack},
     names,
-    pileup::PhotonSource,
+    response::hits,
+    source::ParticleSource,
 };
 
 const MAX_EVENTS: u64 = 1_000_000_000;
@@ -20,9 +18,9 @@ const MAX_EVENTS: u64 = 1_000_000_000;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub detector: Detector,
-    /// Empty for a detector with pile-up, which brings its own photons.
+    /// A detector with pile-up needs none, since it brings its own.
     pub particles: Vec<Particle>,
-    /// Empty likewise.
+    /// Likewise.
     pub energies: Vec<Spectrum>,
     /// The detector's own, unless the run moves it.
     pub beam: Beam,
@@ -46,44 +44,63 @@ impl Request {
     pub fn event_count(&self) -> Result<u64> {
         SimulationPlan::new(self).map(|plan| plan.events)
     }
+
+    /// Whether its events list the photons that reach the face. It is an error if they cannot be simulated.
+    pub fn gives_true_photons(&self) -> Result<bool> {
+        SimulationPlan::new(self).map(|plan| plan.sources.iter().all(ParticleSource::gives_true_photons))
+    }
+
+    /// The kinetic energy of an event's particles together, in MeV and in the mean. It is an error likewise.
+    pub fn mean_energy(&self) -> Result<f64> {
+        let sources = SimulationPlan::new(self)?.sources;
+        let energies = sources.iter().map(|source| source.multiplicity.mean() * source.energies.mean());
+        Ok(energies.sum::<f64>() / sources.len() as f64)
+    }
+
+    /// Whether its events are summed from a library of whole particles.
+    pub(crate) fn is_mixed(&self) -> bool {
+        self.method == SimulationMethod::Fast && self.detector.pileup().is_some()
+    }
 }
 
 /// A request that has been checked.
 pub struct SimulationPlan<'a> {
     pub request: &'a Request,
     pub events: u64,
-    source: PrimarySource,
-    /// Is in the name of each of its random streams.
-    conditions: u64,
-}
-
-enum PrimarySource {
-    /// These take turns, so that any stretch of a file is a fair sample.
-    Beams(Vec<(Particle, Spectrum)>),
-    Pileup(PhotonSource),
+    /// Each particle at each energy. They take turns, so that any stretch of a file is a fair sample.
+    pub sources: Vec<ParticleSource>,
+    /// For each source, what is in the name of all its random streams.
+    stream_names: Vec<String>,
 }
 
 impl<'a> SimulationPlan<'a> {
     pub fn new(request: &'a Request) -> Result<Self> {
         let Request { detector, particles, energies, beam, method, .. } = request;
-        let (source, beam_count) = if detector.pileup().is_none() {
-            let beams = beams(request)?;
-            let count = beams.len() as u64;
-            (PrimarySource::Beams(beams), count)
-        } else if particles.is_empty() && energies.is_empty() && *beam == detector.beam() {
-            (PrimarySource::Pileup(PhotonSource::of(detector)?), 1)
-        } else {
+        Stack::of(detector)?;
+        if let Some(twice) = repeated(particles).or_else(|| repeated(energies)) {
+            refuse!("{twice} is given twice, which would make the same events twice. Give it once");
+        }
+        if request.is_mixed() && !beam.whole_face {
+            let name = detector.name();
             refuse!(
-                "{} has its own photons, from its [pileup]. Leave out «particle», «energy» and «beam»",
-                detector.name()
+                "in {name}, «fast» mixes particles from all over the face. Leave it out for a «beam» that is aimed"
             );
-        };
-        let events = request.events.saturating_mul(beam_count);
+        }
+        let conditions = names::run_conditions(*method, *beam, detector);
+        let mut sources = Vec::new();
+        let mut stream_names = Vec::new();
+        for energy in each_or_none(energies) {
+            for particle in each_or_none(particles) {
+                sources.push(ParticleSource::new(detector, *beam, particle, energy)?);
+                // Named after the source, so that others in the run neither move nor share its events.
+                stream_names.push(format!("{conditions}{}", names::beam_particle(particle, energy)));
+            }
+        }
+        let events = request.events.saturating_mul(sources.len() as u64);
         if !(1..=MAX_EVENTS).contains(&events) {
             refuse!("«events» {} makes {events} events, and a run has from 1 to {MAX_EVENTS}", request.events);
         }
-        let conditions = names::run_conditions(*method, *beam, detector);
-        Ok(Self { request, events, source, conditions })
+        Ok(Self { request, events, sources, stream_names })
     }
 
     /// Equal for plans that give the same events, however their detectors' files are written.
@@ -91,95 +108,62 @@ impl<'a> SimulationPlan<'a> {
         let Request { detector, particles, energies, beam, events, seed, method } = self.request;
         let hash = StableHash::new("simulation", 1)
             .integer("detector", detector.identity())
-            .integer("beam", beam.identity())
+            .integer("beam", detector.beam_identity(*beam))
             .integer("events", *events)
             .integer("seed", seed.number)
             .integer("reserved", seed.reserved.into())
             .integer("fast", (*method == SimulationMethod::Fast).into());
         let hash = particles.iter().fold(hash, |hash, particle| hash.number("pdg", particle.pdg.into()));
-        let limits = energies.iter().map(|spectrum| spectrum.limits());
-        limits.fold(hash, |hash, [low, high]| hash.number("low", low).number("high", high)).finish()
+        energies.iter().fold(hash, |hash, spectrum| spectrum.add_to_hash(hash)).finish()
+    }
+
+    /// The number of an event's source, and the event's number among that source's.
+    pub fn turn(&self, index: u64) -> (usize, u64) {
+        let count = self.sources.len() as u64;
+        ((index % count) as usize, index / count)
     }
 
     /// An event's own random stream for one purpose.
     pub fn stream(&self, purpose: &str, index: u64) -> Stream {
-        let seed = self.request.seed;
-        let conditions = self.conditions;
-        match &self.source {
-            PrimarySource::Beams(beams) => {
-                // Named after the beam, so that other beams in the run neither move nor share its events.
-                let (Particle { pdg, .. }, spectrum) = beams[index as usize % beams.len()];
-                let beam = names::beam_particle(pdg, spectrum.limits());
-                seed.stream(&format!("{purpose} {conditions} {beam}"), index / beams.len() as u64)
-            }
-            PrimarySource::Pileup(_) => seed.stream(&format!("{purpose} {conditions}"), index),
-        }
+        let (source, number) = self.turn(index);
+        self.request.seed.stream(&format!("{purpose} {}", self.stream_names[source]), number)
     }
 
     pub fn shot(&self, index: u64) -> Shot {
-        let Request { detector, beam, method, .. } = self.request;
-        let random = &mut self.stream("shot", index);
-        match &self.source {
-            PrimarySource::Beams(beams) => {
-                let (Particle { pdg, .. }, spectrum) = beams[index as usize % beams.len()];
-                let energy = spectrum.draw(random);
-                let [x, y] = [beam.x, beam.y].map(|centre| {
-                    let even = beam.half_width.0 * random.random_range(-1.0..1.0);
-                    centre.0 + even + beam.sigma.0 * random.sample::<f64, _>(StandardNormal)
-                });
-                // A Gaussian's tail misses the face, and leaves an empty event.
-                let hits_face = [x, y].iter().zip(detector.grid().half_size()).all(|(at, half)| at.abs() <= half);
-                let position = [x as f32, y as f32, Track::entrance(detector)];
-                let track = Track { pdg, energy, position, direction: beam.direction().map(|part| part as f32) };
-                let shot = Shot::new(hits_face.then_some(track).into_iter().collect(), random);
-                if *method == SimulationMethod::Fast { shot.soft_below(soft_limit(energy)) } else { shot }
-            }
-            PrimarySource::Pileup(source) => {
-                Shot::new((0..source.count(random)).map(|_| source.photon(detector, random)).collect(), random)
-            }
+        let (shot, primaries) = self.sources[self.turn(index).0].shot(&mut self.stream("shot", index));
+        if self.request.method == SimulationMethod::Full {
+            return shot;
         }
+        let energy: f32 = primaries.iter().map(|primary| primary.track.energy).sum();
+        shot.soft_below(soft_limit(energy / primaries.len().max(1) as f32))
     }
 
-    /// Joins the cells that a shot lit to its truth.
-    pub fn event(&self, index: u64, cells: &[Cell]) -> Event {
-        let event = Event { number: index as i64, hits: self.request.detector.hits(cells), ..Event::default() };
-        match &self.source {
-            PrimarySource::Beams(beams) => {
-                let (Particle { pdg, .. }, spectrum) = beams[index as usize % beams.len()];
-                Event { pdg: Some(pdg), beam_energy: Some(spectrum.draw(&mut self.stream("shot", index))), ..event }
-            }
-            PrimarySource::Pileup(_) => {
-                Event { photons: Some(self.shot(index).primaries.iter().map(Track::photon).collect()), ..event }
-            }
-        }
+    /// Joins what the detector read of a shot to its truth.
+    pub fn event(&self, index: u64, record: &Record) -> Event {
+        let source = &self.sources[self.turn(index).0];
+        let (_, primaries) = source.shot(&mut self.stream("shot", index));
+        let energies: Vec<f32> = primaries.iter().map(|primary| primary.track.energy).collect();
+        let truth = source.truth(&energies, source.photons(&primaries, &record.photons));
+        Event { number: index as i64, hits: hits(&source.detector, record.pulses()), ..truth }
     }
 }
 
 impl Display for SimulationPlan<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Request { detector, particles, energies, beam, events, .. } = self.request;
-        match self.source {
-            PrimarySource::Beams(_) => {
+        match &self.sources[..] {
+            _ if !particles.is_empty() && !energies.is_empty() => {
                 write!(f, "{events} events each of {} at {}", list(particles), list(energies))?;
-                if *beam == detector.beam() { Ok(()) } else { write!(f, " ({beam})") }
             }
-            PrimarySource::Pileup(source) => write!(f, "{events} events of {source}"),
+            [source] => write!(f, "{events} events of {source}")?,
+            sources => write!(f, "{events} events each of {}", list(sources))?,
         }
+        if *beam == detector.beam() { Ok(()) } else { write!(f, " ({beam})") }
     }
 }
 
-fn beams(Request { detector, particles, energies, beam, .. }: &Request) -> Result<Vec<(Particle, Spectrum)>> {
-    let name = detector.name();
-    if particles.is_empty() || energies.is_empty() {
-        refuse!("{name} needs a beam. Give «particle» and «energy», such as «particle=e-,pi-» «energy=5GeV»");
-    }
-    if let Some(twice) = repeated(particles).or_else(|| repeated(energies)) {
-        refuse!("{twice} is given twice, which would make the same events twice. Give it once");
-    }
-    if let Some((_, fault)) = beam.fault(detector.grid().half_size()) {
-        refuse!("«beam» does not suit {name}: {fault}");
-    }
-    Ok(energies.iter().flat_map(|&energy| particles.iter().map(move |&particle| (particle, energy))).collect())
+fn each_or_none<T: Copy>(items: &[T]) -> impl Iterator<Item = Option<T>> {
+    items.iter().copied().map(Some).chain(items.is_empty().then_some(None))
 }
 
 fn repeated(items: &[impl Display + PartialEq]) -> Option<String> {
@@ -217,7 +201,7 @@ mod tests {
         let request = request("e-,pi-", "5GeV,2GeV..9GeV", 1.into());
         let plan = SimulationPlan::new(&request).unwrap();
         let shot =
-            "2832556620 2396656824 3710738195 4101822075 0 1\n-211 4407.6885 -6.8176594 25.656887 -2.001 0 0 1\n";
+            "2832556620 2396656824 3710738195 4101822075 0 1\n-211 4407.6885 -6.8176594 25.656887 -2.001 0 0 1 0 0\n";
         assert_eq!(plan.shot(7).to_string(), shot);
         assert_eq!(plan.identity(), 11475013021036785871);
     }
@@ -229,7 +213,7 @@ mod tests {
         assert_eq!(last, shots("pion", "2000MeV..9GeV", 1.into()));
 
         let reserved = shots("e-,pi-", "5GeV,2GeV..9GeV", Seed { number: 1, reserved: true });
-        let places: Vec<_> = all.iter().chain(&reserved).map(|shot| shot.primaries[0].position[0]).collect();
+        let places: Vec<_> = all.iter().chain(&reserved).map(|shot| shot.primaries[0].track.position[0]).collect();
         assert_eq!(repeated(&places), None);
     }
 }

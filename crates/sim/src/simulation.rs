@@ -12,6 +12,7 @@ use crate::{
     journal::{Journal, with_checksum},
     names::LIBRARY_VERSION,
     plan::SimulationPlan,
+    source::ParticleSource,
 };
 
 /// A run whose showers exist, on disk. Its events can be read at once.
@@ -24,7 +25,8 @@ pub struct Simulation<'a> {
 
 enum ShowerStore {
     Transported(Journal),
-    Mixed(Box<Mixer>),
+    /// One for each source.
+    Mixed(Vec<Mixer>),
 }
 
 impl<'a> Simulation<'a> {
@@ -32,9 +34,10 @@ impl<'a> Simulation<'a> {
     /// which the same request resumes if this one does not reach [`Self::finish`].
     pub fn run(request: &'a Request, events: Range<u64>, journal: &Path, progress: &dyn Progress) -> Result<Self> {
         let plan = SimulationPlan::new(request)?;
-        let (origin, showers) = if request.method == SimulationMethod::Fast && request.detector.pileup().is_some() {
-            let mixer = Mixer::open(&request.detector, request.seed, progress)?;
-            (Origin { request: plan.to_string(), ..mixer.origin() }, ShowerStore::Mixed(Box::new(mixer)))
+        let (origin, showers) = if request.is_mixed() {
+            let open = |source: &ParticleSource| Mixer::of_source(source.clone(), request.seed, progress);
+            let mixers = plan.sources.iter().map(open).collect::<Result<Vec<_>>>()?;
+            (Origin { request: plan.to_string(), ..mixers[0].origin() }, ShowerStore::Mixed(mixers))
         } else {
             let (origin, journal) = transport(&plan, events.clone(), journal, progress)?;
             (origin, ShowerStore::Transported(journal))
@@ -48,17 +51,16 @@ impl<'a> Simulation<'a> {
 
     pub fn events(&mut self) -> Result<Box<dyn Iterator<Item = Result<Event>> + '_>> {
         let plan = &self.plan;
-        let Request { detector, seed, .. } = plan.request;
+        let seed = plan.request.seed;
         let indices = self.events.clone();
         Ok(match &mut self.showers {
             ShowerStore::Transported(journal) => {
-                Box::new(indices.zip(journal.replay()?).map(|(index, record)| Ok(plan.event(index, &record?.cells()))))
+                Box::new(indices.zip(journal.replay()?).map(|(index, record)| Ok(plan.event(index, &record?))))
             }
-            ShowerStore::Mixed(mixer) => Box::new(indices.map(|index| {
-                let split = SplitRatio::default().assign(seed.stream("split", index).random());
-                let (cells, photons) = mixer.event(split, index);
-                let (number, hits) = (index as i64, detector.hits(&cells));
-                Ok(Event { number, hits, split: Some(split), photons: Some(photons), ..Event::default() })
+            ShowerStore::Mixed(mixers) => Box::new(indices.map(move |index| {
+                let (source, number) = plan.turn(index);
+                let split = SplitRatio::default().assign(seed.stream("split", number).random());
+                Ok(Event { number: index as i64, ..mixers[source].event_with_hits(split, number) })
             })),
         })
     }
@@ -79,7 +81,8 @@ fn transport(
     progress: &dyn Progress,
 ) -> Result<(Origin, Journal)> {
     let Request { detector, seed, method, .. } = plan.request;
-    let stack = Stack::of(detector)?;
+    let upstream = plan.sources.iter().map(ParticleSource::upstream).fold(0.0, f64::max);
+    let mut stack = Stack { upstream, ..Stack::of(detector)? };
     let geant4 = Geant4::find()?;
     let mut journal = Journal::open(path, &journal_subject(plan, &events, &geant4), progress)?
         .ok_or_else(|| invalid!("another process is writing {}. Give «output» another name", path.display()))?;
@@ -90,15 +93,18 @@ fn transport(
 
     let frozen =
         (*method == SimulationMethod::Fast).then(|| FrozenShowers::open(detector, &geant4, progress)).transpose()?;
-    let stack = frozen.as_ref().map_or(stack, |frozen| Stack { task: DriverTask::HandOver(&frozen.species), ..stack });
+    if let Some(frozen) = &frozen {
+        stack.task = DriverTask::HandOver(frozen.species());
+    }
     let mut placer = frozen.as_ref().map(|frozen| ShowerPlacer::new(frozen, detector));
     let readout = Readout::new(detector);
     let store = |index, record: Record| {
         let random = &mut plan.stream("readout", index);
-        let cells = placer.as_mut().map_or_else(|| record.cells(), |placer| placer.cells(&record, random));
-        journal.append(&Record::of_cells(&readout.apply(cells, random)))
+        let deposits =
+            placer.as_mut().map_or_else(|| record.pulses().collect(), |placer| placer.deposits(&record, random));
+        journal.append(&Record { photons: record.photons, ..Record::of_pulses(&readout.apply(deposits, random)) })
     };
-    let pool = geant4.start(stack, missing.end - missing.start, progress)?;
+    let pool = geant4.start(&stack, missing.end - missing.start, progress)?;
     progress.start("Simulating", Some(events.end));
     let outcome = pool.transport(missing, |index| plan.shot(index), store, progress);
     if outcome.is_err() && journal.shots() > 0 {

@@ -7,7 +7,8 @@ use std::{
 };
 
 use caloscope_core::{
-    Beam, Context, Detector, Geometry, Length, Particle, Result, Seed, Split, StableHash, class_of, refuse,
+    Beam, Context, Detector, Geometry, Length, Multiplicity, Particle, Result, Seed, Split, StableHash, class_of,
+    refuse,
 };
 use caloscope_sim::{Request, SimulationMethod, Spectrum};
 use caloscope_task::study::SampleTruth;
@@ -44,6 +45,7 @@ pub struct SampleEntry {
     energies: Vec<String>,
     detector: Option<String>,
     beam: Option<String>,
+    multiplicity: Option<Multiplicity>,
     seed: Option<u64>,
     pairs_apart: Option<Length>,
     #[serde(default)]
@@ -68,6 +70,13 @@ struct Shard {
     seed: Seed,
     /// Which of the sample's shards it is, in words.
     part: String,
+}
+
+/// One of a sample's particles at one of its energies. What is left out comes from the detector's pile-up.
+#[derive(Clone, Copy)]
+struct Primary {
+    particle: Option<Particle>,
+    energy: Option<Spectrum>,
 }
 
 impl SampleEntry {
@@ -96,6 +105,7 @@ impl SampleEntry {
             ("particles", !self.particles.is_empty()),
             ("energies", !self.energies.is_empty()),
             ("beam", self.beam.is_some()),
+            ("multiplicity", self.multiplicity.is_some()),
             ("pairs_apart", self.pairs_apart.is_some()),
             ("fast", self.fast),
         ];
@@ -107,7 +117,7 @@ impl SampleEntry {
             ("noise", self.noise),
         ];
         let (kind, foreign_keys) = match self.file {
-            Some(_) => ("a `file`", [of_showers, of_showers_and_noise].concat()),
+            Some(_) => ("a `file`", [&of_showers[..], &of_showers_and_noise].concat()),
             None if self.noise => ("`noise`", [&of_files[..], &of_showers].concat()),
             None => ("simulated events", of_files.to_vec()),
         };
@@ -197,9 +207,12 @@ impl SampleEntry {
     fn plan_showers(&self, events: u64, detector: &Detector, planner: &mut Planner) -> Result<PlannedSample> {
         let primaries = self.primaries(detector)?;
         let beam = self.beam.as_deref().map_or(Ok(detector.beam()), |changes| detector.beam().with(changes))?;
-        if let Some((_, fault)) = beam.fault(detector.grid().half_size()) {
+        let beam = Beam { multiplicity: self.multiplicity.or(beam.multiplicity), ..beam };
+        let half_size = detector.sections()[0].segmentation.half_size(0).unwrap_or([f64::INFINITY; 2]);
+        if let Some((_, fault)) = beam.fault(half_size) {
             refuse!("`beam` does not suit {}: {fault}", detector.name());
         }
+        let has_photons = self.request(primaries[0], detector, beam).gives_true_photons()?;
         let mut sources = Vec::new();
         for shard in self.shards(events, shard_size(self.method()), detector, beam) {
             let simulate = |&primary| self.plan_shard(&shard, primary, detector, beam, planner);
@@ -216,8 +229,11 @@ impl SampleEntry {
             sources,
             expected_events: events as f64 * primaries.len() as f64 / showers_per_event,
             truth: SampleTruth {
-                classes: primaries.iter().map(|primary| primary.map(|(particle, _)| class_of(particle.pdg))).collect(),
-                lacks_photons: detector.pileup().is_none(),
+                classes: primaries
+                    .iter()
+                    .map(|primary| primary.particle.map(|particle| class_of(particle.pdg)))
+                    .collect(),
+                lacks_photons: !has_photons,
             },
             description: self.showers_in_words(events, detector),
         })
@@ -226,18 +242,30 @@ impl SampleEntry {
     fn plan_shard(
         &self,
         shard: &Shard,
-        primary: Option<(Particle, Spectrum)>,
+        primary: Primary,
         detector: &Detector,
         beam: Beam,
         planner: &mut Planner,
     ) -> Result<JobId> {
         let Shard { events, seed, ref part } = *shard;
-        let (particles, energies) = primary.into_iter().unzip();
-        let request =
-            Request { detector: detector.clone(), particles, energies, beam, events, seed, method: self.method() };
+        let request = Request { events, seed, ..self.request(primary, detector, beam) };
         let job = Simulate { request, events: 0..events, geant4: planner.geant4_setup() };
-        let what = primary.map_or("events".to_owned(), |(particle, energy)| format!("{particle} at {energy}"));
+        let what = primary.particle.map_or("events", |particle| particle.name);
+        let what = primary.energy.map_or(what.to_owned(), |energy| format!("{what} at {energy}"));
         planner.plan.add(format!("Simulate {events} {what}, {}, {part}", self.method_in_words()), job.cost(), &job)
+    }
+
+    /// For one event.
+    fn request(&self, Primary { particle, energy }: Primary, detector: &Detector, beam: Beam) -> Request {
+        Request {
+            detector: detector.clone(),
+            particles: Vec::from_iter(particle),
+            energies: Vec::from_iter(energy),
+            beam,
+            events: 1,
+            seed: Seed::default(),
+            method: self.method(),
+        }
     }
 
     fn own_detector(&self, common: &Geometry, planner: &Planner) -> Result<Detector> {
@@ -249,16 +277,17 @@ impl SampleEntry {
         }
     }
 
-    /// Each particle at each energy. A detector with pile-up brings its own photons, and gets a single `None`.
-    fn primaries(&self, detector: &Detector) -> Result<Vec<Option<(Particle, Spectrum)>>> {
-        let has_beam = detector.pileup().is_none();
-        if self.particles.is_empty() == has_beam || self.energies.is_empty() == has_beam {
-            refuse!("a detector with pile-up takes no `particles` and `energies`, and any other needs both");
+    fn primaries(&self, detector: &Detector) -> Result<Vec<Primary>> {
+        if detector.pileup().is_none() && (self.particles.is_empty() || self.energies.is_empty()) {
+            refuse!("a detector without pile-up needs both `particles` and `energies`");
         }
-        let mut primaries = if has_beam { Vec::new() } else { vec![None] };
-        for energy in &self.energies {
-            for particle in &self.particles {
-                primaries.push(Some((particle.parse()?, energy.parse()?)));
+        let mut primaries = Vec::new();
+        for energy in 0..self.energies.len().max(1) {
+            for particle in 0..self.particles.len().max(1) {
+                primaries.push(Primary {
+                    particle: self.particles.get(particle).map(|name| name.parse()).transpose()?,
+                    energy: self.energies.get(energy).map(|text| text.parse()).transpose()?,
+                });
             }
         }
         Ok(primaries)
@@ -270,7 +299,7 @@ impl SampleEntry {
         let hash = StableHash::new("sample", 1)
             .integer("seed", self.seed.unwrap_or(1))
             .integer("detector", detector.identity())
-            .integer("beam", beam.identity())
+            .integer("beam", detector.beam_identity(beam))
             .integer("fast", self.fast.into())
             .optional_number("pairs_apart", self.pairs_apart.map(|apart| apart.0));
         let hash = with_texts(with_texts(hash, "check", &self.check), "class", &self.class);
@@ -291,11 +320,10 @@ impl SampleEntry {
     }
 
     fn showers_in_words(&self, events: u64, detector: &Detector) -> String {
-        let what = if self.particles.is_empty() {
-            "events".to_owned()
-        } else {
-            format!("each of {} at {}", self.particles.join(", "), self.energies.join(", "))
-        };
+        let listed = |word, items: &[String]| (!items.is_empty()).then(|| format!("{word} {}", items.join(", ")));
+        let what = listed("each of", &self.particles).unwrap_or("events".to_owned())
+            + &listed(" at", &self.energies).unwrap_or_default()
+            + &self.multiplicity.map(|counts| format!(", {counts} at once,")).unwrap_or_default();
         let beam = self.beam.as_ref().map(|beam| format!(", beam {beam}")).unwrap_or_default();
         let pairs = self.pairs_apart.map(|apart| format!(", in pairs from {apart} apart")).unwrap_or_default();
         format!("{events} {what} in {}, {} simulation{beam}{pairs}", detector.name(), self.method_in_words())

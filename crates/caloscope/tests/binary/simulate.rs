@@ -80,7 +80,6 @@ fn bad_requests_are_refused_before_geant4_is_needed() {
         ("ahcal --particle e- --energy 5GeV --beam angel=3deg", "Did you mean \"angle\""),
         ("ahcal --particle e- --energy 5GeV --beam angle=3", "no unit"),
         ("ahcal --particle e- --energy 5GeV --beam angle=80deg", "the limit is 60"),
-        ("bgo --particle gamma", "Leave out --particle"),
         ("hcal", "Did you mean \"ahcal\""),
         ("own.toml --particle e- --energy 5GeV", "own.toml: line 30: with this `half_width`"),
     ] {
@@ -133,7 +132,7 @@ fn a_muon_leaves_a_mip_in_every_layer() {
     energies.sort_by(f64::total_cmp);
     let ranges = energies.iter().zip(&energies[energies.len() / 3..]);
     let (low, high) = ranges.min_by(|a, b| (a.1 - a.0).total_cmp(&(b.1 - b.0))).unwrap();
-    let mip = Detector::open("ahcal").unwrap().response().mip.unwrap().0;
+    let mip = Detector::open("ahcal").unwrap().sections()[0].response.mip.unwrap().0;
     assert!(((low + high) / 2.0 / mip - 1.0).abs() < 0.1, "{low} to {high} MeV");
 }
 

@@ -10,7 +10,6 @@ use super::{
 use crate::Result;
 
 const MAX_SECTIONS: usize = 256;
-const MAX_PHOTONS: u32 = 10_000;
 /// In mm. Sections that touch may overlap by the rounding of their thicknesses.
 const OVERLAP_TOLERANCE: f64 = 1e-6;
 
@@ -133,15 +132,7 @@ fn check_beam_and_pileup(
     if let Some((key, message)) = beam.fault(sections[0].segmentation.half_size(0).unwrap_or([f64::INFINITY; 2])) {
         return Err(keys.at("beam").at(key).fault(&message));
     }
-    let Some(pileup) = pileup else { return Ok(()) };
-    let keys = keys.at("pileup");
-    keys.require(matches!(sections, [only] if only.volume[0] == 1), || "`pileup` needs a grid of one layer".into())?;
-    keys.at("max_photons").require((1..=MAX_PHOTONS).contains(&pileup.max_photons), || {
-        format!("`max_photons` must be from 1 to {MAX_PHOTONS}")
-    })?;
-    keys.require_positive("mean_energy", Some(pileup.mean_energy.0))?;
-    keys.require_not_negative("energy_spread", Some(pileup.energy_spread.0))?;
-    keys.require_positive("target_distance", pileup.target_distance.map(|distance| distance.0))
+    pileup.map_or(Ok(()), |pileup| pileup.check(&keys.at("pileup")))
 }
 
 #[cfg(test)]

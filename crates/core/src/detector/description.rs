@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{
-    Beam, Material, Slab, Timing,
+    Beam, Material, Pileup, Slab, Timing,
     outline::Outline,
     response::ResponseKeys,
     segmentation::{CylinderKeys, HexagonKeys, PolarKeys, RectangleKeys, ShapeKeys, TableKeys},
@@ -99,16 +99,4 @@ impl Default for Physics {
     fn default() -> Self {
         Self { list: "QGSP_BERT".to_owned(), birks: Birks(0.0), time_window: None }
     }
-}
-
-/// From 0 to `max_photons` photons arrive evenly over the face. Their energies are Gaussian, and are drawn again
-/// when not positive.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Pileup {
-    pub max_photons: u32,
-    pub mean_energy: Energy,
-    pub energy_spread: Energy,
-    /// They come from a point on the axis this far from the face, or else along z.
-    pub target_distance: Option<Length>,
 }

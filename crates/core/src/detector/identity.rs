@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    Beam, Detector, Material, Physics, Pileup, ReadoutKind, Response, Section, Slab, Timing, description::Description,
+    Beam, Detector, Material, Physics, ReadoutKind, Response, Section, Slab, Timing, description::Description,
 };
 use crate::StableHash;
 
@@ -66,16 +66,28 @@ impl Detector {
     pub fn identity(&self) -> u64 {
         let hash = StableHash::new("detector", 1)
             .integer("geometry", self.geometry_id())
-            .integer("beam", self.beam().identity())
+            .integer("beam", self.beam_identity(self.beam()))
             .integer("response", self.response_identity());
-        let Some(Pileup { max_photons, mean_energy, energy_spread, target_distance }) = self.pileup() else {
-            return hash.finish();
-        };
-        hash.integer("max_photons", max_photons.into())
-            .number("mean_energy", mean_energy.0)
-            .number("energy_spread", energy_spread.0)
-            .optional_number("target_distance", target_distance.map(|distance| distance.0))
-            .finish()
+        self.pileup().iter().fold(hash, |hash, pileup| pileup.add_to_hash(hash)).finish()
+    }
+
+    /// Equal for beams that give the same events in this detector.
+    pub fn beam_identity(&self, beam: Beam) -> u64 {
+        let Beam { x, y, half_width, sigma, whole_face, angle, azimuth: _, target_distance, multiplicity } = beam;
+        let azimuths = beam.azimuths();
+        let is_usual_spread = whole_face == self.pileup().is_some();
+        let hash = StableHash::new("beam", 1)
+            .number("x", x.0)
+            .number("y", y.0)
+            .number("half_width", half_width.0)
+            .number("sigma", sigma.0)
+            .number("angle", angle.low.0)
+            .number("azimuth", azimuths.low.0)
+            .optional_number("highest angle", (!angle.is_fixed()).then_some(angle.high.0))
+            .optional_number("highest azimuth", (!azimuths.is_fixed()).then_some(azimuths.high.0))
+            .optional_number("whole_face", (!is_usual_spread).then_some(whole_face.into()))
+            .optional_number("target_distance", target_distance.map(|distance| distance.0));
+        multiplicity.iter().fold(hash, |hash, counts| hash.text("multiplicity", &counts.to_string())).finish()
     }
 
     /// Of each section's response and weight, the dead cells and the timing.
@@ -120,20 +132,6 @@ fn add_response(hash: StableHash, section: &Section) -> StableHash {
         ReadoutKind::Binary => hash.text("readout", "binary"),
     };
     if section.weight == 1.0 { hash } else { hash.number("weight", section.weight) }
-}
-
-impl Beam {
-    pub fn identity(&self) -> u64 {
-        let Self { x, y, half_width, sigma, angle, azimuth } = self;
-        StableHash::new("beam", 1)
-            .number("x", x.0)
-            .number("y", y.0)
-            .number("half_width", half_width.0)
-            .number("sigma", sigma.0)
-            .number("angle", angle.0)
-            .number("azimuth", azimuth.0)
-            .finish()
-    }
 }
 
 fn join_with_commas<T>(items: impl IntoIterator<Item = T>, text: impl Fn(T) -> String) -> String {

@@ -1,6 +1,7 @@
 //! A detector, as its TOML file describes it: a list of [`Section`]s. It is checked when it is read, so every
 //! [`Detector`] is valid.
 
+mod angle_range;
 mod beam;
 mod calochallenge;
 mod cells;
@@ -11,11 +12,14 @@ mod grid;
 mod identity;
 mod keys;
 mod materials;
+mod multiplicity;
 mod outline;
+mod pileup;
 mod pulses;
 mod response;
 mod section;
 mod segmentation;
+mod spectrum;
 mod stray_hit;
 #[cfg(test)]
 mod tests;
@@ -24,17 +28,21 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+pub use angle_range::AngleRange;
 pub use beam::Beam;
 pub use cells::Cell;
 use description::Description;
-pub use description::{Physics, Pileup};
+pub use description::Physics;
 pub use grid::Grid;
 use keys::Keys;
 pub use materials::{Material, Slab};
+pub use multiplicity::Multiplicity;
+pub use pileup::Pileup;
 pub use pulses::{Pulse, Timing};
 pub use response::{ReadoutKind, Response};
 pub use section::Section;
 pub use segmentation::{Contact, Depths, Located, Place, Reach, Segmentation, Surface};
+pub use spectrum::Spectrum;
 
 use crate::{Context, Energy, Error, Result, choices, invalid, parse_toml, read_text};
 
@@ -208,7 +216,8 @@ impl Detector {
     }
 
     pub fn beam(&self) -> Beam {
-        self.description.beam
+        let beam = self.description.beam;
+        Beam { whole_face: beam.whole_face || self.pileup().is_some(), ..beam }
     }
 
     pub fn timing(&self) -> Option<Timing> {

@@ -1,4 +1,4 @@
-//! Bins in energy, angle and depth that each hold a few stored showers: a k-d tree.
+//! Bins in layer, energy, angle and depth that each hold a few stored showers: a k-d tree.
 //!
 //! The stored particles come from real showers. So bins are narrow where particles are common, and within a bin they
 //! are spread as those that they replace: a wide bin blurs a shower, but does not bias it.
@@ -8,7 +8,7 @@ use std::ops::Range;
 /// A bin with more is halved.
 const MAX_PER_BIN: usize = 16;
 
-pub type Point = [f32; 3];
+pub type Point = [f32; 4];
 
 pub enum ShowerBins {
     Leaf(Range<usize>),
@@ -21,14 +21,14 @@ impl ShowerBins {
         if entries.len() <= MAX_PER_BIN {
             return Self::Leaf(first..first + entries.len());
         }
-        let mut low = [f32::MAX; 3];
-        let mut high = [f32::MIN; 3];
+        let mut low = [f32::MAX; 4];
+        let mut high = [f32::MIN; 4];
         for (point, _) in entries.iter() {
-            low = [0, 1, 2].map(|axis| low[axis].min(point[axis]));
-            high = [0, 1, 2].map(|axis| high[axis].max(point[axis]));
+            low = [0, 1, 2, 3].map(|axis| low[axis].min(point[axis]));
+            high = [0, 1, 2, 3].map(|axis| high[axis].max(point[axis]));
         }
         let widest = |a: &usize, b: &usize| (high[*a] - low[*a]).total_cmp(&(high[*b] - low[*b]));
-        let axis = (0..3).max_by(widest).unwrap_or(0);
+        let axis = (0..4).max_by(widest).unwrap_or(0);
         let middle = entries.len() / 2;
         let (_, (median, _), _) = entries.select_nth_unstable_by(middle, |a, b| a.0[axis].total_cmp(&b.0[axis]));
         let edge = median[axis];
@@ -55,7 +55,7 @@ mod tests {
     #[test]
     fn replacing_points_from_their_bins_keeps_their_mean_and_stays_close() {
         let mut random = Seed::from(1).stream("test", 0);
-        let mut draw = || [10.0 * random.random::<f32>().powi(4), random.random(), random.random()];
+        let mut draw = || [10.0 * random.random::<f32>().powi(4), random.random(), random.random(), 0.0];
         let mut entries: Vec<_> = (0..20_000).map(|_| (draw(), ())).collect();
         let bins = ShowerBins::of(&mut entries, 0);
         assert!((0..entries.len()).all(|place| bins.around(entries[place].0).contains(&place)));

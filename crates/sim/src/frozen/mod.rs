@@ -4,6 +4,7 @@
 //! handed over, and replaced by the stored shower of a particle like it. Those hold nearly all of Geant4's steps.
 
 mod bins;
+mod layout;
 mod library;
 mod pilots;
 mod placement;

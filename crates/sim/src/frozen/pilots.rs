@@ -3,7 +3,7 @@
 use caloscope_core::{Progress, Result, Seed};
 use rand::Rng;
 
-use super::{soft_limit, soft_particle::SoftParticle};
+use super::soft_limit;
 use crate::{
     cache::CachedShots,
     geant4::{DriverTask, Geant4, Shot, Stack, Track},
@@ -38,34 +38,36 @@ impl Pilots {
         Seed::from(self.number)
     }
 
-    pub fn soft_particles(&self, stack: Stack, geant4: &Geant4, progress: &dyn Progress) -> Result<Vec<SoftParticle>> {
+    /// `stack` is the detector's, with whole slabs and without times.
+    pub fn soft_particles(&self, stack: &Stack, geant4: &Geant4, progress: &dyn Progress) -> Result<Vec<Track>> {
         let energy = self.energy;
-        let limit = soft_limit(energy);
         let cached = CachedShots {
             kind: "pilots",
-            subject: &names::pilot_subject(energy, limit),
+            subject: &names::pilot_subject(energy, soft_limit(energy)),
             progress_title: &format!("Collecting the soft particles of pilots of {} GeV, once", energy / 1e3),
             geant4,
-            stack: Stack { task: DriverTask::HandOver(&SPECIES), ..stack },
+            stack: Stack { task: DriverTask::HandOver(vec![SPECIES.to_vec(); stack.sections.len()]), ..stack.clone() },
             shots: self.count,
         };
-        let pilot = |index: u64| {
-            let mut random = self.seed().stream("pilot", index);
-            let pdg = if index % 5 < self.electrons_in_five { 11 } else { -211 };
-            let is_inclined = index.is_multiple_of(self.one_inclined_in);
-            let angle: f32 = if is_inclined { random.random_range(0.0..self.max_angle) } else { 0.0 };
-            let (across, along) = angle.to_radians().sin_cos();
-            // It enters on the side that it leans away from, so that its shower stays inside.
-            let position = [-across * stack.grid.half_size()[0] as f32, 0.0, Track::entrance(stack.detector)];
-            let track = Track { pdg, energy, position, direction: [across, 0.0, along] };
-            Shot::new(vec![track], &mut random).soft_below(limit)
-        };
         let mut particles = Vec::new();
-        for record in cached.open(pilot, progress)?.replay()? {
-            particles.extend(
-                record?.soft.iter().map(|track| SoftParticle::of(track, stack.detector.layer_spacing() as f32).0),
-            );
+        for record in cached.open(|index| self.shot(stack, index), progress)?.replay()? {
+            particles.extend(record?.soft);
         }
         Ok(particles)
+    }
+
+    fn shot(&self, stack: &Stack, index: u64) -> Shot {
+        let mut random = self.seed().stream("pilot", index);
+        let pdg = if index % 5 < self.electrons_in_five { 11 } else { -211 };
+        let is_inclined = index.is_multiple_of(self.one_inclined_in);
+        let angle: f32 = if is_inclined { random.random_range(0.0..self.max_angle) } else { 0.0 };
+        let (across, along) = angle.to_radians().sin_cos();
+        // Soft pilots would not get beyond the first section, so they take turns, in runs that hold every kind of them.
+        let turn = if self.energy < PILOTS[0].energy { index as usize / 20 % stack.sections.len() } else { 0 };
+        let own = stack.sections[turn];
+        // It enters on the side that it leans away from, so that its shower stays inside.
+        let position = [-across * own.half_size(0)[0] as f32, 0.0, (own.front - own.cover_thickness() - 1e-3) as f32];
+        let track = Track { pdg, energy: self.energy, position, direction: [across, 0.0, along] };
+        Shot::new(vec![track.into()], &mut random).soft_below(soft_limit(self.energy))
     }
 }

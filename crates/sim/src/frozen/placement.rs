@@ -3,78 +3,65 @@
 //! In the library's wide stack, some energy leaves what will be the detector and scatters back. Each spot knows how
 //! far its energy strayed, and counts only if that lies within the detector.
 
-use std::f32::consts::FRAC_PI_2;
+use std::{f32::consts::FRAC_PI_2, ops::RangeInclusive};
 
-use caloscope_core::{Cell, Detector, Grid, Stream};
+use caloscope_core::{Detector, Pulse, Section, Stream};
 use rand::Rng;
 
-use super::{FrozenShowers, soft_particle::SoftParticle};
-use crate::geant4::{Record, Spot, Track};
+use super::{FrozenShowers, layout::Layout, soft_particle::SoftParticle};
+use crate::{
+    geant4::{Record, SoftTime, Spot, Track},
+    sums::CellSums,
+};
+
+/// In mm/ns.
+const SPEED_OF_LIGHT: f32 = 299.792;
+/// In pitches. A position on the border between two cells belongs to the upper one.
+const NUDGE: f64 = 1e-9;
 
 pub struct ShowerPlacer<'a> {
     library: &'a FrozenShowers,
-    grid: Grid,
-    face: Vec<bool>,
-    layer_spacing: f32,
-    /// How far through its layer the middle of the sensitive slab is.
-    sensitive_depth: f32,
-    /// Half the gap between cells, in pitches.
-    margin: f32,
-    /// The energy in every cell. All are zero between events.
-    energies: Vec<f32>,
-    /// The cells that have energy.
-    lit: Vec<u32>,
+    faces: Vec<Face<'a>>,
+    sums: CellSums,
+}
+
+/// A section as seen along z. Positions on it are in its pitches, from its corner.
+struct Face<'a> {
+    section: &'a Section,
+    pitch: f64,
+    /// Where the axis is.
+    axis: [f32; 2],
+    /// In mm, for the even layers and for the odd ones.
+    half_sizes: [[f64; 2]; 2],
 }
 
 impl<'a> ShowerPlacer<'a> {
     pub fn new(library: &'a FrozenShowers, detector: &'a Detector) -> Self {
-        let grid = detector.grid();
-        let spacing = detector.layer_spacing();
-        let mut slabs = detector.layer().iter();
-        let before: f64 = slabs.clone().take_while(|slab| !slab.sensitive).map(|slab| slab.thickness.0).sum();
-        let middle = before + slabs.find(|slab| slab.sensitive).map_or(0.0, |slab| slab.thickness.0 / 2.0);
-        Self {
-            library,
-            grid,
-            face: detector.face(),
-            layer_spacing: spacing as f32,
-            sensitive_depth: (middle / spacing) as f32,
-            margin: (detector.gap().0 / grid.pitch.0 / 2.0) as f32,
-            energies: vec![0.0; grid.cell_count()],
-            lit: Vec::new(),
-        }
+        Self { library, faces: detector.sections().iter().map(Face::of).collect(), sums: CellSums::new(detector) }
     }
 
     /// The deposits of a shot and of its soft particles together, sorted by cell.
-    pub fn cells(&mut self, record: &Record, random: &mut Stream) -> Vec<Cell> {
-        record.deposits.iter().for_each(|deposit| self.add(deposit.index as usize, deposit.energy));
-        record.soft.iter().for_each(|track| self.replace(track, random));
-        self.lit.sort_unstable();
-        let take = |index: u32| Cell { index, energy: std::mem::take(&mut self.energies[index as usize]) };
-        self.lit.drain(..).map(take).collect()
+    pub fn deposits(&mut self, record: &Record, random: &mut Stream) -> Vec<Pulse> {
+        record.pulses().for_each(|deposit| self.sums.add(deposit));
+        let timeless = SoftTime { time: 0.0, left: f32::INFINITY };
+        let times = record.times.soft.iter().copied().chain(std::iter::repeat(timeless));
+        record.soft.iter().zip(times).for_each(|(track, time)| self.replace(track, time, random));
+        self.sums.take()
     }
 
-    fn add(&mut self, index: usize, energy: f32) {
-        if self.energies[index] == 0.0 && energy > 0.0 {
-            self.lit.push(index as u32);
-        }
-        self.energies[index] += energy;
-    }
-
-    fn replace(&mut self, track: &Track, random: &mut Stream) {
-        let library = self.library;
-        let Grid { layers, rows, columns, pitch } = self.grid;
-        let (particle, start_layer) = SoftParticle::of(track, self.layer_spacing);
-        let Some((stored, spots)) = library.draw_similar(particle, random).filter(|(_, spots)| !spots.is_empty())
-        else {
+    fn replace(&mut self, track: &Track, stopped: SoftTime, random: &mut Stream) {
+        let layout = &self.library.layout;
+        let particle = SoftParticle::of(track, layout);
+        let Some(shower) = self.library.draw_similar(particle, random).filter(|shower| !shower.spots.is_empty()) else {
             return;
         };
+        let stored = shower.particle;
+        let own = layout.sections[particle.section];
+        let face = &self.faces[particle.section];
 
-        // Lengths across are in pitches from here on, and positions are from the grid's corner.
-        let pitch = pitch.0 as f32;
-        let origin = [0, 1].map(|axis| track.position[axis] / pitch + [columns, rows][axis] as f32 / 2.0);
-        let lattice = library.lattice / pitch;
-        let spacing = self.layer_spacing / pitch;
+        // Lengths across are in the pitches of the particle's section from here on.
+        let pitch = face.pitch as f32;
+        let origin = [0, 1].map(|axis| track.position[axis] / pitch + face.axis[axis]);
         let azimuth = track.direction[1].atan2(track.direction[0]);
         let (sin_tilt, cos_tilt) = (particle.angle - stored.angle).sin_cos();
         let (sin, cos) = azimuth.sin_cos();
@@ -84,40 +71,123 @@ impl<'a> ShowerPlacer<'a> {
         let stray_towards = [0, 1, 2, 3].map(|side: i32| (mirror * (side - quarters)).rem_euclid(4) as usize);
         let scale = particle.scale_from(stored);
 
-        for &Spot { x, y, layer, strays, before, after, energy } in spots {
-            let layers_on = i32::from(layer) - library.middle_layer;
-            let layer = start_layer + layers_on;
-            if layer < before.into() || layer + i32::from(after) >= layers as i32 {
+        for (number, spot @ &Spot { x, y, strays, energy, .. }) in shower.spots.iter().enumerate() {
+            let Some(SpotLayers { section, stored_in, placed_in }) = SpotLayers::of(spot, [stored, particle], layout)
+            else {
                 continue;
-            }
-            let along = (layers_on as f32 + self.sensitive_depth - stored.depth) * spacing;
+            };
+            let target = layout.sections[section];
+            let along = if section == particle.section {
+                ((stored_in - stored.layer) as f32 + own.sensitive_depth - stored.depth) * (own.spacing / pitch)
+            } else {
+                (target.z(stored_in, target.sensitive_depth) - own.z(stored.layer, stored.depth)) / pitch
+            };
             // u points along the azimuth, and v across it.
+            let lattice = target.lattice / pitch;
             let u = f32::from(x) * lattice * cos_tilt + along * sin_tilt;
             let v = (mirror * i32::from(y)) as f32 * lattice;
             let at = [origin[0] + u * cos - v * sin, origin[1] + u * sin + v * cos];
-            if let Some(cell) = self.cell_at(at)
-                && at.iter().all(|at| (self.margin..=1.0 - self.margin).contains(&at.fract()))
-                && (strays == [0; 4] || self.stayed_inside([origin, at], stray_towards.map(|side| strays[side])))
+
+            let target_face = &self.faces[section];
+            let wider = if target_face.half_sizes[0] > face.half_sizes[0] { target_face } else { face };
+            let strays = stray_towards.map(|side| f32::from(strays[side]) * (layout.stray_unit / pitch));
+            if strays != [0.0; 4]
+                && !furthest_points([origin, at], strays).all(|point| wider.has_slabs(0, face.in_mm(point)))
             {
-                self.add(layer as usize * rows * columns + cell, energy * scale);
+                continue;
+            }
+            let point = face.in_mm(at);
+            for layer in placed_in {
+                let delay = shower.times.map_or(0.0, |times| {
+                    // At a border the spot moves less far than its particle, and light takes time for the difference.
+                    let flight =
+                        (target.z(layer, target.sensitive_depth) - own.z(particle.layer, particle.depth)).abs();
+                    (times[number] + (flight - along.abs() * pitch) / SPEED_OF_LIGHT).max(0.0)
+                });
+                if let Some(index) =
+                    target_face.cell((layer - target.first) as usize, point).filter(|_| delay <= stopped.left)
+                {
+                    self.sums.add(Pulse { index, energy: energy * scale, time: stopped.time + delay });
+                }
             }
         }
     }
+}
 
-    /// Whether energy stayed in the detector between two `ends`, beyond which it strayed so far towards +x, +y, -x and -y.
-    fn stayed_inside(&self, ends: [[f32; 2]; 2], strays: [u8; 4]) -> bool {
-        let unit = self.library.stray_unit / self.grid.pitch.0 as f32;
-        [(0, 1.0), (1, 1.0), (0, -1.0), (1, -1.0)].into_iter().zip(strays).all(|((axis, sign), stray)| {
-            let mut furthest = ends[usize::from(sign * ends[1][axis] > sign * ends[0][axis])];
-            furthest[axis] += sign * f32::from(stray) * unit;
-            self.cell_at(furthest).is_some()
-        })
+/// Where along the detector a spot is. Layers are counted through all sections.
+struct SpotLayers {
+    section: usize,
+    stored_in: i32,
+    placed_in: RangeInclusive<i32>,
+}
+
+impl SpotLayers {
+    /// `None` if its energy has been beyond either end of the detector.
+    #[inline]
+    fn of(spot: &Spot, [stored, particle]: [SoftParticle; 2], layout: &Layout) -> Option<Self> {
+        let stored_in = i32::from(spot.layer) - layout.layers_before;
+        let section = layout.section_of(stored_in);
+        let own = layout.sections[particle.section];
+        let is_first = particle.section == 0;
+        let is_last = own.last == layout.last_layer();
+
+        // Only the particle's own section moves with it.
+        let shift = particle.layer - stored.layer;
+        let lowest = stored_in - i32::from(spot.before) + if is_first { shift } else { 0 };
+        let highest = stored_in + i32::from(spot.after) + if is_last { shift } else { 0 };
+        if lowest < 0 || highest > layout.last_layer() {
+            return None;
+        }
+        if section != particle.section {
+            return Some(Self { section, stored_in, placed_in: stored_in..=stored_in });
+        }
+        // Where the shower moves away from a border, its outermost layer also stands for those that it leaves empty.
+        let fills_front = !is_first && stored_in == own.first && stored_in < stored.layer;
+        let fills_back = !is_last && stored_in == own.last && stored_in > stored.layer;
+        let from = if fills_front { own.first } else { own.first.max(stored_in + shift) };
+        let to = if fills_back { own.last } else { own.last.min(stored_in + shift) };
+        Some(Self { section, stored_in, placed_in: from..=to })
+    }
+}
+
+/// Where energy has been that strayed so far beyond its two `ends`, towards +x, +y, -x and -y.
+fn furthest_points(ends: [[f32; 2]; 2], strays: [f32; 4]) -> impl Iterator<Item = [f32; 2]> {
+    [(0, 1.0), (1, 1.0), (0, -1.0), (1, -1.0)].into_iter().zip(strays).map(move |((axis, sign), stray)| {
+        let mut furthest = ends[usize::from(sign * ends[1][axis] > sign * ends[0][axis])];
+        furthest[axis] += sign * stray;
+        furthest
+    })
+}
+
+impl<'a> Face<'a> {
+    fn of(section: &'a Section) -> Self {
+        let pitch = section.segmentation.pitch();
+        let half_sizes = [0, 1].map(|layer| section.segmentation.half_size(layer).unwrap_or_default());
+        Self { section, pitch, axis: half_sizes[0].map(|half| (half / pitch) as f32), half_sizes }
     }
 
-    /// The index within a layer of the cell at a position, if there is a cell.
-    fn cell_at(&self, [x, y]: [f32; 2]) -> Option<usize> {
-        let (column, row) = (x as usize, y as usize);
-        let is_inside = x >= 0.0 && y >= 0.0 && column < self.grid.columns && row < self.grid.rows;
-        is_inside.then(|| row * self.grid.columns + column).filter(|&cell| self.face[cell])
+    #[inline]
+    fn in_mm(&self, position: [f32; 2]) -> [f64; 2] {
+        [0, 1].map(|axis| (f64::from(position[axis]) - f64::from(self.axis[axis]) + NUDGE) * self.pitch)
+    }
+
+    #[inline]
+    fn is_within_edges(&self, layer: usize, [x, y]: [f64; 2]) -> bool {
+        let [half_x, half_y] = self.half_sizes[layer % 2];
+        x.abs() < half_x && y.abs() < half_y
+    }
+
+    /// Whether a point in mm is neither beyond the edges nor in a hole.
+    #[inline]
+    fn has_slabs(&self, layer: usize, [x, y]: [f64; 2]) -> bool {
+        let section = self.section;
+        let located = || section.segmentation.locate([x, y, section.depths.of_layer(layer)]);
+        self.is_within_edges(layer, [x, y])
+            && (section.face.is_none() || located().is_some_and(|located| section.has_cell(located.place)))
+    }
+
+    #[inline]
+    fn cell(&self, layer: usize, point: [f64; 2]) -> Option<u32> {
+        self.is_within_edges(layer, point).then(|| self.section.cell_under(layer, point))?
     }
 }

@@ -1,5 +1,6 @@
-//! What a soft particle's shower depends on, in a stack that is the same at every x and y and in every layer.
+//! What a soft particle's shower depends on, in sections that are the same at every x and y and in every layer.
 
+use super::{bins::Point, layout::Layout};
 use crate::geant4::Track;
 
 const ELECTRON_MASS: f32 = 0.511;
@@ -10,29 +11,54 @@ pub struct SoftParticle {
     pub energy: f32,
     /// From the z axis.
     pub angle: f32,
+    pub section: usize,
+    /// Counted through all sections.
+    pub layer: i32,
     /// How far through its layer it is, from 0 to 1.
     pub depth: f32,
 }
 
 impl SoftParticle {
-    /// Also gives the layer that the track is in.
-    pub fn of(track: &Track, layer_spacing: f32) -> (Self, i32) {
+    pub fn of(track: &Track, layout: &Layout) -> Self {
         let [x, y, z] = track.direction;
-        let layers = track.position[2] / layer_spacing;
-        let particle = Self { pdg: track.pdg, energy: track.energy, angle: x.hypot(y).atan2(z), depth: layers.fract() };
-        (particle, layers as i32)
+        let section = layout.sections[1..].partition_point(|section| section.front <= track.position[2]);
+        let own = layout.sections[section];
+        let layers = (track.position[2] - own.front) / own.spacing;
+        let angle = x.hypot(y).atan2(z);
+        Self {
+            pdg: track.pdg,
+            energy: track.energy,
+            angle,
+            section,
+            layer: own.first + layers as i32,
+            depth: layers.fract(),
+        }
     }
 
-    /// On the axis in a layer, and leaning towards +x.
-    pub fn track(self, layer: usize, layer_spacing: f32) -> Track {
+    /// As the library has it. In a single section, all layers are alike.
+    pub fn stored(self, layout: &Layout) -> Self {
+        if layout.sections.len() == 1 { Self { layer: 0, ..self } } else { self }
+    }
+
+    /// On the axis of the library's stack, and leaning towards +x.
+    pub fn track(self, layout: &Layout) -> Track {
+        let own = layout.sections[self.section];
+        let layer = self.layer - own.first + if self.section == 0 { layout.layers_before } else { 0 };
         let (across, along) = self.angle.sin_cos();
-        let position = [0.0, 0.0, (layer as f32 + self.depth) * layer_spacing];
+        let position = [0.0, 0.0, own.stored_front + (layer as f32 + self.depth) * own.spacing];
         Track { pdg: self.pdg, energy: self.energy, position, direction: [across, 0.0, along] }
     }
 
-    /// Its energy, angle and depth, scaled so that a step of 1 in any of them changes a shower about equally.
-    pub fn coordinates(self) -> [f32; 3] {
-        [self.energy.ln() / 0.15, self.angle / 0.2, self.depth / 0.25]
+    /// Its layer, energy, angle and depth, scaled so that a step of 1 in any of them changes a shower about equally.
+    ///
+    /// The layer matters only for what gets into another section. So it counts most near a border, and more for the one
+    /// that showers head for.
+    pub fn coordinates(self, layout: &Layout) -> Point {
+        let own = layout.sections[self.section];
+        let distance = |layers: i32| (layers.max(0) as f32).ln_1p();
+        let from_front = if self.section > 0 { distance(self.layer - own.first) / 0.5 } else { 0.0 };
+        let from_back = if own.last < layout.last_layer() { distance(own.last - self.layer) / 0.15 } else { 0.0 };
+        [from_front - from_back, self.energy.ln() / 0.15, self.angle / 0.2, self.depth / 0.25]
     }
 
     /// What the deposits of a stored shower are multiplied by to stand for this one's. An electromagnetic shower's go

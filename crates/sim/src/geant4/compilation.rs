@@ -17,14 +17,15 @@ use super::{installation::config, last_messages, unless_interrupted};
 use crate::cache;
 
 /// The driver's files. The first includes the others.
-const SOURCES: [(&str, &str); 7] = [
+const SOURCES: [(&str, &str); 8] = [
     ("main.cc", include_str!("driver/main.cc")),
     ("geometry.hh", include_str!("driver/geometry.hh")),
+    ("gun.hh", include_str!("driver/gun.hh")),
     ("handover.hh", include_str!("driver/handover.hh")),
     ("path_bounds.hh", include_str!("driver/path_bounds.hh")),
     ("record.hh", include_str!("driver/record.hh")),
     ("setup.hh", include_str!("driver/setup.hh")),
-    ("tally.hh", include_str!("driver/tally.hh")),
+    ("spots.hh", include_str!("driver/spots.hh")),
 ];
 
 pub struct Driver {

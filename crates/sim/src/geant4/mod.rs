@@ -1,11 +1,15 @@
 //! Geant4, as child processes that take shots and give deposits.
 
+mod blocks;
+mod boxes;
 mod compilation;
 mod installation;
 mod pool;
 mod record;
+mod report;
 mod shot;
 mod stack;
+mod tally;
 mod worker;
 
 use std::{thread, time::Duration};
@@ -13,9 +17,9 @@ use std::{thread, time::Duration};
 use caloscope_core::{Error, Progress};
 
 pub use installation::Geant4;
-pub use record::{Deposit, Record, Spot};
-pub use shot::{Shot, Track};
-pub use stack::{DriverTask, Segmentation, Stack};
+pub use record::{Arrival, Deposit, Record, SoftTime, Spot};
+pub use shot::{Primary, Shot, Track};
+pub use stack::{DriverTask, SectionStack, Stack};
 
 /// How long to wait for other processes before looking whether the user wants to stop.
 pub const POLL_INTERVAL: Duration = Duration::from_millis(100);

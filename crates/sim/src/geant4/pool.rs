@@ -14,7 +14,9 @@ use std::{
 use caloscope_core::{Context, Error, Progress, Result, invalid};
 
 use super::{
-    Geant4, POLL_INTERVAL, Record, Shot, Stack, unless_interrupted,
+    Geant4, POLL_INTERVAL, Record, Shot, Stack,
+    tally::Tally,
+    unless_interrupted,
     worker::{Attempt, Exit, Report, Worker},
 };
 
@@ -30,6 +32,8 @@ pub struct Pool {
     command: Command,
     /// What each process reads before its first shot.
     setup: String,
+    /// An empty one, of which each process gets a copy.
+    tally: Tally,
     sender: Sender<Report>,
     reports: Receiver<Report>,
     detector_name: String,
@@ -39,12 +43,13 @@ pub struct Pool {
 
 impl Geant4 {
     /// Starts a process for each thread, but no more than there are shots.
-    pub fn start(&self, stack: Stack, shots: u64, progress: &dyn Progress) -> Result<Pool> {
+    pub fn start(&self, stack: &Stack, shots: u64, progress: &dyn Progress) -> Result<Pool> {
         let (sender, reports) = mpsc::channel();
         let mut pool = Pool {
             workers: Vec::new(),
             command: self.driver_command(progress)?,
             setup: format!("{}\n{stack}", u8::from(self.needs_separate_gamma_processes())),
+            tally: Tally::new(stack),
             sender,
             reports,
             detector_name: stack.detector.name().to_owned(),
@@ -113,7 +118,7 @@ impl Pool {
     }
 
     fn start_worker(&mut self, number: usize) -> Result<Worker> {
-        let started = Worker::start(&mut self.command, number, self.sender.clone());
+        let started = Worker::start(&mut self.command, number, self.tally.clone(), self.sender.clone());
         let mut worker = started.at(Path::new(self.command.get_program()).display())?;
         worker.send(&self.setup);
         Ok(worker)

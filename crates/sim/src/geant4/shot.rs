@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bytemuck::{Pod, Zeroable};
-use caloscope_core::{Detector, Photon, Seed, Stream};
+use caloscope_core::{Detector, Seed, Stream};
 use rand::Rng;
 
 /// A particle with its position and direction.
@@ -22,25 +22,36 @@ pub struct Track {
 impl Track {
     /// The z just before a detector's front face.
     pub fn entrance(detector: &Detector) -> f32 {
-        (-detector.cover().iter().map(|slab| slab.thickness.0).sum::<f64>() - 1e-3) as f32
+        (-detector.sections()[0].cover.iter().map(|slab| slab.thickness.0).sum::<f64>() - 1e-3) as f32
     }
+}
 
-    /// The truth of a photon at the front face.
-    pub fn photon(&self) -> Photon {
-        Photon::new(self.position[0], self.position[1], self.energy)
+/// A particle that a shot starts with.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Primary {
+    pub track: Track,
+    /// When it is at its track's position, in ns.
+    pub time: f32,
+    /// It starts so far along z before that position, in mm.
+    pub upstream: f32,
+}
+
+impl From<Track> for Primary {
+    fn from(track: Track) -> Self {
+        Self { track, time: 0.0, upstream: 0.0 }
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shot {
-    pub primaries: Vec<Track>,
+    pub primaries: Vec<Primary>,
     soft_below: f32,
     /// Geant4's generator starts afresh from these, so that a shower does not depend on those before it.
     seeds: [u32; 4],
 }
 
 impl Shot {
-    pub fn new(primaries: Vec<Track>, random: &mut Stream) -> Self {
+    pub fn new(primaries: Vec<Primary>, random: &mut Stream) -> Self {
         Self { primaries, soft_below: 0.0, seeds: std::array::from_fn(|_| random.random()) }
     }
 
@@ -65,8 +76,9 @@ impl fmt::Display for Shot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [a, b, c, d] = self.seeds;
         writeln!(f, "{a} {b} {c} {d} {} {}", self.soft_below, self.primaries.len())?;
-        self.primaries.iter().try_for_each(|Track { pdg, energy, position: [x, y, z], direction: [u, v, w] }| {
-            writeln!(f, "{pdg} {energy} {x} {y} {z} {u} {v} {w}")
+        self.primaries.iter().try_for_each(|Primary { track, time, upstream }| {
+            let Track { pdg, energy, position: [x, y, z], direction: [u, v, w] } = track;
+            writeln!(f, "{pdg} {energy} {x} {y} {z} {u} {v} {w} {time} {upstream}")
         })
     }
 }

@@ -10,7 +10,7 @@ use std::{
     thread,
 };
 
-use super::{Record, last_messages};
+use super::{Record, last_messages, report::read_report, tally::Tally};
 
 /// The driver's exit statuses when the detector names something that Geant4 does not know, and when Geant4 aborts an
 /// event. `driver/setup.hh` has the same.
@@ -50,7 +50,7 @@ pub struct Exit {
 }
 
 impl Worker {
-    pub fn start(command: &mut Command, number: usize, reports: Sender<Report>) -> io::Result<Self> {
+    pub fn start(command: &mut Command, number: usize, mut tally: Tally, reports: Sender<Report>) -> io::Result<Self> {
         let log = tempfile::tempfile()?;
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.try_clone()?).spawn()?;
         let (input, output) = process.stdin.take().zip(process.stdout.take()).expect("both are piped");
@@ -58,7 +58,7 @@ impl Worker {
         thread::Builder::new().spawn(move || {
             let mut output = BufReader::new(output);
             loop {
-                let record = Record::read(&mut output);
+                let record = read_report(&mut output, &mut tally);
                 let has_ended = record.is_err();
                 if reports.send((number, record)).is_err() || has_ended {
                     break;

@@ -1,23 +1,27 @@
-//! One photon's shower in the detector itself, with its holes, gaps and angle of entry. It can only be turned.
+//! One particle's shower in the detector itself, with its holes, gaps and angle of entry. It can only be turned.
 
-use caloscope_core::{Cell, Grid, Photon};
+use caloscope_core::{Grid, Photon, Pulse};
 
 use super::symmetry::Symmetry;
-use crate::geant4::Record;
+use crate::{geant4::Record, sums::CellSums};
 
 pub struct FixedShower {
-    photon: Photon,
-    cells: Box<[Cell]>,
+    /// Those that reached the face.
+    photons: Box<[Photon]>,
+    deposits: Box<[Pulse]>,
 }
 
 impl FixedShower {
-    pub fn new(photon: Photon, record: &Record) -> Self {
-        Self { photon, cells: record.cells().into() }
+    pub fn new(photons: Vec<Photon>, record: &Record) -> Self {
+        Self { photons: photons.into(), deposits: record.pulses().collect() }
     }
 
-    /// Adds it to the `energies` of a grid's cells, and gives the photon's truth there.
-    pub fn add_to(&self, energies: &mut [f32], grid: Grid, symmetry: Symmetry) -> Photon {
-        self.cells.iter().for_each(|cell| energies[symmetry.cell(grid, cell.index)] += cell.energy);
-        symmetry.photon(self.photon)
+    /// Adds it so many ns later, perhaps turned in a grid, and gives its photons there.
+    pub fn add_to(&self, sums: &mut CellSums, turn: Option<(Grid, Symmetry)>, delay: f32) -> Vec<Photon> {
+        for &Pulse { index, energy, time } in &self.deposits {
+            let index = turn.map_or(index, |(grid, symmetry)| symmetry.cell(grid, index));
+            sums.add(Pulse { index, energy, time: time + delay });
+        }
+        self.photons.iter().map(|&photon| turn.map_or(photon, |(_, symmetry)| symmetry.photon(photon))).collect()
     }
 }

@@ -1,18 +1,19 @@
-//! Geant4's showers of single photons, built on first use.
+//! Geant4's showers of single particles, which are photons unless the source says otherwise. It is built on first use.
 
-use caloscope_core::{Detector, Grid, Photon, Pileup, Progress, Result, Seed, Split, Stream, refuse};
+use caloscope_core::{Grid, Particle, Photon, Progress, Result, Seed, Split, Stream, refuse};
 use rand::{Rng, seq::IndexedRandom};
 
 use super::{
     fixed::FixedShower,
-    movable::MovableShower,
+    movable::{MovableShower, Move},
     symmetry::{SYMMETRIES, Symmetry},
 };
 use crate::{
-    cache::CachedShots,
-    geant4::{DriverTask, Geant4, Shot, Stack},
+    cache::{CachedShots, LIBRARY_TIME_BIN},
+    geant4::{DriverTask, Geant4, Record, Shot, Stack},
     names,
-    pileup::PhotonSource,
+    source::ParticleSource,
+    sums::CellSums,
 };
 
 /// Geant4's time goes with the energy, so a library has photons worth about this many MeV, within `SIZES`.
@@ -26,87 +27,115 @@ pub struct PhotonLibrary {
     /// The version that made it.
     pub geant4: String,
     showers: PhotonShowers,
+    /// The kinetic energy of each shower's particle.
+    energies: Vec<f32>,
 }
 
 enum PhotonShowers {
-    /// Where every crystal is like every other, and sees its photons from the same direction.
-    Movable(Vec<MovableShower>),
-    /// With the symmetries that the detector has.
-    Fixed(Vec<FixedShower>, Vec<Symmetry>),
+    /// Where every crystal of this grid is like every other, and sees its photons from the same direction.
+    Movable(Vec<MovableShower>, Grid),
+    /// With the symmetries that a wall of squares and its source have.
+    Fixed(Vec<FixedShower>, Option<(Grid, Vec<Symmetry>)>),
+}
+
+/// A particle that has been added to an event.
+pub struct MixedParticle {
+    pub energy: f32,
+    /// Those that it sent to the face: itself, if it is one.
+    pub photons: Vec<Photon>,
 }
 
 impl PhotonLibrary {
-    pub fn open(detector: &Detector, source: PhotonSource, seed: Seed, progress: &dyn Progress) -> Result<Self> {
-        let detector_stack = Stack::of(detector)?;
-        let Pileup { mean_energy, energy_spread, target_distance, .. } = source.pileup;
-        let movable = detector_stack.segmentation.is_regular() && target_distance.is_none();
-        let stack = if movable {
-            Stack { grid: wide_wall(detector)?, task: DriverTask::Detours, ..detector_stack }
-        } else {
-            detector_stack
-        };
+    pub fn open(source: &ParticleSource, seed: Seed, progress: &dyn Progress) -> Result<Self> {
+        let detector = &source.detector;
+        let mut stack = Stack { upstream: source.upstream(), ..Stack::of(detector)? };
+        stack.time_bin = stack.time_bin.and(Some(LIBRARY_TIME_BIN));
+        let grid = detector.square_grid().filter(|grid| grid.layers == 1 && !source.beam.is_inclined());
+        let is_uniform = stack.sections[0].is_regular() && source.beam.target_distance.is_none();
+        let movable_in = grid.filter(|_| is_uniform && source.particle == Particle::PHOTON);
+        let wall = movable_in.map(|grid| wide_wall(detector.name(), grid)).transpose()?;
+        if let Some(wall) = wall {
+            stack.sections[0].widened = Some(wall.half_size());
+            stack.task = DriverTask::Detours(wall);
+        }
         let shot = |index| {
-            let mut random = seed.stream("library", index);
-            let photon =
-                if movable { source.photon_in_middle(&mut random) } else { source.photon(detector, &mut random) };
-            Shot::new(vec![photon], &mut random)
+            let random = &mut seed.stream("library", index);
+            let primary = if wall.is_some() { source.primary_in_middle(random) } else { source.primary(random) };
+            Shot::new(vec![primary], random)
         };
         let geant4 = Geant4::find()?;
         let cached = CachedShots {
             kind: "photons",
-            subject: &names::photon_subject(source.pileup, seed),
+            subject: &names::photon_subject(source, seed),
             progress_title: "Building the photon library, once",
             geant4: &geant4,
             stack,
-            shots: (ENERGY_BUDGET / mean_energy.0.max(energy_spread.0)).clamp(SIZES[0], SIZES[1]) as u64,
+            shots: (ENERGY_BUDGET / source.energies.scale()).clamp(SIZES[0], SIZES[1]) as u64,
         };
-        let mut journal = cached.open(shot, progress)?;
-        let records =
-            (0..).zip(journal.replay()?).map(|(index, record)| Ok((shot(index).primaries[0].photon(), record?)));
-        let showers = if movable {
-            let shower =
-                |entry: Result<_>| entry.map(|(photon, record)| MovableShower::new(photon, &record, stack.grid));
-            PhotonShowers::Movable(records.map(shower).collect::<Result<_>>()?)
-        } else {
-            let shower = |entry: Result<_>| entry.map(|(photon, record)| FixedShower::new(photon, &record));
-            let symmetries = SYMMETRIES.into_iter().filter(|symmetry| symmetry.preserves(detector)).collect();
-            PhotonShowers::Fixed(records.map(shower).collect::<Result<_>>()?, symmetries)
+        let mut showers = match movable_in {
+            Some(grid) => PhotonShowers::Movable(Vec::new(), grid),
+            None => {
+                let symmetries = |grid| SYMMETRIES.into_iter().filter(|turn| turn.preserves(detector, grid)).collect();
+                PhotonShowers::Fixed(Vec::new(), grid.map(|grid| (grid, symmetries(grid))))
+            }
         };
-        Ok(Self { name: cached.name(), geant4: geant4.version.clone(), showers })
+        let mut energies = Vec::new();
+        for (index, record) in (0..).zip(cached.open(shot, progress)?.replay()?) {
+            let record = record?;
+            let primaries = shot(index).primaries;
+            energies.push(primaries[0].track.energy);
+            showers.push(source.photons(&primaries, &record.photons), &record, wall);
+        }
+        Ok(Self { name: cached.name(), geant4: geant4.version.clone(), showers, energies })
     }
 
-    /// Adds a random shower from a split's part of the library to the `energies` of a grid's cells, and gives its photon.
-    pub fn add_one(&self, split: Split, energies: &mut [f32], grid: Grid, random: &mut Stream) -> Photon {
+    /// Adds a random shower from a split's part of the library to the `sums`, so many ns after time 0.
+    pub fn add_one(&self, split: Split, sums: &mut CellSums, delay: f32, random: &mut Stream) -> MixedParticle {
         let any_symmetry =
             |symmetries: &[Symmetry], random: &mut Stream| *symmetries.choose(random).unwrap_or(&SYMMETRIES[0]);
-        match &self.showers {
-            PhotonShowers::Movable(showers) => {
+        let (number, mut photons) = match &self.showers {
+            PhotonShowers::Movable(showers, grid) => {
                 let crystal = [grid.columns, grid.rows].map(|cells| random.random_range(0..cells));
-                pick(showers, split, random).add_to(energies, grid, crystal, any_symmetry(&SYMMETRIES, random))
+                let number = pick(showers.len(), split, random);
+                let symmetry = any_symmetry(&SYMMETRIES, random);
+                (number, vec![showers[number].add_to(sums, *grid, Move { crystal, symmetry, delay })])
             }
-            PhotonShowers::Fixed(showers, symmetries) => {
-                pick(showers, split, random).add_to(energies, grid, any_symmetry(symmetries, random))
+            PhotonShowers::Fixed(showers, turns) => {
+                let number = pick(showers.len(), split, random);
+                let turn = turns.as_ref().map(|(grid, symmetries)| (*grid, any_symmetry(symmetries, random)));
+                (number, showers[number].add_to(sums, turn, delay))
             }
+        };
+        photons.iter_mut().filter_map(|photon| photon.time.as_mut()).for_each(|time| *time += delay);
+        MixedParticle { energy: self.energies[number], photons }
+    }
+}
+
+impl PhotonShowers {
+    /// `wall` is what movable showers were simulated in.
+    fn push(&mut self, photons: Vec<Photon>, record: &Record, wall: Option<Grid>) {
+        match self {
+            Self::Movable(showers, _) => showers.extend(wall.map(|wall| MovableShower::new(photons[0], record, wall))),
+            Self::Fixed(showers, _) => showers.push(FixedShower::new(photons, record)),
         }
     }
 }
 
 /// The splits share the showers in the ratio 8:1:1.
-fn pick<'a, T>(showers: &'a [T], split: Split, random: &mut Stream) -> &'a T {
-    let tenth = showers.len() / 10;
-    &showers[random.random_range(match split {
-        Split::Train => 2 * tenth..showers.len(),
+fn pick(showers: usize, split: Split, random: &mut Stream) -> usize {
+    let tenth = showers / 10;
+    random.random_range(match split {
+        Split::Train => 2 * tenth..showers,
         Split::Validation => tenth..2 * tenth,
         Split::Test => 0..tenth,
-    })]
+    })
 }
 
 /// A square wall that covers the detector wherever its middle crystal is put, and however it is turned.
-fn wide_wall(detector: &Detector) -> Result<Grid> {
-    let grid = detector.grid();
+fn wide_wall(name: &str, grid: Grid) -> Result<Grid> {
     let side = grid.rows.max(grid.columns);
     if side > MAX_SIDE {
-        refuse!("{} is {side} crystals across, and mixing takes at most {MAX_SIDE}. Leave out «fast»", detector.name());
+        refuse!("{name} is {side} crystals across, and mixing takes at most {MAX_SIDE}. Leave out «fast»");
     }
     Ok(Grid { rows: 2 * side - 1, columns: 2 * side - 1, ..grid })
 }

@@ -26,26 +26,24 @@ impl Symmetry {
         if self.transposed { [y, x] } else { [x, y] }
     }
 
-    pub fn photon(self, Photon { x, y, energy, .. }: Photon) -> Photon {
-        let [x, y] = self.exchange([x * self.signs[0] as f32, y * self.signs[1] as f32]);
-        Photon::new(x, y, energy)
+    pub fn photon(self, photon: Photon) -> Photon {
+        let [x, y] = self.exchange([photon.x * self.signs[0] as f32, photon.y * self.signs[1] as f32]);
+        Photon { x, y, ..photon }
     }
 
     /// Where it takes a cell of a grid that it [preserves](Self::preserves).
-    pub fn cell(self, grid: Grid, index: u32) -> usize {
+    pub fn cell(self, grid: Grid, index: u32) -> u32 {
         let [_, row, column] = grid.place(index);
         let mirror = |at: usize, cells: usize, sign: isize| if sign < 0 { cells - 1 - at } else { at };
         let [column, row] =
             self.exchange([mirror(column, grid.columns, self.signs[0]), mirror(row, grid.rows, self.signs[1])]);
-        row * grid.columns + column
+        grid.index([0, row, column])
     }
 
-    /// Whether a detector's face looks the same after it.
-    pub fn preserves(self, detector: &Detector) -> bool {
-        let grid = detector.grid();
-        let face = detector.face();
-        (!self.transposed || grid.rows == grid.columns)
-            && (0..).zip(&face).all(|(index, &exists)| face[self.cell(grid, index)] == exists)
+    /// Whether a detector that is this grid of one layer looks the same after it.
+    pub fn preserves(self, detector: &Detector, grid: Grid) -> bool {
+        let keeps = |index| detector.has_cell(self.cell(grid, index)) == detector.has_cell(index);
+        (!self.transposed || grid.rows == grid.columns) && (0..detector.index_count()).all(keeps)
     }
 }
 
@@ -56,17 +54,17 @@ mod tests {
     #[test]
     fn a_cell_turns_as_a_photon_at_its_centre_does() {
         let padme = Detector::open("padme").unwrap();
-        let grid = padme.grid();
+        let grid = padme.square_grid().unwrap();
         let centre = |index: u32| {
             let [_, row, column] = grid.place(index);
             let [x, y] = grid.centre(row, column).map(|at| at as f32);
             Photon::new(x, y, 1.0)
         };
         for symmetry in SYMMETRIES {
-            assert!(symmetry.preserves(&padme));
-            assert_eq!(centre(symmetry.cell(grid, 100) as u32), symmetry.photon(centre(100)));
+            assert!(symmetry.preserves(&padme, grid));
+            assert_eq!(centre(symmetry.cell(grid, 100)), symmetry.photon(centre(100)));
         }
         let lopsided = Detector::from_toml(&String::from(padme).replace("rows = [12, 16]", "rows = [12, 17]")).unwrap();
-        assert_eq!(SYMMETRIES.iter().filter(|symmetry| symmetry.preserves(&lopsided)).count(), 2);
+        assert_eq!(SYMMETRIES.iter().filter(|symmetry| symmetry.preserves(&lopsided, grid)).count(), 2);
     }
 }

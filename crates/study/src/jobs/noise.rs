@@ -24,8 +24,8 @@ impl Noise {
     pub fn triggers(&self, count: u64) -> Result<Vec<Event>> {
         let readout = Readout::new(&self.detector);
         let event = |number: u64| {
-            let cells = readout.apply(Vec::new(), &mut self.seed.stream("noise", number));
-            Event { number: number as i64, hits: self.detector.hits(&cells), ..Event::default() }
+            let hits = readout.noise_trigger(&mut self.seed.stream("noise", number));
+            Event { number: number as i64, hits, ..Event::default() }
         };
         let events: Vec<_> = (0..count).map(event).filter(|event| !event.hits.is_empty()).collect();
         if events.is_empty() {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use caloscope_core::{Result, StableHash};
-use caloscope_sim::{Request, SimulationMethod, Spectrum, simulate_some};
+use caloscope_sim::{Request, SimulationMethod, simulate_some};
 use caloscope_workflow::{Cost, Job, JobId, Outcome};
 use serde::{Deserialize, Serialize};
 
@@ -39,9 +39,8 @@ impl Simulate {
             SimulationMethod::Full => 6.5e-3,
             SimulationMethod::Fast => 2e-4,
         };
-        let energies: Vec<f64> = self.request.energies.iter().map(mean_gev).collect();
-        // An event with pile-up has about 1 GeV.
-        let gev = if energies.is_empty() { 1.0 } else { energies.iter().sum::<f64>() / energies.len() as f64 };
+        // A request that cannot be simulated fails at once.
+        let gev = self.request.mean_energy().unwrap_or(0.0) / 1e3;
         let events = (self.events.end - self.events.start) as f64;
         Cost::on_cpu(events * (seconds_per_gev * gev + SECONDS_TO_COPY))
     }
@@ -60,10 +59,9 @@ impl Job for Simulate {
     fn hash_settings(&self, hash: StableHash) -> StableHash {
         let Request { detector, particles, energies, beam, events, seed, method } = &self.request;
         let hash = particles.iter().fold(hash, |hash, particle| hash.number("pdg", particle.pdg.into()));
-        let limits = energies.iter().map(|spectrum| spectrum.limits());
-        let hash = limits.fold(hash, |hash, [low, high]| hash.number("low", low).number("high", high));
+        let hash = energies.iter().fold(hash, |hash, spectrum| spectrum.add_to_hash(hash));
         hash.integer("detector", detector.identity())
-            .integer("beam", beam.identity())
+            .integer("beam", detector.beam_identity(*beam))
             .integer("events", *events)
             .integer("seed", seed_identity(*seed))
             .integer("fast", (*method == SimulationMethod::Fast).into())
@@ -77,10 +75,4 @@ impl Job for Simulate {
         simulate_some(&self.request, self.events.clone(), &context.output(EVENTS), context.progress)?;
         Ok(Outcome::Done)
     }
-}
-
-/// The mean of a log-uniform spectrum.
-fn mean_gev(spectrum: &Spectrum) -> f64 {
-    let [low, high] = spectrum.limits().map(|mev| mev / 1e3);
-    if high > low { (high - low) / (high / low).ln() } else { low }
 }

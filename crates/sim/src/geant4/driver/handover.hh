@@ -4,18 +4,19 @@
 #include <G4Track.hh>
 #include <G4UserStackingAction.hh>
 
+#include "gun.hh"
 #include "record.hh"
 #include "setup.hh"
 
 struct Handover : G4UserStackingAction {
-    const Setup& setup;
-    Record& record;
-    // The kinetic energy below which a particle is soft, for the current shot.
-    double limit = 0;
-    // Stored showers know nothing of holes, so Geant4 keeps what is within two radiation lengths of one.
-    const int holeMargin = int(std::ceil(std::min(2 * setup.spacing / setup.layer.radiationLengths() / setup.pitch, 16.)));
+    // A hadron with more kinetic energy often gets from one section into the next.
+    static constexpr double farReachingHadron = 50 * MeV;
 
-    Handover(const Setup& setup, Record& record) : setup(setup), record(record) {}
+    const Setup& setup;
+    const Gun& gun;
+    Record& record;
+
+    Handover(const Setup& setup, const Gun& gun, Record& record) : setup(setup), gun(gun), record(record) {}
 
     G4ClassificationOfNewTrack ClassifyNewTrack(const G4Track* track) override {
         const int pdg = std::abs(track->GetParticleDefinition()->GetPDGEncoding());
@@ -26,37 +27,50 @@ struct Handover : G4UserStackingAction {
     // Call it only where a particle is born or has just interacted, so that stopped ones are spread evenly through a slab.
     bool take(const G4Track& track) {
         const double energy = track.GetKineticEnergy();
-        if (energy >= limit || energy <= 0) return false;
+        if (energy >= gun.softLimit || energy <= 0) return false;
         const int pdg = track.GetParticleDefinition()->GetPDGEncoding();
-        // A stored shower had the whole time window to develop, so it cannot stand for a late particle's.
-        const bool isLate = setup.timeWindow > 0 && track.GetGlobalTime() > setup.timeWindow / 10;
         const auto &at = track.GetPosition(), &towards = track.GetMomentumDirection();
-        if (!std::count(setup.species.begin(), setup.species.end(), pdg) || isLate || !isInAbsorber(at) || isNearHole(at)) {
-            return false;
-        }
+        const auto& section = setup.sectionAt(at.z());
+        if (!std::count(section.species.begin(), section.species.end(), pdg) || !isInAbsorber(section, at)) return false;
+
+        // A stored shower had the whole time window to develop, so it cannot stand for a late particle's.
+        const double age = gun.age(track.GetGlobalTime());
+        if (setup.timeWindow > 0 && age > setup.timeWindow / 10) return false;
+        const bool isHadron = std::abs(pdg) > 100;
+        if (isHadron && energy > farReachingHadron && &section != &setup.sections.back()) return false;
+        if (isNearHole(section, at) || (section.isNarrow && leavesThroughSide(section, track))) return false;
+
         record.soft.push_back({pdg, float(energy), {float(at.x()), float(at.y()), float(at.z())},
                                {float(towards.x()), float(towards.y()), float(towards.z())}});
+        const double left = setup.timeWindow > 0 ? setup.timeWindow - age : INFINITY;
+        record.softTimes.push_back({float(gun.time(track.GetGlobalTime())), float(left)});
         return true;
     }
 
-    bool isInAbsorber(const G4ThreeVector& at) const {
-        if (at.z() <= 0 || at.z() >= setup.layers * setup.spacing) return false;
-        if (2 * std::abs(at.x()) >= setup.columns * setup.pitch || 2 * std::abs(at.y()) >= setup.rows * setup.pitch) return false;
-        double depth = std::fmod(at.z(), setup.spacing);
-        for (const auto& slab : setup.layer) {
+    static bool isInAbsorber(const Section& section, const G4ThreeVector& at) {
+        if (at.z() <= section.front || at.z() >= section.back() || !section.face.holds(at, 0)) return false;
+        double depth = std::fmod(at.z() - section.front, section.spacing);
+        for (const auto& slab : section.layer) {
             if ((depth -= slab.thickness) < 0) return !slab.sensitive;
         }
         return false;
     }
 
-    bool isNearHole(const G4ThreeVector& at) const {
-        if (setup.isWhole()) return false;
-        const int row = setup.row(at.y()), column = setup.column(at.x());
-        for (int r = std::max(row - holeMargin, 0); r <= std::min(row + holeMargin, setup.rows - 1); ++r) {
-            for (int c = std::max(column - holeMargin, 0); c <= std::min(column + holeMargin, setup.columns - 1); ++c) {
-                if (!setup.hasCell(r, c)) return true;
-            }
-        }
-        return false;
+    static double radiationLength(const Section& section) { return section.spacing / section.layer.radiationLengths(); }
+
+    // Stored showers know nothing of holes, so Geant4 keeps what is within two radiation lengths of one, in whole cells.
+    static bool isNearHole(const Section& section, const G4ThreeVector& at) {
+        if (section.holes.empty()) return false;
+        const double margin = std::ceil(std::min(2 * radiationLength(section) / section.pitch, 16.)) * section.pitch;
+        return std::any_of(section.holes.begin(), section.holes.end(), [&](const auto& hole) { return hole.holds(at, margin); });
+    }
+
+    // Nor do they know the space beside a narrow section, through which energy gets to a wider one.
+    static bool leavesThroughSide(const Section& section, const G4Track& track) {
+        const auto &at = track.GetPosition(), &towards = track.GetMomentumDirection();
+        if (towards.z() <= 0) return false;
+        // In radiation lengths, a shower is over at about twice the depth of its maximum.
+        const double showerLength = radiationLength(section) * (2 + 2 * std::log1p(track.GetKineticEnergy() / (10 * MeV)));
+        return !section.face.holds(at + std::min(showerLength, (section.back() - at.z()) / towards.z()) * towards, 0);
     }
 };

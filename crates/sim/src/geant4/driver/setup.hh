@@ -23,6 +23,16 @@ T next() {
     return value;
 }
 
+// A length, and then so many entries.
+template <class T, class Read>
+std::vector<T> nextList(Read read) {
+    std::vector<T> list;
+    for (int length = next<int>(); length > 0; --length) list.push_back(read());
+    return list;
+}
+
+inline G4ThreeVector nextVector() { return {next<double>(), next<double>(), next<double>()}; }
+
 inline std::string nextName() {
     std::string name;
     std::cin >> std::quoted(name);
@@ -41,7 +51,7 @@ struct Slab {
 };
 
 struct Slabs : std::vector<Slab> {
-    void read() {
+    Slabs() {
         resize(next<int>());
         for (auto& slab : *this) slab = {findMaterial(nextName()), next<double>(), next<bool>()};
     }
@@ -59,25 +69,49 @@ struct Slabs : std::vector<Slab> {
     double radiationLengths() const { return integral([](const G4Material& material) { return 1 / material.GetRadlen(); }); }
 };
 
+struct Rectangle {
+    double left, right, bottom, top;
+
+    bool holds(const G4ThreeVector& at, double margin) const {
+        return at.x() > left - margin && at.x() < right + margin && at.y() > bottom - margin && at.y() < top + margin;
+    }
+};
+
+inline Rectangle nextRectangle() { return {next<double>(), next<double>(), next<double>(), next<double>()}; }
+
+// Layers that are all alike. What shape their cells have is for Rust alone to know.
+struct Section {
+    // The z of the first layer's front, behind the cover.
+    double front = next<double>();
+    int firstLayer = next<int>(), layers = next<int>();
+    double pitch = next<double>(), birks = next<double>();
+    // What all its layers cover.
+    Rectangle face = nextRectangle();
+    // Whether a later section reaches beyond its sides.
+    bool isNarrow = next<bool>();
+    std::vector<Rectangle> holes = nextList<Rectangle>(nextRectangle);
+    Slabs cover, layer;
+    double spacing = layer.thickness();
+    // For the task "hand-over": the PDG codes that there are stored showers for.
+    std::vector<int> species;
+    // For the task "spots".
+    double lattice = 0;
+
+    double back() const { return front + layers * spacing; }
+};
+
 // Geant4's z is ours: from the front face of the first layer, behind the cover.
 struct Setup {
     // Avoids G4GammaGeneralProcess, in the versions where it loses photonuclear reactions.
-    bool separateGammaProcesses;
-    std::string physicsList, segmentation, task;
-    double birks, timeWindow, pitch, gap, spacing;
-    int layers, rows, columns;
-    // A 1 for each cell of a layer that exists, or a single 1 if all do.
-    std::string face;
-    Slabs cover, layer;
-    // For the task "hand-over".
-    std::vector<int> species;
+    bool separateGammaProcesses = next<bool>();
+    std::string physicsList = nextName();
+    double timeWindow = next<double>();
+    std::vector<Section> sections;
+    std::string task;
     // For the task "spots".
-    double lattice = 0, strayUnit = 0;
+    double strayUnit = 0;
 
     Setup() {
-        separateGammaProcesses = next<bool>();
-        physicsList = nextName();
-        std::cin >> birks >> timeWindow >> layers >> rows >> columns >> pitch >> gap >> segmentation >> face;
         for (int mixtures = next<int>(); mixtures > 0; --mixtures) {
             const auto name = nextName();
             const auto density = next<double>() * g / cm3;
@@ -86,20 +120,30 @@ struct Setup {
             auto* mixture = new G4Material(name, density, int(parts.size()));
             for (auto [material, fraction] : parts) mixture->AddMaterial(material, fraction);
         }
-        cover.read();
-        layer.read();
-        spacing = layer.thickness();
-        for (auto& slab : layer) {
-            if (slab.sensitive) slab.material->GetIonisation()->SetBirksConstant(birks);
+        sections = nextList<Section>([] { return Section(); });
+        // Geant4 prepares Birks' law for the materials that have a constant when the run starts.
+        for (const auto& section : sections) {
+            for (const auto& slab : section.layer) {
+                if (slab.sensitive && section.birks > 0) slab.material->GetIonisation()->SetBirksConstant(section.birks);
+            }
         }
         std::cin >> task;
-        if (task == "spots") std::cin >> lattice >> strayUnit;
-        if (task == "hand-over") species.resize(next<int>());
-        for (auto& pdg : species) std::cin >> pdg;
+        if (task == "spots") std::cin >> strayUnit;
+        for (auto& section : sections) {
+            if (task == "spots") std::cin >> section.lattice;
+            if (task == "hand-over") section.species = nextList<int>(next<int>);
+        }
     }
 
-    int column(double x) const { return std::clamp(int(x / pitch + columns / 2.), 0, columns - 1); }
-    int row(double y) const { return std::clamp(int(y / pitch + rows / 2.), 0, rows - 1); }
-    bool isWhole() const { return face.size() == 1; }
-    bool hasCell(int row, int column) const { return isWhole() || face[row * columns + column] == '1'; }
+    // The last section that starts before this z, or else the first.
+    const Section& sectionAt(double z) const {
+        return *std::find_if(sections.rbegin(), sections.rend() - 1, [&](const auto& section) { return section.front <= z; });
+    }
+
+    // Counted through all sections, and on beyond the detector's ends. A gap belongs to the layer before it.
+    double layerAt(double z) const {
+        const auto& section = sectionAt(z);
+        const double layer = std::floor((z - section.front) / section.spacing);
+        return section.firstLayer + (&section == &sections.back() ? layer : std::min(layer, section.layers - 1.));
+    }
 };
