@@ -82,3 +82,13 @@ assert caloscope.compare(events[::2], events[1::2]).page
     environment = {**os.environ, "TMPDIR": str(tmp_path / "absent"), "PYTHONPATH": paths}
     subprocess.run([sys.executable, "-c", program], env=environment, cwd=tmp_path, check=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_one_event_takes_its_times_as_many_do():
+    model = caloscope.Model.classical("island", "bgo-timed")
+    hits = {"x": [0.0, 0.0], "y": [0.0, 0.0], "energy": [200.0, 100.0], "time": [10.0, 90.0]}
+    events = caloscope.read({"event": [0, 0], **hits}, detector="bgo-timed")
+    assert events.time.tolist() == [hits["time"]]
+    assert np.allclose(model.cluster_event(**hits)["energy"], model.cluster(events).energy)
+    with pytest.raises(ValueError, match="has no time"):
+        model.cluster_event(**hits | {"time": [10.0, np.nan]})

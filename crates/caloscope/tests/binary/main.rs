@@ -1,5 +1,6 @@
 //! Tests that drive the real binary, a module for each subject.
 
+mod cell_files;
 mod classical;
 mod cluster;
 mod compare;
@@ -16,12 +17,14 @@ mod layouts;
 mod library;
 mod new_ideas;
 mod plots;
+mod public_layouts;
 mod released;
 mod sandbox;
 mod simulate;
 mod storage;
 mod study;
 mod study_cache;
+mod times;
 mod train;
 mod trust;
 mod writing;

@@ -3,14 +3,17 @@
 //! A beam lights a detector unevenly, but along any line of cells the rate rises once and falls once. So a sound cell
 //! is hit at least as often as the quieter of its two sides, and not much more often than its busiest neighbours.
 
-use std::{collections::HashSet, fmt};
+use std::{collections::BTreeSet, fmt};
 
-use caloscope_core::{Detector, Grid};
+use caloscope_core::Detector;
 use indicatif::HumanCount;
 use serde::Serialize;
 
-/// How many cells on each side count as neighbours, so that one bad channel does not hide the next.
-const REACH: usize = 2;
+use super::{
+    cell_lines::{Arm, arms},
+    hit_counts::HitCounts,
+};
+
 /// With fewer expected hits than this, a cell can stay empty by chance.
 const MIN_EXPECTED_HITS: u64 = 25;
 /// A dead channel has under this percentage of the hits expected from its neighbours.
@@ -30,55 +33,49 @@ pub struct Channels {
     pub total: u64,
 }
 
-/// The hits of a cell's neighbours, as `[axis][side][distance]`. Beyond the edge there are none.
-fn neighbour_hits(grid: Grid, hits_per_cell: &[u64], cell: u32) -> [[[u64; REACH]; 2]; 3] {
-    let hits_at = |axis: usize, step: isize| {
-        let mut place = grid.place(cell);
-        place[axis] = place[axis].checked_add_signed(step).filter(|&at| at < grid.volume()[axis])?;
-        Some(hits_per_cell[grid.index(place) as usize])
-    };
-    let side = |axis, sign| std::array::from_fn(|distance| hits_at(axis, sign * (distance as isize + 1)).unwrap_or(0));
-    std::array::from_fn(|axis| [side(axis, -1), side(axis, 1)])
-}
-
-fn is_hot(grid: Grid, hits_per_cell: &[u64], cell: u32) -> bool {
-    let hits = hits_per_cell[cell as usize];
-    if hits <= MIN_EXPECTED_HITS {
-        return false;
-    }
-    let mut neighbours = neighbour_hits(grid, hits_per_cell, cell);
-    let neighbours = neighbours.as_flattened_mut().as_flattened_mut();
+fn is_hot(hits: u64, arms: &[Arm], counts: &HitCounts) -> bool {
+    let mut neighbours: Vec<u64> = arms.iter().flat_map(|arm| &arm.cells).map(|&cell| counts.of(cell)).collect();
     neighbours.sort_unstable();
     // The busiest neighbour may be hot too, so the second busiest decides.
-    hits > HOT_FACTOR * neighbours[neighbours.len() - 2] + MIN_EXPECTED_HITS
+    hits > HOT_FACTOR * neighbours.iter().nth_back(1).unwrap_or(&0) + MIN_EXPECTED_HITS
 }
 
-/// The fewest hits that a sound cell has: those of its quieter side, on the axis where that is the most.
-fn expected_hits(grid: Grid, hits_per_cell: &[u64], cell: u32) -> u64 {
-    let busiest = |side: [u64; REACH]| side.into_iter().fold(0, u64::max);
-    let axes = neighbour_hits(grid, hits_per_cell, cell);
-    axes.into_iter().map(|[before, after]| busiest(before).min(busiest(after))).fold(0, u64::max)
+/// The fewest hits that a sound cell has: those of its quieter side, on the line where that is the most.
+fn expected_hits(arms: &[Arm], hits_of: impl Fn(u32) -> u64) -> u64 {
+    let busiest = |arm: &Arm| arm.cells.iter().map(|&cell| hits_of(cell)).fold(0, u64::max);
+    let lines =
+        arms.iter().flat_map(|arm| arms.iter().filter(|other| arm.is_opposite(other)).map(move |other| (arm, other)));
+    lines.map(|(before, after)| busiest(before).min(busiest(after))).fold(0, u64::max)
 }
 
 impl Channels {
-    pub(super) fn judge(detector: &Detector, hits_per_cell: &[u64]) -> Self {
-        let grid = detector.grid();
-        let listed = detector.dead_cells().iter().map(|&index| detector.place(index)).collect::<Vec<_>>();
-        let unread: HashSet<u32> = listed.iter().map(|&place| grid.index(place)).collect();
-        let cells = (0..hits_per_cell.len() as u32).filter(|cell| detector.has_cell(*cell) && !unread.contains(cell));
-        let mut channels = Self { dead: Vec::new(), hot: Vec::new(), listed, judged: 0, total: 0 };
-        let mut without_hot = hits_per_cell.to_vec();
-        for cell in cells.clone().filter(|&cell| is_hot(grid, hits_per_cell, cell)) {
-            channels.hot.push(grid.place(cell));
-            without_hot[cell as usize] = 0;
+    /// Only the cells near busy ones are looked at, so the work does not grow with the detector.
+    pub(super) fn judge(detector: &Detector, counts: &HitCounts) -> Self {
+        let arms_of = |cell: u32| arms(detector.section_of(cell), cell);
+        let mut hot = BTreeSet::new();
+        let mut near_busy = BTreeSet::new();
+        for cell in counts.cells_with(MIN_EXPECTED_HITS) {
+            let arms = arms_of(cell);
+            if is_hot(counts.of(cell), &arms, counts) {
+                hot.insert(cell);
+            }
+            near_busy.extend(arms.into_iter().flat_map(|arm| arm.cells));
         }
-        for cell in cells {
-            channels.total += 1;
-            let expected = expected_hits(grid, &without_hot, cell);
+        let listed = detector.dead_cells();
+        let mut channels = Self {
+            dead: Vec::new(),
+            hot: hot.iter().map(|&cell| detector.place(cell)).collect(),
+            listed: listed.iter().map(|&cell| detector.place(cell)).collect(),
+            judged: 0,
+            total: (detector.cell_count() - listed.iter().filter(|&&cell| detector.has_cell(cell)).count()) as u64,
+        };
+        for cell in near_busy.into_iter().filter(|&cell| detector.has_cell(cell) && !detector.is_dead(cell)) {
+            let expected =
+                expected_hits(&arms_of(cell), |other| if hot.contains(&other) { 0 } else { counts.of(other) });
             if expected >= MIN_EXPECTED_HITS {
                 channels.judged += 1;
-                if 100 * hits_per_cell[cell as usize] < DEAD_PERCENTAGE * expected {
-                    channels.dead.push(grid.place(cell));
+                if 100 * counts.of(cell) < DEAD_PERCENTAGE * expected {
+                    channels.dead.push(detector.place(cell));
                 }
             }
         }

@@ -6,15 +6,17 @@
 
 use std::fmt;
 
-use caloscope_core::{Detector, Hit};
+use caloscope_core::{Cell, Detector, Energy, Hit, ReadoutKind, Section};
 use serde::Serialize;
 
-/// A track has a lone cell at the same row and column in this many successive layers. The first and last layers of an
+use super::cell_lines::next_in_depth;
+
+/// A track has this many lone cells, each right behind the one before. The first and last layers of an
 /// electron's shower look like shorter ones.
 const TRACK_LAYERS: usize = 8;
-/// In a detector with fewer layers a track must cross them all, and there must be at least this many.
+/// In a section with fewer layers a track must cross them all, and there must be at least this many.
 const MIN_LAYERS: usize = 4;
-/// A cell is alone if none of the eight around it passes the threshold, or has this share of its energy.
+/// A cell is alone if none of those around it passes the threshold, or has this share of its energy.
 const MAX_NEIGHBOUR_SHARE: f32 = 0.25;
 /// Fewer cells on tracks than this have a peak only by chance.
 const MIN_TRACK_CELLS: usize = 100;
@@ -29,80 +31,106 @@ const SMOOTHING: f64 = 0.08;
 const SEARCH_STEPS: i32 = 100;
 
 /// The most probable energy of a cell on a track. Where calibration and units are right, that is about a MIP.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct MipPeak {
     /// In MeV.
     pub energy: f64,
-    /// In units of the detector's `mip`.
+    /// In units of the section's `mip`.
     pub mips: f64,
     /// How many cells it was measured on.
     pub cells: usize,
 }
 
-/// `[row, column, layer]`, so that the cells of a track sort next to each other.
-type Place = [usize; 3];
-
-struct PlacedCell {
-    place: Place,
-    energy: f32,
+/// The MIP of a section in which tracks can show it.
+fn measurable_mip(section: &Section) -> Option<Energy> {
+    section
+        .response
+        .mip
+        .filter(|_| section.volume[0] >= MIN_LAYERS && section.response.readout == ReadoutKind::Analogue)
 }
 
-impl PlacedCell {
-    fn is_followed_by(&self, next: &Self) -> bool {
-        let [row, column, layer] = self.place;
-        next.place == [row, column, layer + 1]
+/// An event's cells without a threshold, sorted by index.
+fn all_cells(hits: &[Hit], detector: &Detector) -> Vec<Cell> {
+    let placed = |hit: &Hit| Some(Cell { index: detector.cell_of(hit)?, energy: hit.energy });
+    let mut deposits: Vec<Cell> = hits.iter().filter_map(placed).collect();
+    deposits.sort_unstable_by_key(|deposit| deposit.index);
+    let sum = |same: &[Cell]| Cell { energy: same.iter().map(|own| own.energy).sum(), ..same[0] };
+    deposits.chunk_by(|a, b| a.index == b.index).map(sum).collect()
+}
+
+/// Adds the energies of those cells of a section that lie on tracks.
+fn add_track_cells(cells: &[Cell], section: &Section, energies: &mut Vec<f64>) {
+    let find = |index: u32| cells.binary_search_by_key(&index, |cell| cell.index).ok();
+    let behind = |&at: &usize| find(section.index(next_in_depth(section, section.place(cells[at].index), 1)?));
+    let is_alone = |&at: &usize| {
+        let Cell { index, energy } = cells[at];
+        let limit = (MAX_NEIGHBOUR_SHARE * energy).min(section.response.threshold.0 as f32);
+        let mut is_alone = energy > 0.0;
+        section.neighbours(index, |other, _| is_alone &= find(other).is_none_or(|other| cells[other].energy <= limit));
+        is_alone
+    };
+    let min_length = TRACK_LAYERS.min(section.volume[0]);
+    let mut is_in_line = vec![false; cells.len()];
+    // The cells are sorted by layer, so each line is met at its front.
+    for front in 0..cells.len() {
+        if is_in_line[front] {
+            continue;
+        }
+        let line: Vec<usize> = std::iter::successors(Some(front), behind).collect();
+        line.iter().for_each(|&at| is_in_line[at] = true);
+        if line.len() >= min_length {
+            let tracks = line.split(|at| !is_alone(at)).filter(|track| track.len() >= min_length);
+            energies.extend(tracks.flatten().map(|&at| f64::from(cells[at].energy)));
+        }
     }
 }
 
-/// An event's cells without a threshold, sorted by their places.
-fn cells_along_z(hits: &[Hit], detector: &Detector) -> Vec<PlacedCell> {
-    let placed = |hit: &Hit| {
-        let [layer, row, column] = detector.grid().place(detector.cell_of(hit)?);
-        Some(PlacedCell { place: [row, column, layer], energy: hit.energy })
-    };
-    let mut deposits: Vec<PlacedCell> = hits.iter().filter_map(placed).collect();
-    deposits.sort_unstable_by_key(|deposit| deposit.place);
-    let sum =
-        |same: &[PlacedCell]| PlacedCell { place: same[0].place, energy: same.iter().map(|own| own.energy).sum() };
-    deposits.chunk_by(|a, b| a.place == b.place).map(sum).collect()
-}
-
-/// The energies of the cells on tracks, in MeV.
-#[derive(Default)]
 pub struct TrackCells {
-    energies: Vec<f64>,
+    /// For each section, the energies of its cells on tracks, in MeV.
+    energies: Vec<Vec<f64>>,
     searched_hits: usize,
 }
 
 impl TrackCells {
+    pub fn new(detector: &Detector) -> Self {
+        Self { energies: vec![Vec::new(); detector.sections().len()], searched_hits: 0 }
+    }
+
     /// Takes hits and not cells, since the threshold would cut into the peak of energies that are too small.
     pub fn add(&mut self, hits: &[Hit], detector: &Detector) {
-        let has_enough = self.energies.len() >= ENOUGH_TRACK_CELLS || self.searched_hits >= MAX_SEARCHED_HITS;
-        let layers = detector.grid().layers;
-        if has_enough || detector.response().mip.is_none() || layers < MIN_LAYERS {
+        let mut wanting = detector
+            .sections()
+            .iter()
+            .zip(&mut self.energies)
+            .filter(|(section, energies)| measurable_mip(section).is_some() && energies.len() < ENOUGH_TRACK_CELLS)
+            .peekable();
+        if self.searched_hits >= MAX_SEARCHED_HITS || wanting.peek().is_none() {
             return;
         }
         self.searched_hits += hits.len();
-        let cells = cells_along_z(hits, detector);
-        let energy_at = |place: Place| Some(cells[cells.binary_search_by_key(&place, |cell| cell.place).ok()?].energy);
-        let is_alone = |&PlacedCell { place: own @ [row, column, layer], energy }: &PlacedCell| {
-            let around = |centre: usize| centre.saturating_sub(1)..=centre + 1;
-            let places = around(row).flat_map(|row| around(column).map(move |column| [row, column, layer]));
-            let limit = (MAX_NEIGHBOUR_SHARE * energy).min(detector.response().threshold.0 as f32);
-            energy > 0.0
-                && places.filter(|&place| place != own).filter_map(energy_at).all(|neighbour| neighbour <= limit)
-        };
-        let is_long = |line: &&[PlacedCell]| line.len() >= TRACK_LAYERS.min(layers);
-        let lines = cells.chunk_by(PlacedCell::is_followed_by).filter(is_long);
-        let tracks = lines.flat_map(|line| line.split(|cell| !is_alone(cell))).filter(is_long);
-        self.energies.extend(tracks.flatten().map(|cell| f64::from(cell.energy)));
+        let cells = all_cells(hits, detector);
+        for (section, energies) in wanting {
+            let [start, end] = [section.indices.start, section.indices.end]
+                .map(|bound| cells.partition_point(|cell| cell.index < bound));
+            add_track_cells(&cells[start..end], section, energies);
+        }
     }
 
-    /// The highest point of the smoothed spectrum; `None` if there are too few tracks.
-    pub fn peak(&self, detector: &Detector) -> Option<MipPeak> {
-        let mip = detector.response().mip.filter(|_| self.energies.len() >= MIN_TRACK_CELLS)?;
-        let mut logarithms: Vec<f64> = self.energies.iter().map(|energy| energy.ln()).collect();
-        let median = *logarithms.select_nth_unstable_by(self.energies.len() / 2, f64::total_cmp).1;
+    /// Each section's; `None` where there are too few tracks.
+    pub fn peaks(&self, detector: &Detector) -> impl Iterator<Item = Option<MipPeak>> {
+        let sections = detector.sections().iter().zip(&self.energies);
+        sections.map(|(section, energies)| MipPeak::of(energies, measurable_mip(section)?))
+    }
+}
+
+impl MipPeak {
+    /// The highest point of the smoothed spectrum.
+    fn of(energies: &[f64], mip: Energy) -> Option<Self> {
+        if energies.len() < MIN_TRACK_CELLS {
+            return None;
+        }
+        let mut logarithms: Vec<f64> = energies.iter().map(|energy| energy.ln()).collect();
+        let median = *logarithms.select_nth_unstable_by(energies.len() / 2, f64::total_cmp).1;
         let density = |at: f64| {
             let per_logarithm: f64 = logarithms.iter().map(|own| (-0.5 * ((own - at) / SMOOTHING).powi(2)).exp()).sum();
             per_logarithm / at.exp()
@@ -110,7 +138,7 @@ impl TrackCells {
         let candidates = (-SEARCH_STEPS..=SEARCH_STEPS).map(|step| median + 0.01 * f64::from(step));
         let (highest, _) = candidates.map(|at| (at, density(at))).max_by(|a, b| a.1.total_cmp(&b.1))?;
         let energy = highest.exp();
-        Some(MipPeak { energy, mips: energy / mip.0, cells: self.energies.len() })
+        Some(Self { energy, mips: energy / mip.0, cells: energies.len() })
     }
 }
 

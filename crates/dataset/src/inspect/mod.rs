@@ -1,20 +1,26 @@
 //! Says what files hold, and what caloscope takes from them.
 
+mod cell_lines;
 mod channels;
+mod extent;
 mod files;
+mod hit_counts;
 mod lines;
 mod mip_peak;
 mod occupancy;
+mod sections;
 mod text;
 
 use std::collections::BTreeMap;
 
-use caloscope_core::{Detector, Event, Geometry, Progress, Result};
+use caloscope_core::{Detector, Event, Geometry, Progress, ReadoutKind, Result, Section};
 use caloscope_io::{Contents, Quantity, ReadEvent, Unit};
 pub use channels::Channels;
+pub use extent::Extent;
 pub use files::{FileSummary, Listing, UnitSummary, list};
 pub use mip_peak::MipPeak;
 use occupancy::Occupancy;
+pub use sections::SectionSummary;
 use serde::Serialize;
 
 use crate::{EventBatches, Shower, Source, checks::FirstEvents};
@@ -40,12 +46,21 @@ pub struct Inspection {
     pub energy: f64,
     /// How many are left when hits in one cell are added and the threshold applies.
     pub cells: Option<u64>,
+    /// How many pulses those cells have, where the detector and the hits have times.
+    pub pulses: Option<u64>,
+    pub extent: Extent,
+    /// Those of the named detector, or else of the fitting one.
+    pub sections: Vec<SectionSummary>,
+    /// Whether that detector has more to it than one grid of squares that are read in full.
+    #[serde(skip)]
+    shows_sections: bool,
     pub classes: BTreeMap<String, u64>,
     pub beam_energies: Option<BeamEnergies>,
     pub photons: Option<u64>,
     pub splits: BTreeMap<String, u64>,
     /// The sum of weights, where any event has one. Those without count as 1.
     pub weight: Option<f64>,
+    /// For a detector of one section.
     pub peak: Option<MipPeak>,
     pub channels: Option<Channels>,
 }
@@ -85,14 +100,24 @@ pub fn inspect(source: &Source, progress: &dyn Progress) -> Result<Inspection> {
     }
     let first_batch = first_batch.unwrap_or_default();
     let contents = &batches.contents()[first_batch.first().map_or(0, |shower| shower.file)];
-    inspection.warning = inspection.faint_hits_warning(contents, source);
+    // A detector with a scale of its own has had its energies checked, and a pixel's are faint.
+    let has_scale =
+        |section: &Section| section.response.mip.is_some() || section.response.readout != ReadoutKind::Analogue;
+    if !batches.detector().is_some_and(|detector| detector.sections().iter().any(has_scale)) {
+        inspection.warning = inspection.faint_hits_warning(contents, source);
+    }
     let Some(occupancy) = occupancies.iter().find(|occupancy| occupancy.is_convincing()) else { return Ok(inspection) };
     if inspection.detector.is_none() {
         let events = first_batch.into_iter().map(|shower| shower.event);
         inspection.fitting_detector = Some(occupancy.detector().name().to_owned());
         inspection.warning = energy_scale_warning(events, occupancy.detector(), contents, source);
     }
-    Ok(Inspection { peak: occupancy.peak(), channels: Some(occupancy.channels()), ..inspection })
+    let sections = occupancy.sections();
+    let detector = occupancy.detector();
+    let shows_sections = detector.square_grid().is_none()
+        || !matches!(detector.sections(), [only] if only.response.readout == ReadoutKind::Analogue);
+    let peak = if let [only] = &sections[..] { only.peak.clone() } else { None };
+    Ok(Inspection { peak, sections, shows_sections, channels: Some(occupancy.channels()), ..inspection })
 }
 
 /// The events, and where no detector is named, the built-in ones that they may be from.
@@ -143,6 +168,10 @@ impl Inspection {
         self.hits += event.hits.len() as u64;
         self.energy += event.hits.iter().map(|hit| f64::from(hit.energy)).sum::<f64>();
         self.cells = self.cells.map(|count| count + deposits.count() as u64);
+        self.extent.add(&event.hits);
+        if let Some(pulses) = deposits.pulses().filter(|pulses| !pulses.is_empty()) {
+            *self.pulses.get_or_insert(0) += pulses.len() as u64;
+        }
         if let Some(class) = event.label() {
             *self.classes.entry(class).or_default() += 1;
         }

@@ -3,22 +3,24 @@
 use caloscope_core::{Cell, Detector, Result};
 use rayon::prelude::*;
 
-use super::{Channels, MipPeak, mip_peak::TrackCells};
+use super::{Channels, SectionSummary, hit_counts::HitCounts, mip_peak::TrackCells};
 use crate::Shower;
 
 pub struct Occupancy {
     detector: Detector,
     /// Whether the showers were read with this detector, and so already have its cells.
     is_named: bool,
-    hits_per_cell: Vec<u64>,
+    counts: HitCounts,
+    sections: Vec<SectionSummary>,
     track_cells: TrackCells,
 }
 
 impl Occupancy {
     /// For showers that were read with this detector.
     pub fn of_named(detector: Detector) -> Self {
-        let hits_per_cell = vec![0; detector.grid().cell_count()];
-        Self { detector, is_named: true, hits_per_cell, track_cells: TrackCells::default() }
+        let sections = detector.sections().iter().map(SectionSummary::new).collect();
+        let track_cells = TrackCells::new(&detector);
+        Self { detector, is_named: true, counts: HitCounts::default(), sections, track_cells }
     }
 
     /// For showers that may or may not be from this detector.
@@ -43,19 +45,23 @@ impl Occupancy {
     }
 
     fn count(&mut self, cells: &[Cell]) {
-        cells.iter().for_each(|cell| self.hits_per_cell[cell.index as usize] += 1);
+        for cell in cells {
+            self.counts.add(cell.index);
+            self.sections[self.detector.section_number(cell.index)].add(cell.energy);
+        }
     }
 
     /// Whether the events can be taken to be from this detector. Hits that all fall in one cell fit any coarse grid.
     pub fn is_convincing(&self) -> bool {
-        self.is_named || self.hits_per_cell.iter().filter(|&&hits| hits > 0).count() > 1
+        self.is_named || self.counts.cells_with(1).nth(1).is_some()
     }
 
-    pub fn peak(&self) -> Option<MipPeak> {
-        self.track_cells.peak(&self.detector)
+    pub fn sections(&self) -> Vec<SectionSummary> {
+        let peaks = self.track_cells.peaks(&self.detector);
+        self.sections.iter().zip(peaks).map(|(section, peak)| SectionSummary { peak, ..section.clone() }).collect()
     }
 
     pub fn channels(&self) -> Channels {
-        Channels::judge(&self.detector, &self.hits_per_cell)
+        Channels::judge(&self.detector, &self.counts)
     }
 }

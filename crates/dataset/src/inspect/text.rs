@@ -41,22 +41,29 @@ impl fmt::Display for Inspection {
         let events = self.events as f64;
         let with_mean = |count: u64| format!("{} ({:.1} per event)", HumanCount(count), count as f64 / events);
         let empty = (self.events_without_hits > 0).then(|| format!(" ({} without hits)", self.events_without_hits));
-        let lines = [
+        let unused = if self.pulses.is_none() { "; only a detector with [timing] uses them" } else { "" };
+        let totals = [
             ("Detector", Some(detector)),
             ("Events", Some(format!("{}{}", HumanCount(self.events), empty.unwrap_or_default()))),
             ("Hits", Some(with_mean(self.hits))),
             ("Cells", self.cells.filter(|&cells| cells != self.hits).map(with_mean)),
+            ("Pulses", self.pulses.map(with_mean)),
+            ("Positions", self.extent.positions().filter(|_| self.sections.is_empty())),
+            ("Times", self.extent.time.map(|[first, last]| format!("{first:.1} to {last:.1} ns{unused}"))),
             ("Energy", Some(format!("{:.3} MeV ({:.3} per event)", self.energy, self.energy / events))),
             ("Classes", self.counts(&self.classes)),
             ("Beam energies", self.beam_energies.as_ref().map(ToString::to_string)),
             ("True photons", self.photons.map(with_mean)),
             ("Splits", self.counts(&self.splits)),
             ("Sum of weights", self.weight.map(|weight| format!("{weight:.3}"))),
-            ("MIP peak", self.peak.as_ref().map(ToString::to_string)),
+        ];
+        let sections = self.sections.iter().filter(|_| self.shows_sections).flat_map(|own| own.lines(self.events));
+        let checks = [
+            ("MIP peak", self.peak.as_ref().filter(|_| !self.shows_sections).map(ToString::to_string)),
             ("Channels", self.channels.as_ref().map(Channels::summary)),
             ("Warning", self.warning.clone()),
         ];
-        write_lines(f, lines)?;
+        write_lines(f, totals.into_iter().chain(sections).chain(checks))?;
         self.channels.iter().try_for_each(|channels| write!(f, "{channels}"))
     }
 }
