@@ -75,7 +75,8 @@ fn a_tables_cells_are_named_by_their_ids_or_by_the_order_of_its_lines() {
 
 #[test]
 fn a_table_reads_as_programs_save_it() {
-    let (sandbox, _) = with_detector(&["table.file = 'cells.csv'"]);
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("mine.toml", toml(&["table.file = 'cells.csv'"]));
     sandbox.write("ids.csv", "event,cell_id,energy\n0,7,1.5\n");
     for text in ["# id x y z\n# made today\n8 1.5 0 0\n7 -1.5 0 0\n", "ID;x;y;z\r\n8,0;1,5;0;0\r\n7,0;−1,5;0;0\r\n"] {
         sandbox.write("cells.csv", text);

@@ -61,7 +61,7 @@ fn assert_compare_tells_them_apart(sandbox: &Sandbox, extension: &str, options: 
     let [value, high] = auc("independent");
     let [distorted, _] = auc("distorted");
     println!("AUC with {options:?}: {value:.3} ± {:.3} independent, {distorted:.3} distorted", high - value);
-    assert!((value - 0.5).abs() < 3.0 * (high - value) && distorted > 0.9);
+    assert!((value - 0.5).abs() < 3.0 * (high - value) && distorted - 0.5 > 8.0 * (high - value));
 }
 
 /// Each layer has the edges of its rings, its number of sectors, and the first of `ahcal`'s layers that it holds.

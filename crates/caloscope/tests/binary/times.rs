@@ -32,7 +32,7 @@ fn times(sandbox: &Sandbox, input: &str) -> Vec<f32> {
 fn times_survive_every_format_that_holds_hits() {
     let sandbox = sandbox();
     let expected = events(&sandbox, &format!("hits.csv {TIMED}"));
-    assert_eq!(times(&sandbox, "hits.csv"), [10.5, 80.0, 11.0, 200.25]);
+    assert_eq!(times(&sandbox, "hits.csv --columns z="), [10.5, 80.0, 11.0, 200.25]);
     for name in ["out.parquet", "out.root", "out.csv", "out.npz"] {
         sandbox.run(&format!("convert hits.csv {TIMED} -o {name}"));
         assert_eq!(events(&sandbox, &format!("{name} {TIMED}")), expected, "{name}");
@@ -65,7 +65,7 @@ fn times_go_with_their_hits_in_padded_arrays_point_clouds_and_images() {
         &[("cells", vec![1, 29, 29], image(energy)), ("t", vec![1, 29, 29], image(time))],
     );
     let expected = events(&sandbox, &format!("padded.h5 {TIMED}"));
-    assert_eq!(times(&sandbox, "padded.h5"), [10.5, 11.0]);
+    assert_eq!(times(&sandbox, "padded.h5 --columns z="), [10.5, 11.0]);
     for input in ["cloud.h5 --point-cloud x,y,energy,time", "images.h5"] {
         assert_eq!(events(&sandbox, &format!("{input} {TIMED}")), expected, "{input}");
     }

@@ -1,6 +1,6 @@
 //! From hits to cells and back. Training and inference both pass through here, and nowhere else.
 
-use super::{Detector, Place, Section};
+use super::{Detector, Located, section::POSITION_TOLERANCE};
 use crate::{Hit, Result};
 
 /// A cell of a detector, with its energy in MeV.
@@ -22,27 +22,37 @@ impl Detector {
     }
 
     /// The index of a hit's cell. A hit without energy may lie where the outline has none, as in an image.
-    #[inline]
+    #[inline(always)]
     pub(super) fn index_of_hit(&self, hit: &Hit) -> Result<u32> {
         match self.locate(hit) {
-            Some((section, place)) if section.has_cell(place) || hit.energy <= 0.0 => Ok(section.index(place)),
+            Some((index, is_in_outline)) if is_in_outline || hit.energy <= 0.0 => Ok(index),
             _ => Err(self.stray_hit_error(hit)),
         }
     }
 
     /// The index of the cell that a hit is in, whatever its energy.
     pub fn cell_of(&self, hit: &Hit) -> Option<u32> {
-        let (section, place) = self.locate(hit)?;
-        section.has_cell(place).then(|| section.index(place))
+        self.locate(hit).and_then(|(index, is_in_outline)| is_in_outline.then_some(index))
     }
 
-    /// Where two sections touch, a hit can be near enough to a cell of each, and belongs to the nearer.
-    #[inline]
-    fn locate(&self, hit: &Hit) -> Option<(&Section, Place)> {
-        let point = hit.position();
-        let candidates = self.sections().iter().filter_map(|section| Some((section, section.cell_around(point)?)));
-        let (section, located) = candidates.min_by(|a, b| a.1.off_centre.total_cmp(&b.1.off_centre))?;
-        Some((section, located.place))
+    /// The index of a hit's place, and whether the outline has a cell there. Where two sections touch, a hit can be near
+    /// enough to a cell of each, and belongs to the nearer.
+    #[inline(always)]
+    fn locate(&self, hit: &Hit) -> Option<(u32, bool)> {
+        let mut nearest = None;
+        let mut least_offset = f64::INFINITY;
+        // This is much of the time of reading, and iterators' copies of each candidate would double it.
+        for section in self.sections() {
+            if let Some(Located { place: [layer, row, column], off_centre, .. }) =
+                section.segmentation.locate(hit.position())
+                && off_centre <= POSITION_TOLERANCE
+                && off_centre < least_offset
+            {
+                least_offset = off_centre;
+                nearest = Some((section.index([layer, row, column]), section.is_in_outline(row, column)));
+            }
+        }
+        nearest
     }
 
     /// Adds up the deposits in each cell, and drops the cells that are dead, below the threshold or without energy.
@@ -55,7 +65,18 @@ impl Detector {
             let cells = deposits.chunk_by(|a, b| a.index == b.index);
             deposits = cells.map(|same| Cell { index: same[0].index, energy: sum(same) }).collect();
         }
-        deposits.retain_mut(|cell| self.signal(cell.index, cell.energy).map(|signal| cell.energy = signal).is_some());
+        let mut section = &self.sections()[0];
+        deposits.retain_mut(|cell| {
+            if cell.index >= section.indices.end {
+                section = self.section_of(cell.index);
+            }
+            let Some(signal) = section.response.signal(cell.energy) else { return false };
+            cell.energy = signal;
+            true
+        });
+        if !self.dead_cells().is_empty() {
+            deposits.retain(|cell| !self.is_dead(cell.index));
+        }
         deposits.shrink_to_fit();
         deposits
     }

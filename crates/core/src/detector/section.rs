@@ -113,13 +113,19 @@ impl Section {
         let index = index - self.indices.start;
         let rows = self.volume[1] as u32;
         let columns = self.volume[2] as u32;
-        [index / columns / rows, index / columns % rows, index % columns].map(|at| at as usize)
+        let line = index / columns;
+        [(line / rows) as usize, (line % rows) as usize, (index % columns) as usize]
     }
 
     /// Whether a place of its volume has a cell, which neither the outline nor a hole leaves out.
     #[inline]
     pub fn has_cell(&self, place @ [_, row, column]: Place) -> bool {
-        self.face.as_ref().is_none_or(|face| face[row * self.volume[2] + column]) && self.segmentation.has_cell(place)
+        self.is_in_outline(row, column) && self.segmentation.has_cell(place)
+    }
+
+    #[inline]
+    pub(super) fn is_in_outline(&self, row: usize, column: usize) -> bool {
+        self.face.as_ref().is_none_or(|face| face[row * self.volume[2] + column])
     }
 
     /// How many cells exist.

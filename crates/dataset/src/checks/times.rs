@@ -1,7 +1,7 @@
 //! Tells when the times of hits are in another unit than was said, or are missing.
 
 use caloscope_core::{Detector, Result, refuse};
-use caloscope_io::{Field, Quantity, Unit};
+use caloscope_io::{Quantity, Unit};
 
 use super::{FirstEvents, quantile};
 
@@ -39,7 +39,8 @@ impl FirstEvents<'_> {
 
     /// A sentence for the user, if the detector could use times and the file gives none.
     pub fn missing_times(&self) -> Option<&'static str> {
-        let is_missing = self.detector()?.timing().is_some() && !self.contents.fields.contains_key(&Field::Time);
+        let is_missing =
+            self.detector()?.timing().is_some() && !self.events.is_empty() && self.hits().all(|hit| hit.time.is_none());
         is_missing
             .then_some("The detector has timing, but no time is read for the hits. «columns=time=NAME» names them")
     }

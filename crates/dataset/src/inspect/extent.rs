@@ -12,18 +12,26 @@ pub struct Extent {
     pub time: Option<[f32; 2]>,
 }
 
-fn widen(range: &mut Option<[f32; 2]>, values: impl Iterator<Item = f32>) {
-    let [start_low, start_high] = range.unwrap_or([f32::INFINITY, f32::NEG_INFINITY]);
-    let [low, high] = values.fold([start_low, start_high], |[low, high], value| [low.min(value), high.max(value)]);
-    *range = (low <= high).then_some([low, high]);
+#[inline]
+fn widen(range: &mut Option<[f32; 2]>, value: f32) {
+    let [low, high] = range.get_or_insert([value; 2]);
+    if value < *low {
+        *low = value;
+    } else if value > *high {
+        *high = value;
+    }
 }
 
 impl Extent {
     pub(super) fn add(&mut self, hits: &[Hit]) {
-        widen(&mut self.x, hits.iter().map(|hit| hit.x));
-        widen(&mut self.y, hits.iter().map(|hit| hit.y));
-        widen(&mut self.z, hits.iter().map(|hit| hit.z));
-        widen(&mut self.time, hits.iter().filter_map(|hit| hit.time));
+        for hit in hits {
+            widen(&mut self.x, hit.x);
+            widen(&mut self.y, hit.y);
+            widen(&mut self.z, hit.z);
+            if let Some(time) = hit.time {
+                widen(&mut self.time, time);
+            }
+        }
     }
 
     pub(super) fn positions(&self) -> Option<String> {

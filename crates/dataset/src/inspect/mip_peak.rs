@@ -66,17 +66,21 @@ fn add_track_cells(cells: &[Cell], section: &Section, energies: &mut Vec<f64>) {
         let Cell { index, energy } = cells[at];
         let limit = (MAX_NEIGHBOUR_SHARE * energy).min(section.response.threshold.0 as f32);
         let mut is_alone = energy > 0.0;
-        section.neighbours(index, |other, _| is_alone &= find(other).is_none_or(|other| cells[other].energy <= limit));
+        section.neighbours(index, |other, _| {
+            is_alone = is_alone && find(other).is_none_or(|other| cells[other].energy <= limit)
+        });
         is_alone
     };
     let min_length = TRACK_LAYERS.min(section.volume[0]);
     let mut is_in_line = vec![false; cells.len()];
+    let mut line = Vec::new();
     // The cells are sorted by layer, so each line is met at its front.
     for front in 0..cells.len() {
         if is_in_line[front] {
             continue;
         }
-        let line: Vec<usize> = std::iter::successors(Some(front), behind).collect();
+        line.clear();
+        line.extend(std::iter::successors(Some(front), behind));
         line.iter().for_each(|&at| is_in_line[at] = true);
         if line.len() >= min_length {
             let tracks = line.split(|at| !is_alone(at)).filter(|track| track.len() >= min_length);

@@ -185,6 +185,8 @@ fn push_cell(values: &mut Values, cell: &[u8], decimal_mark: &mut Option<char>) 
 fn parse_number(text: &str, decimal_mark: &mut Option<char>) -> Result<f64> {
     let mark = text.chars().find(|mark| matches!(mark, '.' | ','));
     let parsed = if mark == Some(',') { text.replacen(',', ".", 1).parse() } else { text.parse() };
+    // Typeset tables have a true minus sign.
+    let parsed = parsed.or_else(|_| text.replacen(',', ".", 1).replace('−', "-").parse());
     let value = parsed.map_err(|_| invalid!("{text:?} is not a plain number, without unit or thousands separator"))?;
     if let Some(mark) = mark
         && let earlier = *decimal_mark.get_or_insert(mark)
