@@ -1,4 +1,4 @@
-//! Turns a calorimeter's cell energies into physics: which particle made a shower, and where and with what energy
+//! Turns a calorimeter's cell energies into physics: which particle made a shower, how much energy it had, and where and with what energy
 //! overlapping photons hit.
 //!
 //! For events in memory, open a [`Model`] once and call it. For files, each command is a function of its name. Most take a
@@ -8,7 +8,7 @@
 //! | To | Call |
 //! |---|---|
 //! | get events | [`Source::showers`], [`simulate`], [`convert`], [`inspect`] |
-//! | measure them | [`identify`], [`keep`], [`cluster`], [`variables`] |
+//! | analyse them | [`identify`], [`keep`], [`measure`], [`cluster`], [`variables`] |
 //! | make a model | [`recipe`] and [`train`], [`export`], [`study`] |
 //! | look | [`evaluate`], [`compare`], [`display`] |
 //!
@@ -56,6 +56,7 @@ pub use caloscope_core::{
     SplitRatio, spell_options,
 };
 pub use caloscope_dataset::{self as reading, Shower, Source, convert::convert, inspect::inspect};
+pub use caloscope_energy::{self as energy, MeasureEnergy, Measured, Measurement, measure};
 pub use caloscope_io::{
     CollectedColumn, CollectedTable, Collector, Destination, MemoryColumn, MemoryTable, PlainTable, RowCounts, Shape,
     Target,

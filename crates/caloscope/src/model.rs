@@ -5,6 +5,7 @@ use std::{ops::Deref, path::Path};
 use caloscope_cluster::{EventClusters, FindClusters, Finder};
 use caloscope_core::{Context, Deposits, Event, Geometry, Result, refuse};
 use caloscope_dataset::{Source, deposits_in_memory};
+use caloscope_energy::{MeasureEnergy, Measurement, Meter};
 use caloscope_pid::{Classifier, Identify, Scores};
 use caloscope_task::{Task, TrainedModel, device::Device};
 
@@ -24,7 +25,7 @@ use crate::REGISTRY;
 pub struct Model(TrainedModel);
 
 impl Model {
-    /// A model file, or a built-in model by its name: `compact`, `heatmap` or `heatmap-padme`.
+    /// A model file, or a built-in model by its name, such as `compact`, `energy` or `heatmap`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_on(path, &Device::default())
     }
@@ -49,20 +50,37 @@ impl Model {
         self.runner_of(&Identify)
     }
 
+    pub fn meter(&self) -> Result<&Meter> {
+        self.runner_of(&MeasureEnergy)
+    }
+
     pub fn finder(&self) -> Result<&Finder> {
         self.runner_of(&FindClusters)
+    }
+
+    fn deposits(&self, events: &[Event]) -> Result<Vec<Deposits>> {
+        let deposits = deposits_in_memory(events, self.detector())?;
+        for (event, deposits) in events.iter().zip(&deposits) {
+            self.check_times(deposits).at(format_args!("event {}", event.number))?;
+        }
+        Ok(deposits)
     }
 
     /// Each event's class and probabilities.
     pub fn identify(&self, events: &[Event]) -> Result<Vec<Scores<'_>>> {
         let classifier = self.classifier()?;
-        let deposits = deposits_in_memory(events, self.detector())?;
-        for (event, deposits) in events.iter().zip(&deposits) {
-            self.check_times(deposits).at(format_args!("event {}", event.number))?;
-        }
+        let deposits = self.deposits(events)?;
         let scores = classifier.scores(&deposits.iter().collect::<Vec<_>>());
         check_finite(events, scores.iter().map(|scores| scores.probabilities.iter().copied()))?;
         Ok(scores)
+    }
+
+    /// Each event's energy, with its error.
+    pub fn measure(&self, events: &[Event]) -> Result<Vec<Measurement>> {
+        let meter = self.meter()?;
+        let found = meter.measurements(&self.deposits(events)?.iter().collect::<Vec<_>>());
+        check_finite(events, found.iter().map(|found| [found.energy, found.energy_error].into_iter()))?;
+        Ok(found)
     }
 
     /// Each event's clusters.

@@ -1,11 +1,12 @@
 //! The list of tasks, with their built-in models, bundled events and studies.
 
 use caloscope_cluster::FindClusters;
+use caloscope_energy::MeasureEnergy;
 use caloscope_pid::Identify;
 use caloscope_task::{BuiltInModel, BuiltInStudy, BundledEvents, Registry};
 
 pub static REGISTRY: Registry = Registry {
-    tasks: &[&Identify, &FindClusters],
+    tasks: &[&Identify, &MeasureEnergy, &FindClusters],
     models: &[
         BuiltInModel {
             name: "compact",
@@ -47,6 +48,7 @@ pub static REGISTRY: Registry = Registry {
         BuiltInStudy { name: "clustering-quick", text: include_str!("../studies/clustering-quick.toml") },
         BuiltInStudy { name: "clustering", text: include_str!("../studies/clustering.toml") },
         BuiltInStudy { name: "clustering-paper", text: include_str!("../studies/clustering-paper.toml") },
+        BuiltInStudy { name: "energy", text: include_str!("../studies/energy.toml") },
         BuiltInStudy { name: "four-classes", text: include_str!("../studies/four-classes.toml") },
     ],
 };

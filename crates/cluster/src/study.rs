@@ -54,8 +54,8 @@ impl StudyRules for FindClusters {
         Ok(if metrics.merit().is_nan() { f64::INFINITY } else { -metrics.merit() })
     }
 
-    fn paper(&self) -> &'static str {
-        "the paper of the autoencoders, which trains on a million events of its own simulation"
+    fn paper(&self) -> Option<&'static str> {
+        Some("the paper of the autoencoders, which trains on a million events of its own simulation")
     }
 
     fn add_sections(&self, study: &StudyResults, report: &mut Report) -> Result<()> {

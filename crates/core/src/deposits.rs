@@ -15,6 +15,14 @@ pub enum Deposits {
 }
 
 impl Geometry {
+    /// In a detector, each cell counts with the weight of its section.
+    pub fn energy_sum(&self, deposits: &Deposits) -> f64 {
+        match self {
+            Self::Detector(detector) => detector.energy_sum(deposits.cells()),
+            Self::Points(_) => deposits.energies().map(f64::from).sum(),
+        }
+    }
+
     pub fn deposits(&self, hits: &[Hit]) -> Result<Deposits> {
         Ok(match self {
             Self::Detector(detector) => match detector.pulses(hits)? {

@@ -57,6 +57,7 @@ impl<B: Backend> ForwardPass<'_, B> {
             Op::Apply(Function::Affine { scale, shift }) => x() * scale + shift,
             Op::Dropout { rate, scope } => self.dropout(number, rate, scope, x()),
             Op::Add => x() + inputs[1].clone(),
+            Op::Multiply => x() * inputs[1].clone(),
             Op::Concat => Tensor::cat(inputs, 1),
             Op::Pool { reduce, over } => self.pool(reduce, over, input_shape, x()),
             Op::Spread => self.spread(x()),

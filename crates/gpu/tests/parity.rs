@@ -214,6 +214,14 @@ fn features_and_pooling_of_points() {
 }
 
 #[test]
+fn points_times_learned_weights() {
+    check_sparse(10, |case, net| {
+        let x = case.points(net);
+        x.weighted_by(x.dense(1)).pool_all(Reduce::Sum)
+    });
+}
+
+#[test]
 fn thinning_spreading_and_slots() {
     check_sparse(10, |case, net| {
         net.limit_points(case.pick(&[1, 4, 9]));

@@ -110,6 +110,8 @@ def train(
     *,
     events: int | Events = None,
     from_: Model | File | None = None,
+    task: Literal["identify", "measure", "cluster"] | None = None,
+    beam_energy: str | Sequence[str] | None = None,
     working_points_only: bool = False,
     split: str = "8:1:1",
     seed: int = 1,
@@ -145,6 +147,8 @@ def train(
         raise SettingError("`rate` must be a number above zero, such as 1e-3", "rate")
     recipe = {
         "events": events,
+        "task": task,
+        "beam_energy": names(beam_energy) or None,
         "working_points_only": working_points_only or None,
         "hits": hits,
         "neighbours": neighbours,
@@ -191,6 +195,21 @@ def identify(
 
 
 @takes(Reading)
+def measure(
+    events: Events = None,
+    model: Model | File | None = None,
+    *,
+    library: Library = "ak",
+    device: str | None = None,
+    **reading: Unpack[Reading],
+) -> Any:
+    """As `Model.measure`. The default is the detector's built-in model."""
+    showers = source(events, reading)
+    meter = opened(model, "measure", showers, device)
+    return arrays(lambda: meter.measure(showers), library)
+
+
+@takes(Reading)
 def cluster(
     events: Events = None,
     model: Model | File | None = None,
@@ -231,6 +250,8 @@ def evaluate(
     *,
     method: str | Sequence[str] | None = None,
     results: Any = None,
+    task: Literal["identify", "measure", "cluster"] | None = None,
+    beam_energy: str | Sequence[str] | None = None,
     signal: str | None = None,
     label: str | None = None,
     device: str = "cpu",
@@ -238,14 +259,15 @@ def evaluate(
 ) -> Report:
     """Judges models on events whose truth is known. With `output`, it writes the report's files into that folder.
 
-    `results` are another tool's, with the columns that `identify` or `cluster` gives: a file, an array or a dict of
+    `results` are another tool's, with the columns that caloscope gives: a file, an array or a dict of
     columns; or several, as a list or as a dict from their names.
     """
+    judging = {"task": task, "beam_energy": names(beam_energy) or None, "signal": signal}
     options = {
         "models": [model_file(own) for own in listed(model)],
         "methods": listed(method),
         "results": _other_results(results),
-        "signal": signal,
+        "judging": to_json({name: value for name, value in judging.items() if value is not None}),
         "label": label,
         "device": device,
     }

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """A model file, or a built-in model by its name: `compact`, `heatmap` or `heatmap-padme`.
+    """A model file, or a built-in model by its name, such as `compact`, `energy` or `heatmap`.
 
     Several threads may call it at once. Its events get the checks that a file's get.
     """
@@ -36,7 +36,7 @@ class Model:
         self.path = path
         #: Its architecture, such as `resnet`.
         self.name = native.name
-        #: The method that runs it: `identify` or `cluster`.
+        #: The method that runs it: `identify`, `measure` or `cluster`.
         self.task = native.task
         self.detector = native.detector
         self.parameters = native.parameters
@@ -63,6 +63,11 @@ class Model:
         return identified(self._native, source(events, reading), keep, efficiency, library)
 
     @takes(Reading)
+    def measure(self, events: Events = None, *, library: Library = "ak", **reading: Unpack[Reading]) -> Any:
+        """Each event's `energy` and `energy_error` in MeV, and `out_of_range`. An event without hits has the energy 0."""
+        return arrays(lambda: self._native.measure(source(events, reading)), library)
+
+    @takes(Reading)
     def cluster(self, events: Events = None, *, library: Library = "ak", **reading: Unpack[Reading]) -> Any:
         """An entry for each cluster: `event`, `x`, `y`, `energy`, and what else the finder gives."""
         return arrays(lambda: self._native.cluster(source(events, reading)), library)
@@ -73,6 +78,12 @@ class Model:
         """One event's `class` and `p_<class>`, from its hits in mm, MeV and ns. This is the quick way for a loop."""
         name, probabilities = self._native.identify_event(_hits(x, y, z, energy, time))
         return {"class": name, **dict(zip_longest(self.columns, probabilities))}
+
+    def measure_event(
+        self, x: ArrayLike, y: ArrayLike, z: ArrayLike, energy: ArrayLike, *, time: ArrayLike | None = None
+    ) -> dict[str, Any]:
+        """One event's `energy`, `energy_error` and `out_of_range`, from its hits in mm, MeV and ns."""
+        return dict(zip(self.columns, self._native.measure_event(_hits(x, y, z, energy, time)), strict=True))
 
     def cluster_event(
         self,

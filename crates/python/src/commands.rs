@@ -3,8 +3,8 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use caloscope::{
-    CompareSettings, Detector, DisplaySettings, EvaluationSettings, ModelChoice, Options, OtherResults, PlainTable,
-    REGISTRY, Result, Seed, StudySettings, TrainingSettings,
+    CompareSettings, Detector, DisplaySettings, EvaluationSettings, ModelChoice, OtherResults, PlainTable, REGISTRY,
+    Result, Seed, StudySettings, TrainingSettings,
     reading::inspect::list,
     simulation::{Request, SimulationMethod},
     studies::{Extent, Place, simulate_on},
@@ -127,7 +127,8 @@ pub struct EvaluationOptions {
     methods: Vec<String>,
     /// Without a name, a file has its own.
     results: Vec<(Option<String>, FileOrTable)>,
-    signal: Option<String>,
+    /// The task's own options, as JSON.
+    judging: String,
     label: Option<String>,
     device: String,
 }
@@ -145,7 +146,7 @@ pub fn evaluate(
             models: options.models,
             methods: options.methods,
             results: options.results.into_iter().map(other_results).collect::<Result<_>>()?,
-            options: Options::default().with("signal", options.signal),
+            options: serde_json::from_str(&options.judging).map_err(std::io::Error::from)?,
             label: options.label,
             device: parse("device", &options.device)?,
         };

@@ -70,6 +70,10 @@ impl Model {
         source.collect(py, |table, progress| caloscope::keep(&source.events, &selection, table, progress))
     }
 
+    fn measure(&self, py: Python, source: &Source) -> PyResult<Buffers> {
+        source.collect(py, |table, progress| caloscope::measure(&source.events, &self.0, table, progress))
+    }
+
     fn cluster(&self, py: Python, source: &Source) -> PyResult<Buffers> {
         source.collect(py, |table, progress| caloscope::cluster(&source.events, &self.0, table, progress))
     }
@@ -78,6 +82,12 @@ impl Model {
     fn identify_event(&self, py: Python, hits: &[u8]) -> PyResult<(&str, Vec<f32>)> {
         let scores = run(py, ONE_THREAD, |_| self.0.identify(&[event(hits)]))?.remove(0);
         Ok((scores.class, scores.probabilities))
+    }
+
+    /// The energy, its error, and whether the event is out of range.
+    fn measure_event(&self, py: Python, hits: &[u8]) -> PyResult<(f32, f32, bool)> {
+        let found = run(py, ONE_THREAD, |_| self.0.measure(&[event(hits)]))?[0];
+        Ok((found.energy, found.energy_error, found.out_of_range))
     }
 
     /// The clusters' numbers end to end, and whether the event is out of range.

@@ -90,6 +90,12 @@ impl Report {
         self.embed(name, svg, caption, "");
     }
 
+    /// Links to another report, whose files go into a folder of this one's.
+    pub fn attach_report(&mut self, folder: &str, title: &str, files: Vec<(String, Vec<u8>)>) {
+        self.files.extend(files.into_iter().map(|(name, content)| (format!("{folder}/{name}"), content)));
+        self.body += &format!("<p><a href=\"{folder}/index.html\">{}</a></p>\n", escaped(title));
+    }
+
     fn figure(&mut self, name: &str, svg: Svg, csv: Vec<u8>, caption: &str) {
         let link = self.attach(name, "csv", csv);
         self.embed(name, svg, caption, &link);
@@ -125,6 +131,10 @@ impl Report {
     /// Writes `index.html` and the other files into a folder that exists.
     pub fn write(&self, folder: &Path) -> Result<()> {
         fs::write(folder.join("index.html"), self.html()).at("index.html")?;
-        self.files.iter().try_for_each(|(name, content)| fs::write(folder.join(name), content).at(name))
+        for (name, content) in &self.files {
+            let path = folder.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, content)).at(name)?;
+        }
+        Ok(())
     }
 }

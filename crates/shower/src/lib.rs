@@ -23,7 +23,7 @@ pub use caloscope_task::{
     NetworkInput,
     frame::{FrameSection, ShowerFrame},
 };
-pub use networks::{ARCHITECTURES, Architecture, Blueprint, COMPACT, Design, HitFeatures};
+pub use networks::{ARCHITECTURES, Architecture, Blueprint, COMPACT, Design, HitFeatures, NetworkChoice};
 pub use trees::{BoostingSettings, TreeExamples, TreeTrainer, Trees, boosting_error};
 pub use variables::{
     ALL_VARIABLES, LayerProfile, Profile, TOTAL_ENERGY, VARIABLES, Variable, VariableSet, variable_titles,

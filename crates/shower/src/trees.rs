@@ -3,12 +3,17 @@
 use std::ops::ControlFlow;
 
 use caloscope_core::{Error, Progress, Result, invalid, refuse};
-use caloscope_nn::Epoch;
+use caloscope_nn::{
+    Epoch,
+    onnx::{Type, Wire},
+};
 use caloscope_task::export::Export;
-use hessboost::{model::ImportanceType, prelude::*};
+use hessboost::{model::ImportanceType, prelude::*, tree::Node};
 use serde::{Deserialize, Serialize};
 
 use crate::{Variable, variables_named};
+
+const MAX_DEPTH: usize = 6;
 
 /// How trees are grown. Each is at most 6 deep, and sees 80% of the events and of the variables.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,7 +67,8 @@ impl TreeTrainer {
     ) -> Result<(Trees, Vec<Epoch>)> {
         let BoostingSettings { rounds, rate, seed } = self.settings;
         let settings = TrainingParams::builder().objective(self.objective.clone()).eta(rate.into()).seed(seed);
-        let settings = settings.max_depth(6).subsample(0.8).colsample_bytree(0.8).build().map_err(boosting_error)?;
+        let settings =
+            settings.max_depth(MAX_DEPTH).subsample(0.8).colsample_bytree(0.8).build().map_err(boosting_error)?;
         let events = training.targets.len() as u64;
         let training = self.matrix(training)?;
         let validation = self.matrix(validation)?;
@@ -129,6 +135,38 @@ impl Trees {
             format!("Input: these columns of `caloscope variables`, in this order: {features}.\nOutput: {output}.");
         let bytes = json.to_string().into_bytes();
         Ok(Export { format: "XGBoost's JSON", extension: "json", bytes, layout, checked_output: None })
+    }
+
+    /// [`Self::margins`] of trees with one output, in ONNX's standard operators: `[event, variable]` gives `[event, 1]`.
+    pub fn onnx<'a>(&self, values: Wire<'a>) -> Wire<'a> {
+        let onnx = values.onnx;
+        let mut roots = Vec::new();
+        // Each node with the number of its tree's root, among the nodes of all trees.
+        let mut nodes = Vec::new();
+        for tree in self.model.trees() {
+            let root = nodes.len() as i64;
+            roots.push(root);
+            nodes.extend(tree.nodes().iter().map(|node| (root, node)));
+        }
+        let floats = |of: fn(&Node) -> f32| {
+            onnx.floats(&nodes.iter().map(|(_, node)| of(node)).collect::<Vec<_>>(), &[nodes.len()])
+        };
+        // A leaf leads to itself, so every tree can take as many steps as the deepest.
+        let children = |of: fn(&Node) -> i32| {
+            let child = |(own, &(root, node)): (i64, &(i64, &Node))| {
+                if node.is_leaf() { own } else { root + i64::from(of(node)) }
+            };
+            onnx.list(&(0..).zip(&nodes).map(child).collect::<Vec<_>>())
+        };
+        let [left, right] = [children(|node| node.left), children(|node| node.right)];
+        let variables = floats(|node| if node.is_leaf() { 0.0 } else { node.split_feature as f32 }).cast(Type::Integer);
+        let cuts = floats(|node| node.split_cond);
+        let mut at = values.slice(1, 0..1).above(f32::INFINITY).cast(Type::Integer) + onnx.list(&roots);
+        for _ in 0..MAX_DEPTH {
+            let goes_left = values.take(variables.with("Gather", at)).below(cuts.with("Gather", at));
+            at = goes_left.choose(left.with("Gather", at), right.with("Gather", at));
+        }
+        floats(|node| node.leaf_value).with("Gather", at).sum(1).widen(1) + self.model.base_score()
     }
 
     /// The trees' sums with axes `[event, output]`, before any softmax, from values with axes `[event, variable]`.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use caloscope_core::Result;
 use caloscope_report::Report;
+use caloscope_task::evaluate::Figure;
 use caloscope_workflow::{JobId, Outcome, write_json};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,9 @@ pub struct Findings {
     pub results: serde_json::Value,
     /// The names of the files in `models`, and the jobs that trained them.
     pub models: BTreeMap<String, JobId>,
+    /// Each model's name and headline figures, which a scan plots.
+    #[serde(default)]
+    pub headlines: Vec<(String, Vec<Figure>)>,
 }
 
 impl Findings {

@@ -59,7 +59,10 @@ impl StudyFolder<'_> {
         let draft = Target { path: top.clone(), force: true }.folder(user_files)?;
         fs::create_dir(draft.path().join(MODELS))?;
         for (name, original) in &copies {
-            fs::copy(original, draft.path().join(name)).at(original.display())?;
+            let copy = draft.path().join(name);
+            fs::create_dir_all(copy.parent().unwrap_or(&copy))
+                .and_then(|()| fs::copy(original, &copy))
+                .at(original.display())?;
         }
         draft.finish()?;
         for stale in earlier.difference(&names) {
@@ -74,9 +77,17 @@ impl StudyFolder<'_> {
     fn copies(&self, report_job: &JobId, findings: &Findings) -> Result<BTreeMap<PathBuf, PathBuf>> {
         let report = report_job.folder(&self.jobs()).join(REPORT);
         let mut copies = BTreeMap::new();
-        for entry in fs::read_dir(&report).at(report.display())? {
-            let entry = entry.at(report.display())?;
-            copies.insert(entry.file_name().into(), entry.path());
+        let mut folders = vec![PathBuf::new()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(report.join(&folder)).at(report.display())? {
+                let entry = entry.at(report.display())?;
+                let name = folder.join(entry.file_name());
+                if entry.path().is_dir() {
+                    folders.push(name);
+                } else {
+                    copies.insert(name, entry.path());
+                }
+            }
         }
         for (name, training) in &findings.models {
             copies.insert(Path::new(MODELS).join(name), training.folder(&self.jobs()).join(MODEL));

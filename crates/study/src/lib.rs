@@ -8,9 +8,9 @@
 //! | `jobs` | the kinds of job that all studies share, a file each |
 //! | `findings`, `folder` | what the last job leaves, and how it reaches the top of the study's folder |
 //! | `planner` | the plan while it is being filled |
-//! | `samples`, `sets`, `models`, `study_file` | the parts of a study's file |
+//! | `samples`, `sets`, `models`, `scan`, `study_file` | the parts of a study's file |
 //! | `outline`, `planning` | the jobs that the file becomes |
-//! | `report` | the last job, which chooses among settings and writes the report |
+//! | `report` | the last jobs, which choose among settings and write the report, and the overview of a scan |
 //! | `farm`, `farm_simulation` | how a farm starts a job, and a single simulation as such jobs |
 //!
 //! It knows a task only through `caloscope_task`'s traits, so a new task has its studies without a change here.
@@ -27,6 +27,7 @@ mod planner;
 mod planning;
 mod report;
 mod samples;
+mod scan;
 mod sets;
 mod study_file;
 
@@ -60,6 +61,7 @@ const JOB_KINDS: &[JobKind<Environment>] = &[
     JobKind::of::<jobs::stress::Stress>(),
     JobKind::of::<jobs::time::Time>(),
     JobKind::of::<report::WriteReport>(),
+    JobKind::of::<report::WriteOverview>(),
 ];
 
 #[derive(Clone, Debug)]

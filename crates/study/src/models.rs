@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, num::NonZeroU64, ops::RangeInclusive};
 
 use caloscope_core::{Error, Geometry, Result, refuse};
-use caloscope_task::{ModelChoice, Options, Recipe, Registry, Task};
+use caloscope_task::{ModelChoice, Options, Recipe, Registry, TASK_OPTION, Task};
 use caloscope_workflow::{Cost, MAX_JOBS};
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,6 +16,8 @@ pub struct ModelEntry {
     /// An architecture, or the JSON file of a network of the user's own.
     pub model: String,
     name: Option<String>,
+    /// For a model of another task than the study's kind has, such as `identify`.
+    pub task: Option<String>,
     /// Models with a section are set side by side there, apart from the main comparison.
     pub section: Option<String>,
     seeds: Option<NonZeroU64>,
@@ -58,13 +60,19 @@ impl ModelEntry {
             planner.user_files.push(path);
         }
         let model = registry.choose(Some(&model), None)?;
-        let owner = registry.recipe(&model, Options::default())?.task();
+        let is_own = matches!(&model, ModelChoice::Named(name) if task.has_model(name));
+        let owner = if is_own { task } else { registry.recipe(&model, Options::default())?.task() };
         if owner.name() != task.name() {
             let kind = owner.study_rules().kind();
-            refuse!("{} {}. Give the study `kind = \"{kind}\"`", model.subject(), owner.purpose());
+            refuse!(
+                "{} {}. Give the study `kind = \"{kind}\"`, or the model `task = \"{}\"`",
+                model.subject(),
+                owner.purpose(),
+                owner.name()
+            );
         }
-        let point = |(label, options)| {
-            let recipe = registry.recipe(&model, options)?;
+        let point = |(label, options): (_, Options)| {
+            let recipe = registry.recipe(&model, options.with(TASK_OPTION, task.name()))?;
             if recipe.mixed_events().is_none() {
                 recipe.check_for_stored_events()?;
             }
@@ -76,7 +84,7 @@ impl ModelEntry {
 
     /// Each with its label.
     fn combinations(&self, task: &dyn Task) -> Result<Vec<(Vec<String>, Options)>> {
-        let mut points = vec![(Vec::new(), Options::suggesting(&["name", "section", "seeds"]))];
+        let mut points = vec![(Vec::new(), Options::suggesting(&["name", "section", "seeds", "task"]))];
         for (key, value) in &self.settings {
             let values = match value {
                 Value::Array(values) if !task.study_rules().list_settings().contains(&key.as_str()) => &values[..],

@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use caloscope_core::{Geometry, Progress, Result};
 use caloscope_workflow::Plan;
 
-use super::geant4::{Geant4Search, Geant4Setup};
+use super::{
+    geant4::{Geant4Search, Geant4Setup},
+    scan::ScanPoint,
+};
 
 pub struct Planner<'a> {
     pub plan: Plan,
@@ -13,6 +16,8 @@ pub struct Planner<'a> {
     pub user_files: Vec<PathBuf>,
     pub geant4: Geant4Search,
     pub machine: Machine,
+    /// The changes that every detector gets while this part of a scan is planned.
+    pub scan_point: ScanPoint,
     pub progress: &'a dyn Progress,
     /// The study's relative paths start here.
     folder: PathBuf,
@@ -33,6 +38,7 @@ impl<'a> Planner<'a> {
             user_files: Vec::new(),
             geant4: Geant4Search::new(root),
             machine,
+            scan_point: ScanPoint::default(),
             progress,
             folder: study_file.parent().unwrap_or(Path::new("")).to_owned(),
         }
@@ -45,10 +51,10 @@ impl<'a> Planner<'a> {
 
     /// Opens a built-in detector, `points`, or a file beside the study's.
     pub fn geometry(&self, name: &str) -> Result<Geometry> {
-        match Path::new(name).extension() {
-            Some(_) => self.path(name.as_ref()).to_string_lossy().parse(),
-            None => name.parse(),
-        }
+        self.scan_point.apply(match Path::new(name).extension() {
+            Some(_) => self.path(name.as_ref()).to_string_lossy().parse()?,
+            None => name.parse()?,
+        })
     }
 
     pub fn geant4_setup(&mut self) -> Option<Geant4Setup> {

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use caloscope_core::{Context, Error, Result, fault_in_toml, refuse, spell_options};
-use caloscope_task::{Options, Registry, train::MAX_BATCH};
+use caloscope_task::{Options, Registry, TASK_OPTION, Task, train::MAX_BATCH};
 use caloscope_workflow::{Cost, JobId};
 
 use crate::{
@@ -17,7 +17,8 @@ use crate::{
     models::{GridPoint, ModelEntry, SettingsGrid, file_name},
     outline::{PlannedModel, PlannedPoint, PlannedRun, StudyOutline},
     planner::{Machine, Planner},
-    report::WriteReport,
+    report::{StudyPart, WriteOverview, WriteReport},
+    scan::ScanPoint,
     sets::{PlannedSets, SampleList},
     study_file::StudyFile,
 };
@@ -30,34 +31,86 @@ struct ModelPlanner<'a> {
     expected_training_events: f64,
 }
 
+/// The models of one task, for one value of a scan. A study without a scan, whose models have one task, is one such part.
+struct PartPlan<'a> {
+    text: &'a str,
+    file: &'a StudyFile,
+    registry: &'a Registry,
+    label: Option<String>,
+    task: &'static dyn Task,
+    /// Each with its number in the file.
+    models: Vec<(usize, &'a ModelEntry)>,
+}
+
 /// Gives the job that writes the report.
 pub fn plan(text: &str, label: Option<&str>, registry: &Registry, planner: &mut Planner) -> Result<JobId> {
     let file = &StudyFile::parse(text)?;
-    let task = file.task(registry)?;
+    let label = label.or(file.label.as_deref()).map(str::to_owned);
+    let own_task = file.task(registry)?;
+    let part = |task| PartPlan { text, file, registry, label: label.clone(), task, models: Vec::new() };
+    let mut tasks = vec![part(own_task)];
+    for (number, entry) in file.model.iter().enumerate() {
+        let task = entry.task.as_deref().map_or(Ok(own_task), |name| registry.task(name));
+        let task =
+            task.map_err(|error| fault_in_toml(text, &["model", &number.to_string(), "task"], &error.to_string()))?;
+        let place = tasks.iter().position(|part| part.task.name() == task.name()).unwrap_or(tasks.len());
+        tasks.resize_with(tasks.len().max(place + 1), || part(task));
+        tasks[place].models.push((number, entry));
+    }
+    let points = match &file.scan {
+        Some(scan) => ScanPoint::all_of(scan).map_err(|error| fault_in_toml(text, &["scan"], &error.to_string()))?,
+        None if tasks.len() == 1 => return plan_part(&tasks[0], planner),
+        None => vec![ScanPoint::default()],
+    };
+    let mut parts = Vec::new();
+    for point in &points {
+        planner.scan_point = point.clone();
+        for part in &tasks {
+            parts.push(StudyPart {
+                task: part.task.name().to_owned(),
+                value: point.value(),
+                report: plan_part(part, planner)?,
+            });
+        }
+    }
+    let setting = points[0].setting();
+    let usual_title =
+        if setting.is_empty() { file.detector.clone() } else { format!("{} against {setting}", file.detector) };
+    let overview = WriteOverview { title: file.title.clone().unwrap_or(usual_title), label, setting, parts };
+    planner.plan.add("Write the overview", Cost::on_cpu(1.0), &overview)
+}
+
+/// Gives the job that writes the part's report.
+fn plan_part(part: &PartPlan, planner: &mut Planner) -> Result<JobId> {
+    let PartPlan { text, file, registry, task, .. } = *part;
     let detector = planner.geometry(&file.detector)?;
     // The models are checked before any file is read, since that may take a while.
     let mut grids = Vec::new();
-    for (number, entry) in file.model.iter().enumerate() {
+    for (number, entry) in &part.models {
         let grid = entry.grid(task, &detector, registry, planner).at(format_args!("model {:?}", entry.model));
         grids.push(grid.map_err(|error| in_study_file(error, text, &["model", &number.to_string()]))?);
     }
     let rules = task.study_rules();
     let samples = SampleList { samples: &file.sample, detector: &detector, split: file.split.as_deref(), rules };
     let PlannedSets { training, expected_training_events, truth, tests } = samples.plan(planner)?;
+    let title = file.title.clone().unwrap_or_else(|| format!("{} in {}", task.subject(), detector.name()));
+    // The file's own keys, such as `signal`, are for the task of its kind.
+    let task_options =
+        if task.name() == file.task(registry)?.name() { file.task_options() } else { Options::default() };
     let outline = StudyOutline {
         version: env!("CARGO_PKG_VERSION").to_owned(),
-        title: file.title.clone().unwrap_or_else(|| format!("{} in {}", task.subject(), detector.name())),
-        label: label.or(file.label.as_deref()).map(str::to_owned),
+        title: if file.scan.is_some() { format!("{title}: {}", planner.scan_point) } else { title },
+        label: part.label.clone(),
         published: file.published,
         task: task.name().to_owned(),
-        options: rules.judging_options(file.task_options(), &truth).map_err(|error| in_study_file(error, text, &[]))?,
+        options: rules.judging_options(task_options, &truth).map_err(|error| in_study_file(error, text, &[]))?,
         detector,
         training,
         tests,
         models: Vec::new(),
     };
     let mut models = ModelPlanner { file, registry, outline, expected_training_events };
-    for (entry, grid) in file.model.iter().zip(grids) {
+    for ((_, entry), grid) in part.models.iter().zip(grids) {
         models.add(entry, &grid, planner).at(format_args!("model {:?}", grid.name))?;
     }
     let outline = models.outline;
@@ -178,7 +231,7 @@ impl ModelPlanner<'_> {
     /// An architecture is timed with its default settings.
     fn plan_timing(&self, grid: &SettingsGrid, batches: &[NonZeroUsize], planner: &mut Planner) -> Result<JobId> {
         let Machine { device, threads } = &planner.machine;
-        let recipe = self.registry.recipe(&grid.model, Options::default())?;
+        let recipe = self.registry.recipe(&grid.model, Options::default().with(TASK_OPTION, &self.outline.task))?;
         let job = Time {
             recipe: StoredRecipe::new(&*recipe, &grid.model, &self.outline.detector)?,
             uses_device: recipe.uses_device(),

@@ -156,6 +156,7 @@ impl SampleEntry {
         let mut events_hash = EventsHash::default();
         let mut classes = BTreeSet::new();
         let mut lacks_photons = false;
+        let mut lacks_beam_energy = false;
         let mut count = 0;
         for batch in showers {
             for event in batch?.into_iter().map(|shower| shower.event) {
@@ -170,6 +171,7 @@ impl SampleEntry {
                     classes.insert(event.label());
                 }
                 lacks_photons |= event.photons.is_none();
+                lacks_beam_energy |= event.beam_energy.is_none();
                 events_hash.add(&event);
                 count += 1;
             }
@@ -180,7 +182,7 @@ impl SampleEntry {
         Ok(PlannedSample {
             sources: vec![PartSource::File(file)],
             expected_events: count as f64,
-            truth: SampleTruth { classes, lacks_photons },
+            truth: SampleTruth { classes, lacks_photons, lacks_beam_energy },
             description: format!("{name}: {count} events"),
         })
     }
@@ -199,7 +201,7 @@ impl SampleEntry {
         Ok(PlannedSample {
             sources,
             expected_events: events as f64,
-            truth: SampleTruth { classes: BTreeSet::from([None]), lacks_photons: true },
+            truth: SampleTruth { classes: BTreeSet::from([None]), lacks_photons: true, lacks_beam_energy: true },
             description: format!("{events} noise triggers in {}", detector.name()),
         })
     }
@@ -234,6 +236,7 @@ impl SampleEntry {
                     .map(|primary| primary.particle.map(|particle| class_of(particle.pdg)))
                     .collect(),
                 lacks_photons: !has_photons,
+                lacks_beam_energy: primaries.iter().any(|primary| primary.particle.is_none()) || self.pairs_apart.is_some(),
             },
             description: self.showers_in_words(events, detector),
         })

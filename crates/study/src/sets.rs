@@ -109,6 +109,7 @@ impl SampleGroup {
         self.expected_events += sample.expected_events;
         self.truth.classes.extend(sample.truth.classes);
         self.truth.lacks_photons |= sample.truth.lacks_photons;
+        self.truth.lacks_beam_energy |= sample.truth.lacks_beam_energy;
         self.descriptions.push(sample.description);
         Ok(())
     }

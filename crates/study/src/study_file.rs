@@ -25,6 +25,7 @@ pub struct StudyFile {
     pub model: Vec<ModelEntry>,
     pub robustness: Option<Robustness>,
     pub timing: Option<Timing>,
+    pub scan: Option<toml::Table>,
     /// Those that only the study's task knows.
     #[serde(flatten)]
     task_keys: BTreeMap<String, serde_json::Value>,
@@ -62,8 +63,17 @@ impl StudyFile {
     }
 
     pub fn task_options(&self) -> Options {
-        let options =
-            Options::suggesting(&["kind", "title", "label", "split", "seeds", "published", "robustness", "timing"]);
+        let options = Options::suggesting(&[
+            "kind",
+            "title",
+            "label",
+            "split",
+            "seeds",
+            "published",
+            "robustness",
+            "timing",
+            "scan",
+        ]);
         self.task_keys.iter().fold(options, |options, (key, value)| options.with(key, value))
     }
 }

@@ -34,6 +34,6 @@ pub use evaluate::Judgement;
 pub use model::{Runner, TrainedModel};
 pub use network_input::NetworkInput;
 pub use options::Options;
-pub use registry::{BuiltInModel, BuiltInStudy, BundledEvents, Registry};
+pub use registry::{BuiltInModel, BuiltInStudy, BundledEvents, Registry, TASK_OPTION};
 pub use task::Task;
 pub use train::{ModelChoice, Recipe};

@@ -1,15 +1,19 @@
 //! The tasks that a program knows, with their built-in models. It turns names and files into models.
 
 use std::{
+    collections::HashSet,
     fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use caloscope_core::{Context, Error, Geometry, Result, choices, invalid, refuse};
+use caloscope_core::{Context, Detector, Error, Geometry, Result, choices, invalid, refuse};
 use caloscope_dataset::{ShowerBatches, Source};
 
 use crate::{CustomNetwork, ModelChoice, Options, Recipe, Task, TrainedModel, device::Device, model::ModelFile};
+
+/// The option that chooses among tasks.
+pub const TASK_OPTION: &str = "task";
 
 pub struct Registry {
     /// The first is the default.
@@ -67,9 +71,10 @@ impl Registry {
         self.tasks.iter().copied().find(|task| task.suits(geometry, has_true_photons)).unwrap_or(self.tasks[0])
     }
 
-    /// All that can be trained.
+    /// All that can be trained, each name once.
     pub fn model_names(&self) -> Vec<&'static str> {
-        self.tasks.iter().flat_map(|task| task.model_names()).collect()
+        let mut seen = HashSet::new();
+        self.tasks.iter().flat_map(|task| task.model_names()).filter(|&name| seen.insert(name)).collect()
     }
 
     /// `model` is an architecture's name or a custom network's JSON file, and `from` a model to fine-tune.
@@ -95,10 +100,19 @@ impl Registry {
         model.to_lowercase().ends_with(".json")
     }
 
-    pub fn recipe(&self, model: &ModelChoice, options: Options) -> Result<Box<dyn Recipe>> {
+    /// Takes the option «task» out, and gives the task that it names.
+    pub fn take_task(&self, options: &mut Options) -> Result<Option<&'static dyn Task>> {
+        let task = options.take::<String>(TASK_OPTION)?.map(|name| self.task(&name)).transpose();
+        task.map_err(|error| Error::setting(TASK_OPTION, error.to_string()))
+    }
+
+    /// Where several tasks have a model of this name, the option «task» says which is meant. It is else the first.
+    pub fn recipe(&self, model: &ModelChoice, mut options: Options) -> Result<Box<dyn Recipe>> {
+        let asked = self.take_task(&mut options)?;
         let task = match model {
-            ModelChoice::Named(name) => self
-                .task_with_model(name)
+            ModelChoice::Named(name) => asked
+                .filter(|task| task.has_model(name))
+                .or_else(|| self.task_with_model(name))
                 .ok_or_else(|| invalid!("unknown model {name:?}. {}", choices(name, self.model_names())))?,
             ModelChoice::Custom(network) if self.task_with_model(&network.name).is_some() => {
                 refuse!("{} is a built-in architecture. Give your network another name", network.name)
@@ -106,6 +120,12 @@ impl Registry {
             ModelChoice::Custom(network) => self.task(&network.task)?,
             ModelChoice::FineTune(file) => self.owner(file)?,
         };
+        if let Some(asked) = asked.filter(|asked| asked.name() != task.name()) {
+            let (name, known) = (asked.name(), asked.model_names().join(", "));
+            let message =
+                format!("{} {}, but the task is {name}, whose models are {known}", model.subject(), task.purpose());
+            return Err(Error::setting(TASK_OPTION, message));
+        }
         task.recipe(model, options)
     }
 
@@ -140,12 +160,18 @@ impl Registry {
     }
 
     /// The name of the task's built-in model for this detector, or else of its first.
+    ///
+    /// Of several for one geometry, it is the one whose response is the most alike: saturation changes energies the most.
     pub fn built_in(&self, task: &dyn Task, geometry: Option<&Geometry>) -> Result<&'static Path> {
-        let mut models = self.models.iter().filter(|model| model.task == task.name());
-        let fits = |model: &&BuiltInModel| {
-            geometry.is_some_and(|geometry| model.detector.parse().is_ok_and(|own| geometry.matches(&own)))
+        let saturates =
+            |detector: &Detector| detector.sections().iter().any(|section| section.response.sipm_pixels.is_some());
+        let likeness = |model: &&BuiltInModel| {
+            let theirs = geometry?.detector()?;
+            let own = Detector::open(model.detector).ok().filter(|own| own.geometry_id() == theirs.geometry_id())?;
+            Some((own.response_identity() == theirs.response_identity(), saturates(&own) == saturates(theirs)))
         };
-        let model = models.clone().find(fits).or_else(|| models.next());
+        // Of equal ones, the last is the maximum.
+        let model = self.models.iter().filter(|model| model.task == task.name()).rev().max_by_key(likeness);
         model
             .map(|model| Path::new(model.name))
             .ok_or_else(|| invalid!("{} has no built-in model. Give a «model»", task.name()))
@@ -166,14 +192,24 @@ impl Registry {
             return Ok((model, showers));
         }
         let (geometry, has_true_photons) = source.peek()?;
-        let task = self.usual_task(geometry.as_ref(), has_true_photons);
+        self.built_in_for(self.usual_task(geometry.as_ref(), has_true_photons), source, device)
+    }
+
+    /// The task's built-in model, and the events.
+    pub fn built_in_for(
+        &self,
+        task: &dyn Task,
+        source: &Source,
+        device: &Device,
+    ) -> Result<(TrainedModel, ShowerBatches)> {
+        let (geometry, _) = source.peek()?;
         let model = self.open(self.built_in(task, geometry.as_ref())?, device)?;
         let showers = source.showers(geometry.is_none().then(|| model.detector()))?;
         Ok((model, showers))
     }
 
     fn task_with_model(&self, name: &str) -> Option<&'static dyn Task> {
-        self.tasks.iter().copied().find(|task| task.model_names().iter().any(|known| known.eq_ignore_ascii_case(name)))
+        self.tasks.iter().copied().find(|task| task.has_model(name))
     }
 
     fn owner(&self, file: &ModelFile) -> Result<&'static dyn Task> {

@@ -31,7 +31,9 @@ pub trait StudyRules {
     }
 
     /// The paper that its built-in studies repeat, and the scale of that.
-    fn paper(&self) -> &'static str;
+    fn paper(&self) -> Option<&'static str> {
+        None
+    }
 
     /// What the paper gives for a model with these settings.
     fn published(&self, _model: &str, _settings: &Options) -> Published {
@@ -39,7 +41,9 @@ pub trait StudyRules {
     }
 
     /// Adds the sections of the report that only this task has.
-    fn add_sections(&self, study: &StudyResults, report: &mut Report) -> Result<()>;
+    fn add_sections(&self, _study: &StudyResults, _report: &mut Report) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// What is known of a sample's truth before any of its jobs has run.
@@ -49,6 +53,8 @@ pub struct SampleTruth {
     pub classes: BTreeSet<Option<String>>,
     /// Whether the true photons of any event are unknown.
     pub lacks_photons: bool,
+    /// Whether the true energy of any event is unknown.
+    pub lacks_beam_energy: bool,
 }
 
 #[derive(Default)]

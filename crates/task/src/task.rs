@@ -26,6 +26,10 @@ pub trait Task: Send + Sync {
     /// The models that it can train.
     fn model_names(&self) -> Vec<&'static str>;
 
+    fn has_model(&self, name: &str) -> bool {
+        self.model_names().iter().any(|known| known.eq_ignore_ascii_case(name))
+    }
+
     /// Takes the options that apply to the model, and refuses any other.
     fn recipe(&self, model: &ModelChoice, options: Options) -> Result<Box<dyn Recipe>>;
 

@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use caloscope_core::Energy;
+
 use crate::{EvaluationSettings, OtherResults, Result, evaluate};
 
 use super::{Terminal, device, reading};
@@ -11,19 +13,26 @@ use super::{Terminal, device, reading};
 #[command(after_help = "Examples:
   caloscope evaluate showers.parquet -o report
   caloscope evaluate showers.parquet --model resnet.safetensors --model compact.safetensors -o report
+  caloscope evaluate run7.root --detector ahcal-beam --task measure --beam-energy 30GeV -o report
   caloscope evaluate showers.parquet --results theirs.csv -o report
   caloscope evaluate crystals.parquet --model heatmap --method local-maxima --method clue -o report
   caloscope evaluate crystals.npz --detector bgo --axes y,x --truth photons.csv -o report")]
 pub struct Options {
-    /// A model file, or the built-in compact or heatmap; repeat it to compare several [default: the built-in model for the events' detector]
+    /// A model file, or a built-in one such as compact; repeat it to compare several [default: the built-in model for the events' detector]
     #[arg(long, value_name = "MODEL_FILE")]
     model: Vec<PathBuf>,
     /// A cluster finder that needs no model: local-maxima, island, radius or clue; repeat it to compare several
     #[arg(long, value_name = "NAME[,KEY=VALUE...]")]
     method: Vec<String>,
-    /// Another tool's scores or clusters, with the columns that `identify` or `cluster` writes; may be repeated
+    /// Another tool's scores, energies or clusters, with the columns that caloscope writes; may be repeated
     #[arg(long, value_name = "FILE")]
     results: Vec<PathBuf>,
+    /// identify, measure or cluster [default: that of the models, or the usual one for the events]
+    #[arg(long, value_name = "TASK")]
+    task: Option<String>,
+    /// To measure energies: the true one of runs that store none, for all files or for each, such as 10GeV,30GeV
+    #[arg(long, value_delimiter = ',', value_name = "ENERGIES")]
+    beam_energy: Vec<Energy>,
     /// The class whose efficiency is held fixed [default: pion, or else the last in the alphabet]
     #[arg(long, value_name = "CLASS")]
     signal: Option<String>,
@@ -45,7 +54,10 @@ impl Options {
             models: self.model,
             methods: self.method,
             results: self.results.into_iter().map(OtherResults::File).collect(),
-            options: crate::Options::default().with("signal", self.signal),
+            options: crate::Options::default()
+                .with("task", self.task)
+                .with("beam_energy", Some(self.beam_energy).filter(|energies| !energies.is_empty()))
+                .with("signal", self.signal),
             device: self.device.open()?,
             label: self.label,
         };

@@ -16,6 +16,7 @@ mod flags;
 mod identify;
 mod inspect;
 mod job;
+mod measure;
 mod reading;
 mod simulate;
 mod study;
@@ -63,6 +64,7 @@ enum Command {
     Compare(compare::Options),
     Train(train::Options),
     Identify(identify::Options),
+    Measure(measure::Options),
     Cluster(cluster::Options),
     Evaluate(evaluate::Options),
     Study(study::Options),
@@ -84,6 +86,7 @@ fn run(cli: Cli, program: Vec<OsString>, progress: &dyn Progress) -> Result<Stri
         Command::Compare(options) => options.run(&terminal),
         Command::Train(options) => options.run(&terminal),
         Command::Identify(options) => options.run(&terminal),
+        Command::Measure(options) => options.run(&terminal),
         Command::Cluster(options) => options.run(&terminal),
         Command::Evaluate(options) => options.run(&terminal),
         Command::Study(options) => options.run(&terminal),

@@ -1,5 +1,6 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
+use caloscope_core::Energy;
 use clap::builder::PossibleValuesParser;
 
 use crate::{REGISTRY, Result, Seed, SplitRatio, TrainingSettings, train};
@@ -9,19 +10,26 @@ use super::{Terminal, device, reading};
 const DESIGN: &str = "Design [default: as published]";
 const HEADING: &str = "Training [default: the model's own]";
 
-/// Train a classifier or a cluster finder
+/// Train a classifier, a model that measures energies, or a cluster finder
 ///
 /// The epoch that does best on the validation events is kept. After a kill or Ctrl-C, the same command resumes.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   caloscope train showers.parquet --model compact -o compact.safetensors
   caloscope train --class pion=run7.csv --class electron=run9.csv --detector ahcal --model resnet -o resnet.safetensors
+  caloscope train spectrum.parquet --task measure --model compact -o energy.safetensors
   caloscope train labelled.parquet --from compact --epochs 5 -o tuned.safetensors
   caloscope train --detector bgo --model heatmap -o heatmap.safetensors")]
 pub struct Options {
     #[arg(long, required_unless_present = "from", value_name = "NAME", help = model_help())]
     model: Option<String>,
-    /// Fine-tune this model, or the built-in compact or heatmap, at a tenth of the usual rate
+    /// identify, measure or cluster [default: the first of those that has the model]
+    #[arg(long, value_name = "TASK")]
+    task: Option<String>,
+    /// To measure energies: the true one of runs that store none, for all files or for each, such as 10GeV,30GeV
+    #[arg(long, value_delimiter = ',', value_name = "ENERGIES")]
+    beam_energy: Vec<Energy>,
+    /// Fine-tune this model, or a built-in one, at a tenth of the usual rate
     #[arg(long, value_name = "MODEL_FILE")]
     from: Option<PathBuf>,
     /// With --from: keep a classifier as it is, and only set its working points anew on these validation events
@@ -97,6 +105,8 @@ fn model_help() -> String {
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<String> {
         let options = crate::Options::default()
+            .with("task", self.task)
+            .with("beam_energy", Some(self.beam_energy).filter(|energies| !energies.is_empty()))
             .with("epochs", self.epochs)
             .with("batch", self.batch)
             // JSON has no NaN or infinity, and zero is refused as those would be.

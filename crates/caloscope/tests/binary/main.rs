@@ -15,6 +15,7 @@ mod inspect;
 mod job;
 mod layouts;
 mod library;
+mod measure;
 mod new_ideas;
 mod plots;
 mod public_layouts;

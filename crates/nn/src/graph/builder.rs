@@ -161,6 +161,11 @@ impl<'a> Value<'a> {
         self.builder.push(Op::Add, &[self, other])
     }
 
+    /// Each channel times the one channel of `weight`.
+    pub fn weighted_by(self, weight: Value<'a>) -> Self {
+        self.builder.push(Op::Multiply, &[self, weight])
+    }
+
     pub fn dropout(self, rate: f32, scope: Scope) -> Self {
         self.then(Op::Dropout { rate, scope })
     }

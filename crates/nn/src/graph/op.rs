@@ -34,6 +34,8 @@ pub enum Op {
         scope: Scope,
     },
     Add,
+    /// Each channel of the first input times the one channel of the second.
+    Multiply,
     /// Joins channels.
     Concat,
     Pool {
@@ -147,6 +149,7 @@ impl Op {
                 (if scope == Scope::Channel { Some(x.map?) } else { x.map }, x.channels)
             }
             (Self::Add, [x, y]) if x == y => (x.map, x.channels),
+            (Self::Multiply, [x, y]) if x.map == y.map && y.channels == 1 => (x.map, x.channels),
             (Self::Concat, [x, ..]) if inputs.iter().all(|y| y.map == x.map) => {
                 (x.map, inputs.iter().map(|y| y.channels).sum())
             }

@@ -71,6 +71,7 @@ impl<'a> NetworkWriter<'a, '_> {
             Op::Apply(Function::Affine { scale, shift }) => x() * scale + shift,
             Op::Dropout { .. } => x(),
             Op::Add => x() + inputs[1],
+            Op::Multiply => x() * inputs[1],
             Op::Concat => self.onnx.concat(inputs, if input_shape.map.is_some() { 1 } else { 2 }),
             Op::Pool { reduce, over } => match (over, input_shape.map) {
                 (Over::Window(window), _) => pool(x(), reduce, window),

@@ -34,11 +34,7 @@ pub fn identify<'a>(
             columns: ["class".to_owned()].into_iter().chain(classifier.columns()).collect(),
             shape: Shape::Single,
         },
-        |showers| {
-            let events: Vec<_> = showers.iter().map(|shower| &shower.deposits).collect();
-            let checked = |(scores, deposits)| model.check_times(deposits).map(|()| scores);
-            classifier.scores(&events).into_iter().zip(events).map(checked).collect()
-        },
+        |showers| model.checked_results(showers, |events| classifier.scores(events)),
         |scores: Result<Scores>, row| {
             let Scores { class, probabilities } = scores?;
             *classes.entry(class.to_owned()).or_default() += 1;

@@ -6,5 +6,5 @@ mod network;
 mod trees;
 
 pub use cuts::CutRecipe;
-pub use network::{ClassifierNetwork, NetworkRecipe};
+pub use network::NetworkRecipe;
 pub use trees::{BDT, TreeRecipe};

@@ -1,18 +1,16 @@
 //! Trains a classifier's network.
 
-use std::sync::Arc;
-
 use caloscope_core::{Context, Deposits, Geometry, HitScale, Result};
 use caloscope_dataset::Shower;
 use caloscope_nn::{Graph, Training};
-use caloscope_shower::{Architecture, Blueprint, COMPACT, Design, NetworkInput};
+use caloscope_shower::{Blueprint, NetworkChoice, NetworkInput};
 use caloscope_task::{
-    CustomNetwork, ModelChoice, Options, Recipe, Task,
+    ModelChoice, Options, Recipe, Task,
     bench::{Bench, Timing},
     model::ModelFile,
     train::{
-        Cost, Splits, TrainingRun, UntrainedNetwork, check_batch, fine_tuning_defaults, take_training,
-        training_identity, training_settings,
+        Cost, Splits, TrainingRun, check_batch, fine_tuning_defaults, take_training, training_identity,
+        training_settings,
     },
 };
 
@@ -24,61 +22,15 @@ use crate::{
 };
 
 pub struct NetworkRecipe {
-    pub network: ClassifierNetwork,
+    pub network: NetworkChoice,
     pub training: Training,
     /// Whether each event gets another energy scale and other dead channels in each epoch.
     pub vary: bool,
 }
 
-pub enum ClassifierNetwork {
-    BuiltIn(&'static Architecture, Design),
-    Custom(CustomNetwork),
-    /// A trained network to fine-tune.
-    Trained(Arc<ModelFile>),
-}
-
-impl ClassifierNetwork {
-    fn name(&self) -> &str {
-        match self {
-            Self::BuiltIn(architecture, _) => architecture.name,
-            Self::Custom(network) => &network.name,
-            Self::Trained(file) => &file.header.name,
-        }
-    }
-
-    /// The architecture whose defaults it takes. Networks of the user's own take those of `compact`.
-    fn defaults(&self) -> &Architecture {
-        match self {
-            Self::BuiltIn(architecture, _) => architecture,
-            _ => Architecture::named(self.name()).unwrap_or(&COMPACT),
-        }
-    }
-
-    fn start(&self) -> Option<&ModelFile> {
-        if let Self::Trained(file) = self { Some(file) } else { None }
-    }
-
-    fn graph(&self, geometry: &Geometry, classes: usize, showers: &[&Deposits]) -> Result<Graph> {
-        match self {
-            &Self::BuiltIn(architecture, design) => {
-                architecture.graph(&Blueprint { geometry, outputs: classes, design, showers })
-            }
-            Self::Custom(network) => network.graph(geometry, |features| features.dense(classes)),
-            Self::Trained(file) => file.header.graph().cloned().ok_or_else(|| file.misfit()),
-        }
-    }
-}
-
 impl NetworkRecipe {
     pub fn new(model: &ModelChoice, mut options: Options) -> Result<Self> {
-        let network = match model {
-            ModelChoice::Named(name) => {
-                let architecture = Architecture::named(name)?;
-                ClassifierNetwork::BuiltIn(architecture, architecture.design.changed_by(&mut options)?)
-            }
-            ModelChoice::Custom(network) => ClassifierNetwork::Custom(network.clone()),
-            ModelChoice::FineTune(file) => ClassifierNetwork::Trained(file.clone()),
-        };
+        let network = NetworkChoice::take(model, &mut options)?;
         let usual = network.defaults().training;
         let defaults = network.start().map_or(Ok(usual), |start| fine_tuning_defaults(start, usual))?;
         let training = take_training(&mut options, defaults)?;
@@ -87,15 +39,13 @@ impl NetworkRecipe {
         Ok(Self { network, training, vary })
     }
 
-    fn untrained(&self, detector: Geometry, graph: Graph) -> UntrainedNetwork<'_> {
-        let network = &self.network;
-        UntrainedNetwork {
-            name: network.name(),
-            detector,
-            graph,
-            init: network.defaults().init,
-            training: self.training,
-            start: network.start(),
+    fn graph(&self, geometry: &Geometry, classes: usize, showers: &[&Deposits]) -> Result<Graph> {
+        match &self.network {
+            &NetworkChoice::BuiltIn(architecture, design) => {
+                architecture.graph(&Blueprint { geometry, outputs: classes, design, showers })
+            }
+            NetworkChoice::Custom(network) => network.graph(geometry, |features| features.dense(classes)),
+            NetworkChoice::Trained(file) => file.header.graph().cloned().ok_or_else(|| file.misfit()),
         }
     }
 }
@@ -110,23 +60,17 @@ impl Recipe for NetworkRecipe {
     }
 
     fn settings(&self) -> Options {
-        let settings = training_settings(&self.training).with("vary", self.vary);
-        if let ClassifierNetwork::BuiltIn(_, design) = self.network { design.add_to(settings) } else { settings }
+        self.network.add_to(training_settings(&self.training).with("vary", self.vary))
     }
 
     fn identity(&self, geometry: &Geometry) -> Result<u64> {
-        let graph = self.network.graph(geometry, 2, &[])?;
+        let graph = self.graph(geometry, 2, &[])?;
         check_batch(self.model_name(), &graph, self.training.batch)?;
         training_identity(&self.settings(), &(self.model_name(), graph, self.network.defaults().init))
     }
 
     fn cost(&self) -> Cost {
-        let cost = if let ClassifierNetwork::BuiltIn(architecture, _) = self.network {
-            architecture.cost
-        } else {
-            Cost::USUAL
-        };
-        cost.for_epochs(self.training.epochs)
+        self.network.cost().for_epochs(self.training.epochs)
     }
 
     fn train(&self, run: &TrainingRun) -> Result<ModelFile> {
@@ -138,7 +82,7 @@ impl Recipe for NetworkRecipe {
         self.identity(&geometry)?;
         let (classes, Splits { training, validation, mut record }) = labels::read(run, showers, start)?;
         let deposits: Vec<_> = training.iter().map(|shower| &shower.deposits).collect();
-        let graph = self.network.graph(&geometry, classes.len(), &deposits)?;
+        let graph = self.graph(&geometry, classes.len(), &deposits)?;
         let detector = match &geometry {
             // A model to fine-tune has brought its own scale, by which its graph standardises positions.
             Geometry::Points(None) => Geometry::Points(HitScale::of(deposits.iter().flat_map(|event| event.points()))),
@@ -147,7 +91,7 @@ impl Recipe for NetworkRecipe {
         let input = NetworkInput::new(&detector, &graph)?;
         let mut showers = training.iter().chain(&validation);
         showers.try_for_each(|shower| input.check(&shower.deposits)).at("among the training events")?;
-        let network = self.untrained(detector, graph);
+        let network = self.network.untrained(detector, graph, self.training);
         let examples = [&training, &validation].map(|showers| LabelledExamples { input: &input, showers });
         let mut file = if self.vary {
             record.distinguish("varied response");
@@ -162,7 +106,7 @@ impl Recipe for NetworkRecipe {
     }
 
     fn bench(&self, bench: &Bench, geometry: &Geometry, showers: &[Shower]) -> Result<Vec<Timing>> {
-        let network = self.untrained(geometry.clone(), self.network.graph(geometry, 2, &[])?);
+        let network = self.network.untrained(geometry.clone(), self.graph(geometry, 2, &[])?, self.training);
         let input = NetworkInput::new(geometry, &network.graph)?;
         bench.network(network, &LabelledExamples { input: &input, showers: &labels::in_two_classes(showers) })
     }

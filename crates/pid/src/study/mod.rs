@@ -54,8 +54,8 @@ impl StudyRules for Identify {
         Ok(Options::default().with(SIGNAL_AND_BACKGROUND, [signal, background]))
     }
 
-    fn paper(&self) -> &'static str {
-        paper::SCALE
+    fn paper(&self) -> Option<&'static str> {
+        Some(paper::SCALE)
     }
 
     fn published(&self, model: &str, settings: &Options) -> Published {

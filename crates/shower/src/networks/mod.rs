@@ -1,6 +1,7 @@
 //! The networks, a file each. Each gives a few numbers for an event, such as one logit per class.
 
 mod alexnet;
+mod choice;
 mod compact;
 mod dgcnn;
 mod dgres;
@@ -16,6 +17,7 @@ use caloscope_task::{
     train::{Cost, NetworkSize},
 };
 
+pub use choice::NetworkChoice;
 pub use compact::COMPACT;
 pub use features::HitFeatures;
 

@@ -1,6 +1,7 @@
 //! The last job of a study, which writes its report.
 
 mod cost;
+mod overview;
 mod robustness;
 mod runs;
 mod training;
@@ -17,6 +18,7 @@ use caloscope_task::{
 };
 use caloscope_workflow::{Job, JobId, Outcome, read_json};
 use indicatif::HumanCount;
+pub use overview::{StudyPart, WriteOverview};
 use robustness::DistortedFigures;
 use runs::{ModelRuns, RunReader};
 use serde::{Deserialize, Serialize};
@@ -115,7 +117,10 @@ impl<'a> ReportWriter<'a> {
         };
         let models =
             judged.models.iter().map(|(_, runs)| (file_name(runs.name()), runs.seeds()[0].jobs.training.clone()));
-        Ok(Findings { summary, results: to_json(&figures)?, models: models.collect() })
+        let headline =
+            |(entry, (_, runs)): (usize, &(usize, &ModelRuns))| (runs.name().to_owned(), judgement.headline(entry));
+        let headlines = judged.models.iter().enumerate().map(headline).collect();
+        Ok(Findings { summary, results: to_json(&figures)?, models: models.collect(), headlines })
     }
 
     /// Gives the numbers of training, validation and test events.
@@ -136,9 +141,9 @@ impl<'a> ReportWriter<'a> {
                 facts.push(("Left out", format!("{left_out} events of {name} that models have seen")));
             }
         }
-        if *published {
-            facts.push(("Published", self.task.study_rules().paper().to_owned()));
-        }
+        facts.extend(
+            self.task.study_rules().paper().filter(|_| *published).map(|paper| ("Published", paper.to_owned())),
+        );
         facts.extend(diverged.iter().map(|run| ("Diverged", run.clone())));
         facts.push(("Made by", format!("caloscope {version}")));
         self.report.facts(&facts);

@@ -102,12 +102,13 @@ fn recipes(registry: &Registry, settings: &BenchSettings) -> Result<Vec<Box<dyn 
         let recipe = registry.recipe(model, Options::default())?;
         let name = recipe.model_name();
         let fits_device = recipe.uses_device() || settings.device.is_default();
-        if recipe.learns() && fits_device {
+        let is_timed = recipe.learns() && registry.events.iter().any(|events| events.task == recipe.task().name());
+        if is_timed && fits_device {
             recipes.push(recipe);
-        } else if is_asked && recipe.learns() {
+        } else if is_asked && is_timed {
             refuse!("«device» does not apply to {name}. Leave out one or the other");
         } else if is_asked {
-            refuse!("{name} does not train, so it has no benchmark. A study reports its time");
+            refuse!("{name} is no network and no trees, so it has no benchmark. A study reports its time");
         }
     }
     Ok(recipes)

@@ -58,6 +58,8 @@ pub struct Figure {
 pub enum FigureKind {
     /// From 0 to 1, and shown in percent.
     Share,
+    /// Shown in percent too, but of any sign and size, as a bias is.
+    Relative,
     /// Spans decades, as a rejection does.
     Factor,
     Plain,
@@ -70,14 +72,18 @@ impl Figure {
 
     /// In the unit of its label.
     pub fn shown(&self) -> Estimate {
-        if self.kind == FigureKind::Share { self.estimate.in_percent() } else { self.estimate }
+        if matches!(self.kind, FigureKind::Share | FigureKind::Relative) {
+            self.estimate.in_percent()
+        } else {
+            self.estimate
+        }
     }
 
     pub fn axis(&self) -> Axis {
         match self.kind {
             FigureKind::Share => Axis::percent(&self.label),
             FigureKind::Factor => Axis::log(&self.label),
-            FigureKind::Plain => Axis::linear(&self.label),
+            FigureKind::Relative | FigureKind::Plain => Axis::linear(&self.label),
         }
     }
 }

@@ -32,7 +32,7 @@ pub struct EvaluationSettings {
     pub methods: Vec<String>,
     /// Other tools' results, with the columns that caloscope's own have.
     pub results: Vec<OtherResults>,
-    /// The task's own, such as `signal`.
+    /// The task's own, such as `signal`; and `task`, for another than the usual one of these events.
     pub options: Options,
     pub device: Device,
     /// The experiment's label for every figure, such as `CALICE Preliminary`.
@@ -77,9 +77,11 @@ pub fn evaluate(
 ) -> Result<Evaluation> {
     let inputs = [source.paths(), settings.files()].concat();
     let folder = target.map(|target| target.folder(&inputs)).transpose()?;
-    let (task, entries, showers) = open_entries(registry, source, settings)?;
+    let mut options = settings.options.clone();
+    let asked_task = registry.take_task(&mut options)?.or_else(|| settings.task_of_results(registry, source));
+    let (task, entries, showers) = open_entries(registry, source, settings, asked_task)?;
     let mut events = HeldOutEvents::new(source, showers, &entries, progress);
-    let judgement = task.judge(&mut events, settings.options.clone())?;
+    let judgement = task.judge(&mut events, options)?;
 
     let mut report =
         Report::new(&format!("{} in {}", task.subject(), events.counts.detector), settings.label.as_deref());
@@ -99,6 +101,18 @@ pub fn evaluate(
 }
 
 impl EvaluationSettings {
+    /// Where there are only other tools' results, and the usual task for the events has none of their columns: a task that has.
+    fn task_of_results(&self, registry: &Registry, source: &Source) -> Option<&'static dyn Task> {
+        let results = self.results.first().filter(|_| self.models.is_empty() && self.methods.is_empty())?;
+        let has_columns = |task: &&dyn Task| match results {
+            OtherResults::File(path) => PlainTable::read(path, &|name| task.is_result_column(name)).is_ok(),
+            OtherResults::Table(_, table) => table.numbers.iter().any(|(name, _)| task.is_result_column(name)),
+        };
+        let (geometry, has_true_photons) = source.peek().ok()?;
+        let usual = registry.usual_task(geometry.as_ref(), has_true_photons);
+        if has_columns(&usual) { None } else { registry.tasks.iter().copied().find(has_columns) }
+    }
+
     fn files(&self) -> Vec<PathBuf> {
         let results = self.results.iter().filter_map(|results| match results {
             OtherResults::File(path) => Some(path),
@@ -113,6 +127,7 @@ fn open_entries(
     registry: &Registry,
     source: &Source,
     settings: &EvaluationSettings,
+    asked_task: Option<&'static dyn Task>,
 ) -> Result<(&'static dyn Task, Vec<Entry>, ShowerBatches)> {
     let EvaluationSettings { models: paths, methods, results, device, .. } = settings;
     let files = settings.files();
@@ -120,7 +135,10 @@ fn open_entries(
     let showers = if paths.is_empty() && !methods.is_empty() {
         source.showers(None)?
     } else {
-        let (first, showers) = registry.model_for(paths.first().map(PathBuf::as_path), source, device)?;
+        let (first, showers) = match asked_task.filter(|_| paths.is_empty()) {
+            Some(task) => registry.built_in_for(task, source, device)?,
+            None => registry.model_for(paths.first().map(PathBuf::as_path), source, device)?,
+        };
         models.push((paths.first().map_or(first.name().to_owned(), |path| entry_name(path, &files)), first));
         showers
     };
@@ -130,7 +148,7 @@ fn open_entries(
     for method in methods {
         models.push((method.clone(), registry.method(method, showers.geometry())?));
     }
-    let task = models[0].1.task();
+    let task = asked_task.unwrap_or(models[0].1.task());
     if paths.is_empty() && !results.is_empty() {
         // Other results can be judged alone on a detector that has no built-in model.
         models.retain(|(_, model)| model.check_detector(showers.geometry()).is_ok());

@@ -43,8 +43,8 @@ pub struct ModelHeader {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Body {
-    /// Its weights are the file's tensors.
-    Network { graph: Graph, training: Training },
+    /// Its weights are the file's tensors. Where they were fitted directly, there was no training.
+    Network { graph: Graph, training: Option<Training> },
     /// Something that only its task knows, such as trees.
     #[serde(untagged)]
     Other(Value),
@@ -68,7 +68,7 @@ impl ModelHeader {
     /// The one that its network was trained in. Files that do not say are from before there was bf16.
     pub fn precision(&self) -> Option<Precision> {
         match &self.body {
-            Body::Network { training, .. } => Some(training.precision.unwrap_or(Precision::F32)),
+            Body::Network { training, .. } => training.map(|training| training.precision.unwrap_or(Precision::F32)),
             Body::Other(_) => None,
         }
     }
@@ -95,15 +95,20 @@ impl ModelHeader {
 impl ModelFile {
     /// One without a network, such as trees or a classical method.
     pub fn without_network(name: &str, detector: Geometry, body: &impl Serialize) -> Result<Self> {
+        Ok(Self::with_body(name, detector, Body::Other(to_json(body)?)))
+    }
+
+    /// One that has no weights yet, and has seen no events.
+    pub fn with_body(name: &str, detector: Geometry, body: Body) -> Self {
         let header = ModelHeader {
             name: name.to_owned(),
             detector,
-            body: Body::Other(to_json(body)?),
+            body,
             trained_on: Provenance::default(),
             history: Vec::new(),
             task_keys: Map::new(),
         };
-        Ok(Self { header, weights: Weights::default(), seen: Vec::new(), place: name.to_owned() })
+        Self { header, weights: Weights::default(), seen: Vec::new(), place: name.to_owned() }
     }
 
     pub fn read(path: &Path) -> Result<Self> {

@@ -6,7 +6,7 @@ mod provenance;
 use std::any::Any;
 
 use caloscope_core::{Deposits, Error, Event, Geometry, Origin, Result};
-use caloscope_dataset::{ShowerBatches, Source};
+use caloscope_dataset::{Shower, ShowerBatches, Source};
 use caloscope_nn::{Epoch, Feature, Op};
 use caloscope_report::{Reconstruction, Report};
 pub use file::{Body, ModelFile, ModelHeader, from_network_error, to_json};
@@ -130,6 +130,16 @@ impl TrainedModel {
         )))
     }
 
+    /// What `compute` gives for each shower, or the error of one that lacks the times which the model takes.
+    pub fn checked_results<T>(&self, showers: &[Shower], compute: impl Fn(&[&Deposits]) -> Vec<T>) -> Vec<Result<T>> {
+        let events: Vec<_> = showers.iter().map(|shower| &shower.deposits).collect();
+        compute(&events)
+            .into_iter()
+            .zip(events)
+            .map(|(result, deposits)| self.check_times(deposits).map(|()| result))
+            .collect()
+    }
+
     /// Refuses an event without times, if the model's network takes them.
     pub fn check_times(&self, deposits: &Deposits) -> Result<()> {
         let lacks_times =
@@ -180,6 +190,9 @@ impl TrainedModel {
         }
         let parameters = HumanCount(self.parameters() as u64);
         let events = HumanCount(trained_on.training_events as u64);
+        if self.history().is_empty() {
+            return format!("{parameters} parameters, fitted on {events} events.");
+        }
         let kind = if trained_on.files.is_empty() { "freshly mixed events" } else { "events" };
         format!("{parameters} parameters, trained for {} epochs of {events} {kind}.", self.history().len())
     }

@@ -128,7 +128,7 @@ impl TrainingRun<'_> {
         let header = ModelHeader {
             name: name.to_owned(),
             detector,
-            body: Body::Network { graph, training: Training { precision: Some(trained.precision), ..training } },
+            body: Body::Network { graph, training: Some(Training { precision: Some(trained.precision), ..training }) },
             trained_on: record.provenance,
             history: trained.history,
             task_keys: Map::new(),

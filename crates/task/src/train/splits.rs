@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use caloscope_core::{Context, CopyFilter, Event, Result, Split, StableHash, refuse};
+use caloscope_core::{Context, CopyFilter, Event, Origin, Result, Split, StableHash, refuse};
 use caloscope_dataset::{Shower, ShowerBatches};
 
 use super::TrainingRun;
@@ -39,7 +39,7 @@ impl TrainingRecord {
         self.seen.dedup();
     }
 
-    /// Gives a file that has no network what it must remember.
+    /// Gives a file that no trainer made what it must remember.
     pub fn write_into(self, file: &mut ModelFile) {
         file.header.trained_on = self.provenance;
         file.seen = self.seen;
@@ -116,6 +116,11 @@ impl TrainingRun<'_> {
         seen.extend(tuned_on);
         seen.sort_unstable();
         seen.dedup();
+        // Nobody else has the events of reserved seeds, so a built-in model need not carry their fingerprints.
+        let is_reserved = |origin: &Option<Origin>| origin.as_ref().is_some_and(|origin| origin.seed.reserved);
+        if self.settings.seed.reserved && showers.origins().iter().all(is_reserved) {
+            seen.clear();
+        }
         let names = self.source.files.iter().filter_map(|input| input.path.file_name());
         let provenance = Provenance {
             files: names.map(|name| name.to_string_lossy().into_owned()).collect(),

@@ -24,6 +24,47 @@ impl Layer for Add {
     }
 }
 
+pub struct Multiply {
+    pub isa: InstructionSet,
+    pub channels: usize,
+}
+
+impl Multiply {
+    fn weigh_rows(&self, values: &[f32], weights: &[f32], output: &mut [f32]) {
+        for_rows(
+            self.isa,
+            output,
+            self.channels,
+            #[inline(always)]
+            |row, output| {
+                let weight = weights[row];
+                output
+                    .iter_mut()
+                    .zip(&values[row * self.channels..])
+                    .for_each(|(output, value)| *output = weight * value);
+            },
+        );
+    }
+}
+
+impl Layer for Multiply {
+    fn forward(&self, _: &Batch, inputs: &[&[f32]], output: &mut [f32]) {
+        self.weigh_rows(inputs[0], inputs[1], output);
+    }
+
+    fn backward(&mut self, BackwardPass { inputs, gradient, input_gradients, .. }: BackwardPass) {
+        if let Some(of_values) = &mut input_gradients[0] {
+            self.weigh_rows(gradient, inputs[1], of_values);
+        }
+        if let Some(of_weights) = &mut input_gradients[1] {
+            let rows = gradient.chunks(self.channels).zip(inputs[0].chunks(self.channels));
+            for (of_weight, (gradient, values)) in of_weights.iter_mut().zip(rows) {
+                *of_weight = gradient.iter().zip(values).map(|(gradient, value)| gradient * value).sum();
+            }
+        }
+    }
+}
+
 /// Rows are joined in blocks this small, so that they stay in cache from one input to the next.
 const ROWS_AT_ONCE: usize = 64;
 

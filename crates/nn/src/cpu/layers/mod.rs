@@ -122,6 +122,7 @@ pub fn build_layer(setup: &LayerSetup, number: usize, fused: FusedOps) -> Box<dy
         Op::Apply(function) => Box::new(function::Apply { isa, function }),
         Op::Dropout { rate, scope } => Box::new(dropout::DropoutLayer::new(setup, number, rate, scope)),
         Op::Add => Box::new(join::Add { isa }),
+        Op::Multiply => Box::new(join::Multiply { isa, channels: node.shape.channels }),
         Op::Concat => Box::new(join::Concat::new(setup, number)),
         Op::Pool { reduce, over } => Box::new(pool::PoolLayer::new(setup, number, reduce, over)),
         Op::Nearest(_) => Box::new(neighbours::Nearest { shapes: shapes() }),
