@@ -15,7 +15,11 @@ use crate::{
 const RESPONSE_GROUPS: Grouping = Grouping { most: 20, min_events: 150, min_width: 0.25 };
 const ERROR_GROUPS: Grouping = Grouping { most: 10, min_events: 300, min_width: 0.4 };
 /// Where the raw answer rises more slowly than this with ln E, the model no longer measures.
-const MIN_SLOPE: f64 = 0.4;
+const MIN_SLOPE: f32 = 0.4;
+/// A group's events reach the knots of its neighbours too, so each curve is corrected so many times.
+const ROUNDS: usize = 3;
+/// One in so many groups counts as near each end of the range.
+const GROUPS_PER_END: usize = 4;
 /// A range's ends are moved by so many errors.
 const MARGIN_IN_ERRORS: f64 = 3.0;
 /// An event is unlike the training's if its mean hit energy is beyond all of theirs by this factor.
@@ -51,7 +55,7 @@ impl Measurement {
 pub enum Correction {
     /// By one factor, so that the calorimeter's own non-linearity stays to be seen.
     Scale,
-    /// At each energy. The model is smooth, and holds a little beyond its training's energies.
+    /// At each energy. The model cannot have learned where its energies end, and holds a little beyond them.
     Curve,
     /// At each energy. The model has learned where its spectrum ends, and holds only well inside it.
     CurveInside,
@@ -89,11 +93,19 @@ impl Calibration {
         };
         let validation = sorted_by_energy(validation.iter());
         let groups = ERROR_GROUPS.groups(&validation);
-        calibration.log_error = Curve(groups.iter().map(|group| calibration.error_knot(group)).collect());
+        calibration.log_error = Curve(groups.iter().map(|group| [mean_log_energy(group) as f32, 0.0]).collect());
+        for _ in 0..ROUNDS {
+            let misses: Vec<f32> = groups.iter().map(|group| calibration.log_pull_width(group)).collect();
+            calibration.log_error.raise(&misses);
+        }
 
-        let [low, high] = calibration.energy_range;
-        let [first, last] = [groups[0], groups[groups.len() - 1]].map(|group| calibration.typical_error(group));
+        // The very last group's errors are too small, since the model knows that nothing lies beyond it.
+        let largest_error =
+            |groups: &[&[_]]| groups.iter().map(|group| calibration.typical_error(group)).fold(0.0, f64::max);
+        let near_end = groups.len().div_ceil(GROUPS_PER_END);
+        let [first, last] = [&groups[..near_end], &groups[groups.len() - near_end..]].map(largest_error);
         let outwards = if correction == Correction::CurveInside { -MARGIN_IN_ERRORS } else { MARGIN_IN_ERRORS };
+        let [low, high] = calibration.energy_range;
         let middle = (low * high).sqrt();
         calibration.energy_range =
             [(low / (outwards * first).exp() as f32).min(middle), (high * (outwards * last).exp() as f32).max(middle)];
@@ -130,14 +142,13 @@ impl Calibration {
             .all(|curve| !curve.0.is_empty() && curve.0.is_sorted_by(|a, b| a[0] < b[0]))
     }
 
-    /// The group's mean ln E, and the logarithm of the factor on the errors that makes them cover 68% of it.
-    fn error_knot(&self, group: &[CalibrationEvent]) -> [f32; 2] {
+    /// The logarithm of the factor on the errors that would make them cover 68% of the group.
+    fn log_pull_width(&self, group: &[CalibrationEvent]) -> f32 {
         let pull = |&(truth, raw): &CalibrationEvent| {
             let Measurement { energy, energy_error, .. } = self.apply(raw);
             f64::from((energy - truth).abs() / energy_error)
         };
-        let factor = quantile(group.iter().map(pull).collect(), ONE_SIGMA).max(1e-6);
-        [mean_log_energy(group) as f32, factor.ln() as f32]
+        quantile(group.iter().map(pull).collect(), ONE_SIGMA).max(1e-6).ln() as f32
     }
 
     /// The median relative error.
@@ -159,18 +170,30 @@ fn mean_log_energy(group: &[CalibrationEvent]) -> f64 {
 
 /// A knot for each group, but for those whose raw answers have stopped rising.
 fn inverse_response(groups: &[&[CalibrationEvent]]) -> Curve {
-    let mut knots: Vec<[f64; 2]> = Vec::new();
-    for group in groups {
-        let ratio = |&(truth, raw): &CalibrationEvent| f64::from(raw.log_energy).exp() / f64::from(truth);
-        let mut ratios: Vec<f64> = group.iter().map(ratio).collect();
-        ratios.sort_by(f64::total_cmp);
+    let mut shift = Curve(Vec::new());
+    let mut rising = Vec::new();
+    for &group in groups {
         let truth = mean_log_energy(group);
-        let raw = truth + Window90::of(&ratios).mean.ln();
-        if knots.last().is_none_or(|&[last_raw, last_truth]| raw - last_raw > MIN_SLOPE * (truth - last_truth)) {
-            knots.push([raw, truth]);
+        let raw = (truth + log_response(group, |_| 0.0)) as f32;
+        let truth = truth as f32;
+        if shift.0.last().is_none_or(|&[last, by]| raw - last > MIN_SLOPE * (truth - last - by)) {
+            shift.0.push([raw, truth - raw]);
+            rising.push(group);
         }
     }
-    Curve(knots.into_iter().map(|[raw, truth]| [raw as f32, (truth - raw) as f32]).collect())
+    for _ in 1..ROUNDS {
+        shift.raise(&rising.iter().map(|group| -log_response(group, |raw| shift.at(raw)) as f32).collect::<Vec<_>>());
+    }
+    shift
+}
+
+/// The logarithm of the mean answer over the truth, after a shift that depends on the raw answer.
+fn log_response(group: &[CalibrationEvent], shift: impl Fn(f32) -> f32) -> f64 {
+    let ratio =
+        |&(truth, raw): &CalibrationEvent| f64::from(raw.log_energy + shift(raw.log_energy)).exp() / f64::from(truth);
+    let mut ratios: Vec<f64> = group.iter().map(ratio).collect();
+    ratios.sort_by(f64::total_cmp);
+    Window90::of(&ratios).mean.ln()
 }
 
 struct Grouping {
@@ -192,6 +215,11 @@ impl Grouping {
 struct Curve(Vec<[f32; 2]>);
 
 impl Curve {
+    /// Each knot by its own step.
+    fn raise(&mut self, steps: &[f32]) {
+        self.0.iter_mut().zip(steps).for_each(|(knot, step)| knot[1] += step);
+    }
+
     fn at(&self, x: f32) -> f32 {
         let rise = |pair: &[[f32; 2]]| {
             (pair[1][1] - pair[0][1]) * ((x - pair[0][0]) / (pair[1][0] - pair[0][0])).clamp(0.0, 1.0)

@@ -49,7 +49,8 @@ impl Examples for EnergyExamples<'_> {
             let log_width = log_width.clamp(LOG_WIDTHS[0], LOG_WIDTHS[1]);
             let (loss, [by_energy, by_width]) =
                 student_loss(f64::from(log_energy) - f64::from(energy).ln(), log_width.into());
-            sum += f64::from(weight) * loss;
+            // Counted from the smallest width, so that it is above zero as other losses are.
+            sum += f64::from(weight) * (loss - f64::from(LOG_WIDTHS[0]));
             *gradient = [weight * by_energy as f32, weight * by_width as f32, 0.0];
         }
         Loss { sum, mistakes: None }

@@ -236,7 +236,8 @@ impl SampleEntry {
                     .map(|primary| primary.particle.map(|particle| class_of(particle.pdg)))
                     .collect(),
                 lacks_photons: !has_photons,
-                lacks_beam_energy: primaries.iter().any(|primary| primary.particle.is_none()) || self.pairs_apart.is_some(),
+                lacks_beam_energy: primaries.iter().any(|primary| primary.particle.is_none())
+                    || self.pairs_apart.is_some(),
             },
             description: self.showers_in_words(events, detector),
         })

@@ -42,6 +42,9 @@ pub struct EnergyPoint {
     pub name: String,
     /// In MeV; for a bin of a spectrum, the geometric mean of its events.
     pub beam_energy: f64,
+    /// False where any of the models flags many of the events. Near the ends of its training a model looks better than it
+    /// is, so such an energy has no part in plots, fits and means.
+    pub counts: bool,
     /// The share of this energy's events that are selected.
     pub selected: Estimate,
     #[serde(flatten)]
@@ -65,29 +68,37 @@ impl ModelFigures {
 
 impl SelectionFigures {
     fn of(groups: &[EnergyGroup], entry: usize, selects: fn(&JudgedEvent) -> bool) -> Self {
+        let has_any_in_range = groups.iter().any(EnergyGroup::is_in_range);
         let point = |group: &EnergyGroup| {
             let selected = group.events.iter().filter(|event| selects(event));
             EnergyPoint {
                 name: group.name.clone(),
                 beam_energy: group.energy,
+                counts: !has_any_in_range || group.is_in_range(),
                 selected: share(group.events.iter().map(|event| selects(event))),
                 figures: ResponseFigures::of(&selected.map(|event| event.measured_by(entry)).collect::<Vec<_>>()),
             }
         };
         let energies: Vec<EnergyPoint> = groups.iter().map(point).collect();
         let fit = |width: fn(&ResponseFigures) -> Estimate| {
-            ResolutionFit::of(energies.iter().map(|point| (point.beam_energy, width(&point.figures))))
+            ResolutionFit::of(
+                energies.iter().filter(|point| point.counts).map(|point| (point.beam_energy, width(&point.figures))),
+            )
         };
         Self { core_fit: fit(|figures| figures.core), rms90_fit: fit(|figures| figures.rms90), energies }
     }
 
-    /// The mean of a figure over the energies, each of which counts the same.
+    pub fn counted(&self) -> impl Iterator<Item = &EnergyPoint> {
+        self.energies.iter().filter(|point| point.counts)
+    }
+
+    /// The mean of a figure over the energies that count, each with the same weight.
     pub fn mean(&self, figure: fn(&ResponseFigures) -> Estimate) -> Estimate {
         let known = |point: &EnergyPoint| {
             let estimate = figure(&point.figures);
             Some((estimate.value?, (estimate.high? - estimate.low?) / 2.0))
         };
-        let (values, errors): (Vec<f64>, Vec<f64>) = self.energies.iter().filter_map(known).unzip();
+        let (values, errors): (Vec<f64>, Vec<f64>) = self.counted().filter_map(known).unzip();
         let count = values.len() as f64;
         Estimate::with_error(
             values.iter().sum::<f64>() / count,
@@ -98,10 +109,6 @@ impl SelectionFigures {
     /// The bias that is furthest from zero, with its sign.
     pub fn largest_bias(&self) -> Estimate {
         let size = |bias: &Estimate| bias.value.map_or(0.0, f64::abs);
-        self.energies
-            .iter()
-            .map(|point| point.figures.bias)
-            .max_by(|a, b| size(a).total_cmp(&size(b)))
-            .unwrap_or_default()
+        self.counted().map(|point| point.figures.bias).max_by(|a, b| size(a).total_cmp(&size(b))).unwrap_or_default()
     }
 }

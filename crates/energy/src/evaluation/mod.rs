@@ -78,10 +78,8 @@ fn table_rows(particle: &str, ParticleFigures { all, contained }: &ParticleFigur
     let mut rows: Vec<_> = summary(particle, all).map(|figure| (figure.label.clone(), figure.shown())).into();
     let mut add = |label: &str, estimate: Estimate| rows.push((format!("{particle}: {label}"), estimate));
     add("noise term [GeV]", fit_term(all.core_fit.as_ref(), |fit| fit.noise));
-    if all.energies.len() <= MOST_ENERGIES_IN_TABLE {
-        all.energies
-            .iter()
-            .for_each(|point| add(&format!("RMS90 at {} [%]", point.name), point.figures.rms90.in_percent()));
+    if all.counted().count() <= MOST_ENERGIES_IN_TABLE {
+        all.counted().for_each(|point| add(&format!("RMS90 at {} [%]", point.name), point.figures.rms90.in_percent()));
     }
     add("mean share in the tails [%]", all.mean(|figures| figures.tails).in_percent());
     add("mean share within their error [%]", all.mean(|figures| figures.within_error).in_percent());
@@ -144,7 +142,15 @@ impl Judgement for EnergyJudgement {
                     "{particle}: {unused} events have no figures, since fewer than {MIN_EVENTS} are near their energy."
                 ));
             }
-            if let [only] = &figures.all.energies[..] {
+            let beyond: Vec<&str> =
+                figures.all.energies.iter().filter(|point| !point.counts).map(|point| point.name.as_str()).collect();
+            if !beyond.is_empty() {
+                remarks.push(format!(
+                    "{particle}: beyond a model's range, and so left out of plots, fits and means: {}.",
+                    beyond.join("; ")
+                ));
+            }
+            if let [only] = figures.all.counted().collect::<Vec<_>>()[..] {
                 remarks.push(format!(
                     "{particle}: there is one energy, {}, so there is no fit of the resolution.",
                     only.name
@@ -162,7 +168,7 @@ impl Judgement for EnergyJudgement {
             let flagged = events().filter(|event| event.measured_by(entry).is_flagged).count();
             if flagged as f64 > MANY_FLAGGED * events().count() as f64 {
                 remarks.push(format!(
-                    "{} flags {flagged} events as out of its range. They count all the same.",
+                    "{} flags {flagged} events as out of its range. No single event is cut for that.",
                     model.name
                 ));
             }

@@ -139,7 +139,7 @@ impl ParticlePlots<'_> {
             for (name, style, figures) in self.selected(selection) {
                 let name = name.to_owned();
                 let fit = if figure.key == CORE.key { &figures.core_fit } else { &figures.rms90_fit };
-                let curve = fit.as_ref().map(|fit| fitted_curve(fit, &figures.energies));
+                let curve = fit.as_ref().map(|fit| fitted_curve(fit, figures));
                 series.extend(curve.map(|points| Series { name: name.clone(), style, shape: Shape::Curve, points }));
                 series.push(Series { name, style, shape: Shape::Markers, points: points(figure, figures) });
             }
@@ -304,14 +304,14 @@ impl ParticlePlots<'_> {
 
 fn points(figure: PlottedFigure, figures: &SelectionFigures) -> Vec<Point> {
     figures
-        .energies
-        .iter()
+        .counted()
         .map(|point| Point { x: point.beam_energy / 1e3, y: (figure.of)(&point.figures).in_percent() })
         .collect()
 }
 
-fn fitted_curve(fit: &ResolutionFit, energies: &[EnergyPoint]) -> Vec<Point> {
-    let [low, high] = [&energies[0], &energies[energies.len() - 1]].map(|point| point.beam_energy);
+fn fitted_curve(fit: &ResolutionFit, figures: &SelectionFigures) -> Vec<Point> {
+    let energies: Vec<_> = figures.counted().collect();
+    let [low, high] = [energies[0], energies[energies.len() - 1]].map(|point| point.beam_energy);
     let energies = (0..=CURVE_POINTS).map(|step| low * (high / low).powf(step as f64 / CURVE_POINTS as f64));
     energies.map(|energy| Point { x: energy / 1e3, y: Estimate::exactly(100.0 * fit.at(energy)) }).collect()
 }

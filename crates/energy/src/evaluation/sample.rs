@@ -23,6 +23,8 @@ const MAX_LINES: usize = 40;
 /// A spectrum gets at most so many bins, each with about so many events or more.
 const MAX_BINS: usize = 12;
 const EVENTS_PER_BIN: usize = 150;
+/// An energy is beyond a model's range if the model flags more than this share of its events.
+const MAX_FLAGGED: f64 = 0.25;
 /// In ln E. A narrower bin has no energy of its own.
 const MIN_BIN_WIDTH: f64 = 0.2;
 
@@ -47,6 +49,15 @@ pub struct EnergyGroup<'a> {
     /// In MeV; for a bin, the geometric mean of its events.
     pub energy: f64,
     pub events: Vec<&'a JudgedEvent>,
+}
+
+impl EnergyGroup<'_> {
+    /// Whether no entry flags many of its events with hits.
+    pub fn is_in_range(&self) -> bool {
+        let is_flagged = |answer: Measurement| answer.out_of_range && answer.energy > 0.0;
+        let flagged = |entry: usize| self.events.iter().filter(|event| is_flagged(event.answers[entry])).count();
+        (0..self.events[0].answers.len()).all(|entry| flagged(entry) as f64 <= MAX_FLAGGED * self.events.len() as f64)
+    }
 }
 
 impl JudgedEvent {

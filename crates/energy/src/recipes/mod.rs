@@ -116,7 +116,7 @@ impl Recipe for EnergyRecipe {
         let (events, record) = TrainingEvents::read(run, showers, &self.beam)?;
         let (mut file, correction) = match &self.family {
             Family::Sum => (weighted_sums::fit_sum(&events, record)?, Correction::Scale),
-            Family::Compensation => (weighted_sums::fit_compensation(&events, record)?, Correction::Curve),
+            Family::Compensation => weighted_sums::fit_compensation(&events, record)?,
             Family::Trees(trees) => (trees.grow(run, &events, record)?, Correction::CurveInside),
             Family::Network(network) => network.fit(run, &events, record)?,
         };

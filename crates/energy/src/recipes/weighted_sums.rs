@@ -11,6 +11,7 @@ use caloscope_task::{
 
 use super::{COMPENSATION, EVENTS_AT_ONCE, SUM, TrainingEvents};
 use crate::{
+    calibration::Correction,
     examples::KnownShower,
     graphs::{SumTerms, Weighting},
     groups::cut_into_groups,
@@ -48,9 +49,11 @@ pub fn fit_sum(events: &TrainingEvents, record: TrainingRecord) -> Result<ModelF
 }
 
 /// With fewer terms than half the energies, the weights cannot make a step for each of them.
-pub fn fit_compensation(events: &TrainingEvents, record: TrainingRecord) -> Result<ModelFile> {
+pub fn fit_compensation(events: &TrainingEvents, record: TrainingRecord) -> Result<(ModelFile, Correction)> {
     let degree = events.spectrum.distinct_energies(2 * MAX_DEGREE + 1).saturating_sub(1) / 2;
-    fit(COMPENSATION, Weighting::Compensating { degree }, events, record)
+    let can_learn_ends = degree > 0 && !events.spectrum.has_fixed_energies();
+    let file = fit(COMPENSATION, Weighting::Compensating { degree }, events, record)?;
+    Ok((file, if can_learn_ends { Correction::CurveInside } else { Correction::Curve }))
 }
 
 fn fit(name: &str, weighting: Weighting, events: &TrainingEvents, record: TrainingRecord) -> Result<ModelFile> {

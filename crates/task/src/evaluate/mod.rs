@@ -187,7 +187,10 @@ fn add_training(entries: &[Entry], report: &mut Report) -> Result<()> {
                     "Results from another tool. Events that it trained on cannot be recognised, and flatter it.";
                 report.facts(&[(name, warning.to_owned())]);
             }
-            Some(model) if model.history().is_empty() => report.facts(&[(name, model.training_in_words())]),
+            Some(model) if model.history().is_empty() => {
+                report.facts(&[(name, model.training_in_words())]);
+                model.runner().describe(name, number, report)?;
+            }
             Some(model) => {
                 let plot = history_plot("", &[(name, model.history())], HistoryQuantity::Loss);
                 let parameters = HumanCount(model.parameters() as u64);

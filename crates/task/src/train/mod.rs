@@ -141,7 +141,10 @@ impl fmt::Display for Trained {
             return writeln!(f, "Tuned on {validation_events} validation events: {settings}\nWrote {output}");
         }
         if history.is_empty() {
-            return writeln!(f, "Fitted {model}, with {parameters} parameters, on {training_events} events.\nWrote {output}");
+            return writeln!(
+                f,
+                "Fitted {model}, with {parameters} parameters, on {training_events} events.\nWrote {output}"
+            );
         }
         let precision = self.precision.map(|precision| format!(" in {precision}")).unwrap_or_default();
         writeln!(
