@@ -21,7 +21,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         write(&Path::new(folder).join(model.name), &model.graph(&blueprint)?, seed, model.design.hits())?;
     }
     for model in caloscope_cluster::ARCHITECTURES {
-        write(&Path::new(folder).join(model.name), &model.graph(Detector::open("bgo")?.grid())?, seed, None)?;
+        write(
+            &Path::new(folder).join(model.name),
+            &model.graph(Detector::open("bgo")?.square_grid().expect("bgo is a square grid"))?,
+            seed,
+            None,
+        )?;
     }
     Ok(())
 }

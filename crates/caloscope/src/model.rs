@@ -3,7 +3,7 @@
 use std::{ops::Deref, path::Path};
 
 use caloscope_cluster::{EventClusters, FindClusters, Finder};
-use caloscope_core::{Context, Deposits, Event, Geometry, Result, refuse};
+use caloscope_core::{Context, Event, Geometry, Result, refuse};
 use caloscope_dataset::{Source, deposits_in_memory};
 use caloscope_energy::{MeasureEnergy, Measurement, Meter};
 use caloscope_pid::{Classifier, Identify, Scores};
@@ -34,11 +34,26 @@ impl Model {
         REGISTRY.open(path.as_ref(), device).map(Self)
     }
 
-    /// The task's built-in model for the detector of these events.
+    /// The task's built-in model for the detector of these events. Where no finder is built in, a classical one that suits it.
     pub fn built_in(task: &dyn Task, source: &Source, device: &Device) -> Result<Self> {
         // Events that do not open without a detector may yet open with the model's.
         let geometry = source.detector.clone().or_else(|| source.peek().ok()?.0);
-        Self::open_on(REGISTRY.built_in(task, geometry.as_ref())?, device)
+        REGISTRY.usual_model(task, geometry.as_ref(), device).map(Self)
+    }
+
+    /// The same model for events in memory from a detector with the same cells. A finder then uses that detector's timing.
+    ///
+    /// ```
+    /// use caloscope::{Event, Hit, Model};
+    ///
+    /// let model = Model::open("heatmap")?.for_detector(&"bgo-timed".parse()?)?;
+    /// let hits = [20.0, 90.0].map(|time| Hit { time: Some(time), ..Hit::new(0.0, 0.0, 0.0, 200.0 - time) });
+    /// let found = model.cluster(&[Event { hits: hits.into(), ..Event::default() }])?;
+    /// assert_eq!(Vec::from_iter(found[0].clusters.iter().map(|cluster| cluster.time)), [Some(20.0), Some(90.0)]);
+    /// # Ok::<(), caloscope::Error>(())
+    /// ```
+    pub fn for_detector(self, detector: &Geometry) -> Result<Self> {
+        self.0.for_detector(detector).map(Self)
     }
 
     /// A finder that needs no training, such as `radius,seed=10MeV,radius=50mm`.
@@ -97,7 +112,7 @@ impl Model {
     pub fn cluster(&self, events: &[Event]) -> Result<Vec<EventClusters>> {
         let finder = self.finder()?;
         let deposits = deposits_in_memory(events, self.detector())?;
-        let found = finder.clusters(&deposits.iter().map(Deposits::cells).collect::<Vec<_>>());
+        let found = finder.clusters(&deposits.iter().collect::<Vec<_>>());
         check_finite(events, found.iter().map(|found| found.clusters.iter().flat_map(|cluster| cluster.numbers())))?;
         Ok(found)
     }

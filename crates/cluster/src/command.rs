@@ -8,7 +8,7 @@ use caloscope_io::{Destination, Shape, Sheet, Value};
 use caloscope_task::{Runner, TrainedModel, results::ResultWriter};
 use serde::Serialize;
 
-use crate::{EventClusters, FindClusters, Finder};
+use crate::{EventClusters, FindClusters, Finder, finder::TIME};
 
 #[derive(Debug, Serialize)]
 pub struct Clustered {
@@ -33,6 +33,11 @@ pub fn cluster<'a>(
 ) -> Result<Clustered> {
     let target = target.into();
     let finder: &Finder = model.runner_of(&FindClusters)?;
+    let showers = model.showers_of(source)?;
+    let finder = finder.on(showers.geometry());
+    let mut columns = finder.columns();
+    columns.retain(|column| column != TIME || showers.has_times());
+    let has_times = columns.iter().any(|column| column == TIME);
     let output = target.to_string();
     let mut summary = Clustered {
         output,
@@ -43,11 +48,10 @@ pub fn cluster<'a>(
         energy: 0.0,
         settings: finder.settings(),
     };
-    let showers = model.showers_of(source)?;
     showers.note_noise(progress);
     summary.events = ResultWriter { source, showers, target, progress }.write(
-        &Sheet { name: "clusters", columns: finder.columns(), shape: Shape::List },
-        |showers| finder.clusters(&showers.iter().map(|shower| shower.deposits.cells()).collect::<Vec<_>>()),
+        &Sheet { name: "clusters", columns, shape: Shape::List },
+        |showers| finder.clusters(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>()),
         |EventClusters { clusters, out_of_range }, row| {
             summary.events_without_clusters += u64::from(clusters.is_empty());
             summary.events_out_of_range += u64::from(out_of_range == Some(true) && !clusters.is_empty());
@@ -55,7 +59,9 @@ pub fn cluster<'a>(
                 summary.clusters += 1;
                 summary.energy += f64::from(cluster.energy);
                 let flag = out_of_range.map(|flag| Value::Integer(flag.into()));
-                row(&cluster.numbers().map(Value::Float).chain(flag).collect::<Vec<_>>())
+                // Only some of several files may have times.
+                let no_time = (has_times && cluster.time.is_none()).then_some(Value::Missing);
+                row(&cluster.numbers().map(Value::Float).chain(no_time).chain(flag).collect::<Vec<_>>())
             })
         },
     )?;

@@ -1,12 +1,12 @@
 //! Events with their true photons, as the trainer takes them.
 
-use caloscope_core::{Cell, Grid, Photon};
+use caloscope_core::{Deposits, Grid, Photon};
 use caloscope_nn::{Batch, Examples, Loss};
 use rayon::prelude::*;
 
 use crate::{OutputDecoder, TrainingRange};
 
-pub type EventWithPhotons = (Vec<Cell>, Vec<Photon>);
+pub type EventWithPhotons = (Deposits, Vec<Photon>);
 
 pub struct FinderExamples<'a> {
     pub grid: Grid,
@@ -21,7 +21,7 @@ impl FinderExamples<'_> {
     /// The range of its first events, which are enough to tell.
     pub fn range(&self) -> TrainingRange {
         (0..self.count.min(20_000))
-            .fold(TrainingRange::default(), |range, number| range.including(&(self.event)(number, 0).0))
+            .fold(TrainingRange::default(), |range, number| range.including((self.event)(number, 0).0.cells()))
     }
 }
 
@@ -35,15 +35,15 @@ impl Examples for FinderExamples<'_> {
     fn batch(&self, numbers: &[usize], epoch: usize) -> (Batch, Self::Truth) {
         let events: Vec<EventWithPhotons> = numbers.par_iter().map(|&number| (self.event)(number, epoch)).collect();
         let mut batch = Batch::default();
-        events.iter().for_each(|(cells, _)| batch.push(self.grid.points(cells)));
+        events.iter().for_each(|(deposits, _)| batch.push(self.grid.points(deposits.cells())));
         (batch, events)
     }
 
     fn loss(&self, outputs: &[f32], truth: &Self::Truth, gradient: &mut [f32]) -> Loss {
         let len = outputs.len() / truth.len();
         let events = outputs.par_chunks(len).zip(gradient.par_chunks_mut(len)).zip(truth);
-        let losses = events.map(|((output, gradient), (cells, photons))| {
-            self.decoder.as_decode().loss(self.grid, (cells, photons), output, gradient)
+        let losses = events.map(|((output, gradient), (deposits, photons))| {
+            self.decoder.as_decode().loss(self.grid, (deposits.cells(), photons), output, gradient)
         });
         Loss { sum: losses.collect::<Vec<_>>().iter().sum(), mistakes: None }
     }

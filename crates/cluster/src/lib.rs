@@ -1,9 +1,11 @@
-//! The task [`FindClusters`]: where overlapping photons hit a wall of crystals, and with what energy.
+//! The task [`FindClusters`]: where and when particles hit a calorimeter, and with what energy.
 //!
 //! | Module | Content |
 //! |---|---|
 //! | `networks`, `decoding` | the [`ARCHITECTURES`], and what each one's output means, as a loss and as clusters |
-//! | `classical` | the [`METHODS`] that need no network |
+//! | `network_finder`, `time_groups` | a trained network, run on each group of pulses that belong together |
+//! | `classical` | the [`METHODS`] that need no network, and work on any detector |
+//! | `neighbourhood`, `point_spacing` | which cells or points are near each other |
 //! | [`recipes`] | each family's settings, and its training or tuning |
 //! | `finder`, `runner` | a trained [`Finder`], and its model file, results and export |
 //! | [`metrics`], [`evaluation`] | how well finders do, and the plots of that |
@@ -15,7 +17,8 @@
 //! use caloscope_core::Detector;
 //!
 //! let autoencoder = Architecture::named("autoencoder-2").unwrap();
-//! assert_eq!(autoencoder.graph(Detector::open("bgo")?.grid())?.output(), [116, 116, 1]);
+//! let grid = Detector::open("bgo")?.square_grid().unwrap();
+//! assert_eq!(autoencoder.graph(grid)?.output(), [116, 116, 1]);
 //! # Ok::<(), caloscope_core::Error>(())
 //! ```
 
@@ -28,13 +31,19 @@ mod examples;
 mod finder;
 mod map;
 pub mod metrics;
+mod neighbourhood;
+mod network_finder;
 mod networks;
+mod point_spacing;
 pub mod recipes;
 mod runner;
 mod sharing;
+mod signal;
 mod study;
 mod task;
+mod time_groups;
 mod training_range;
+mod wall;
 
 pub use classical::{ClassicalFinder, ClassicalMethod, METHODS};
 pub use command::{Clustered, cluster};
@@ -46,12 +55,16 @@ pub use networks::{ARCHITECTURES, Architecture, Design};
 pub use task::FindClusters;
 pub use training_range::TrainingRange;
 
-/// A reconstructed photon, in mm and MeV.
+/// A reconstructed photon or shower, in mm, MeV and ns.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cluster {
     pub x: f32,
     pub y: f32,
+    /// `None` in a flat wall.
+    pub z: Option<f32>,
     pub energy: f32,
+    /// `None` where the detector or the hits have no times.
+    pub time: Option<f32>,
     /// A network's confidence in it, from 0 to 1.
     pub score: Option<f32>,
     /// The standard deviations of x, y and the energy.
@@ -60,11 +73,12 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(x: f32, y: f32, energy: f32) -> Self {
-        Self { x, y, energy, score: None, errors: None }
+        Self { x, y, z: None, energy, time: None, score: None, errors: None }
     }
 
     /// In the order of [`Finder::quantities`].
     pub fn numbers(self) -> impl Iterator<Item = f32> {
-        [self.x, self.y, self.energy].into_iter().chain(self.score).chain(self.errors.into_iter().flatten())
+        let measured = [self.x, self.y].into_iter().chain(self.z).chain([self.energy]);
+        measured.chain(self.score).chain(self.errors.into_iter().flatten()).chain(self.time)
     }
 }

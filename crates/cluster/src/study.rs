@@ -18,6 +18,7 @@ use crate::{
     FindClusters, Finder,
     evaluation::{Clustering, MatchFigures},
     metrics::{FinderMetrics, InterruptCheck},
+    wall::flat_wall,
 };
 
 const QUANTITIES: [&str; 6] =
@@ -45,10 +46,10 @@ impl StudyRules for FindClusters {
     fn validation_loss(&self, model: &TrainedModel, events: &dyn Fn() -> Result<Arc<[Shower]>>) -> Result<f64> {
         let events = events()?;
         let photons = || events.iter().map(|shower| shower.event.photons.as_deref().unwrap_or_default());
-        let mut metrics = FinderMetrics::new(model.detector().grid_for("clustering")?, photons());
-        let cells: Vec<_> = events.iter().map(|shower| shower.deposits.cells()).collect();
-        for (photons, clusters) in photons().zip(model.runner_of::<Finder>(self)?.find(&cells)) {
-            metrics.add(photons, &clusters, &mut InterruptCheck::never())?;
+        let mut metrics = FinderMetrics::new(flat_wall(model.detector(), "a study of clustering")?, photons());
+        let deposits: Vec<_> = events.iter().map(|shower| &shower.deposits).collect();
+        for (photons, found) in photons().zip(model.runner_of::<Finder>(self)?.clusters(&deposits)) {
+            metrics.add(photons, &found.clusters, &mut InterruptCheck::never())?;
         }
         // One that finds nothing has no figure, and comes last.
         Ok(if metrics.merit().is_nan() { f64::INFINITY } else { -metrics.merit() })
@@ -139,7 +140,7 @@ fn add_event(study: &StudyResults, events: &[Shower], report: &mut Report) -> Re
     for (studied, number) in
         study.models.iter().zip(1..).filter(|(studied, _)| studied.model.header().graph().is_some())
     {
-        let (_, svg) = draw(typical, studied.model.detector().grid_for("a display")?, Some(&studied.model));
+        let (_, svg) = draw(typical, studied.model.detector(), Some(&studied.model));
         let caption = format!("The crystals, the truth, and what {} makes of them.", studied.name);
         report.picture(&format!("event-{number}"), svg, &caption);
     }

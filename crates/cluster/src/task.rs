@@ -10,8 +10,10 @@ use caloscope_task::{
 };
 
 use crate::{
-    ARCHITECTURES, ClassicalFinder, ClassicalMethod, Finder, METHODS, evaluation,
-    finder::QUANTITIES,
+    ARCHITECTURES, ClassicalFinder, ClassicalMethod, Finder, METHODS,
+    classical::usual_method,
+    evaluation,
+    network_finder::QUANTITIES,
     recipes::{FinderRecipe, TuningRecipe},
     runner::OutputKind,
 };
@@ -32,7 +34,7 @@ impl Task for FindClusters {
     }
 
     fn suits(&self, geometry: Option<&Geometry>, has_true_photons: bool) -> bool {
-        geometry.and_then(Geometry::grid).map_or(has_true_photons, |grid| grid.layers == 1)
+        geometry.and_then(Geometry::detector).map_or(has_true_photons, |detector| detector.layers() == 1)
     }
 
     fn model_names(&self) -> Vec<&'static str> {
@@ -49,12 +51,11 @@ impl Task for FindClusters {
     }
 
     fn method(&self, text: &str, geometry: &Geometry) -> Option<Result<ModelFile>> {
-        let method = geometry.grid_for("clustering").and_then(|detector| ClassicalFinder::parse(text, detector));
-        Some(method.and_then(|method| method.model_file(geometry.clone())))
+        Some(ClassicalFinder::parse(text, geometry).and_then(|method| method.model_file(geometry.clone())))
     }
 
     fn suggested_method(&self, geometry: &Geometry) -> Option<&'static str> {
-        geometry.grid().filter(|grid| grid.layers == 1).map(|_| METHODS[0].name)
+        Some(usual_method(geometry))
     }
 
     fn owns(&self, header: &ModelHeader) -> bool {

@@ -61,6 +61,11 @@ impl ShowerBatches {
         }
     }
 
+    /// Whether the hits of any file have times.
+    pub fn has_times(&self) -> bool {
+        self.events.contents().iter().any(|contents| contents.fields.contains_key(&Field::Time))
+    }
+
     /// Whether any file has a column `run`.
     pub fn has_runs(&self) -> bool {
         self.events.fields().contains(&Field::Run)

@@ -219,7 +219,7 @@ def cluster(
     device: str | None = None,
     **reading: Unpack[Reading],
 ) -> Any:
-    """As `Model.cluster`, with a model or a classical `method`. The default is the detector's built-in model."""
+    """As `Model.cluster`, with a model or a classical `method`. The default is a finder that suits the detector."""
     if model is not None and method is not None:
         raise SettingError("give a `model` or a `method`, and not both", "method")
     crystals = source(events, reading)
@@ -300,13 +300,17 @@ def display(
     event: int | None = None,
     *,
     model: Model | File | None = None,
+    method: str | None = None,
     output: File | None = None,
     label: str | None = None,
     **reading: Unpack[Reading],
 ) -> Picture:
-    """Draws the event with this number, or else the first. `output` may be an .svg, .png or .pdf file."""
+    """Draws the event with this number, or else the first, with what a `model` or a classical `method` makes of it.
+
+    `output` may be an .svg, .png or .pdf file.
+    """
     path = None if model is None else model_file(model)
-    summary, svg = _native.display(source(events, reading), output, event, path, label)
+    summary, svg = _native.display(source(events, reading), output, event, path, method, label)
     return Picture(_figures(summary)["title"], svg)
 
 

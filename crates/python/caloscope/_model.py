@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 class Model:
     """A model file, or a built-in model by its name, such as `compact`, `energy` or `heatmap`.
 
-    Several threads may call it at once. Its events get the checks that a file's get.
+    Several threads may call it at once. Its events get the checks that a file's get. A `detector` with the same cells,
+    such as `bgo-timed`, gives a finder its timing for events that name none.
     """
 
-    def __init__(self, path: File, *, device: str = "cpu") -> None:
-        self._adopt(_native.Model(path, device), path)
+    def __init__(self, path: File, *, device: str = "cpu", detector: File | None = None) -> None:
+        self._adopt(_native.Model(path, device, source(None, {"detector": detector})), path)
 
     @classmethod
     def classical(cls, method: str, detector: File) -> Model:
@@ -102,7 +103,8 @@ class Model:
 
         hits = _hits(x, y, np.zeros(np.shape(x)) if z is None else z, energy, time)
         numbers, out_of_range = self._native.cluster_event(hits)
-        quantities = self.columns if out_of_range is None else self.columns[:-1]
+        has_times = time is not None and (np.size(x) == 0 or not np.isnan(time).all())
+        quantities = [name for name in self.columns if name != "out_of_range" and (name != "time" or has_times)]
         rows = np.array(numbers, np.float32).reshape(-1, len(quantities))
         flags = {} if out_of_range is None else {self.columns[-1]: np.full(len(rows), out_of_range, np.int64)}
         return dict(zip(quantities, rows.T, strict=True)) | flags

@@ -190,12 +190,13 @@ pub fn display(
     output: Option<PathBuf>,
     event: Option<i64>,
     model: Option<PathBuf>,
+    method: Option<String>,
     label: Option<String>,
 ) -> PyResult<(Summary, String)> {
     source.run(py, |progress| {
         let target = output.map(|output| source.target(output));
-        let drawing =
-            caloscope::display(&source.events, &DisplaySettings { event, model, label }, target.as_ref(), progress)?;
+        let settings = DisplaySettings { event, model, method, label };
+        let drawing = caloscope::display(&source.events, &settings, target.as_ref(), progress)?;
         Ok((source.summary(&drawing, progress)?, drawing.svg))
     })
 }

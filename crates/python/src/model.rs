@@ -15,9 +15,15 @@ pub struct Model(caloscope::Model);
 
 #[pymethods]
 impl Model {
+    /// For the detector that the source names, if it does.
     #[new]
-    fn new(py: Python, path: PathBuf, device: &str) -> PyResult<Self> {
-        run(py, None, |_| caloscope::Model::open_on(path, &parse("device", device)?).map(Self))
+    #[pyo3(signature = (path, device, source = None))]
+    fn new(py: Python, path: PathBuf, device: &str, source: Option<&Source>) -> PyResult<Self> {
+        let detector = source.and_then(|source| source.events.detector.as_ref());
+        run(py, None, |_| {
+            let model = caloscope::Model::open_on(path, &parse("device", device)?)?;
+            detector.into_iter().try_fold(model, caloscope::Model::for_detector).map(Self)
+        })
     }
 
     #[staticmethod]

@@ -92,3 +92,14 @@ def test_one_event_takes_its_times_as_many_do():
     assert np.allclose(model.cluster_event(**hits)["energy"], model.cluster(events).energy)
     with pytest.raises(ValueError, match="has no time"):
         model.cluster_event(**hits | {"time": [10.0, np.nan]})
+
+
+def test_clusters_have_times_and_a_depth_where_the_detector_has_them(showers):
+    model = caloscope.Model("heatmap", detector="bgo-timed")
+    found = model.cluster_event([0, 0], [0, 0], [300, 150], time=[40, 90])
+    assert np.allclose(found["time"], [40, 90]) and "time" not in model.cluster_event([0], [0], [300])
+
+    event = caloscope.read(showers)[0]
+    found = caloscope.Model.classical("clue", "points").cluster_event(event.x, event.y, event.energy, z=event.z)
+    assert list(found) == ["x", "y", "z", "energy"] and found["energy"][0] > 0.9 * np.sum(event.energy)
+    assert "clue finds" in caloscope.display(showers, method="clue").svg

@@ -4,7 +4,7 @@
 //! - A [`Table`] prints as text, HTML and CSV, or is drawn as a shaded matrix.
 //! - A [`Plot`] draws [`Series`] in a frame, as SVG, and lists them as CSV.
 //! - A [`Report`] gathers those in one page, and writes its folder.
-//! - [`ShowerDisplay`] and [`CrystalDisplay`] draw one event.
+//! - An [`EventDisplay`] draws one event.
 //! - A [`ImageFormat`] makes PNG or PDF of any of those.
 //!
 //! ```
@@ -38,7 +38,7 @@ mod table;
 mod text;
 
 pub use axis::Axis;
-pub use display::{CrystalDisplay, Heading, Reconstruction, ShowerDisplay};
+pub use display::{EventDisplay, Heading, OutputMap, Reconstruction};
 pub use estimate::Estimate;
 pub use image_format::ImageFormat;
 pub use page::Report;

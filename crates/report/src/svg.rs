@@ -32,6 +32,21 @@ impl Area {
         self.top + self.height
     }
 
+    pub fn corners(&self) -> [Pixel; 4] {
+        [[self.left, self.top], [self.right(), self.top], [self.right(), self.bottom()], [self.left, self.bottom()]]
+    }
+
+    pub fn encloses(&self, other: &Self) -> bool {
+        self.left <= other.left
+            && other.right() <= self.right()
+            && self.top <= other.top
+            && other.bottom() <= self.bottom()
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.left < other.right() && other.left < self.right() && self.top < other.bottom() && other.top < self.bottom()
+    }
+
     fn attributes(&self) -> String {
         format!(r#"x="{:.1}" y="{:.1}" width="{:.1}" height="{:.1}""#, self.left, self.top, self.width, self.height)
     }
@@ -66,6 +81,24 @@ impl Font {
     }
 }
 
+/// Many shapes with one paint, which take far less room than an element each.
+#[derive(Default)]
+pub struct Path(String);
+
+impl Path {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn line(&mut self, ends: [Pixel; 2]) {
+        self.0 += &format!("M{}", points(&ends));
+    }
+
+    pub fn polygon(&mut self, corners: &[Pixel]) {
+        self.0 += &format!("M{}z", points(corners));
+    }
+}
+
 /// A figure that lacks only the experiment's label.
 pub struct Svg {
     width: f64,
@@ -78,6 +111,23 @@ pub struct Svg {
 impl Svg {
     pub(crate) fn new(width: f64, height: f64) -> Self {
         Self { width, height, elements: String::new(), label_at: [20.0, 0.0] }
+    }
+
+    pub(crate) fn with_height(self, height: f64) -> Self {
+        Self { height, ..self }
+    }
+
+    pub(crate) fn path(&mut self, path: &Path, paint: &str) {
+        if !path.is_empty() {
+            self.elements += &format!("<path d=\"{}\" {paint}/>\n", path.0);
+        }
+    }
+
+    /// Gives one paint to all that `draw` adds.
+    pub(crate) fn grouped(&mut self, paint: &str, draw: impl FnOnce(&mut Self)) {
+        self.elements += &format!("<g {paint}>\n");
+        draw(self);
+        self.elements += "</g>\n";
     }
 
     pub(crate) fn rectangle(&mut self, area: Area, paint: &str) {

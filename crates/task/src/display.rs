@@ -2,10 +2,10 @@
 
 use std::{fmt, io::Write, path::PathBuf};
 
-use caloscope_core::{Context, Detector, Photon, Progress, Result, refuse};
+use caloscope_core::{Context, Geometry, Progress, Result, refuse};
 use caloscope_dataset::{Shower, ShowerBatches, Source};
 use caloscope_io::Target;
-use caloscope_report::{CrystalDisplay, Heading, ImageFormat, ShowerDisplay, Svg};
+use caloscope_report::{EventDisplay, Heading, ImageFormat, Svg};
 use serde::Serialize;
 
 use crate::{Registry, TrainedModel, device::Device, model::Depiction};
@@ -14,8 +14,10 @@ use crate::{Registry, TrainedModel, device::Device, model::Depiction};
 pub struct DisplaySettings {
     /// The event's number. Without one, the first event.
     pub event: Option<i64>,
-    /// A model file. Without one, the built-in model if there is one for the detector.
+    /// A model file. Without one, the built-in model if there is one for the detector, and in one layer else a method.
     pub model: Option<PathBuf>,
+    /// In place of a model, a method that needs no training, such as `clue`.
+    pub method: Option<String>,
     /// The experiment's label, such as `CALICE Preliminary`.
     pub label: Option<String>,
 }
@@ -52,13 +54,18 @@ pub fn display(
         |target: &Target| Ok((ImageFormat::of(&target.extension()).at(target.path.display())?, target.file(&inputs)?));
     let output: Result<_> = target.map(open).transpose();
     let output = output?;
-    let (model, showers) = registry.model_for(settings.model.as_deref(), source, &Device::default())?;
+    let (model, showers) = match (&settings.model, &settings.method) {
+        (Some(_), Some(_)) => refuse!("give a «model» or a «method», and not both"),
+        (None, Some(method)) => {
+            let showers = source.showers(None)?;
+            (registry.method(method, showers.geometry())?, showers)
+        }
+        (path, None) => registry.model_for(path.as_deref(), source, &Device::default())?,
+    };
     let geometry = showers.geometry().clone();
-    let detector = geometry.grid_for("a display")?;
     let shower = find(showers, settings.event, progress)?;
     // A built-in model may be for another detector, and then the event appears by itself.
-    let (Heading { title, details }, svg) =
-        draw(&shower, detector, model.check_detector(&geometry).is_ok().then_some(&model));
+    let (Heading { title, details }, svg) = draw(&shower, &geometry, model.for_detector(&geometry).ok().as_ref());
     let svg = svg.finish(settings.label.as_deref());
     let mut drawing = Drawing { path: None, event: shower.event.number, title, details, svg };
     if let Some((format, mut output)) = output {
@@ -71,23 +78,23 @@ pub fn display(
 }
 
 /// The picture of an event, and the heading that it has.
-pub fn draw(shower: &Shower, detector: &Detector, model: Option<&TrainedModel>) -> (Heading, Svg) {
-    let cells = shower.deposits.cells();
-    let energy: f64 = cells.iter().map(|cell| f64::from(cell.energy)).sum();
-    let mut details = format!("{} cells with {energy:.1} MeV", cells.len());
-    let Depiction { words, reconstruction } =
-        model.map(|model| model.runner().depict(&shower.deposits)).unwrap_or_default();
+pub fn draw(shower: &Shower, geometry: &Geometry, model: Option<&TrainedModel>) -> (Heading, Svg) {
+    let deposits = &shower.deposits;
+    let mut details = match geometry.detector() {
+        Some(detector) => {
+            let is_weighted = detector.sections().iter().any(|section| section.weight != 1.0);
+            let weights = if is_weighted { " by their sections' weights" } else { "" };
+            format!("{} cells with {}{weights}", deposits.count(), in_words(detector.energy_sum(deposits.cells())))
+        }
+        None => counted(deposits.energies(), "point"),
+    };
+    let Depiction { words, reconstruction } = model.map(|model| model.runner().depict(deposits)).unwrap_or_default();
     if let Some((model, words)) = model.zip(words) {
         details += &format!("; {} {words}", model.name());
     }
-    let heading = Heading { title: title(shower, detector), details };
-    let svg = if detector.grid().layers > 1 {
-        ShowerDisplay { heading: heading.clone(), detector, cells }.svg()
-    } else {
-        let photons = shower.event.photons.as_deref();
-        CrystalDisplay { heading: heading.clone(), detector, cells, photons, reconstruction }.svg()
-    };
-    (heading, svg)
+    let heading = Heading { title: title(shower, geometry), details };
+    let photons = shower.event.photons.as_deref();
+    (heading.clone(), EventDisplay { heading, geometry, deposits, photons, reconstruction }.svg())
 }
 
 /// The first shower with this number.
@@ -117,17 +124,22 @@ fn find(showers: ShowerBatches, number: Option<i64>, progress: &dyn Progress) ->
 }
 
 /// The event's number, and what is known of its truth.
-fn title(Shower { event, .. }: &Shower, detector: &Detector) -> String {
+fn title(Shower { event, .. }: &Shower, geometry: &Geometry) -> String {
     let run = event.run.map(|run| format!(" of run {run}")).unwrap_or_default();
     let beam = event.beam_energy.map(|energy| format!("{} GeV", energy.round() / 1000.0));
-    let photons = event.photons.as_deref().map(|photons| counted(photons, "photon"));
+    let photons = event.photons.as_deref().map(|photons| counted(photons.iter().map(|photon| photon.energy), "photon"));
     let truth: Vec<String> = [event.label(), beam, photons].into_iter().flatten().collect();
     let colon = if truth.is_empty() { "" } else { ": " };
-    format!("Event {}{run} in {}{colon}{}", event.number, detector.name(), truth.join(", "))
+    format!("Event {}{run} in {}{colon}{}", event.number, geometry.name(), truth.join(", "))
 }
 
 /// Such as `3 clusters with 412.0 MeV`.
-pub fn counted(photons: &[Photon], noun: &str) -> String {
-    let energy = photons.iter().fold(0.0, |sum, photon| sum + f64::from(photon.energy));
-    format!("{} {noun}{} with {energy:.1} MeV", photons.len(), if photons.len() == 1 { "" } else { "s" })
+pub fn counted(energies: impl Iterator<Item = f32>, noun: &str) -> String {
+    let (count, sum) = energies.fold((0, 0.0), |(count, sum), energy| (count + 1, sum + f64::from(energy)));
+    format!("{count} {noun}{} with {}", if count == 1 { "" } else { "s" }, in_words(sum))
+}
+
+fn in_words(mev: f64) -> String {
+    // A sum of nothing is a negative zero.
+    if mev < 1e4 { format!("{:.1} MeV", mev + 0.0) } else { format!("{:.2} GeV", mev / 1e3) }
 }

@@ -177,7 +177,17 @@ impl Registry {
             .ok_or_else(|| invalid!("{} has no built-in model. Give a «model»", task.name()))
     }
 
-    /// The model in a file, or else the built-in one of the usual task for these events; and the events.
+    /// The task's built-in model for this detector, or else the method that it suggests there, or else its first model.
+    pub fn usual_model(&self, task: &dyn Task, geometry: Option<&Geometry>, device: &Device) -> Result<TrainedModel> {
+        let built_in = self.open(self.built_in(task, geometry)?, device)?;
+        let other = geometry.filter(|geometry| !built_in.detector().matches(geometry));
+        match other.and_then(|geometry| Some((task.suggested_method(geometry)?, geometry))) {
+            Some((method, geometry)) => self.method(method, geometry),
+            None => Ok(built_in),
+        }
+    }
+
+    /// The model in a file, or else the usual one of the usual task for these events; and the events.
     ///
     /// A built-in model may turn out to be for another detector than the events are from.
     pub fn model_for(
@@ -195,7 +205,7 @@ impl Registry {
         self.built_in_for(self.usual_task(geometry.as_ref(), has_true_photons), source, device)
     }
 
-    /// The task's built-in model, and the events.
+    /// The task's usual model, and the events.
     pub fn built_in_for(
         &self,
         task: &dyn Task,
@@ -203,7 +213,7 @@ impl Registry {
         device: &Device,
     ) -> Result<(TrainedModel, ShowerBatches)> {
         let (geometry, _) = source.peek()?;
-        let model = self.open(self.built_in(task, geometry.as_ref())?, device)?;
+        let model = self.usual_model(task, geometry.as_ref(), device)?;
         let showers = source.showers(geometry.is_none().then(|| model.detector()))?;
         Ok((model, showers))
     }

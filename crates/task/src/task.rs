@@ -38,7 +38,7 @@ pub trait Task: Send + Sync {
         None
     }
 
-    /// The name of such a method that works on this detector, to suggest where a model does not fit.
+    /// The name of such a method that works on this detector, to use or suggest where no model fits.
     fn suggested_method(&self, _geometry: &Geometry) -> Option<&'static str> {
         None
     }

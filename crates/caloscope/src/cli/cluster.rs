@@ -4,13 +4,17 @@ use crate::{FindClusters, Model, Result, cluster};
 
 use super::{Terminal, device, reading};
 
-/// Find the photons in events of a crystal calorimeter: their positions and energies
+/// Find the photons or showers in each event: their positions, energies and times
+///
+/// Without --model or --method, bgo and padme get the built-in heatmap, any other single layer gets local-maxima, and
+/// layers and points get clue, which links them into showers.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   caloscope cluster crystals.parquet -o clusters.csv
-  caloscope cluster crystals.parquet --method radius,seed=10MeV,radius=50mm -o clusters.csv")]
+  caloscope cluster crystals.parquet --method radius,seed=10MeV,radius=50mm -o clusters.csv
+  caloscope cluster showers.parquet --detector points -o showers.csv")]
 pub struct Options {
-    /// A cluster finder that `train` wrote [default: the built-in heatmap, for bgo or padme]
+    /// A cluster finder that `train` wrote
     #[arg(long, value_name = "MODEL_FILE")]
     model: Option<PathBuf>,
     /// A finder that needs no model: local-maxima, island, radius or clue, and then any changes to its settings

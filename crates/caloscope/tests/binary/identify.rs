@@ -173,7 +173,7 @@ fn a_model_that_does_not_fit_is_refused() {
     sandbox.refuses("identify showers.parquet --model resnet -o scores.csv", &["not built in", "caloscope train"]);
     sandbox.refuses("identify crystals.parquet -o scores.csv", &["bgo", "ahcal", "--model"]);
     sandbox.refuses("identify crystals.parquet --model heatmap -o scores.csv", &["`cluster`"]);
-    sandbox.refuses("cluster showers.parquet -o clusters.csv", &["bgo", "ahcal", "--model"]);
+    sandbox.refuses("cluster showers.parquet --model heatmap -o clusters.csv", &["bgo", "ahcal", "--method clue"]);
     sandbox.refuses("identify showers.parquet -o crystals.parquet", &["already exists", "--force"]);
     sandbox.refuses("identify showers.parquet -o showers.parquet --force", &["is an input"]);
 }

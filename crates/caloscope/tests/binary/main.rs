@@ -1,5 +1,6 @@
 //! Tests that drive the real binary, a module for each subject.
 
+mod any_finder;
 mod cell_files;
 mod classical;
 mod cluster;

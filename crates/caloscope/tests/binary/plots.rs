@@ -95,7 +95,7 @@ fn a_finder_for_another_detector_is_refused_with_a_method_that_works() {
         "cluster crystals.csv --detector wall.toml -o clusters.csv",
         "evaluate crystals.csv --detector wall.toml --truth truth.csv -o report",
     ] {
-        sandbox.refuses(command, &["--model", "--method local-maxima"]);
-        sandbox.run(&format!("{command} --method local-maxima"));
+        sandbox.refuses(&format!("{command} --model heatmap"), &["--model", "--method local-maxima"]);
+        assert!(sandbox.run(command).contains("Used local-maxima"));
     }
 }

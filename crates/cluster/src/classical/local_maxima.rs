@@ -1,38 +1,52 @@
-//! Each crystal that tops its neighbours is a photon, and photons share the crystals between them by a shower profile.
+//! Each cell that tops its neighbours is a photon, and photons share the cells between them by a shower profile.
 
-use super::{ClassicalMethod, ClassicalSettings};
-use crate::{Cluster, crystals::Crystals, sharing::share};
+use super::{ClassicalMethod, ClassicalSettings, Distance, LayerSettings};
+use crate::{
+    neighbourhood::Neighbourhood,
+    sharing::{profile, split_by_weights},
+    signal::Part,
+};
 
 pub const LOCAL_MAXIMA: ClassicalMethod = ClassicalMethod {
     name: "local-maxima",
     bgo_settings: ClassicalSettings {
-        seed: 25.0,
-        hit: 0.0,
-        radius: 1.1,
-        density_radius: 0.0,
+        seed: Some(25.0),
+        radius: Distance::Cells(1.1),
         log_weight: 2.5,
         scale: 1.046,
+        ..ClassicalSettings::NONE
     },
-    // The four neighbours, or all eight.
+    // The neighbours across the sides, or across the corners too.
     radii: &[1.1, 1.5],
     density_radii: &[],
+    links_layers: false,
     find,
 };
 
 /// Sharing needs positions and energies, and those need the sharing, so the two take turns.
 const ROUNDS: usize = 3;
 
-fn find(crystals: &Crystals, settings: &ClassicalSettings) -> Vec<Cluster> {
-    // Of two equal crystals, the first is the higher.
-    let height = |crystal: usize| (crystals.energies[crystal], std::cmp::Reverse(crystal));
-    let is_maximum =
-        |&seed: &usize| crystals.near(seed, settings.radius).all(|(other, _)| height(other) < height(seed));
-    let maxima = crystals.seeds(settings.seed).into_iter().filter(is_maximum);
-    let mut clusters: Vec<_> =
-        maxima.map(|maximum| crystals.cluster(&[(maximum, crystals.energies[maximum])], 0.0)).collect();
+fn find(layer: &Neighbourhood, settings: &LayerSettings) -> Vec<Vec<Part>> {
+    // Of two equal cells, the first is the higher.
+    let height = |signal: usize| (layer.energy(signal), std::cmp::Reverse(signal));
+    let mut maxima = layer.seeds(settings.seed);
+    maxima.retain(|&seed| {
+        let mut is_highest = true;
+        layer.near(seed, settings.radius, |other, _| is_highest &= height(other) < height(seed));
+        is_highest
+    });
+    let energies: Vec<f32> = layer.signals.iter().map(|signal| signal.energy).collect();
+    let mut clusters: Vec<Vec<Part>> = maxima.iter().map(|&maximum| vec![(maximum, energies[maximum])]).collect();
     for _ in 0..ROUNDS {
-        let shares = share(crystals, &clusters).into_iter().filter(|parts| !parts.is_empty());
-        clusters = shares.map(|parts| crystals.cluster(&parts, settings.log_weight)).collect();
+        for (parts, &maximum) in clusters.iter_mut().zip(&maxima).filter(|(parts, _)| !parts.is_empty()) {
+            let cluster = layer.cluster(parts, settings.log_weight);
+            parts.clear();
+            layer.in_reach(&cluster, maximum, |signal| {
+                parts.push((signal, cluster.energy * profile(layer.squared_distance(signal, cluster.position))));
+            });
+        }
+        split_by_weights(&mut clusters, &energies);
     }
+    clusters.retain(|parts| !parts.is_empty());
     clusters
 }

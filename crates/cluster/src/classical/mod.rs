@@ -1,29 +1,50 @@
-//! The finders that need no network, a file each.
+//! The finders that need no network, a file each. They see one layer at a time, as a [`Neighbourhood`].
 
 mod clue;
 mod island;
+mod layer_steps;
 mod local_maxima;
 mod radius;
 mod settings;
+mod showers;
+#[cfg(test)]
+mod tests;
+mod text;
 mod tuning;
 
-use caloscope_core::{Cell, Context, Detector, Energy, Error, Grid, Length, Result, choices, invalid, refuse};
+use caloscope_core::{Deposits, Detector, Error, Geometry, Hit, Pulse, Result, choices, invalid};
+use layer_steps::LayerSteps;
 use serde::{Deserialize, Serialize};
-use settings::{ClassicalSettings, has_bgo_photons, seed_from};
+use settings::{ClassicalSettings, Distance, LayerSettings, seed_from_hits};
+use showers::{Linking, MIN_STEP, Node, USUAL_LINK};
+pub(crate) use text::usual_method;
 
-use crate::{Cluster, crystals::Crystals};
+use crate::{
+    Cluster,
+    neighbourhood::{Neighbourhood, layers},
+    point_spacing::PointSpacing,
+    signal::{Part, Signal},
+    time_groups::time_window,
+    wall::is_flat_wall,
+};
 
 pub const METHODS: [&ClassicalMethod; 4] = [&local_maxima::LOCAL_MAXIMA, &island::ISLAND, &radius::RADIUS, &clue::CLUE];
+
+/// In time resolutions. Two pulses of one shower differ by more once in 2,500 times.
+const USUAL_WINDOW: f64 = 5.0;
 
 pub struct ClassicalMethod {
     pub name: &'static str,
     /// What tuning on `bgo` gives.
     bgo_settings: ClassicalSettings,
-    /// The values of `radius` that tuning tries. A method without any has no such setting.
+    /// The values of `radius` that tuning tries, in cells. A method without any has no such setting.
     radii: &'static [f32],
     /// The same for `density_radius`.
     density_radii: &'static [f32],
-    find: fn(&Crystals, &ClassicalSettings) -> Vec<Cluster>,
+    /// Whether the clusters of several layers are linked into showers.
+    links_layers: bool,
+    /// Gives the parts of each cluster.
+    find: fn(&Neighbourhood, &LayerSettings) -> Vec<Vec<Part>>,
 }
 
 /// A method with its settings.
@@ -40,95 +61,103 @@ impl ClassicalMethod {
         known.ok_or_else(|| invalid!("unknown method {name:?}. {}", choices(name, METHODS.map(|method| method.name))))
     }
 
-    pub fn check_grid(&self, grid: Grid) -> Result<()> {
-        crate::networks::check_one_layer(self.name, grid)
-    }
-
     /// The settings that tuning starts from, and the radii that it tries, in the form that a model file stores.
     pub(crate) fn tuning_inputs(&self) -> impl Serialize {
         (self.name, self.bgo_settings, self.radii, self.density_radii)
     }
-
-    fn keys(&self) -> impl Iterator<Item = &'static str> {
-        let radii = [("radius", self.radii), ("density_radius", self.density_radii)];
-        let radii = radii.into_iter().filter(|(_, tried)| !tried.is_empty()).map(|(key, _)| key);
-        ["seed", "hit"].into_iter().chain(radii).chain(["log_weight", "scale"])
-    }
 }
 
 impl ClassicalFinder {
-    /// A method's name, and then any changes to its settings, as in `radius,seed=10MeV,radius=50mm`.
-    ///
-    /// The tuned energies apply only to `bgo`. On any other detector, clusters carry what was deposited, and the seed
-    /// comes from the text or from the detector.
-    pub fn parse(text: &str, detector: &Detector) -> Result<Self> {
-        let grid = detector.grid();
-        let mut words = text.split(',');
-        let method = ClassicalMethod::named(words.next().unwrap_or_default())?;
-        method.check_grid(grid)?;
-        let mut settings = method.bgo_settings;
-        let mut seed = Some(settings.seed);
-        if !has_bgo_photons(detector) {
-            seed = seed_from(detector);
-            settings.hit = detector.response().threshold.0 as f32;
-            settings.scale = 1.0;
-        }
-        for change in words {
-            let (key, value) = change.split_once('=').unwrap_or((change, ""));
-            let energy = || value.parse().map(|Energy(mev)| mev as f32).at(key);
-            let crystals = || value.parse().map(|Length(mm)| (mm / grid.pitch.0) as f32).at(key);
-            let number = || value.trim().parse().map_err(|_| invalid!("{key}: {value:?} is not a number"));
-            match method.keys().find(|known| known.eq_ignore_ascii_case(key.trim())) {
-                Some("seed") => seed = Some(energy()?),
-                Some("hit") => settings.hit = energy()?,
-                Some("radius") => settings.radius = crystals()?,
-                Some("density_radius") => settings.density_radius = crystals()?,
-                Some("log_weight") => settings.log_weight = number()?,
-                Some("scale") => settings.scale = number()?,
-                _ => refuse!("{} has no setting {key:?}. {}", method.name, choices(key, method.keys())),
-            }
-        }
-        let Some(seed) = seed else {
-            refuse!(
-                "{} needs the least energy that starts a cluster, and the detector {} states no threshold, noise or \
-                 photon energies to take it from. Give about a tenth of your photons' energy, as in {text},seed=1GeV",
-                method.name,
-                detector.name()
-            );
-        };
-        (method.name.to_owned(), ClassicalSettings { seed, ..settings }).try_into()
-    }
-
     pub fn name(&self) -> &'static str {
         self.method.name
     }
 
-    /// As [`Self::parse`] reads it.
-    pub fn describe(&self, grid: Grid) -> String {
-        let ClassicalSettings { seed, hit, radius, density_radius, log_weight, scale } = self.settings;
-        let mm = |crystals: f32| format!("{:.1}mm", f64::from(crystals) * grid.pitch.0);
-        let value = |key: &str| match key {
-            "seed" => format!("{seed}MeV"),
-            "hit" => format!("{hit}MeV"),
-            "radius" => mm(radius),
-            "density_radius" => mm(density_radius),
-            "log_weight" => log_weight.to_string(),
-            _ => format!("{scale:.3}"),
+    pub(crate) fn find(&self, geometry: &Geometry, deposits: &Deposits) -> Vec<Cluster> {
+        let signals = match geometry.detector() {
+            Some(detector) => self.in_detector(detector, &self.pulses(detector, deposits), self.window(geometry)),
+            None => self.among_points(deposits.points()),
         };
-        self.method.keys().fold(self.name().to_owned(), |text, key| format!("{text},{key}={}", value(key)))
+        let has_z = !is_flat_wall(geometry);
+        let cluster = |Signal { position, energy, time }: Signal| Cluster {
+            z: has_z.then_some(position[2] as f32),
+            time: deposits.pulses().map(|_| time),
+            ..Cluster::new(position[0] as f32, position[1] as f32, energy * self.settings.scale)
+        };
+        signals.into_iter().map(cluster).collect()
     }
 
-    pub(crate) fn find(&self, grid: Grid, cells: &[Cell]) -> Vec<Cluster> {
-        let crystals = Crystals::new(grid, cells.iter().copied().filter(|cell| cell.energy >= self.settings.hit));
-        let mut clusters = (self.method.find)(&crystals, &self.settings);
-        clusters.iter_mut().for_each(|cluster| cluster.energy *= self.settings.scale);
-        clusters
-    }
-
-    /// The same method with each of several seeds, from low to high.
-    pub(crate) fn at_each_cut(self) -> impl Iterator<Item = Self> {
-        let seeds = tuning::SEED_THRESHOLDS.map(|seed| seed * self.settings.seed / self.method.bgo_settings.seed);
+    /// The same method with each of several seeds, from low to high, around the one that it has for this event.
+    pub(crate) fn at_each_cut(self, geometry: &Geometry, deposits: &Deposits) -> impl Iterator<Item = Self> + use<> {
+        let pulses = geometry.detector().map(|detector| self.pulses(detector, deposits)).unwrap_or_default();
+        let usual = self.cell_seed(pulses.iter().map(|pulse| pulse.energy));
+        let seeds = tuning::SEED_THRESHOLDS.map(|seed| Some(seed * usual / self.method.bgo_settings.seed?));
         seeds.into_iter().map(move |seed| Self { settings: ClassicalSettings { seed, ..self.settings }, ..self })
+    }
+
+    /// In ns.
+    fn window(&self, geometry: &Geometry) -> f32 {
+        let usual = geometry.detector().and_then(Detector::timing).map(|timing| time_window(timing, USUAL_WINDOW));
+        self.settings.window.or(usual).unwrap_or(0.0)
+    }
+
+    /// The pulses that count, with their sections' weights. A cell without times has one, at time zero.
+    fn pulses(&self, detector: &Detector, deposits: &Deposits) -> Vec<Pulse> {
+        let timeless =
+            || deposits.cells().iter().map(|cell| Pulse { index: cell.index, energy: cell.energy, time: 0.0 });
+        let mut pulses = deposits.pulses().map_or_else(|| timeless().collect(), <[Pulse]>::to_vec);
+        pulses.retain_mut(|pulse| {
+            pulse.energy *= detector.section_of(pulse.index).weight as f32;
+            pulse.energy >= self.settings.hit && pulse.energy > 0.0
+        });
+        pulses
+    }
+
+    fn in_detector(&self, detector: &Detector, pulses: &[Pulse], window: f32) -> Vec<Signal> {
+        let energies = pulses.iter().map(|pulse| pulse.energy);
+        let layers = layers(detector, pulses).map(|(section, pulses)| Neighbourhood::of_layer(section, pulses, window));
+        if !self.method.links_layers || detector.layers() == 1 {
+            let seed = self.cell_seed(energies);
+            return layers.flat_map(|layer| self.in_layer(&layer, seed)).map(|(signal, _)| signal).collect();
+        }
+        let steps = LayerSteps::of(detector);
+        let mut nodes = Vec::new();
+        for layer in layers {
+            // The seed is for whole showers, so no cell of a layer is an outlier.
+            let clusters = self.in_layer(&layer, 0.0).into_iter();
+            nodes.extend(clusters.map(|(signal, first)| steps.node(signal, layer.cell(first))));
+        }
+        self.linking(energies, window).showers(nodes)
+    }
+
+    fn among_points(&self, hits: &[Hit]) -> Vec<Signal> {
+        let hits: Vec<Hit> = hits.iter().copied().filter(|hit| hit.energy >= self.settings.hit).collect();
+        let energies = hits.iter().map(|hit| hit.energy);
+        let spacing = PointSpacing::of(&hits);
+        let is_volume = matches!(spacing, PointSpacing::Volume(_));
+        let pitch = self.settings.pitch.map_or(spacing.mm().max(if is_volume { MIN_STEP } else { 0.0 }), f64::from);
+        if self.method.links_layers && is_volume {
+            let node = |hit: &Hit| Node { signal: Signal::of_point(hit), place: hit.position(), step: pitch };
+            return self.linking(energies, 0.0).showers(hits.iter().map(node).collect());
+        }
+        let found = self.in_layer(&Neighbourhood::of_points(&hits, pitch), self.cell_seed(energies));
+        found.into_iter().map(|(signal, _)| signal).collect()
+    }
+
+    /// Each cluster, with the number of its first signal.
+    fn in_layer(&self, layer: &Neighbourhood, seed: f32) -> Vec<(Signal, usize)> {
+        let clusters = (self.method.find)(layer, &self.settings.in_layer(seed, layer.pitch));
+        clusters.iter().map(|parts| (layer.cluster(parts, self.settings.log_weight), parts[0].0)).collect()
+    }
+
+    /// A seed that comes from the hits stays within their reach, so that every event has a cluster.
+    fn cell_seed(&self, energies: impl Iterator<Item = f32> + Clone) -> f32 {
+        self.settings.seed.unwrap_or_else(|| seed_from_hits(energies.clone()).min(energies.fold(0.0, f32::max)))
+    }
+
+    fn linking(&self, energies: impl Iterator<Item = f32> + Clone, window: f32) -> Linking {
+        let from_hits = || seed_from_hits(energies.clone()).min(energies.sum::<f32>() / 2.0);
+        let ClassicalSettings { seed, link, .. } = self.settings;
+        Linking { seed: seed.unwrap_or_else(from_hits), link: link.unwrap_or(USUAL_LINK), window }
     }
 }
 
@@ -143,49 +172,5 @@ impl TryFrom<(String, ClassicalSettings)> for ClassicalFinder {
 impl From<ClassicalFinder> for (String, ClassicalSettings) {
     fn from(ClassicalFinder { method, settings }: ClassicalFinder) -> Self {
         (method.name.to_owned(), settings)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The clusters of each method, in crystals of `bgo` that are given by row, column and energy.
-    fn clusters(cells: &[(usize, usize, f32)]) -> impl Iterator<Item = Vec<Cluster>> {
-        let bgo = Detector::open("bgo").unwrap();
-        let grid = bgo.grid();
-        let cells: Vec<_> =
-            cells.iter().map(|&(row, column, energy)| Cell { index: grid.index([0, row, column]), energy }).collect();
-        METHODS.into_iter().map(move |method| {
-            ClassicalFinder::parse(&format!("{},scale=1,hit=0MeV", method.name), &bgo).unwrap().find(grid, &cells)
-        })
-    }
-
-    #[test]
-    fn two_equal_neighbours_are_one_cluster_between_them() {
-        for found in clusters(&[(14, 14, 100.0), (14, 15, 100.0)]) {
-            assert_eq!(found.len(), 1);
-            assert!((found[0].x - 10.0).abs() < 1e-3 && (found[0].energy - 200.0).abs() < 1e-3, "{found:?}");
-        }
-    }
-
-    #[test]
-    fn far_showers_keep_their_own_energy_even_in_a_corner() {
-        for mut found in clusters(&[(0, 0, 300.0), (0, 1, 8.0), (1, 0, 8.0), (20, 20, 50.0)]) {
-            found.sort_by(|a, b| a.x.total_cmp(&b.x));
-            assert_eq!(found.iter().map(|cluster| cluster.energy.round()).collect::<Vec<_>>(), [316.0, 50.0]);
-            assert!((-280.0..-275.0).contains(&found[0].x) && (found[0].x - found[0].y).abs() < 1e-3, "{found:?}");
-        }
-        assert!(clusters(&[]).all(|found| found.is_empty()));
-    }
-
-    #[test]
-    fn a_description_reads_back() {
-        let bgo = Detector::open("bgo").unwrap();
-        let grid = bgo.grid();
-        for method in METHODS {
-            let text = ClassicalFinder::parse(method.name, &bgo).unwrap().describe(grid);
-            assert_eq!(ClassicalFinder::parse(&text.to_uppercase(), &bgo).unwrap().describe(grid), text);
-        }
     }
 }

@@ -1,31 +1,37 @@
-//! PADME's radius: the highest free crystal takes every free one within a radius.
+//! PADME's radius: the highest free cell takes every free one within a radius.
 
-use super::{ClassicalMethod, ClassicalSettings};
-use crate::{Cluster, crystals::Crystals};
+use super::{ClassicalMethod, ClassicalSettings, Distance, LayerSettings};
+use crate::{neighbourhood::Neighbourhood, signal::Part};
 
 pub const RADIUS: ClassicalMethod = ClassicalMethod {
     name: "radius",
     bgo_settings: ClassicalSettings {
-        seed: 18.0,
-        hit: 0.0,
-        radius: 1.5,
-        density_radius: 0.0,
+        seed: Some(18.0),
+        radius: Distance::Cells(1.5),
         log_weight: 2.5,
         scale: 1.102,
+        ..ClassicalSettings::NONE
     },
     radii: &[1.1, 1.5, 2.1, 2.33, 3.1],
     density_radii: &[],
+    links_layers: false,
     find,
 };
 
-fn find(crystals: &Crystals, settings: &ClassicalSettings) -> Vec<Cluster> {
-    let mut unclaimed = crystals.energies.clone();
+fn find(layer: &Neighbourhood, settings: &LayerSettings) -> Vec<Vec<Part>> {
+    let mut taken = vec![false; layer.signals.len()];
     let gather = |seed: usize| {
-        (unclaimed[seed] > 0.0).then(|| {
-            let members = crystals.near(seed, settings.radius).map(|(other, _)| other).chain([seed]);
-            let parts: Vec<_> = members.map(|crystal| (crystal, std::mem::take(&mut unclaimed[crystal]))).collect();
-            crystals.cluster(&parts, settings.log_weight)
-        })
+        if std::mem::replace(&mut taken[seed], true) {
+            return None;
+        }
+        let mut parts = Vec::new();
+        layer.near(seed, settings.radius, |other, _| {
+            if !std::mem::replace(&mut taken[other], true) {
+                parts.push((other, layer.energy(other)));
+            }
+        });
+        parts.push((seed, layer.energy(seed)));
+        Some(parts)
     };
-    crystals.seeds(settings.seed).into_iter().filter_map(gather).collect()
+    layer.seeds(settings.seed).into_iter().filter_map(gather).collect()
 }

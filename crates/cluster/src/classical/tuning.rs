@@ -1,9 +1,9 @@
 //! Tunes a method for a detector: the highest efficiency that keeps fakes few, and clusters that add up to the truth.
 
-use caloscope_core::{Detector, Progress, Result, refuse};
+use caloscope_core::{Detector, Geometry, Progress, Result, refuse};
 use rayon::prelude::*;
 
-use super::{ClassicalFinder, ClassicalMethod, ClassicalSettings};
+use super::{ClassicalFinder, ClassicalMethod, ClassicalSettings, Distance};
 use crate::{
     EventWithPhotons,
     metrics::{ALLOWED_FAKE_FRACTION, FinderMetrics, InterruptCheck, Matching, has_unexplained_energy},
@@ -18,6 +18,9 @@ const LOG_WEIGHTS: [f32; 7] = [2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0];
 struct Tuner<'a> {
     method: &'static ClassicalMethod,
     detector: &'a Detector,
+    geometry: Geometry,
+    /// Of no event yet.
+    empty: FinderMetrics,
     events: &'a [EventWithPhotons],
     progress: &'a dyn Progress,
 }
@@ -30,7 +33,8 @@ impl ClassicalMethod {
         events: &[EventWithPhotons],
         progress: &dyn Progress,
     ) -> Result<ClassicalFinder> {
-        let tuner = Tuner { method: self, detector, events, progress };
+        let empty = FinderMetrics::new(detector, events.iter().map(|(_, photons)| &photons[..]));
+        let tuner = Tuner { method: self, detector, geometry: detector.clone().into(), empty, events, progress };
         let factor = energy_factor(events);
         let start = ClassicalSettings { hit: factor * self.bgo_settings.hit, ..self.bgo_settings };
         let or_zero = |tried: &'static [f32]| if tried.is_empty() { &[0.0][..] } else { tried };
@@ -38,9 +42,9 @@ impl ClassicalMethod {
         for &radius in or_zero(self.radii) {
             for &density_radius in or_zero(self.density_radii) {
                 candidates.extend(SEED_THRESHOLDS.map(|seed| ClassicalSettings {
-                    seed: factor * seed,
-                    radius,
-                    density_radius,
+                    seed: Some(factor * seed),
+                    radius: Distance::Cells(radius),
+                    density_radius: Distance::Cells(density_radius),
                     ..start
                 }));
             }
@@ -75,31 +79,30 @@ impl Tuner<'_> {
 
     fn metrics(&self, settings: ClassicalSettings) -> Result<FinderMetrics> {
         let finder = ClassicalFinder { method: self.method, settings };
-        let mut metrics = FinderMetrics::new(self.detector, self.events.iter().map(|(_, photons)| &photons[..]));
+        let mut metrics = self.empty.clone();
         let mut interrupt = InterruptCheck::new(self.progress, 0);
-        for (cells, photons) in self.events {
+        for (deposits, photons) in self.events {
             self.progress.reach(0)?;
-            metrics.add(photons, &finder.find(self.detector.grid(), cells), &mut interrupt)?;
+            metrics.add(photons, &finder.find(&self.geometry, deposits), &mut interrupt)?;
         }
         Ok(metrics)
     }
 
     fn has_unexplained_energy(&self) -> bool {
-        let deposited = self.events.iter().flat_map(|(cells, _)| cells).map(|cell| f64::from(cell.energy));
+        let deposited = self.events.iter().map(|(deposits, _)| self.detector.energy_sum(deposits.cells()));
         let incident = self.events.iter().flat_map(|(_, photons)| photons).map(|photon| f64::from(photon.energy));
         has_unexplained_energy(deposited.sum(), incident.sum())
     }
 
     /// The energy of the clusters that have a photon, over what they should have.
     fn closure_of_pairs(&self, settings: ClassicalSettings) -> Result<f64> {
-        let grid = self.detector.grid();
         let finder = ClassicalFinder { method: self.method, settings };
         let mut interrupt = InterruptCheck::new(self.progress, 0);
         let mut found = 0.0;
         let mut expected_energy = 0.0;
-        for (cells, photons) in self.events {
-            let clusters = finder.find(grid, cells);
-            for (photon, cluster) in Matching::new(photons, &clusters, grid.pitch.0, &mut interrupt)?.pairs() {
+        for (deposits, photons) in self.events {
+            let clusters = finder.find(&self.geometry, deposits);
+            for (photon, cluster) in Matching::new(photons, &clusters, self.detector.pitch(), &mut interrupt)?.pairs() {
                 found += f64::from(clusters[cluster].energy);
                 expected_energy += f64::from(photon.energy);
             }

@@ -83,7 +83,7 @@ mod tests {
 
     #[test]
     fn gradients_match_finite_differences() {
-        let grid = Detector::open("bgo").unwrap().grid();
+        let grid = Detector::open("bgo").unwrap().square_grid().unwrap();
         for decoder in ARCHITECTURES.iter().map(|architecture| architecture.design.decoder()) {
             let decoder = decoder.as_decode();
             // Far enough for there to be clusters, whose measurement has a loss of its own.
@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn an_autoencoder_scores_a_broad_shower_above_a_soft_spike() {
-        let grid = Detector::open("bgo").unwrap().grid();
+        let grid = Detector::open("bgo").unwrap().square_grid().unwrap();
         let decoder = EnergyMapDecoder { upsample: 4, cut: 10.0 };
         let mut output = vec![0.0; 116 * 116];
         output[1000..1004].copy_from_slice(&[0.4, 0.7, 0.5, 0.4]);
@@ -120,7 +120,7 @@ mod tests {
 
     #[test]
     fn the_output_of_least_loss_gives_the_true_photons() {
-        let grid = Detector::open("bgo").unwrap().grid();
+        let grid = Detector::open("bgo").unwrap().square_grid().unwrap();
         for decoder in ARCHITECTURES.iter().map(|architecture| architecture.design.decoder()) {
             let decoder = decoder.as_decode();
             let (output, cells) = descend(decoder, grid, 1500);

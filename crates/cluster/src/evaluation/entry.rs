@@ -1,7 +1,8 @@
 //! Matches each entry's clusters to the true photons, event by event.
 
-use caloscope_core::{Context, Result, refuse};
+use caloscope_core::{Context, Geometry, Result, refuse};
 use caloscope_task::{
+    Runner,
     evaluate::{Entry, HeldOutBatch, HeldOutEvents},
     results::ResultTable,
 };
@@ -27,6 +28,8 @@ pub struct EntryMetrics {
     events: usize,
     empty: FinderMetrics,
     columns: ClusterColumns,
+    /// With the timing of the events' own detector; `None` for another tool's clusters.
+    finder: Option<Finder>,
 }
 
 /// Where a cluster's numbers are in a row of results.
@@ -54,29 +57,28 @@ impl ClusterColumns {
     fn cluster(&self, row: &[f32]) -> Cluster {
         let [x, y, energy] = self.photon.map(|column| row[column]);
         let errors = self.errors.map(|columns| columns.map(|column| row[column]));
-        Cluster { x, y, energy, score: self.score.map(|column| row[column]), errors }
+        Cluster { score: self.score.map(|column| row[column]), errors, ..Cluster::new(x, y, energy) }
     }
 }
 
-fn finder_of(entry: &Entry) -> Result<Option<&Finder>> {
-    entry.model.as_ref().map(|model| model.runner_of(&FindClusters)).transpose()
-}
-
 impl EntryMetrics {
-    pub fn new(entry: &Entry, empty: &FinderMetrics) -> Result<Self> {
+    pub fn new(entry: &Entry, geometry: &Geometry, empty: &FinderMetrics) -> Result<Self> {
         if entry.results.as_ref().is_some_and(|results| results.is_by_row()) {
             refuse!("{} needs a column `event`, since an event can have any number of clusters", entry.name);
         }
+        let finder: Option<&Finder> = entry.model.as_ref().map(|model| model.runner_of(&FindClusters)).transpose()?;
+        let finder = finder.map(|finder| finder.on(geometry));
         Ok(Self {
             name: entry.name.clone(),
             style: entry.style,
-            settings: finder_of(entry)?.and_then(Finder::settings),
+            settings: finder.as_ref().and_then(Finder::settings),
             metrics: empty.clone(),
             cuts: Vec::new(),
             out_of_range: 0,
             events: 0,
             empty: empty.clone(),
             columns: ClusterColumns::of(entry)?,
+            finder,
         })
     }
 
@@ -84,15 +86,19 @@ impl EntryMetrics {
     pub fn add(&mut self, entry: usize, batch: &HeldOutBatch, events: &HeldOutEvents) -> Result<()> {
         events.progress.reach(events.read())?;
         let interrupt = &mut InterruptCheck::new(events.progress, events.read());
-        let results = events.results(entry, batch);
-        let cells: Vec<_> = batch.showers.iter().map(|shower| shower.deposits.cells()).collect();
+        let deposits: Vec<_> = batch.showers.iter().map(|shower| &shower.deposits).collect();
+        let results = match (&self.finder, &events.entries[entry].results) {
+            (Some(finder), None) => finder.results(&deposits),
+            _ => events.results(entry, batch),
+        };
         let mut scanned = Vec::new();
-        if let Some(finder) = finder_of(&events.entries[entry])? {
-            scanned = finder.scan(&cells[..cells.len().min(SCANNED_EVENTS.saturating_sub(self.events))]);
-            self.out_of_range += cells.iter().filter(|cells| finder.is_out_of_range(cells) == Some(true)).count();
+        if let Some(finder) = &self.finder {
+            scanned = finder.scan(&deposits[..deposits.len().min(SCANNED_EVENTS.saturating_sub(self.events))]);
+            self.out_of_range +=
+                deposits.iter().filter(|deposits| finder.is_out_of_range(deposits) == Some(true)).count();
         }
         self.cuts.resize_with(scanned.iter().map(Vec::len).fold(self.cuts.len(), usize::max), || self.empty.clone());
-        self.events += cells.len();
+        self.events += deposits.len();
         for (number, shower) in batch.showers.iter().enumerate() {
             let place = events.place(shower);
             let Some(photons) = &shower.event.photons else {

@@ -7,7 +7,7 @@ mod trends;
 
 use std::any::Any;
 
-use caloscope_core::{Result, refuse};
+use caloscope_core::Result;
 use caloscope_report::{Report, Table};
 use caloscope_task::{
     Judgement,
@@ -18,7 +18,10 @@ use entry::EntryMetrics;
 pub use figures::{Clustering, FinderResult, MatchFigures, MeanAndSigma};
 use residuals::add_residuals;
 
-use crate::metrics::{FinderMetrics, MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, has_unexplained_energy};
+use crate::{
+    metrics::{FinderMetrics, MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, has_unexplained_energy},
+    wall::flat_wall,
+};
 
 pub(crate) struct FinderJudgement {
     finders: Vec<EntryMetrics>,
@@ -31,13 +34,7 @@ pub(crate) struct FinderJudgement {
 }
 
 pub(crate) fn judge(events: &mut HeldOutEvents) -> Result<FinderJudgement> {
-    let detector = events.geometry().grid_for("clustering")?.clone();
-    if detector.grid().layers > 1 {
-        refuse!(
-            "clusters are judged on one layer of crystals, and this detector has {} layers",
-            detector.grid().layers
-        );
-    }
+    let detector = flat_wall(events.geometry(), "judging clusters")?.clone();
     events.showers.note_noise(events.progress);
     let mut finders = Vec::new();
     let mut deposited = 0.0;
@@ -47,16 +44,20 @@ pub(crate) fn judge(events: &mut HeldOutEvents) -> Result<FinderJudgement> {
         if finders.is_empty() && !batch.showers.is_empty() {
             // The first photons set the ranges of the histograms.
             let empty = FinderMetrics::new(&detector, photons());
-            finders = events.entries.iter().map(|entry| EntryMetrics::new(entry, &empty)).collect::<Result<_>>()?;
+            finders = events
+                .entries
+                .iter()
+                .map(|entry| EntryMetrics::new(entry, events.geometry(), &empty))
+                .collect::<Result<_>>()?;
         }
-        deposited += batch.showers.iter().flat_map(|shower| shower.deposits.energies()).map(f64::from).sum::<f64>();
+        deposited += batch.showers.iter().map(|shower| detector.energy_sum(shower.deposits.cells())).sum::<f64>();
         incident += photons().flatten().map(|photon| f64::from(photon.energy)).sum::<f64>();
         for (entry, finder) in finders.iter_mut().enumerate() {
             finder.add(entry, &batch, events)?;
         }
     }
     let figures = Clustering { models: finders.iter().map(FinderResult::new).collect() };
-    Ok(FinderJudgement { finders, figures, pitch: detector.grid().pitch.0, deposited, incident })
+    Ok(FinderJudgement { finders, figures, pitch: detector.pitch(), deposited, incident })
 }
 
 impl FinderJudgement {

@@ -5,6 +5,7 @@
 
 mod assignment;
 mod closure;
+mod face;
 mod interrupt;
 mod kd_tree;
 mod matching;
@@ -67,7 +68,7 @@ pub struct Residual {
 impl FinderMetrics {
     /// The histograms' ranges come from the detector's `pileup`, or else from the true photons of some events.
     pub fn new<'a>(detector: &Detector, sample: impl IntoIterator<Item = &'a [Photon]>) -> Self {
-        let pitch = detector.grid().pitch.0;
+        let pitch = detector.pitch();
         let (energy, most_photons) = match detector.pileup() {
             Some(pileup) => (pileup.mean_energy.0 + pileup.energy_spread.0, pileup.max_photons),
             None => energy_and_photon_ranges(sample),

@@ -1,11 +1,12 @@
 //! How efficiency, fakes and resolution depend on a photon, its place and its neighbours.
 
-use std::collections::VecDeque;
-
 use caloscope_core::{Detector, Fraction, Moments};
 
-use super::{MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, matching::EnergyPoint};
-use crate::map::FaceBins;
+use super::{
+    MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY,
+    face::{Face, MAX_EDGE_DISTANCE},
+    matching::EnergyPoint,
+};
 
 /// The ranges of the softer photon's energy over the harder's, for which pairs are counted apart.
 pub const ENERGY_RATIOS: [[f64; 2]; 3] = [[0.5, 1.0], [0.2, 0.5], [0.0, 0.2]];
@@ -49,9 +50,7 @@ pub type Dependence = [Binned<Fraction>; 3];
 
 #[derive(Clone, Debug)]
 pub struct Trends {
-    crystals: FaceBins,
-    /// For each crystal, how many lie between it and the nearest edge or hole.
-    edge_distances: Vec<u32>,
+    face: Face,
     pub efficiency: Dependence,
     pub fakes: Dependence,
     /// The share of clusters that have a photon, against their score.
@@ -67,16 +66,15 @@ pub struct Trends {
 
 impl Trends {
     pub(super) fn new(detector: &Detector, most_photons: u32) -> Self {
-        let crystals = FaceBins::new(detector.grid(), 1);
-        let pitch = detector.grid().pitch.0;
+        let pitch = detector.pitch();
+        let edges = Binned::even(MAX_EDGE_DISTANCE, -0.5, f64::from(MAX_EDGE_DISTANCE) - 0.5);
         // Three bins to a factor of four, up to 10 TeV or more.
         let energies = |least: f64| (0..=30).map(move |edge| least * 4_f64.powf(f64::from(edge) / 3.0));
         let counts = Binned::even(20, 0.5, 0.5 + f64::from(20 * most_photons.div_ceil(10)));
-        let dependence = |least| [Binned::new(energies(least)), counts.clone(), Binned::even(8, -0.5, 7.5)];
+        let dependence = |least| [Binned::new(energies(least)), counts.clone(), edges.clone()];
         let resolved = Binned::even(15, 0.0, PAIR_REACH * pitch);
         Self {
-            crystals,
-            edge_distances: edge_distances(crystals, &detector.face()),
+            face: Face::new(detector),
             efficiency: dependence(MIN_PHOTON_ENERGY),
             fakes: dependence(MIN_CLUSTER_ENERGY),
             by_score: Binned::even(10, 0.0, 1.0 + 1e-6),
@@ -88,8 +86,8 @@ impl Trends {
     }
 
     fn quantities(&self, point: &EnergyPoint, photons: usize) -> [f64; 3] {
-        let crystal = self.crystals.at(point.x as f32, point.y as f32);
-        [point.energy, photons as f64, crystal.map_or(0, |crystal| self.edge_distances[crystal]).into()]
+        let crystal = self.face.cell_at(point.x, point.y);
+        [point.energy, photons as f64, crystal.map_or(0, |crystal| self.face.edge_distance(crystal)).into()]
     }
 
     /// One of an event's `photons`, with its cluster and the energy that this should have.
@@ -103,8 +101,8 @@ impl Trends {
             energy.add(1.0 - cluster.energy / expected_energy);
         };
         self.by_energy.fill(photon.energy, add);
-        if let Some(crystal) = self.crystals.at(photon.x as f32, photon.y as f32) {
-            self.in_crystal.fill(photon.x - f64::from(self.crystals.centre(crystal)[0]), add);
+        if let Some(crystal) = self.face.cell_at(photon.x, photon.y) {
+            self.in_crystal.fill(photon.x - self.face.centre_x(crystal), add);
         }
     }
 
@@ -117,7 +115,7 @@ impl Trends {
 
     /// A photon and its nearest neighbour, with whether each was found, and the distance from either to any other.
     pub(super) fn add_pair(&mut self, [(a, a_found), (b, b_found)]: [(&EnergyPoint, bool); 2], isolation: f64) {
-        if isolation >= PAIR_ISOLATION * f64::from(self.crystals.side) {
+        if isolation >= PAIR_ISOLATION * self.face.pitch() {
             let ratio = a.energy.min(b.energy) / a.energy.max(b.energy);
             let class = ENERGY_RATIOS.iter().position(|&[least, _]| ratio >= least).unwrap_or(0);
             for binned in [&mut self.resolved, &mut self.resolved_by_ratio[class]] {
@@ -136,22 +134,6 @@ impl Trends {
         };
         [crossing(Fraction::value), crossing(|share| share.interval().1), crossing(|share| share.interval().0)]
     }
-}
-
-/// How many crystals lie between each one and the nearest edge or hole.
-fn edge_distances(crystals: FaceBins, face: &[bool]) -> Vec<u32> {
-    let is_at_edge = |&crystal: &usize| crystals.around(crystal, 1).filter(|&other| face[other]).count() < 9;
-    let mut distances = vec![u32::MAX; face.len()];
-    // A breadth-first search spreads inwards from the edges.
-    let mut front = VecDeque::new();
-    front.extend((0..face.len()).filter(is_at_edge).map(|crystal| (crystal, 0)));
-    while let Some((crystal, distance)) = front.pop_front() {
-        if distance < distances[crystal] {
-            distances[crystal] = distance;
-            front.extend(crystals.around(crystal, 1).map(|other| (other, distance + 1)));
-        }
-    }
-    distances
 }
 
 #[cfg(test)]
@@ -176,13 +158,5 @@ mod tests {
         }
         assert!((metrics.trends.half_resolved()[0] - 20.0).abs() < 1e-6);
         assert_eq!(metrics.trends.resolved_by_ratio[0].iter().map(|(_, share)| share.total).sum::<u64>(), 600);
-    }
-
-    #[test]
-    fn the_rim_of_a_hole_is_an_edge() {
-        let padme = Detector::open("padme").unwrap();
-        let distances = edge_distances(FaceBins::new(padme.grid(), 1), &padme.face());
-        let middle_row = &distances[14 * 29..][..29];
-        assert_eq!((&middle_row[17..20], middle_row[28]), (&[0, 1, 2][..], 0));
     }
 }

@@ -70,16 +70,11 @@ impl Architecture {
     }
 
     pub fn graph(&self, grid: Grid) -> Result<Graph> {
-        check_one_layer(self.name, grid)?;
+        if grid.layers > 1 {
+            refuse!("{} is for one layer of crystals, and this grid has {} layers", self.name, grid.layers);
+        }
         let net = Builder::new(grid.volume());
         net.finish((self.network)(&net, self.design))
             .map_err(|error| invalid!("{} does not fit this detector: {error}", self.name))
     }
-}
-
-pub fn check_one_layer(model: &str, grid: Grid) -> Result<()> {
-    if grid.layers > 1 {
-        refuse!("{model} is for one layer of crystals, and this detector has {} layers", grid.layers);
-    }
-    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use caloscope_core::{Detector, Geometry, Result, Split, StableHash, refuse};
+use caloscope_core::{Deposits, Detector, Geometry, Result, Split, StableHash, refuse};
 use caloscope_sim::Mixer;
 use caloscope_task::{
     Options,
@@ -10,7 +10,7 @@ use caloscope_task::{
     train::{Splits, TrainingRecord, TrainingRun},
 };
 
-use crate::EventWithPhotons;
+use crate::{EventWithPhotons, wall::flat_wall};
 
 const USUAL_EVENTS: usize = 20_000;
 const MAX_EVENTS: usize = 100_000_000;
@@ -46,14 +46,14 @@ impl Mixing {
     pub(super) fn open(self, run: &TrainingRun, check: impl Fn(&Geometry) -> Result<u64>) -> Result<TrainingEvents> {
         if let (Some(geometry), []) = (&run.source.detector, &run.source.files[..]) {
             check(geometry)?;
-            return self.mix(run, geometry.grid_for("mixing")?);
+            return self.mix(run, flat_wall(geometry, "mixing")?);
         }
         self.refuse_for_files()?;
         let showers = run.source.showers(None)?;
         check(showers.geometry())?;
-        let detector = showers.geometry().grid_for("clustering")?.clone();
+        let detector = flat_wall(showers.geometry(), "training")?.clone();
         let Splits { training, validation, record } = run.read(showers, |shower| match shower.event.photons {
-            Some(photons) => Ok((shower.deposits.cells().to_vec(), photons)),
+            Some(photons) => Ok((shower.deposits, photons)),
             None => refuse!("it has no true photons. Give simulated events, or their photons as «truth=FILE»"),
         })?;
         let supply =
@@ -92,7 +92,10 @@ impl Mixing {
         };
         let supply = |split| -> EventSupply {
             let mixer = Arc::clone(&mixer);
-            Box::new(move |number, epoch| mixer.event(split, (epoch * events + number) as u64))
+            Box::new(move |number, epoch| {
+                let (cells, photons) = mixer.event(split, (epoch * events + number) as u64);
+                (Deposits::Cells(cells.into()), photons)
+            })
         };
         Ok(TrainingEvents {
             detector: detector.clone(),

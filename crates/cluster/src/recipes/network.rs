@@ -18,8 +18,9 @@ use super::{Mixing, events::TrainingEvents};
 use crate::{
     Architecture, EventWithPhotons, FindClusters, Finder, FinderExamples, OutputDecoder,
     decoding::SLOT_CHANNELS,
-    networks::{HEATMAP, check_one_layer},
+    networks::HEATMAP,
     runner::{OUTPUT, OutputKind},
+    wall::square_wall,
 };
 
 /// On so many training events a finder must find something.
@@ -68,8 +69,7 @@ impl FinderNetwork {
     }
 
     fn graph(&self, geometry: &Geometry) -> Result<Graph> {
-        let grid = geometry.grid_for(self.name())?.grid();
-        check_one_layer(self.name(), grid)?;
+        let grid = square_wall(geometry, self.name())?;
         match self {
             Self::BuiltIn(architecture) => architecture.graph(grid),
             Self::Custom(network) => {
@@ -126,8 +126,9 @@ impl FinderRecipe {
 
     /// An autoencoder's labels are so sparse that too large a step can leave it answering zero for good.
     fn check_finds_clusters(&self, file: &ModelFile, events: &[EventWithPhotons], run: &TrainingRun) -> Result<()> {
-        let cells: Vec<_> = events.iter().map(|(cells, _)| &cells[..]).collect();
-        if Finder::open(file, &run.settings.device)?.find(&cells).iter().any(|clusters| !clusters.is_empty()) {
+        let deposits: Vec<_> = events.iter().map(|(deposits, _)| deposits).collect();
+        if Finder::open(file, &run.settings.device)?.clusters(&deposits).iter().any(|found| !found.clusters.is_empty())
+        {
             return Ok(());
         }
         let name = self.model_name();
@@ -185,7 +186,8 @@ impl Recipe for FinderRecipe {
         self.network.start().map_or(Ok(()), |start| run.protect(start))?;
         let TrainingEvents { detector, training, validation, record } =
             self.mixing.open(run, |geometry| self.identity(geometry))?;
-        let grid = detector.grid();
+        let geometry = Geometry::from(detector);
+        let grid = square_wall(&geometry, self.model_name())?;
         let decoder = self.network.decoder();
         let examples = [
             FinderExamples { grid, decoder, count: record.provenance.training_events, event: &*training },
@@ -194,7 +196,7 @@ impl Recipe for FinderRecipe {
         let range = examples[0].range();
         let checked_events: Vec<_> =
             (0..examples[0].count.min(CHECKED_EVENTS)).map(|number| training(number, 0)).collect();
-        let mut file = run.fit(self.untrained(detector.into())?, examples, record)?;
+        let mut file = run.fit(self.untrained(geometry)?, examples, record)?;
         file.header.set_task_key(OUTPUT, &OutputKind::Clusters { decoder, range })?;
         self.check_finds_clusters(&file, &checked_events, run)?;
         Ok(file)
@@ -203,9 +205,9 @@ impl Recipe for FinderRecipe {
     fn bench(&self, bench: &Bench, geometry: &Geometry, showers: &[Shower]) -> Result<Vec<Timing>> {
         let event = &|number: usize, _| {
             let shower = &showers[number];
-            (shower.deposits.cells().to_vec(), shower.event.photons.clone().unwrap_or_default())
+            (shower.deposits.clone(), shower.event.photons.clone().unwrap_or_default())
         };
-        let grid = geometry.grid_for(self.model_name())?.grid();
+        let grid = square_wall(geometry, self.model_name())?;
         let examples = FinderExamples { grid, decoder: self.network.decoder(), count: showers.len(), event };
         bench.network(self.untrained(geometry.clone())?, &examples)
     }

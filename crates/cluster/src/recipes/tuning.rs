@@ -8,7 +8,7 @@ use caloscope_task::{
 };
 
 use super::{Mixing, events::TrainingEvents};
-use crate::{ClassicalMethod, EventWithPhotons, FindClusters};
+use crate::{ClassicalMethod, EventWithPhotons, FindClusters, wall::flat_wall};
 
 /// Tuning takes no more, since it runs a hundred times over them.
 const TUNING_EVENTS: usize = 2_000;
@@ -40,7 +40,7 @@ impl Recipe for TuningRecipe {
     }
 
     fn identity(&self, geometry: &Geometry) -> Result<u64> {
-        self.method.check_grid(geometry.grid_for(self.method.name)?.grid())?;
+        flat_wall(geometry, "tuning")?;
         training_identity(&self.settings(), &self.method.tuning_inputs())
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use caloscope_core::Detector;
-use caloscope_report::{Heading, Report, ShowerDisplay, Svg};
+use caloscope_report::{EventDisplay, Heading, Report, Svg};
 
 use caloscope_dataset::Shower;
 
@@ -60,5 +60,6 @@ impl Mistakes {
 pub fn shower_display(Shower { event, deposits, .. }: &Shower, detector: &Detector, details: &str) -> Svg {
     let energy = event.beam_energy.map(|energy| format!(" of {:.1} GeV", energy / 1e3)).unwrap_or_default();
     let title = format!("Event {}: {}{energy}", event.number, event.label().unwrap_or_default());
-    ShowerDisplay { heading: Heading { title, details: details.to_owned() }, detector, cells: deposits.cells() }.svg()
+    let heading = Heading { title, details: details.to_owned() };
+    EventDisplay { heading, geometry: &detector.clone().into(), deposits, photons: None, reconstruction: None }.svg()
 }

@@ -1,19 +1,28 @@
-//! Pictures of one event.
+//! Pictures of one event. All views keep the detector's true proportions.
 
-mod crystals;
+mod barrel;
+mod blocks;
+mod marks;
+mod page;
 mod shower;
+mod tiles;
+mod times;
 mod view_3d;
+mod wall;
 
-use caloscope_core::Grid;
-pub use crystals::{CrystalDisplay, Reconstruction};
-pub use shower::ShowerDisplay;
+use caloscope_core::{Deposits, Geometry, Hit, Photon};
+use page::Page;
 
-use crate::{
-    Axis,
-    axis::ResolvedAxis,
-    svg::{Font, Svg},
-    text::shortened,
-};
+use crate::Svg;
+
+/// An event in any detector, or in none. A panel is left out if its truth, its times or its reconstruction are missing.
+pub struct EventDisplay<'a> {
+    pub heading: Heading,
+    pub geometry: &'a Geometry,
+    pub deposits: &'a Deposits,
+    pub photons: Option<&'a [Photon]>,
+    pub reconstruction: Option<Reconstruction>,
+}
 
 /// The two lines above a display.
 #[derive(Clone, Debug)]
@@ -22,15 +31,35 @@ pub struct Heading {
     pub details: String,
 }
 
-impl Heading {
-    fn draw(&self, svg: &mut Svg) {
-        svg.text([20.0, 28.0], &shortened(&self.title, 90), Font::START.sized(22.0));
-        svg.text([20.0, 55.0], &shortened(&self.details, 130), Font { colour: "#444444", ..Font::START });
-    }
+/// What a finder made of an event.
+pub struct Reconstruction {
+    pub map: Option<OutputMap>,
+    /// The most energetic first.
+    pub clusters: Vec<Hit>,
 }
 
-/// The x and y axes of a detector's face.
-fn face_axes(grid: &Grid) -> [ResolvedAxis; 2] {
-    let [x, y] = grid.half_size();
-    [("x [mm]", x), ("y [mm]", y)].map(|(label, half)| Axis::linear(label).between(-half, half).resolved())
+/// A network's raw output over the whole face of a wall.
+pub struct OutputMap {
+    /// Row by row from the lowest y.
+    pub values: Vec<f32>,
+    pub columns: usize,
+    /// What the values are, with their unit.
+    pub quantity: &'static str,
+}
+
+impl EventDisplay<'_> {
+    pub fn svg(&self) -> Svg {
+        let mut page = Page::new(&self.heading);
+        match self.geometry.detector() {
+            Some(detector) if !detector.is_planar() => barrel::draw(&mut page, self, detector),
+            Some(detector) if detector.layers() == 1 => wall::draw(&mut page, self, detector),
+            Some(detector) => shower::draw_in_layers(&mut page, self, detector),
+            None => shower::draw_points(&mut page, self),
+        }
+        page.finish()
+    }
+
+    fn clusters(&self) -> &[Hit] {
+        self.reconstruction.as_ref().map_or(&[], |reconstruction| &reconstruction.clusters)
+    }
 }

@@ -22,7 +22,7 @@ pub use judgement::{Figure, FigureKind, Judgement, side_by_side};
 pub use sample::{EvaluatedEvents, EventFile};
 use serde::Serialize;
 
-use crate::{Options, Registry, Task, device::Device, results::SuppliedResults};
+use crate::{Options, Registry, Task, TrainedModel, device::Device, results::SuppliedResults};
 
 #[derive(Clone, Default)]
 pub struct EvaluationSettings {
@@ -151,7 +151,8 @@ fn open_entries(
     let task = asked_task.unwrap_or(models[0].1.task());
     if paths.is_empty() && !results.is_empty() {
         // Other results can be judged alone on a detector that has no built-in model.
-        models.retain(|(_, model)| model.check_detector(showers.geometry()).is_ok());
+        let is_stand_in = |model: &TrainedModel| methods.is_empty() && model.header().graph().is_none();
+        models.retain(|(_, model)| model.check_detector(showers.geometry()).is_ok() && !is_stand_in(model));
     }
     let mut entries = Vec::new();
     for (name, model) in models {

@@ -25,6 +25,11 @@ pub trait Runner: Any + Send + Sync {
     /// Those numbers for each event. An event without hits has no row.
     fn results(&self, events: &[&Deposits]) -> ResultTable;
 
+    /// The same for a detector with the same cells, if its answers depend on the rest of that detector, such as its timing.
+    fn for_detector(&self, _geometry: &Geometry) -> Option<Box<dyn Runner>> {
+        None
+    }
+
     /// Of a model that is no network.
     fn parameters(&self) -> usize {
         0
@@ -138,6 +143,16 @@ impl TrainedModel {
             .zip(events)
             .map(|(result, deposits)| self.check_times(deposits).map(|()| result))
             .collect()
+    }
+
+    /// The same model for events of a detector with the same cells. A finder then uses that detector's response and timing.
+    pub fn for_detector(mut self, geometry: &Geometry) -> Result<Self> {
+        self.check_detector(geometry)?;
+        if let Some(runner) = self.runner.for_detector(geometry) {
+            self.runner = runner;
+            self.header.detector = geometry.clone();
+        }
+        Ok(self)
     }
 
     /// Refuses an event without times, if the model's network takes them.

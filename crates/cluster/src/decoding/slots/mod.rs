@@ -17,9 +17,10 @@ use serde::{Deserialize, Serialize};
 use super::{Decode, ENERGY_UNIT};
 use crate::{
     Cluster, FaceMap,
-    crystals::{CrystalPart, Crystals},
+    crystals::Crystals,
     map::FaceBins,
     sharing::{share, total},
+    signal::Part,
 };
 
 /// Slots along a crystal's side.
@@ -70,7 +71,7 @@ struct SlotOutputs<'a> {
 struct FoundSlots {
     slots: Vec<usize>,
     clusters: Vec<Cluster>,
-    parts: Vec<Vec<CrystalPart>>,
+    parts: Vec<Vec<Part>>,
 }
 
 /// An error is `minimum` × (1 + exp(output + `offset`)).
@@ -127,7 +128,7 @@ impl<'a> SlotOutputs<'a> {
             minimum * (1.0 + (output[ERRORS + quantity] + offset).min(MAX_LOG_ERROR).exp())
         });
         let energy = output[SQRT_ENERGY].max(MIN_SQRT_ENERGY).powi(2) * ENERGY_UNIT;
-        Cluster { x, y, energy, score: Some(sigmoid(self.logit(slot))), errors: Some(errors) }
+        Cluster { score: Some(sigmoid(self.logit(slot))), errors: Some(errors), ..Cluster::new(x, y, energy) }
     }
 
     /// Scores the likely slots, and shares the crystals among those above the cut.
