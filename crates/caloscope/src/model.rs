@@ -3,7 +3,7 @@
 use std::{ops::Deref, path::Path};
 
 use caloscope_cluster::{EventClusters, FindClusters, Finder};
-use caloscope_core::{Context, Event, Geometry, Result, refuse};
+use caloscope_core::{Context, Deposits, Event, Geometry, Result, refuse};
 use caloscope_dataset::{Source, deposits_in_memory};
 use caloscope_energy::{MeasureEnergy, Measurement, Meter};
 use caloscope_pid::{Classifier, Identify, Scores};

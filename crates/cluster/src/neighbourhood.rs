@@ -3,7 +3,7 @@
 //! Distances are counted in cells. Two cells that share a side are 1 apart and two that share a corner √2, whatever their
 //! shape. All others are as far apart as their centres, in pitches. Nothing here grows with the number of cells.
 
-use std::{borrow::Cow, cell::OnceCell, cmp::Ordering, f64::consts::TAU};
+use std::{cell::OnceCell, cmp::Ordering, f64::consts::TAU};
 
 use caloscope_core::{Contact, Detector, Hit, PointIndex, Pulse, Section, distance};
 
@@ -62,27 +62,40 @@ impl<'a> Neighbourhood<'a> {
     /// The pulses are those of one layer, sorted by cell. Without times, they all have the same.
     pub fn of_layer(section: &'a Section, pulses: &[Pulse], window: f32) -> Self {
         let segmentation = &*section.segmentation;
-        let centre = |pulse: &Pulse| segmentation.centre(section.place(pulse.index));
-        let mut pulses = Cow::from(pulses);
-        if !section.is_planar() {
-            sort_around_barrel(pulses.to_mut(), centre);
-        }
-        let cells: Vec<u32> = pulses.iter().map(|pulse| pulse.index).collect();
         let pitch = segmentation.pitch();
-        let lookup = if segmentation.is_square_grid() {
-            let [_, rows, columns] = section.volume;
-            let layer = cells.first().map_or(0, |&cell| section.place(cell)[0]);
-            Lookup::Rows {
-                face: FaceBins { rows, columns, side: pitch as f32 },
-                first_cell: section.index([layer, 0, 0]),
-            }
-        } else {
-            let mut by_cell: Vec<_> = cells.iter().copied().zip(0..).collect();
-            by_cell.sort_unstable();
-            Lookup::Contacts { section, by_cell }
+        let new = |pulses: &[Pulse], signals, lookup| {
+            let cells = pulses.iter().map(|pulse| pulse.index).collect();
+            Self { signals, pitch, window, cells, lookup, index: OnceCell::new() }
         };
-        let signal = |pulse: &Pulse| Signal { position: centre(pulse), energy: pulse.energy, time: pulse.time };
-        Self { signals: pulses.iter().map(signal).collect(), pitch, window, cells, lookup, index: OnceCell::new() }
+        let signal = |pulse: &Pulse, position| Signal { position, energy: pulse.energy, time: pulse.time };
+        if segmentation.is_square_grid() {
+            let [_, rows, columns] = section.volume;
+            let layer = pulses.first().map_or(0, |pulse| section.place(pulse.index)[0]);
+            let first_cell = section.index([layer, 0, 0]);
+            let [x, y, z] = segmentation.centre([layer, 0, 0]);
+            // Asking the segmentation for each centre would take as long as the clustering.
+            let centre = |bin: u32| {
+                [x + f64::from(bin % columns as u32) * pitch, y + f64::from(bin / columns as u32) * pitch, z]
+            };
+            let signals = pulses.iter().map(|pulse| signal(pulse, centre(pulse.index - first_cell))).collect();
+            return new(
+                pulses,
+                signals,
+                Lookup::Rows { face: FaceBins { rows, columns, side: pitch as f32 }, first_cell },
+            );
+        }
+        let centre = |pulse: &Pulse| segmentation.centre(section.place(pulse.index));
+        let mut pulses = pulses.to_vec();
+        if !section.is_planar() {
+            sort_around_barrel(&mut pulses, centre);
+        }
+        let mut by_cell: Vec<_> = pulses.iter().map(|pulse| pulse.index).zip(0..).collect();
+        by_cell.sort_unstable();
+        new(
+            &pulses,
+            pulses.iter().map(|pulse| signal(pulse, centre(pulse))).collect(),
+            Lookup::Contacts { section, by_cell },
+        )
     }
 
     pub fn of_points(hits: &[Hit], pitch: f64) -> Self {

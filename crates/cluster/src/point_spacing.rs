@@ -6,8 +6,11 @@ use caloscope_core::Hit;
 const PROBES: usize = 15;
 /// A neighbour is in a new direction if this share of its distance leads off the line or the plane of the nearer ones.
 const NEW_DIRECTION: f64 = 0.7;
-/// In pitches. A barrel curves out of its own plane too, but only on one side, and further away than this.
+/// A barrel curves out of its own plane too, but only on one side, and within so many pitches by less than this share.
 const NEXT_LAYER_REACH: f64 = 10.0;
+const MAX_CURVATURE: f64 = 0.3;
+/// A surface's cells are about as wide as high. Two spacings that differ by more are a cell's and a layer's.
+const MAX_ASPECT: f64 = 1.2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PointSpacing {
@@ -63,9 +66,12 @@ impl PointSpacing {
         let sides = [1.0, -1.0].map(|side| {
             nearest(&|direction| side * dot(normal, direction) > NEW_DIRECTION * length(normal)).map(|(_, mm)| mm)
         });
+        let is_off_plane = |direction| dot(normal, direction).abs() > MAX_CURVATURE * length(normal);
+        let is_thick = || nearest(&is_off_plane).is_some_and(|(_, mm)| mm < NEXT_LAYER_REACH * second_mm);
         Some(match sides {
             [Some(above), Some(below)] => Self::Volume(above.min(below)),
             [Some(mm), None] | [None, Some(mm)] if mm < NEXT_LAYER_REACH * second_mm => Self::Volume(mm),
+            _ if second_mm > MAX_ASPECT * first_mm || is_thick() => Self::Volume(second_mm),
             _ => Self::Surface(first_mm),
         })
     }

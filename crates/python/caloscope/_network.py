@@ -77,7 +77,9 @@ class Builder:
         """Joins channels."""
         return Value(self, "concat", list(values))
 
-    def finish(self, output: Value, name: str, task: Literal["identify", "measure", "cluster"] | None = None) -> Network:
+    def finish(
+        self, output: Value, name: str, task: Literal["identify", "measure", "cluster"] | None = None
+    ) -> Network:
         """The network that leads to `output`. Its task is `cluster` for a wall of crystals, and else `identify`."""
         self._check_own(output)
         return Network(name, self._native.finish(output._calls(), name, task, self._most_points))

@@ -159,7 +159,14 @@ impl ResolvedAxis {
             Scale::Linear | Scale::Whole | Scale::Percent => self.linear_ticks(self.low, self.high, labels),
         };
         let top = if self.scale == Scale::Percent { self.position(100.0).min(1.0) } else { 1.0 };
-        ticks.into_iter().filter(|tick| (-1e-6..=top + 1e-6).contains(&tick.position)).collect()
+        let ticks: Vec<_> = ticks.into_iter().filter(|tick| (-1e-6..=top + 1e-6).contains(&tick.position)).collect();
+        // One label alone gives no scale.
+        let is_bare = ticks.iter().filter(|tick| tick.label.is_some()).count() < 2;
+        if is_bare && self.scale == Scale::Linear && (1.0..5.0).contains(&labels) {
+            self.ticks(1.3 * labels)
+        } else {
+            ticks
+        }
     }
 
     /// Puts labels at multiples of 1, 2 or 5 times a power of ten.

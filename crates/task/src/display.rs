@@ -2,7 +2,7 @@
 
 use std::{fmt, io::Write, path::PathBuf};
 
-use caloscope_core::{Context, Geometry, Progress, Result, refuse};
+use caloscope_core::{Context, Geometry, Progress, ReadoutKind, Result, refuse};
 use caloscope_dataset::{Shower, ShowerBatches, Source};
 use caloscope_io::Target;
 use caloscope_report::{EventDisplay, Heading, ImageFormat, Svg};
@@ -81,6 +81,9 @@ pub fn display(
 pub fn draw(shower: &Shower, geometry: &Geometry, model: Option<&TrainedModel>) -> (Heading, Svg) {
     let deposits = &shower.deposits;
     let mut details = match geometry.detector() {
+        Some(detector) if detector.sections().iter().all(|section| section.response.readout == ReadoutKind::Binary) => {
+            format!("{} cells", deposits.count())
+        }
         Some(detector) => {
             let is_weighted = detector.sections().iter().any(|section| section.weight != 1.0);
             let weights = if is_weighted { " by their sections' weights" } else { "" };

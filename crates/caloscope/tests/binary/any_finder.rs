@@ -158,6 +158,16 @@ fn every_finder_tells_photons_in_the_same_crystals_apart_by_their_times() {
         [true, false, false]
     );
 
+    // A finder of a timed detector exports without times, so its check file has the clusters of the summed pulses.
+    let model = caloscope::REGISTRY.read("heatmap".as_ref()).map(|mut model| {
+        model.header.detector = "bgo-timed".parse().unwrap();
+        model
+    });
+    model.unwrap().write(caloscope::Target::new(sandbox.path("timed.safetensors")).file(&[]).unwrap()).unwrap();
+    sandbox.run("export timed.safetensors --check hits.csv -o timed.onnx");
+    sandbox.run("export heatmap --check hits.csv -o plain.onnx");
+    assert_eq!(sandbox.read("timed.onnx.check.txt"), sandbox.read("plain.onnx.check.txt"));
+
     assert!(sandbox.run("display hits.csv --detector bgo-timed -o event.svg").contains("heatmap finds 2 clusters"));
     assert!(sandbox.read("event.svg").contains("Time [ns]"));
 }

@@ -32,6 +32,8 @@ pub const METHODS: [&ClassicalMethod; 4] = [&local_maxima::LOCAL_MAXIMA, &island
 
 /// In time resolutions. Two pulses of one shower differ by more once in 2,500 times.
 const USUAL_WINDOW: f64 = 5.0;
+/// The median hit of a fine cloud of points says little, so a seed from the hits is also this share of the highest shower.
+const MIN_SHOWER_SHARE: f32 = 0.005;
 
 pub struct ClassicalMethod {
     pub name: &'static str,
@@ -105,10 +107,10 @@ impl ClassicalFinder {
         let timeless =
             || deposits.cells().iter().map(|cell| Pulse { index: cell.index, energy: cell.energy, time: 0.0 });
         let mut pulses = deposits.pulses().map_or_else(|| timeless().collect(), <[Pulse]>::to_vec);
-        pulses.retain_mut(|pulse| {
-            pulse.energy *= detector.section_of(pulse.index).weight as f32;
-            pulse.energy >= self.settings.hit && pulse.energy > 0.0
-        });
+        if detector.sections().iter().any(|section| section.weight != 1.0) {
+            pulses.iter_mut().for_each(|pulse| pulse.energy *= detector.section_of(pulse.index).weight as f32);
+        }
+        pulses.retain(|pulse| pulse.energy >= self.settings.hit && pulse.energy > 0.0);
         pulses
     }
 
@@ -126,7 +128,7 @@ impl ClassicalFinder {
             let clusters = self.in_layer(&layer, 0.0).into_iter();
             nodes.extend(clusters.map(|(signal, first)| steps.node(signal, layer.cell(first))));
         }
-        self.linking(energies, window).showers(nodes)
+        self.showers(nodes, energies, window)
     }
 
     fn among_points(&self, hits: &[Hit]) -> Vec<Signal> {
@@ -137,7 +139,7 @@ impl ClassicalFinder {
         let pitch = self.settings.pitch.map_or(spacing.mm().max(if is_volume { MIN_STEP } else { 0.0 }), f64::from);
         if self.method.links_layers && is_volume {
             let node = |hit: &Hit| Node { signal: Signal::of_point(hit), place: hit.position(), step: pitch };
-            return self.linking(energies, 0.0).showers(hits.iter().map(node).collect());
+            return self.showers(hits.iter().map(node).collect(), energies, 0.0);
         }
         let found = self.in_layer(&Neighbourhood::of_points(&hits, pitch), self.cell_seed(energies));
         found.into_iter().map(|(signal, _)| signal).collect()
@@ -154,10 +156,14 @@ impl ClassicalFinder {
         self.settings.seed.unwrap_or_else(|| seed_from_hits(energies.clone()).min(energies.fold(0.0, f32::max)))
     }
 
-    fn linking(&self, energies: impl Iterator<Item = f32> + Clone, window: f32) -> Linking {
+    fn showers(&self, nodes: Vec<Node>, energies: impl Iterator<Item = f32> + Clone, window: f32) -> Vec<Signal> {
         let from_hits = || seed_from_hits(energies.clone()).min(energies.sum::<f32>() / 2.0);
         let ClassicalSettings { seed, link, .. } = self.settings;
-        Linking { seed: seed.unwrap_or_else(from_hits), link: link.unwrap_or(USUAL_LINK), window }
+        let linking = Linking { seed: seed.unwrap_or_else(from_hits), link: link.unwrap_or(USUAL_LINK), window };
+        let mut showers = linking.showers(nodes);
+        let highest = showers.iter().map(|shower| shower.energy).fold(0.0, f32::max);
+        showers.retain(|shower| seed.is_some() || shower.energy >= MIN_SHOWER_SHARE * highest);
+        showers
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use caloscope_core::{Deposits, Detector, Geometry, Result, Split, StableHash, refuse};
+use caloscope_core::{Detector, Geometry, Result, Split, StableHash, refuse};
 use caloscope_sim::Mixer;
 use caloscope_task::{
     Options,
@@ -92,10 +92,7 @@ impl Mixing {
         };
         let supply = |split| -> EventSupply {
             let mixer = Arc::clone(&mixer);
-            Box::new(move |number, epoch| {
-                let (cells, photons) = mixer.event(split, (epoch * events + number) as u64);
-                (Deposits::Cells(cells.into()), photons)
-            })
+            Box::new(move |number, epoch| mixer.deposits(split, (epoch * events + number) as u64))
         };
         Ok(TrainingEvents {
             detector: detector.clone(),

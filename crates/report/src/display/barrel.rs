@@ -155,7 +155,9 @@ pub fn draw(page: &mut Page, event: &EventDisplay, detector: &Detector) {
             tiles.push(Tiles::in_frame(frame, blocks.iter().filter_map(|block| view.tile(block, detector))));
         }
     }
-    let colours = ColourScale::of_energies(tiles.iter().flat_map(Tiles::energies), 3);
+    // Unrolled cells are so small that the palest shades would hide them, so the scale starts lower.
+    let colours =
+        ColourScale::of_energies(tiles.iter().flat_map(Tiles::energies).flat_map(|energy| [energy, energy / 5.0]), 4);
     colours.draw(&mut page.svg, views[0].2.area);
     for (number, ((title, view, frame), tiles)) in views.iter().zip(tiles).enumerate() {
         draw_sections(page, frame, *view, &envelopes);

@@ -145,7 +145,7 @@ pub fn point_pitch(hits: &[Hit]) -> f64 {
     pitches.get(pitches.len() / 2).copied().unwrap_or(1.0)
 }
 
-/// A box around the showers, which a few stray points do not blow up. No side is under a third of the longest.
+/// A box around the showers, which a few stray points do not blow up. The shorter sides are equal, and at least a third of the longest.
 pub fn point_bounds(hits: &[Hit], pitch: f64) -> Bounds {
     let total: f64 = hits.iter().map(|hit| f64::from(hit.energy)).sum();
     let bounds = [0, 1, 2].map(|axis| {
@@ -162,6 +162,8 @@ pub fn point_bounds(hits: &[Hit], pitch: f64) -> Bounds {
         let [low, high] = widened([low, high], 0.2 * (high - low));
         widened([low.max(first), high.min(last)], pitch)
     });
-    let longest = bounds.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
-    bounds.map(|ends| widened(ends, (longest / 3.0 - (ends[1] - ends[0])).max(0.0) / 2.0))
+    let mut sides = bounds.map(|[low, high]| high - low);
+    sides.sort_by(f64::total_cmp);
+    let shortest = sides[1].max(sides[2] / 3.0);
+    bounds.map(|ends| widened(ends, (shortest - (ends[1] - ends[0])).max(0.0) / 2.0))
 }

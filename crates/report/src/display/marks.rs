@@ -14,6 +14,8 @@ pub const NO_CELL: &str = r##"fill="#d9d9d9""##;
 /// At most so many clusters show their energy, and only those with this share of the highest.
 const LABELLED_CLUSTERS: usize = 6;
 const LABELLED_SHARE: f32 = 0.05;
+/// In pixels. A label stands so far above or below its cluster, where it hides less of the shower.
+const LABEL_DISTANCES: [f64; 4] = [-75.0, 75.0, -40.0, 40.0];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
@@ -57,6 +59,7 @@ impl Mark {
             svg.path(&lines, r#"stroke="white" stroke-width="3.6""#);
             svg.path(&lines, r##"stroke="#d7301f" stroke-width="1.8""##);
         } else {
+            svg.path(&lines, r#"stroke="white" stroke-width="2.8""#);
             svg.path(&lines, r##"stroke="#333333" stroke-width="1.3""##);
         }
     }
@@ -78,27 +81,33 @@ impl Page {
         self.mark(mark, places.filter(|&[x, y]| frame.contains(x, y)).map(|[x, y]| frame.pixel(x, y)));
     }
 
-    /// Writes the energies of the highest clusters beside them, where there is room within the area.
+    /// Writes the energies of the highest clusters near them, where there is room within the area.
     pub fn label_clusters(&mut self, clusters: &[Hit], within: Area, pixel: impl Fn(&Hit) -> Pixel) {
         let font = Font { colour: "#b3200f", ..Font::START.sized(15.0) };
-        let mut labels = Vec::<Area>::new();
+        let mut taken: Vec<Area> = clusters.iter().map(|cluster| Area::square(pixel(cluster), 20.0)).collect();
         let is_high = |cluster: &&Hit| cluster.energy >= LABELLED_SHARE * clusters[0].energy;
         for cluster in clusters.iter().take(LABELLED_CLUSTERS).filter(is_high) {
             let text = energy_in_words(cluster.energy.into());
             let [x, y] = pixel(cluster);
             let width = font.width(&text) + 4.0;
-            let corners = [
-                [x + 12.0, y - 30.0],
-                [x - 12.0 - width, y - 30.0],
-                [x + 12.0, y + 12.0],
-                [x - 12.0 - width, y + 12.0],
-            ];
-            let is_free = |area: &Area| within.encloses(area) && !labels.iter().any(|label| label.overlaps(area));
-            let free = corners.map(|[left, top]| Area { left, top, width, height: 18.0 }).into_iter().find(is_free);
-            if let Some(area) = free.filter(|_| within.encloses(&Area::square([x, y], 0.0))) {
-                self.svg.rectangle(area, r#"fill="white" fill-opacity="0.8""#);
-                self.svg.text([area.left + 3.0, area.top + 9.0], &text, font);
-                labels.push(area);
+            let offsets = LABEL_DISTANCES.into_iter().flat_map(|dy| [[30.0, dy], [-30.0, dy]]);
+            let area = |[dx, dy]: Pixel| Area {
+                left: x + dx - if dx < 0.0 { width } else { 0.0 },
+                top: y + dy - 9.0,
+                width,
+                height: 18.0,
+            };
+            let is_free = |area: Area| within.encloses(&area) && !taken.iter().any(|other| other.overlaps(&area));
+            let Some(offset @ [dx, dy]) = offsets.into_iter().find(|&offset| is_free(area(offset))) else { continue };
+            if within.encloses(&Area::square([x, y], 0.0)) {
+                let label = area(offset);
+                self.svg.line(
+                    &[0.12, 1.0].map(|way| [x + way * dx, y + way * dy]),
+                    r##"stroke="#b3200f" stroke-width="0.8""##,
+                );
+                self.svg.rectangle(label, r#"fill="white" fill-opacity="0.8""#);
+                self.svg.text([label.left + 3.0, y + dy], &text, font);
+                taken.push(label);
             }
         }
     }

@@ -11,6 +11,7 @@ use crate::{
 };
 
 const WIDTH: f64 = 1150.0;
+pub const AXES: [&str; 3] = ["x [mm]", "y [mm]", "z [mm]"];
 const HEADING_HEIGHT: f64 = 76.0;
 /// The room that a frame's title and labels need around it, and that a colour bar needs to its right.
 const ABOVE: f64 = 32.0;
@@ -19,7 +20,7 @@ const LEFT: f64 = 84.0;
 pub const COLOUR_BAR: f64 = 100.0;
 const RIGHT: f64 = 28.0;
 /// A narrower frame has no room for its labels, so it shows more than was asked for.
-const MIN_SIDE: f64 = 130.0;
+const MIN_SIDE: f64 = 165.0;
 
 pub struct Page {
     pub svg: Svg,
@@ -42,7 +43,7 @@ pub struct Span {
 impl Span {
     /// Along x, y or z, which are 0, 1 and 2.
     pub fn along(axis: usize, ends: [f64; 2]) -> Self {
-        Self { label: ["x [mm]", "y [mm]", "z [mm]"][axis], ends, mm_per_unit: 1.0 }
+        Self { label: AXES[axis], ends, mm_per_unit: 1.0 }
     }
 
     fn mm(self) -> f64 {

@@ -6,7 +6,7 @@ use super::{
     EventDisplay,
     blocks::{Block, Bounds, point_bounds, point_pitch, section_bounds, union},
     marks::{Mark, energy_in_words},
-    page::{COLOUR_BAR, Page, Span, fitted},
+    page::{AXES, COLOUR_BAR, Page, Span, fitted},
     tiles::{Tile, Tiles},
     times,
     view_3d::View3d,
@@ -14,11 +14,11 @@ use super::{
 };
 use crate::{colour_scale::ColourScale, frame::Frame, svg::Area};
 
-/// Each view's title, and its horizontal and vertical axis, where x, y and z are 0, 1 and 2.
-const PROJECTIONS: [(&str, [usize; 2]); 3] =
-    [("Summed over x", [2, 1]), ("Summed over y", [2, 0]), ("Summed over z", [0, 1])];
+/// Each view's horizontal and vertical axis, where x, y and z are 0, 1 and 2.
+const PROJECTIONS: [[usize; 2]; 3] = [[2, 1], [2, 0], [0, 1]];
 const HEIGHT_3D: f64 = 430.0;
 const MAX_PROJECTION_HEIGHT: f64 = 290.0;
+const PULSES_HEIGHT: f64 = 190.0;
 /// Up to so many sections each have their own view along the beam.
 const MAX_FRONT_VIEWS: usize = 8;
 /// In pixels: the smallest and the largest bin of points.
@@ -38,15 +38,13 @@ struct Projection<'a> {
 struct Scene<'a> {
     blocks: &'a [Block],
     bounds: Bounds,
+    /// Of the three axes, which for points may have changed places.
+    labels: [&'static str; 3],
     /// Each section's name and box, where there are several.
     sections: Vec<(&'a str, Bounds)>,
     /// Each with the number of its section.
     dead_cells: Vec<(usize, [f64; 3])>,
     clusters: &'a [Hit],
-}
-
-fn spans(bounds: Bounds, axes: [usize; 2]) -> [Span; 2] {
-    axes.map(|axis| Span::along(axis, bounds[axis]))
 }
 
 pub fn draw_in_layers(page: &mut Page, event: &EventDisplay, detector: &Detector) {
@@ -57,6 +55,7 @@ pub fn draw_in_layers(page: &mut Page, event: &EventDisplay, detector: &Detector
     let scene = Scene {
         blocks: &blocks,
         bounds: union(&boxes),
+        labels: AXES,
         sections: if sections.len() > 1 { named.collect() } else { Vec::new() },
         dead_cells: detector
             .dead_cells()
@@ -68,22 +67,23 @@ pub fn draw_in_layers(page: &mut Page, event: &EventDisplay, detector: &Detector
     let area_3d = page.areas(1, 1, HEIGHT_3D, COLOUR_BAR)[0];
     let front_views = if (2..=MAX_FRONT_VIEWS).contains(&sections.len()) { sections.len() } else { 0 };
     let shared = &PROJECTIONS[..if front_views > 0 { 2 } else { 3 }];
-    let frames = page.row(
-        &Vec::from_iter(shared.iter().map(|&(_, axes)| spans(scene.bounds, axes))),
-        MAX_PROJECTION_HEIGHT,
-        0.0,
-    );
+    let frames = page.row(&Vec::from_iter(shared.iter().map(|&axes| scene.spans(axes))), MAX_PROJECTION_HEIGHT, 0.0);
     let mut projections = Vec::new();
-    for (&(title, axes), frame) in shared.iter().zip(frames) {
+    for (&axes, frame) in shared.iter().zip(frames) {
         let tiles = Tiles::in_frame(&frame, blocks.iter().map(|block| block.seen_in(axes)));
         let section = (axes == [0, 1] && sections.len() == 1).then_some((0, &sections[0]));
-        projections.push(Projection { title: title.to_owned(), axes, frame, tiles, section });
+        projections.push(Projection { title: scene.title(axes), axes, frame, tiles, section });
     }
     let pulses = event.deposits.pulses().filter(|pulses| !pulses.is_empty());
     let panels = front_views + usize::from(pulses.is_some());
-    let areas = page.areas(panels, panels.clamp(2, 3), MAX_PROJECTION_HEIGHT, 0.0);
+    let areas = page.areas(
+        panels,
+        panels.clamp(1, 3),
+        if front_views > 0 { MAX_PROJECTION_HEIGHT } else { PULSES_HEIGHT },
+        0.0,
+    );
     for (number, section) in sections.iter().enumerate().take(front_views) {
-        let frame = fitted(areas[number], spans(boxes[number], [0, 1]));
+        let frame = fitted(areas[number], [0, 1].map(|axis| Span::along(axis, boxes[number][axis])));
         let own = blocks.iter().filter(|block| block.section == number);
         let title =
             format!("{}: {}", section.name, energy_in_words(own.clone().fold(0.0, |sum, block| sum + block.energy)));
@@ -99,7 +99,17 @@ pub fn draw_in_layers(page: &mut Page, event: &EventDisplay, detector: &Detector
 pub fn draw_points(page: &mut Page, event: &EventDisplay) {
     let hits = event.deposits.points();
     let pitch = point_pitch(hits);
+    let is_flat = hits.len() > 1 && hits.iter().all(|hit| hit.z == hits[0].z);
+    // The longest side runs to the right, as a beam would. The axes stay right-handed.
     let bounds = point_bounds(hits, pitch);
+    let longest = (0..3).max_by(|&a, &b| (bounds[a][1] - bounds[a][0]).total_cmp(&(bounds[b][1] - bounds[b][0])));
+    let order = [1, 2, 3].map(|step| (longest.filter(|_| !is_flat).unwrap_or(2) + step) % 3);
+    let turned = |hit: &Hit| {
+        let [x, y, z] = order.map(|axis| [hit.x, hit.y, hit.z][axis]);
+        Hit { x, y, z, ..*hit }
+    };
+    let bounds = order.map(|axis| bounds[axis]);
+    let hits: Vec<Hit> = hits.iter().map(turned).collect();
     let is_inside = |hit: &&Hit| hit.position().iter().zip(bounds).all(|(at, [low, high])| (low..=high).contains(at));
     let (inside, outside): (Vec<&Hit>, Vec<&Hit>) = hits.iter().partition(is_inside);
     if !outside.is_empty() {
@@ -109,17 +119,23 @@ pub fn draw_points(page: &mut Page, event: &EventDisplay) {
     // A few scattered points say nothing of their cells' size.
     let side = pitch.min(bounds.iter().map(|[low, high]| high - low).fold(0.0, f64::max) / 15.0);
     let blocks: Vec<Block> = inside.iter().map(|hit| Block::cube(hit.position(), side, hit.energy.into())).collect();
-    let clusters: Vec<Hit> = event.clusters().iter().filter(is_inside).copied().collect();
-    let scene = Scene { blocks: &blocks, bounds, sections: Vec::new(), dead_cells: Vec::new(), clusters: &clusters };
-    let is_flat = hits.len() > 1 && hits.iter().all(|hit| hit.z == hits[0].z);
+    let clusters: Vec<Hit> = event.clusters().iter().map(turned).filter(|cluster| is_inside(&cluster)).collect();
+    let scene = Scene {
+        blocks: &blocks,
+        bounds,
+        labels: order.map(|axis| AXES[axis]),
+        sections: Vec::new(),
+        dead_cells: Vec::new(),
+        clusters: &clusters,
+    };
     let (area_3d, views, height, beside) = match is_flat {
         true => (None, &PROJECTIONS[2..], 2.0 * MAX_PROJECTION_HEIGHT, COLOUR_BAR),
         false => (Some(page.areas(1, 1, HEIGHT_3D, COLOUR_BAR)[0]), &PROJECTIONS[..], MAX_PROJECTION_HEIGHT, 0.0),
     };
-    let frames = page.row(&Vec::from_iter(views.iter().map(|&(_, axes)| spans(bounds, axes))), height, beside);
+    let frames = page.row(&Vec::from_iter(views.iter().map(|&axes| scene.spans(axes))), height, beside);
     // Bins are centred on the highest point, so that the points of a lattice each fill their own.
     let origin = blocks.iter().max_by(|a, b| a.energy.total_cmp(&b.energy)).map_or([0.0; 3], |block| block.centre);
-    let projection = |(&(title, axes), frame): (&(&str, [usize; 2]), Frame)| {
+    let projection = |(&axes, frame): (&[usize; 2], Frame)| {
         let ends = bounds[axes[0]];
         let mm_per_pixel = (ends[1] - ends[0]) / frame.patch(ends, bounds[axes[1]]).width;
         // A whole number of pitches gives each bin as many of a lattice's points.
@@ -129,7 +145,7 @@ pub fn draw_points(page: &mut Page, event: &EventDisplay) {
             Tile::rectangle(axes.map(|axis| [centre(axis) - bin / 2.0, centre(axis) + bin / 2.0]), block.energy)
         };
         Projection {
-            title: title.to_owned(),
+            title: scene.title(axes),
             axes,
             tiles: Tiles::in_frame(&frame, blocks.iter().map(tile)),
             frame,
@@ -140,13 +156,21 @@ pub fn draw_points(page: &mut Page, event: &EventDisplay) {
 }
 
 impl Scene<'_> {
+    fn spans(&self, axes: [usize; 2]) -> [Span; 2] {
+        axes.map(|axis| Span { label: self.labels[axis], ..Span::along(axis, self.bounds[axis]) })
+    }
+
+    fn title(&self, [horizontal, vertical]: [usize; 2]) -> String {
+        format!("Summed over {}", &self.labels[3 - horizontal - vertical][..1])
+    }
+
     /// Without a view in 3D, the colour bar stands beside the first projection.
     fn draw(&self, page: &mut Page, area_3d: Option<Area>, projections: &[Projection]) {
         let sums = projections.iter().flat_map(|projection| projection.tiles.energies());
         let colours = ColourScale::of_energies(self.blocks.iter().map(|block| block.energy).chain(sums), 4);
         if let Some(area) = area_3d {
             let view = View3d::new(area, self.bounds);
-            view.draw_box(&mut page.svg);
+            view.draw_box(&mut page.svg, self.labels);
             self.sections.iter().for_each(|&(name, bounds)| view.draw_section(&mut page.svg, name, bounds));
             page.mark(Mark::DeadCell, self.dead_cells.iter().map(|&(_, centre)| view.pixel(centre)));
             view.draw_blocks(&mut page.svg, self.blocks, &colours);
@@ -165,7 +189,10 @@ impl Scene<'_> {
             let seen = |position: [f64; 3]| axes.map(|axis| position[axis]);
             let dead = self.dead_cells.iter().filter(|&&(number, _)| section.is_none_or(|(own, _)| own == number));
             page.mark_in(frame, Mark::DeadCell, dead.map(|&(_, centre)| seen(centre)));
-            page.mark_in(frame, Mark::Cluster, self.clusters.iter().map(|cluster| seen(cluster.position())));
+            let depths = section.and_then(|(number, _)| self.sections.get(number)).map(|(_, bounds)| bounds[2]);
+            let clusters = self.clusters.iter().map(Hit::position);
+            let own = clusters.filter(|[_, _, z]| depths.is_none_or(|[front, back]| (front..=back).contains(z)));
+            page.mark_in(frame, Mark::Cluster, own.map(seen));
             frame.draw(&mut page.svg, title);
         }
     }

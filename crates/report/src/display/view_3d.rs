@@ -2,7 +2,6 @@
 
 use super::{
     blocks::{Block, Bounds},
-    page::Span,
     shower::SECTION_OUTLINE,
     tiles::{Tile, Tiles, range},
 };
@@ -87,7 +86,7 @@ impl View3d {
     }
 
     /// Draws the three far walls with their grid, and the axes.
-    pub fn draw_box(&self, svg: &mut Svg) {
+    pub fn draw_box(&self, svg: &mut Svg, labels: [&str; 3]) {
         for (axis, end) in WALLS.into_iter().enumerate() {
             svg.polygon(&self.side(self.bounds, axis, end), r##"fill="#fafafa" stroke="#999999""##);
         }
@@ -99,9 +98,9 @@ impl View3d {
             let beside = |at: f64, distance: f64| [0, 1].map(|side| along(ends, at)[side] + distance * outwards[side]);
             let (font, gap) = if axis == 2 { (Font::MIDDLE, 19.0) } else { (Font::END, 11.0) };
             let length = (high - low) * self.pixels_per_mm * EDGES[axis][0].hypot(EDGES[axis][1]);
-            let label = Span::along(axis, [low, high]).label;
-            let labels = (length / [36.0, 48.0, 70.0][axis]).max(1.5);
-            for tick in Axis::linear(label).between(low, high).resolved().ticks(labels) {
+            let label = labels[axis];
+            let ticks = (length / [36.0, 48.0, 70.0][axis]).max(1.5);
+            for tick in Axis::linear(label).between(low, high).resolved().ticks(ticks) {
                 let Some(label) = tick.label else { continue };
                 let [before, after] =
                     [1, 2].map(|step| (axis + step) % 3).map(|other| with_coordinate(WALLS, other, 1 - WALLS[other]));
@@ -111,7 +110,7 @@ impl View3d {
                 );
                 svg.line(&[beside(tick.position, 0.0), beside(tick.position, 7.0)], FRAME_STROKE);
                 // The axes x and y meet at a corner, where only one of them has room for a label.
-                if axis != 0 || (1.0 - tick.position) * length > 22.0 {
+                if axis != 0 || (1.0 - tick.position) * length > 12.0 {
                     label.draw(svg, beside(tick.position, gap), font);
                 }
             }

@@ -95,9 +95,12 @@ pub fn draw_face(page: &mut Page, frame: &Frame, section: &Section) {
     let [mut cells, mut left_out] = [Path::default(), Path::default()];
     if rows * columns <= MAX_OUTLINED_CELLS {
         let places = (0..rows * columns).map(|cell| [0, cell / columns, cell % columns]);
-        for place in places.filter(|&place| segmentation.has_cell(place)) {
+        for place in places.filter(|&place| section.has_cell(place)) {
             let corners: Vec<_> = segmentation.outline(place).iter().map(|&[x, y, _]| frame.pixel(x, y)).collect();
-            if section.has_cell(place) { &mut cells } else { &mut left_out }.polygon(&corners);
+            cells.polygon(&corners);
+        }
+        if section.face.is_some() {
+            left_out.polygon(&frame.area.corners());
         }
     } else if section.face.is_some() {
         let [xs, ys, _] = section_bounds(section);
@@ -118,7 +121,7 @@ pub fn draw_face(page: &mut Page, frame: &Frame, section: &Section) {
     }
     page.legend.extend((!left_out.is_empty()).then_some(Mark::NoCell));
     page.svg.path(&left_out, NO_CELL);
-    page.svg.path(&cells, r##"fill="none" stroke="#e4e4e4" stroke-width="0.6""##);
+    page.svg.path(&cells, r##"fill="white" stroke="#e4e4e4" stroke-width="0.6""##);
 }
 
 fn draw_energies(svg: &mut Svg, frame: &Frame, blocks: &[Block]) -> ColourScale {

@@ -56,7 +56,13 @@ fn inputs(model: &TrainedModel, showers: &[Shower]) -> String {
 }
 
 fn outputs(model: &TrainedModel, checked: &CheckedOutput, showers: &[Shower]) -> String {
-    let results = model.runner().results(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
+    // Only caloscope splits an event into groups in time. An exported finder sees each cell's pulses added up.
+    let as_exported = |shower: &Shower| match checked.has_rows && shower.deposits.pulses().is_some() {
+        true => caloscope_core::Deposits::Cells(shower.deposits.cells().into()),
+        false => shower.deposits.clone(),
+    };
+    let deposits: Vec<_> = showers.iter().map(as_exported).collect();
+    let results = model.runner().results(&deposits.iter().collect::<Vec<_>>());
     let events = 0..showers.len();
     let most_rows = events.clone().map(|event| results.rows(event).len()).max().unwrap_or(0).max(1);
     let axes: Vec<usize> = checked.has_rows.then_some(most_rows).into_iter().chain([checked.columns]).collect();
