@@ -170,6 +170,9 @@ impl Runner for Classifier {
 
     /// The three most probable classes.
     fn depict(&self, deposits: &Deposits) -> Depiction {
+        if matches!(&self.backend, ClassifierBackend::Network { input, .. } if input.check(deposits).is_err()) {
+            return Depiction { words: Some("needs the hits' times".to_owned()), reconstruction: None };
+        }
         let mut ranked: Vec<_> = self.classes.iter().zip(self.probabilities(&[deposits]).concat()).collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let likeliest: Vec<_> = ranked.iter().take(3).map(|(class, p)| format!("p({class}) = {p:.3}")).collect();

@@ -97,7 +97,7 @@ def simulate(
 
 @takes(Reading)
 def variables(events: Events = None, *, library: Library = "ak", **reading: Unpack[Reading]) -> Any:
-    """Each event's twelve shower variables."""
+    """Each event's twelve shower variables, and its total energy."""
     return arrays(lambda: _native.variables(source(events, reading)), library)
 
 

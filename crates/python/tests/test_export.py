@@ -100,7 +100,8 @@ def test_a_classifier_of_points(model, showers, tmp_path):
 
 def test_a_network_of_every_word(showers, tmp_path):
     net = caloscope.Builder("ahcal")
-    hits = net.concat([net.points(name) for name in ("value", "share", "layer", "row", "column", "radius")]).log1p()
+    features = ("value", "share", "layer", "row", "column", "radius", "total")
+    hits = net.concat([net.points(name) for name in features]).log1p()
     hits = net.concat([hits, hits.pool_all("mean").spread()]).linear(8).norm().leaky_relu(0.1)
     of_hits = [
         hits.edge_conv(8, 4, 0.2).pool_layers("sum").times(0.1),

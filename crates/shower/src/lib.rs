@@ -19,6 +19,7 @@ mod networks;
 mod trees;
 mod variables;
 
+use caloscope_core::{Deposits, Geometry, HitScale};
 pub use caloscope_task::{
     NetworkInput,
     frame::{FrameSection, ShowerFrame},
@@ -29,3 +30,12 @@ pub use variables::{
     ALL_VARIABLES, LayerProfile, Profile, TOTAL_ENERGY, VARIABLES, Variable, VariableSet, variable_titles,
     variables_named,
 };
+
+/// The geometry that a model keeps. On `points` it has the scale of the training hits, to recognise another unit by. A model
+/// to fine-tune has brought its own.
+pub fn trained_geometry(geometry: &Geometry, showers: &[&Deposits]) -> Geometry {
+    match geometry {
+        Geometry::Points(None) => Geometry::Points(HitScale::of(showers.iter().flat_map(|shower| shower.points()))),
+        known => known.clone(),
+    }
+}

@@ -7,7 +7,7 @@ use crate::frame::{FramedHit, ShowerFrame};
 
 /// An image of more cells would take gigabytes for each batch.
 const MAX_IMAGE_CELLS: usize = 1 << 24;
-/// On `points`, depth is cut into so many slices. They thicken from 8 mm at the front to 230 mm at 2.7 m, so that they
+/// On `points`, depth is cut into so many slices. They thicken from 9 mm at the front to 220 mm at 2.7 m, so that they
 /// suit an electron in tungsten and a pion in steel alike: slice = 12 ln(1 + depth / 100 mm).
 pub(crate) const SLICES: usize = 40;
 pub(crate) const SLICE_SCALE: f64 = 12.0;
@@ -84,6 +84,14 @@ impl NetworkInput {
         Ok(Self { frame: ShowerFrame::new(geometry), placement, needs_times })
     }
 
+    pub(crate) fn frame(&self) -> &ShowerFrame {
+        &self.frame
+    }
+
+    pub(crate) fn placement(&self) -> Placement {
+        self.placement
+    }
+
     /// Whether the network sees each pulse with its time, in place of each cell.
     pub fn needs_times(&self) -> bool {
         self.needs_times
@@ -117,8 +125,11 @@ impl NetworkInput {
         if self.placement == Placement::Indices {
             // All sections of an image have the same rows and columns, so the first one's go on through the others.
             let image = &detector.sections()[0];
-            // Going through `u32` makes the conversion to a float one instruction.
-            let place = |cell: Cell| image.place(cell.index).map(|at| at as u32 as f32);
+            let place = |cell: Cell| {
+                let [layer, row, column] = image.place(cell.index);
+                // Going through `u32` makes the conversion to a float one instruction.
+                [layer as u32 as f32, row as u32 as f32, column as u32 as f32]
+            };
             batch.push_points(cells.map(|(cell, time)| Point { place: place(cell), value: cell.energy, time }));
         } else {
             let hits = self.frame.place_cells(detector, cells.clone().map(|(cell, _)| cell)).hits;
@@ -146,7 +157,7 @@ impl NetworkInput {
 pub(crate) fn require_times(deposits: &Deposits) -> Result<()> {
     if deposits.pulses().is_none() && !deposits.is_empty() {
         refuse!(
-            "the model takes the hits' times, and this event has none. It needs a `time` column, which «columns=time=NAME» \
+            "the model takes the hits' times, and it has none. It needs a `time` column, which «columns=time=NAME» \
              names, and a «detector» with a `[timing]`. Or train a model on events without times"
         );
     }

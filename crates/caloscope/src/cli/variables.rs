@@ -4,7 +4,7 @@ use crate::{Result, variables};
 
 use super::{Terminal, reading};
 
-/// Describe each shower by twelve variables, such as its start, radius and density
+/// Describe each shower by its total energy and twelve variables, such as its start, radius and density
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  caloscope variables showers.parquet -o variables.csv")]
 pub struct Options {

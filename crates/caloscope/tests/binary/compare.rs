@@ -84,7 +84,7 @@ fn what_cannot_be_compared_is_refused() {
         ("electron.csv pion.csv --detector ahcal", &["same particle"]),
         ("showers.parquet negative.csv", &["negative.csv", "weight"]),
         ("showers.parquet pion.csv --model compat", &["Did you mean \"compact\""]),
-        ("showers.parquet pion.csv --detector points", &["grid"]),
+        ("showers.parquet pion.csv --detector points --model resnet", &["image", "compact"]),
     ] {
         sandbox.refuses(&format!("compare {arguments} -o report"), words);
     }

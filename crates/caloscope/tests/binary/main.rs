@@ -1,6 +1,7 @@
 //! Tests that drive the real binary, a module for each subject.
 
 mod any_finder;
+mod any_geometry;
 mod cell_files;
 mod classical;
 mod cluster;

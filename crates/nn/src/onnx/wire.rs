@@ -157,6 +157,11 @@ impl<'a> Wire<'a> {
         self.onnx.node::<2>("TopK", &[self, count.on(self.onnx).widen(0)], &[("largest", Attribute::Int(0))])[1]
     }
 
+    /// `self[indices]`
+    pub fn lookup(self, indices: Self) -> Self {
+        self.with("Gather", indices)
+    }
+
     /// `self[event, indices[event, ...]]` for each event. The indices may have several axes.
     pub fn take(self, indices: Self) -> Self {
         self.op("GatherND", &[indices.widen(-1)], &[("batch_dims", Attribute::Int(1))])

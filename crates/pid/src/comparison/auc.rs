@@ -156,7 +156,7 @@ mod tests {
                     class: None,
                     beam_energy: None,
                     weight,
-                    energy: 0.0,
+                    energy: energy.into(),
                     deposits: deposits(),
                 };
                 events.extend((0..copies).map(copy));

@@ -2,10 +2,9 @@
 //! the hits of one event.
 
 use caloscope_core::Pulse;
-use caloscope_task::frame::FramedHit;
 use rayon::prelude::*;
 
-use super::{EventQuantities, Group, ValueWithError};
+use super::{EventQuantities, Group, ValueWithError, quantities::radius};
 use crate::{BinScale, HistogramBins};
 
 /// The width of a ring of the radial profile, in cells.
@@ -93,8 +92,8 @@ impl Group {
         });
         self.profile("radial", rings, |event| {
             let hits = quantities.frame.place(&self.events[event].deposits).hits;
-            let [x, y] = if quantities.has_depth { centre_of_gravity(&hits) } else { highest_hit(&hits) };
-            hits.iter().map(|hit| [(hit.across[0] - x).hypot(hit.across[1] - y), hit.energy.into()]).collect()
+            let centre = quantities.centre(&hits);
+            hits.iter().map(|hit| [radius(hit, centre), hit.energy.into()]).collect()
         })
     }
 
@@ -157,14 +156,4 @@ fn bins_for_most_energy(mut hits: Vec<[f64; 2]>) -> HistogramBins {
     };
     let reach = hits.into_iter().find(completes).map(|[at, _]| at).filter(|&at| at > 0.0).unwrap_or(1.0);
     HistogramBins { scale: BinScale::Linear, low: 0.0, width: reach / (PROFILE_BINS - 1) as f64, count: PROFILE_BINS }
-}
-
-fn centre_of_gravity(hits: &[FramedHit]) -> [f64; 2] {
-    let total: f64 = hits.iter().map(|hit| f64::from(hit.energy)).sum();
-    [0, 1].map(|axis| hits.iter().map(|hit| f64::from(hit.energy) * hit.across[axis]).sum::<f64>() / total)
-}
-
-/// A wall of crystals sees many showers at once, so its rings lie around this.
-fn highest_hit(hits: &[FramedHit]) -> [f64; 2] {
-    hits.iter().max_by(|a, b| a.energy.total_cmp(&b.energy)).map_or([0.0; 2], |hit| hit.across)
 }

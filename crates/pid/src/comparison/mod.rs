@@ -12,22 +12,18 @@
 mod auc;
 mod distributions;
 mod groups;
+mod quantities;
 mod statistic;
 mod trees;
 
 pub use auc::Discriminator;
-use caloscope_core::{Deposits, Geometry};
-use caloscope_shower::{ShowerFrame, VARIABLES, Variable, VariableSet};
+use caloscope_core::Deposits;
 pub use distributions::Distribution;
 pub use groups::{Group, MatchedGroups};
+pub use quantities::EventQuantities;
 use statistic::Statistic;
 pub use statistic::ValueWithError;
 pub use trees::TreeDiscriminator;
-
-use crate::BinScale;
-
-/// The variables that mean something without depth.
-const VARIABLES_WITHOUT_DEPTH: [&str; 5] = ["shower_density", "hits", "shower_radius", "fd_1", "fd_6"];
 
 /// An event with hits.
 pub struct ComparedEvent {
@@ -50,42 +46,6 @@ impl ComparedEvent {
 
     pub fn energy(&self) -> f64 {
         self.energy
-    }
-}
-
-/// The numbers that describe an event in a comparison: the shower variables and the total energy. A wall of crystals
-/// has no variables of depth, and its highest cell instead.
-pub struct EventQuantities {
-    geometry: Geometry,
-    frame: ShowerFrame,
-    variables: VariableSet,
-    has_depth: bool,
-}
-
-impl EventQuantities {
-    pub fn of(geometry: &Geometry) -> Self {
-        let has_depth = geometry.detector().is_none_or(|detector| detector.layers() > 1);
-        let applies = |variable: &Variable| has_depth || VARIABLES_WITHOUT_DEPTH.contains(&variable.name);
-        let variables = VariableSet::new(geometry, &Vec::from_iter(VARIABLES.iter().copied().filter(applies)));
-        Self { geometry: geometry.clone(), frame: ShowerFrame::new(geometry), variables, has_depth }
-    }
-
-    pub fn geometry(&self) -> &Geometry {
-        &self.geometry
-    }
-
-    /// Each one's name and scale.
-    fn names(&self) -> Vec<(&'static str, BinScale)> {
-        let variables = self.variables.variables().iter().map(|variable| (variable.name, BinScale::of(variable)));
-        let highest = (!self.has_depth).then_some(("highest_cell", BinScale::Linear));
-        variables.chain([("energy", BinScale::Linear)]).chain(highest).collect()
-    }
-
-    fn measure(&self, event: &ComparedEvent) -> Vec<f32> {
-        let mut values = self.variables.measure(&event.deposits);
-        values.push(event.energy as f32);
-        values.extend((!self.has_depth).then(|| event.deposits.energies().fold(0.0, f32::max)));
-        values
     }
 }
 

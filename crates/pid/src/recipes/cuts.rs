@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use caloscope_core::{Geometry, Result, Split, refuse};
+use caloscope_core::{Context, Geometry, Result, Split, refuse};
 use caloscope_task::{
-    Options, Recipe, Task,
+    NetworkInput, Options, Recipe, Task,
     device::Device,
     model::ModelFile,
     train::{Cost, Splits, TrainingRun, training_identity},
@@ -18,6 +18,10 @@ pub struct CutRecipe {
 }
 
 pub fn store_cuts(file: &mut ModelFile, validation: &[LabelledShower], device: &Device) -> Result<()> {
+    if let Some(graph) = file.header.graph() {
+        let input = NetworkInput::new(&file.header.detector, graph)?;
+        validation.iter().try_for_each(|shower| input.check(&shower.deposits)).at("a validation event")?;
+    }
     let cuts = Cut::all(&Classifier::open(file, device)?, validation);
     file.header.set_task_key(WORKING_POINTS, &cuts)
 }

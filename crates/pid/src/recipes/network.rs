@@ -1,9 +1,9 @@
 //! Trains a classifier's network.
 
-use caloscope_core::{Context, Deposits, Geometry, HitScale, Result};
+use caloscope_core::{Context, Deposits, Geometry, Result};
 use caloscope_dataset::Shower;
 use caloscope_nn::{Graph, Training};
-use caloscope_shower::{Blueprint, NetworkChoice, NetworkInput};
+use caloscope_shower::{Blueprint, NetworkChoice, NetworkInput, trained_geometry};
 use caloscope_task::{
     ModelChoice, Options, Recipe, Task,
     bench::{Bench, Timing},
@@ -83,14 +83,10 @@ impl Recipe for NetworkRecipe {
         let (classes, Splits { training, validation, mut record }) = labels::read(run, showers, start)?;
         let deposits: Vec<_> = training.iter().map(|shower| &shower.deposits).collect();
         let graph = self.graph(&geometry, classes.len(), &deposits)?;
-        let detector = match &geometry {
-            // A model to fine-tune has brought its own scale, by which its graph standardises positions.
-            Geometry::Points(None) => Geometry::Points(HitScale::of(deposits.iter().flat_map(|event| event.points()))),
-            known => known.clone(),
-        };
+        let detector = trained_geometry(&geometry, &deposits);
         let input = NetworkInput::new(&detector, &graph)?;
         let mut showers = training.iter().chain(&validation);
-        showers.try_for_each(|shower| input.check(&shower.deposits)).at("among the training events")?;
+        showers.try_for_each(|shower| input.check(&shower.deposits)).at("a training event")?;
         let network = self.network.untrained(detector, graph, self.training);
         let examples = [&training, &validation].map(|showers| LabelledExamples { input: &input, showers });
         let mut file = if self.vary {

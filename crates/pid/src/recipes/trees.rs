@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 use caloscope_core::{Geometry, Result, Silent};
 use caloscope_dataset::Shower;
 use caloscope_shower::{
-    BoostingSettings, TreeExamples, TreeTrainer, Variable, VariableSet, boosting_error, variables_named,
+    BoostingSettings, TreeExamples, TreeTrainer, Variable, VariableSet, boosting_error, trained_geometry,
+    variables_named,
 };
 use caloscope_task::{
     Options, Recipe, Task,
@@ -96,7 +97,8 @@ impl Recipe for TreeRecipe {
         let examples = [&training, &validation].map(|showers| examples(&variables, showers));
         let (trees, history) = tree_trainer.grow(&examples[0], &examples[1], run.progress)?;
         let body = TreeBody::Trees { trees: Box::new(trees), boosting: tree_trainer.settings };
-        let mut file = ModelFile::without_network(BDT, geometry, &body)?;
+        let deposits: Vec<_> = training.iter().map(|shower| &shower.deposits).collect();
+        let mut file = ModelFile::without_network(BDT, trained_geometry(&geometry, &deposits), &body)?;
         file.header.history = history;
         file.header.set_task_key(OUTPUT, &OutputKind::Classes(classes))?;
         record.write_into(&mut file);

@@ -20,7 +20,7 @@ pub fn profile(grid: Grid, cells: &[Cell], energy: f64) -> Profile {
 
         let layer_start = layer * (grid.rows + 1) + 2;
         let global_row = layer_start + row;
-        let [left, middle, right] = [0, 1, 2].map(|step| last_rows[column + step]);
+        let [left, middle, right] = [last_rows[column], last_rows[column + 1], last_rows[column + 2]];
         // A hit directly to the left has just overwritten the last row of its column, so that row was saved.
         let below_left = if left == global_row { overwritten_row } else { left };
         touching_pairs += usize::from(left == global_row);
@@ -28,7 +28,7 @@ pub fn profile(grid: Grid, cells: &[Cell], energy: f64) -> Profile {
         overwritten_row = middle;
         last_rows[column + 1] = global_row;
 
-        for (size, side) in BOX_SIDES.into_iter().enumerate() {
+        for (size, &side) in BOX_SIDES.iter().enumerate() {
             let box_row = layer_start + row / side;
             boxes[size] += usize::from(std::mem::replace(&mut last_box_rows[column / side][size], box_row) != box_row);
         }

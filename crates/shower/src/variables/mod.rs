@@ -202,7 +202,7 @@ impl VariableSet {
                 grid::profile(grid, deposits.cells(), detector.energy_sum(deposits.cells()))
             }
             (Some(detector), None) => cells::profile(&self.frame, detector, deposits),
-            (None, _) => points::profile(&self.frame.place(deposits).hits),
+            (None, _) => points::profile(&self.frame.place(deposits)),
         })
     }
 }

@@ -2,7 +2,7 @@
 //! changes it.
 
 use caloscope_core::PointIndex;
-use caloscope_task::frame::{FramedHit, core_of};
+use caloscope_task::frame::{FramedHit, FramedShower};
 
 use super::profile::{BoxPosition, LayerProfile, Profile, count_boxes};
 
@@ -15,9 +15,10 @@ const TOUCHING: f64 = 1.5;
 /// In mm, for an event whose hits cannot tell a size, and the least that they can.
 const MIN_SIZE: f64 = 0.01;
 
-pub fn profile(hits: &[FramedHit]) -> Profile {
+pub fn profile(FramedShower { hits, axis }: &FramedShower) -> Profile {
     let [pitch, spacing] = pitch_and_spacing(hits);
-    let length = core_of(hits).map(|hit| hit.depth).fold(0.0, f64::max);
+    let core = hits.iter().filter(|hit| axis.is_none_or(|axis| axis.is_in_core(hit.across)));
+    let length = core.map(|hit| hit.depth).fold(0.0, f64::max);
     let thickness = spacing.max(length / (LAYERS - 1) as f64);
     let layer_of = |hit: &FramedHit| ((hit.depth / thickness).round() as usize).min(LAYERS - 1);
 

@@ -43,7 +43,8 @@ impl LayerProfile {
     }
 
     pub fn mean_squares(&self) -> [f64; 2] {
-        self.squares.map(|sum| sum / self.hits.max(1) as f64)
+        let hits = self.hits.max(1) as f64;
+        [self.squares[0] / hits, self.squares[1] / hits]
     }
 }
 

@@ -1,11 +1,38 @@
-//! [`Geometry::deposits`] in ONNX's operators: from what a framework has at hand to what a network sees.
+//! [`Geometry::deposits`] and [`NetworkInput::batch`] in ONNX's operators: from what a framework has at hand to what a
+//! network sees. Each form of input has a file of its own.
 
 use caloscope_core::{Detector, Geometry};
-use caloscope_nn::onnx::{
-    Input,
-    Length::{Fixed, Free},
-    Onnx, Points, Type, Wire,
-};
+use caloscope_nn::onnx::{Input, Onnx, Points, Type, Wire};
+
+use super::{cell_list, image, point_cloud};
+use crate::NetworkInput;
+
+/// How an exported network takes its events.
+#[derive(Clone, Copy)]
+pub(super) enum InputForm<'a> {
+    /// With its `[layers, rows, columns]`.
+    Image(&'a Detector, [usize; 3]),
+    CellList(&'a Detector),
+    PointCloud,
+}
+
+impl<'a> InputForm<'a> {
+    pub fn of(geometry: &'a Geometry, input: &NetworkInput) -> Self {
+        match (geometry.detector(), NetworkInput::image_for(geometry, "an export")) {
+            (Some(detector), Ok(volume)) if !input.needs_times() => Self::Image(detector, volume),
+            (Some(detector), _) => Self::CellList(detector),
+            (None, _) => Self::PointCloud,
+        }
+    }
+
+    pub fn prepare<'o>(self, onnx: &'o Onnx, input: &NetworkInput) -> PreparedInput<'o> {
+        match self {
+            Self::Image(detector, volume) => image::prepare(onnx, detector, volume, input),
+            Self::CellList(detector) => cell_list::prepare(onnx, detector, input),
+            Self::PointCloud => point_cloud::prepare(onnx, input),
+        }
+    }
+}
 
 pub struct PreparedInput<'a> {
     pub input: Input<'a>,
@@ -14,65 +41,44 @@ pub struct PreparedInput<'a> {
     /// The inputs, for people.
     pub words: String,
     /// The number of events that were given, if a batch without any is padded to one.
-    events: Option<Wire<'a>>,
+    pub(super) events: Option<Wire<'a>>,
 }
 
 impl<'a> PreparedInput<'a> {
-    pub(super) fn without_padding(&self, answer: Wire<'a>) -> Wire<'a> {
-        self.events.map_or(answer, |events| first_events(answer, events))
+    /// Takes a value with a row for each event that the network saw, and drops the row of padding.
+    pub fn without_padding(&self, answer: Wire<'a>) -> Wire<'a> {
+        self.events.map_or(answer, |events| answer.lookup(events.range()))
     }
 }
 
-fn first_events<'a>(values: Wire<'a>, count: Wire<'a>) -> Wire<'a> {
-    values.op("Gather", &[count.range()], &[])
+/// Lists of hits with axes `[event, hit]`. Searches and maxima fail on an empty axis, so they get at least one event, and
+/// one more hit. Both are masked.
+pub(super) struct PaddedLists<'a> {
+    events: Wire<'a>,
+    padding: Wire<'a>,
+    pub mask: Wire<'a>,
 }
 
-pub fn prepare<'a>(onnx: &'a Onnx, geometry: &Geometry) -> PreparedInput<'a> {
-    geometry.detector().map_or_else(|| hits(onnx), |detector| cells(onnx, detector))
-}
-
-fn cells<'a>(onnx: &'a Onnx, detector: &Detector) -> PreparedInput<'a> {
-    let (grid, response) = (detector.grid(), detector.response());
-    let [layers, rows, columns] = grid.volume();
-    let energies = onnx.input("energies", Type::Float, &[Free("event"), Fixed(layers), Fixed(rows), Fixed(columns)]);
-    let least = |index| if detector.has_cell(index) { (response.threshold.0 as f32).max(0.0) } else { f32::INFINITY };
-    let mut thresholds: Vec<f32> = (0..grid.cell_count() as u32).map(least).collect();
-    detector.dead_cells().iter().for_each(|&cell| thresholds[cell as usize] = f32::INFINITY);
-    let image = energies.below(onnx.floats(&thresholds, &grid.volume())).choose(0.0, energies);
-    PreparedInput {
-        input: Input::Image(image),
-        has_hits: image.reshape(&[0, grid.cell_count() as i64]).largest(1).equals(0.0).apply("Not").widen(1),
-        words: format!(
-            "energies [event, {layers} layers, {rows} rows along y, {columns} columns along x], each cell's in MeV."
-        ),
-        events: None,
+impl<'a> PaddedLists<'a> {
+    pub fn new(mask: Wire<'a>) -> Self {
+        let onnx = mask.onnx;
+        let events = mask.length(0);
+        let more_events = ((events * -1) + 1).at_least(0).widen(0);
+        let padding = onnx.concat(&[onnx.list(&[0, 0]), more_events, onnx.list(&[1])], 0);
+        Self { events, padding, mask: mask.cast(Type::Float).with("Pad", padding).above(0.0) }
     }
-}
 
-fn hits(onnx: &Onnx) -> PreparedInput<'_> {
-    let hits = onnx.input("hits", Type::Float, &[Free("event"), Free("hit"), Fixed(4)]);
-    let mask = onnx.input("mask", Type::Boolean, &[Free("event"), Free("hit")]);
-    let events = hits.length(0);
-    // Searches and maxima fail on an empty axis, so a batch gets at least one event and one hit, both masked.
-    let [more_events, more_hits] = [0, 1].map(|axis| ((hits.length(axis) * -1) + 1).at_least(0).widen(0));
-    let padding = onnx.concat(&[onnx.list(&[0, 0, 0]), more_events, more_hits, onnx.list(&[0])], 0);
-    let mask = mask.cast(Type::Float).widen(2).with("Pad", padding).part(0).above(0.0);
-    let hits = mask.widen(2).choose(hits.with("Pad", padding), 0.0);
-    let [x, y, z, energies] = [0, 1, 2, 3].map(|part| hits.part(part));
-    // Each hit along axis 1, against each other along axis 2.
-    let [x_is, y_is, z_is] = [x, y, z].map(|at| (at.widen(1).equals(at.widen(2)), at.widen(1).below(at.widen(2))));
-    let (is_same, comes_before) =
-        (x_is.0 & y_is.0 & z_is.0 & mask.widen(1), z_is.1 | z_is.0 & (y_is.1 | y_is.0 & x_is.1));
-    let numbers = hits.length(1).range();
-    let is_first = (is_same & numbers.below(numbers.widen(1))).count(2).equals(0);
-    let sums = is_same.choose(energies.widen(1), 0.0).sum(2);
-    let points = Points::select([z, y, x, sums, sums * 0.0], mask & is_first & sums.above(0.0), comes_before.count(2));
-    PreparedInput {
-        input: Input::Points(points),
-        has_hits: first_events(points.counts().above(0), events),
-        events: Some(events),
-        words: "hits [event, hit, 4], with x, y, z in mm and the energy in MeV, in any order; mask [event, hit], false for \
-                padding."
-            .to_owned(),
+    /// With zeros where it is masked.
+    pub fn floats(&self, list: Wire<'a>) -> Wire<'a> {
+        self.mask.choose(list.with("Pad", self.padding), 0.0)
+    }
+
+    pub fn integers(&self, list: Wire<'a>) -> Wire<'a> {
+        self.mask.choose(list.with("Pad", self.padding), 0)
+    }
+
+    pub fn finish(&self, points: Points<'a>, words: String) -> PreparedInput<'a> {
+        let has_hits = points.counts().above(0).lookup(self.events.range());
+        PreparedInput { input: Input::Points(points), has_hits, words, events: Some(self.events) }
     }
 }

@@ -1,7 +1,12 @@
 //! Writes a model for other programs: a network as ONNX, and anything else as its task says.
 
+mod cell_list;
 mod check;
+mod frame;
+mod image;
 mod input;
+mod point_cloud;
+mod readout;
 
 use std::{fmt, io::Write, path::Path};
 
@@ -9,10 +14,11 @@ use caloscope_core::{Context, Progress, Result, refuse};
 use caloscope_dataset::Source;
 use caloscope_io::Target;
 use caloscope_nn::onnx::{Onnx, Wire};
+use input::InputForm;
 pub use input::PreparedInput;
 use serde::Serialize;
 
-use crate::{Registry, device::Device, model::ModelFile};
+use crate::{NetworkInput, Registry, device::Device, model::ModelFile};
 
 /// Protocol buffers hold 2 GB.
 const MAX_PARAMETERS: usize = 500_000_000;
@@ -108,12 +114,14 @@ pub fn export_network(
     }
     let geometry = &file.header.detector;
     let onnx = Onnx::default();
-    let prepared = input::prepare(&onnx, geometry);
+    let input = NetworkInput::new(geometry, graph).map_err(|_| file.misfit())?;
+    let prepared = InputForm::of(geometry, &input).prepare(&onnx, &input);
     let answer = onnx.network(graph, &file.weights, prepared.input);
     let OnnxOutputs { words, names: (key, names), checked } = add_outputs(&prepared, prepared.without_padding(answer));
     let layout = format!("Input: {}\nOutput: {words}", prepared.words);
+    let units = if input.needs_times() { "MeV, mm, ns" } else { "MeV, mm" };
     let mut metadata =
-        vec![("model", name.clone()), ("units", "MeV, mm".to_owned()), ("detector", geometry.name().to_owned())];
+        vec![("model", name.clone()), ("units", units.to_owned()), ("detector", geometry.name().to_owned())];
     metadata.extend(geometry.detector().map(|detector| ("detector_toml", detector.clone().into())));
     metadata.push((key, serde_json::Value::from(names).to_string()));
     metadata.push(("layout", layout.clone()));

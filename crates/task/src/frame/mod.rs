@@ -133,30 +133,12 @@ impl ShowerFrame {
 
 fn place_points(points: &[Hit]) -> FramedShower {
     let axis = ShowerAxis::of_points(points);
+    let entry = axis.entry(points);
     let framed = |hit: &Hit| {
         let at = hit.position();
-        FramedHit { depth: axis.along(at), across: axis.across(at), energy: hit.energy }
+        FramedHit { depth: (axis.along(at) - entry).max(0.0), across: axis.across(at), energy: hit.energy }
     };
-    let mut hits: Vec<_> = points.iter().map(framed).collect();
-    let entry = core_of(&hits).map(|hit| hit.depth).fold(f64::INFINITY, f64::min);
-    hits.iter_mut().for_each(|hit| hit.depth = (hit.depth - entry).max(0.0));
-    FramedShower { hits, axis: Some(axis) }
-}
-
-/// A shower's core reaches so many times its mean squared radius, and a mm² more for a perfectly straight track.
-pub(crate) const CORE_SQUARED_RADII: f64 = 4.0;
-
-/// The hits near a shower's own axis. Stray ones far from it tell nothing of where it starts or ends.
-pub fn core_of(hits: &[FramedHit]) -> impl Iterator<Item = &FramedHit> {
-    let total: f64 = hits.iter().map(|hit| f64::from(hit.energy)).sum();
-    let mean = hits.iter().map(|hit| f64::from(hit.energy) * hit.squared_radius()).sum::<f64>() / total;
-    hits.iter().filter(move |hit| hit.squared_radius() < CORE_SQUARED_RADII * mean + 1.0)
-}
-
-impl FramedHit {
-    pub fn squared_radius(&self) -> f64 {
-        self.across[0].powi(2) + self.across[1].powi(2)
-    }
+    FramedShower { hits: points.iter().map(framed).collect(), axis: Some(axis) }
 }
 
 fn bounds(section: &Section) -> [[f64; 2]; 2] {

@@ -61,6 +61,14 @@ fn plot(
             "The radial profile around each event's centre of gravity, or in one layer its highest cell.",
         ),
         "energy" => ("Total energy [MeV]", shares, "The sum of all hits, each times the weight of its section."),
+        "mean_depth" => (
+            if geometry.detector().is_some() { "Mean depth [layers]" } else { "Mean depth [mm]" },
+            shares,
+            "The hits' depth, weighted by energy.",
+        ),
+        "mean_radius" => {
+            ("Mean radius [mm]", shares, "The hits' distance from their centre of gravity, weighted by energy.")
+        }
         "highest_cell" => ("Highest cell [MeV]", shares, "The energy of the highest cell."),
         name => {
             let variable = VARIABLES.iter().find(|variable| variable.name == name);
