@@ -1,6 +1,8 @@
 //! Finds the cell that a hit's indices or its ID name, in a detector of any shape.
 
-use caloscope_core::{Detector, Result, invalid, refuse};
+use std::ops::RangeInclusive;
+
+use caloscope_core::{Detector, Error, Result, invalid, refuse};
 
 use crate::{
     Field,
@@ -66,7 +68,7 @@ impl CellFinder {
     }
 
     /// `owner` is what has `count` of them.
-    #[inline]
+    #[inline(always)]
     fn counted_from_zero(&self, field: Field, stored: Option<Stored>, count: usize, owner: &str) -> Result<usize> {
         let Some((column, at)) = stored else { return Ok(0) };
         let Some(index) = column.values.number(at) else {
@@ -81,18 +83,22 @@ impl CellFinder {
         if f64::from(place) == from_first && (place as usize) < count {
             return Ok(place as usize);
         }
-        let last = first + count as i64 - 1;
-        let fix = if first == 0 && index == (last + 1) as f64 {
-            "If the file counts from 1, add «first_index=1»".to_owned()
-        } else {
-            format!("If the file counts from another number, give it with «first_index={field}=NUMBER»")
-        };
-        refuse!(
-            "column {:?} gives the {field} {index}, but the {owner}'s {field}s count from {first} to {last}. {fix}. \
-             Otherwise give the right «detector»",
-            column.name
-        )
+        Err(out_of_range(field, &column.name, index, first..=first + count as i64 - 1, owner))
     }
+}
+
+#[cold]
+fn out_of_range(field: Field, column: &str, index: f64, range: RangeInclusive<i64>, owner: &str) -> Error {
+    let (first, last) = range.into_inner();
+    let fix = if first == 0 && index == (last + 1) as f64 {
+        "If the file counts from 1, add «first_index=1»".to_owned()
+    } else {
+        format!("If the file counts from another number, give it with «first_index={field}=NUMBER»")
+    };
+    invalid!(
+        "column {column:?} gives the {field} {index}, but the {owner}'s {field}s count from {first} to {last}. {fix}. \
+         Otherwise give the right «detector»"
+    )
 }
 
 /// Whether the detector has a table of cells with their IDs.

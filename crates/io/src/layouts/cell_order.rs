@@ -117,8 +117,20 @@ impl CellOrder {
     pub fn for_each_hit(&self, values: &[f64], mut visit: impl FnMut(usize, Place)) {
         let mut start = 0;
         for part in &self.parts {
-            let hit = values[start..start + part.len()].iter().enumerate().filter(|&(_, &value)| value != 0.0);
-            hit.for_each(|(at, _)| visit(start + at, part.place(at)));
+            let (runs, rest) = values[start..start + part.len()].as_chunks::<8>();
+            let mut visit_run = |first: usize, run: &[f64]| {
+                for (at, _) in (first..).zip(run).filter(|&(_, &value)| value != 0.0) {
+                    visit(start + at, part.place(at));
+                }
+            };
+            // Nearly all of an image is empty, so eight values are passed over with one test.
+            for (number, run) in runs.iter().enumerate() {
+                let bits = |at: usize| run[at].to_bits();
+                if bits(0) | bits(1) | bits(2) | bits(3) | bits(4) | bits(5) | bits(6) | bits(7) != 0 {
+                    visit_run(8 * number, run);
+                }
+            }
+            visit_run(8 * runs.len(), rest);
             start += part.len();
         }
     }

@@ -61,7 +61,12 @@ impl BlockReader for Images {
             let Some(mut block) = self.blocks.next()? else { break };
             name.clone_from(&block[0].name);
             for (column, images) in block.drain(..self.column_count).enumerate() {
-                pending[column].extend(values_of(images, self.order_of(column))?);
+                let values = values_of(images, self.order_of(column))?;
+                if pending[column].is_empty() {
+                    pending[column] = values;
+                } else {
+                    pending[column].extend(values);
+                }
             }
             let events = pending.iter().zip(&sizes).map(|(values, size)| values.len() / size).min().unwrap_or(0);
             for event in 0..events {
