@@ -86,7 +86,7 @@ def assert_exports(events, detector, model, inputs, folder):
     for heading, values in zip(lines[::2], lines[1::2], strict=True):
         name, _, *shape = heading.split()
         kind = inputs[name].dtype if name in inputs else np.float32
-        checked[name] = np.array(values.split(), int if kind == bool else kind).astype(kind).reshape(*map(int, shape))
+        checked[name] = np.array(values.split(), int if name == "mask" else kind).astype(kind).reshape(*map(int, shape))
     expected = checked.pop("probabilities")
     assert (np.abs(session.run(None, checked)[0] - expected).max(1) < 1e-4).sum() >= 8 - (model == "dgcnn")
 

@@ -154,6 +154,13 @@ fn bins_for_most_energy(mut hits: Vec<[f64; 2]>) -> HistogramBins {
         missing -= energy;
         missing <= 0.0
     };
-    let reach = hits.into_iter().find(completes).map(|[at, _]| at).filter(|&at| at > 0.0).unwrap_or(1.0);
-    HistogramBins { scale: BinScale::Linear, low: 0.0, width: reach / (PROFILE_BINS - 1) as f64, count: PROFILE_BINS }
+    let reach = hits.iter().copied().find(completes).map(|[at, _]| at).filter(|&at| at > 0.0).unwrap_or(1.0);
+    let width = reach / (PROFILE_BINS - 1) as f64;
+    // Where hits lie on planes, each bin takes equally many of those, or the profile would have teeth.
+    let steps = hits.windows(2).map(|pair| pair[1][0] - pair[0][0]).filter(|&step| step > 1e-3 * width);
+    let (low, width) = match steps.reduce(f64::min).filter(|&step| step > 0.1 * width) {
+        Some(step) => (-step / 2.0, step * (width / step).ceil()),
+        None => (0.0, width),
+    };
+    HistogramBins { scale: BinScale::Linear, low, width, count: ((reach - low) / width) as usize + 1 }
 }

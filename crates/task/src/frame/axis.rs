@@ -8,7 +8,7 @@ type Vector = [f64; 3];
 
 /// How strongly the axis in a barrel is drawn towards the line from the origin, in cells per layer. It decides alone where
 /// all hits are in one layer.
-pub(crate) const LAYERS_PRIOR: f64 = 0.25;
+pub(crate) const LAYERS_PRIOR: f64 = 0.1;
 /// The same on `points`, as a share of the shower's variance.
 pub(crate) const VARIANCE_PRIOR: f64 = 0.1;
 /// A shower's core reaches to so many times its mean squared radius.
