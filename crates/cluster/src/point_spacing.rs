@@ -45,33 +45,30 @@ impl PointSpacing {
         mm
     }
 
-    /// From the nearest point, the nearest off the line to that, and the nearest off the plane of both.
+    /// From the nearest point, the nearest off the line to that, and the lowest above the plane of both.
     fn at(probe: &Hit, hits: &[Hit]) -> Option<Self> {
+        // The direction to each other point, and its distance.
+        let others = || {
+            let offsets = hits.iter().map(|hit| [0, 1, 2].map(|axis| hit.position()[axis] - probe.position()[axis]));
+            let with_length = offsets.map(|offset| (offset, length(offset))).filter(|&(_, mm)| mm > 0.0);
+            with_length.map(|(offset, mm)| (offset.map(|along| along / mm), mm))
+        };
         let nearest = |accept: &dyn Fn([f64; 3]) -> bool| {
-            let mut nearest: Option<([f64; 3], f64)> = None;
-            for hit in hits {
-                let offset = [0, 1, 2].map(|axis| hit.position()[axis] - probe.position()[axis]);
-                let mm = length(offset);
-                if mm > 0.0 && nearest.is_none_or(|(_, least)| mm < least) && accept(offset.map(|along| along / mm)) {
-                    nearest = Some((offset.map(|along| along / mm), mm));
-                }
-            }
-            nearest
+            others().filter(|&(direction, _)| accept(direction)).min_by(|a, b| a.1.total_cmp(&b.1))
         };
         let (first, first_mm) = nearest(&|_| true)?;
         let Some((second, second_mm)) = nearest(&|direction| length(cross(first, direction)) > NEW_DIRECTION) else {
             return Some(Self::Volume(first_mm));
         };
         let normal = cross(first, second);
-        let sides = [1.0, -1.0].map(|side| {
-            nearest(&|direction| side * dot(normal, direction) > NEW_DIRECTION * length(normal)).map(|(_, mm)| mm)
-        });
-        let is_off_plane = |direction| dot(normal, direction).abs() > MAX_CURVATURE * length(normal);
-        let is_thick = || nearest(&is_off_plane).is_some_and(|(_, mm)| mm < NEXT_LAYER_REACH * second_mm);
-        Some(match sides {
-            [Some(above), Some(below)] => Self::Volume(above.min(below)),
-            [Some(mm), None] | [None, Some(mm)] if mm < NEXT_LAYER_REACH * second_mm => Self::Volume(mm),
-            _ if second_mm > MAX_ASPECT * first_mm || is_thick() => Self::Volume(second_mm),
+        let rise = |direction| dot(normal, direction) / length(normal);
+        let has_side = |side: f64| nearest(&|direction| side * rise(direction) > NEW_DIRECTION).is_some();
+        // A narrow shower may leave the plane only at a slant, so the lowest height counts and not the distance.
+        let off_plane = || others().filter(|&(direction, _)| rise(direction).abs() > MAX_CURVATURE);
+        let is_near = off_plane().any(|(_, mm)| mm < NEXT_LAYER_REACH * second_mm);
+        Some(match off_plane().map(|(direction, mm)| mm * rise(direction).abs()).reduce(f64::min) {
+            Some(height) if is_near || has_side(1.0) && has_side(-1.0) => Self::Volume(second_mm.max(height)),
+            _ if second_mm > MAX_ASPECT * first_mm => Self::Volume(second_mm),
             _ => Self::Surface(first_mm),
         })
     }

@@ -7,6 +7,8 @@ use crate::{
 
 /// About how many pixels lie between two labels, at the least.
 const LABEL_SPACING: Pixel = [58.0, 44.0];
+/// Where labels have fewer pixels each, every second is left out.
+const MIN_LABEL_WIDTH: f64 = 40.0;
 
 pub struct Frame {
     pub area: Area,
@@ -39,12 +41,15 @@ impl Frame {
         let bottom = self.area.bottom();
         let major = (height / 36.0).min(10.0);
         svg.rectangle(self.area, FRAME_STROKE);
-        for tick in self.x.ticks((width / LABEL_SPACING[0]).max(4.0)) {
+        let ticks = self.x.ticks((width / LABEL_SPACING[0]).max(4.0));
+        let labels = ticks.iter().filter(|tick| tick.label.is_some()).count();
+        let mut is_shown = [true, width / labels as f64 >= MIN_LABEL_WIDTH].into_iter().cycle();
+        for tick in ticks {
             let x = left + tick.position * width;
             let length = if tick.label.is_some() { major } else { major / 2.0 };
             svg.line(&[[x, bottom], [x, bottom - length]], FRAME_STROKE);
             svg.line(&[[x, top], [x, top + length]], FRAME_STROKE);
-            let label = tick.label.filter(|_| !self.x.label.is_empty());
+            let label = tick.label.filter(|_| is_shown.next() == Some(true) && !self.x.label.is_empty());
             label.inspect(|label| label.draw(svg, [x, bottom + 15.0], Font::MIDDLE));
         }
         for tick in self.y.ticks((height / LABEL_SPACING[1]).max(4.0)) {

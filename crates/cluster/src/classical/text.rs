@@ -49,7 +49,8 @@ impl ClassicalMethod {
         match geometry.detector() {
             Some(detector) if has_bgo_photons(detector) => self.bgo_settings,
             detector => ClassicalSettings {
-                seed: detector.and_then(seed_from),
+                // A threshold says what a cell needs to start a cluster. That is far too little for a whole shower.
+                seed: detector.filter(|detector| !self.links_layers || detector.layers() == 1).and_then(seed_from),
                 hit: detector.map_or(0.0, hit_from),
                 scale: 1.0,
                 ..self.bgo_settings
