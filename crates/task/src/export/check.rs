@@ -4,7 +4,7 @@
 
 use std::{collections::HashMap, io::Write};
 
-use caloscope_core::{Context, Detector, Hit, Result, refuse};
+use caloscope_core::{Context, Deposits, Detector, Hit, Result, refuse};
 use caloscope_dataset::{Shower, Source};
 use caloscope_io::Output;
 
@@ -96,7 +96,7 @@ fn list<H, T: Copy + Default + ToString, const N: usize>(
 fn outputs(model: &TrainedModel, checked: &CheckedOutput, showers: &[Shower]) -> String {
     // Only caloscope splits an event into groups in time. An exported finder sees each cell's pulses added up.
     let as_exported = |shower: &Shower| match checked.has_rows && shower.deposits.pulses().is_some() {
-        true => caloscope_core::Deposits::Cells(shower.deposits.cells().into()),
+        true => Deposits::Cells(shower.deposits.cells().into()),
         false => shower.deposits.clone(),
     };
     let deposits: Vec<_> = showers.iter().map(as_exported).collect();
