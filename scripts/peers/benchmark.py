@@ -4,12 +4,13 @@
 
 SHOWERS are ahcal electrons and pions. Run `cargo build --release --bin caloscope` first, and leave the machine idle.
 PyTorch runs channels last with a fused optimiser, and counts with the faster of eager and `torch.compile`.
+All of it is in f32; bf16.py times training in bf16.
 """
 
 import argparse
 import statistics
 import tempfile
-from itertools import count, product
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -17,46 +18,12 @@ import onnx_runtime
 import shower_variables
 import torch
 import xgboost
-from timing import CRYSTALS, INFERENCE_BATCH, ROOT, Caloscope, Rate, inputs, race, rate_of
-from torch import Tensor
-from torch.utils.flop_counter import FlopCounterMode
+from timing import CRYSTALS, INFERENCE_BATCH, ROOT, ROUNDS, Caloscope, inputs, race, rate_of
 from torch_nets import CRYSTAL_MAP, NETS
-
-
-def torch_rate(name: str, events: Tensor, training: bool, compiled: bool, bf16: bool) -> Rate:
-    build, _, training_batch = NETS[name]
-    net, batch = build().to(memory_format=torch.channels_last).train(training), INFERENCE_BATCH
-    if training:
-        batch = training_batch
-    batches = [events[torch.arange(start, start + batch) % len(events)] for start in range(0, 8 * batch, batch)]
-    if events.dim() == 4:
-        batches = [x.contiguous(memory_format=torch.channels_last) for x in batches]
-    if NETS[name][1] == CRYSTAL_MAP:
-        optimiser = torch.optim.AdamW(net.parameters(), 1e-4, fused=True)
-    else:
-        optimiser = torch.optim.SGD(net.parameters(), 1e-5, momentum=0.9, fused=True)
-    run, turns = torch.compile(net, options={"freezing": not training}) if compiled else net, count()
-
-    def step() -> None:
-        with torch.autocast("cpu", torch.bfloat16, enabled=bf16), torch.set_grad_enabled(training):
-            output = run(batches[next(turns) % len(batches)])
-        if training:
-            optimiser.zero_grad()
-            output.float().square().mean().backward()
-            optimiser.step()
-
-    return rate_of(step, batch)
-
-
-def forward_flops(name: str) -> int:
-    build, shape, _ = NETS[name]
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
-        build().eval()(torch.rand(1, *shape))
-    return counter.get_total_flops()
+from torch_timing import TorchRun
 
 
 def compare_networks(ours: Caloscope, names: list[str]) -> None:
-    square = torch.rand(2048, 2048)
     print(
         f"PyTorch {torch.__version__}, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads\n"
     )
@@ -64,25 +31,21 @@ def compare_networks(ours: Caloscope, names: list[str]) -> None:
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     image_ratios: dict[str, list[float]] = {"training": [], "inference": []}
     for name, mode in product(names, image_ratios):
-        shape, training = NETS[name][1], mode == "training"
+        shape = NETS[name][1]
         events = inputs(CRYSTALS if shape == CRYSTAL_MAP else ours.showers, shape)
+        batch = ours.training_batch(name) if mode == "training" else INFERENCE_BATCH
         torch.compiler.reset()
         contenders = {
-            "ours": ours.rate(name, mode),
-            "alone": ours.rate(name, mode, "--threads", 1),
-            "eager": torch_rate(name, events, training, compiled=False, bf16=False),
-            "compiled": torch_rate(name, events, training, compiled=True, bf16=False),
-            "peak": rate_of(lambda: square @ square, 2 * len(square) ** 3),
+            "ours": ours.rate(name, mode, "--precision", "f32"),
+            "alone": ours.rate(name, mode, "--precision", "f32", "--threads", 1),
+            "eager": getattr(TorchRun(name, batch), mode)(events),
+            "compiled": getattr(TorchRun(name, batch, compiled=True), mode)(events),
         }
-        if training and torch.cpu._is_avx512_bf16_supported():
-            contenders["eager bf16"] = torch_rate(name, events, training, compiled=False, bf16=True)
-            contenders["compiled bf16"] = torch_rate(name, events, training, compiled=True, bf16=True)
         rates = race(contenders)
-        share = rates["ours"] * forward_flops(name) * (3 if training else 1) / rates["peak"]
-        for suffix in ["", " bf16"][: 1 + ("eager bf16" in rates)]:
-            rate, eager, compiled = rates["ours"], rates["eager" + suffix], rates["compiled" + suffix]
-            figures = f"{rate:,.0f} | {eager:,.0f} | {compiled:,.0f} | {rate / max(eager, compiled):.1f} | {share:.0%}"
-            print(f"| `{name}` | {mode}{suffix} | {figures} | {rate / rates['alone']:.2f} |", flush=True)
+        rate, alone, eager, compiled = rates.values()
+        figures = f"{rate:,.0f} | {eager:,.0f} | {compiled:,.0f} | {rate / max(eager, compiled):.1f}"
+        share = max(ours.row(name, "--precision", "f32")[mode]["share_of_peak"] for _ in range(ROUNDS))
+        print(f"| `{name}` | {mode} | {figures} | {share:.0%} | {rate / alone:.2f} |", flush=True)
         if len(shape) == 3 and name != "heatmap":
             image_ratios[mode].append(rates["ours"] / max(rates["eager"], rates["compiled"]))
     for mode, ratios in image_ratios.items():

@@ -45,7 +45,7 @@ def twin_export(ours: Caloscope, name: str, folder: Path) -> dict[int, Rate]:
     # `compact` has no twin. ONNX has no adaptive pooling to a size that does not divide the map, as two others need.
     if name in ("compact", "alexnet", "dgres"):
         return {}
-    (build, shape, _), path = NETS[name], folder / "twin.onnx"
+    (build, shape), path = NETS[name], folder / "twin.onnx"
     events = inputs(CRYSTALS if shape == CRYSTAL_MAP else ours.showers, shape)
     torch.onnx.export(build().eval(), (events[:2],), path, dynamic_shapes=({0: "event"},), verbose=False)
     return rates_of(path, events)

@@ -39,10 +39,10 @@ def rate_of(step: Callable[[], object], events: int) -> Rate:
     return measure
 
 
-def race(contenders: dict[str, Rate]) -> dict[str, float]:
+def race(contenders: dict[str, Rate], rounds: int = ROUNDS) -> dict[str, float]:
     """They take turns, and each keeps its best: on a shared host, others' load can only slow a measurement."""
-    rounds = [{name: measure() for name, measure in contenders.items()} for _ in range(ROUNDS)]
-    return {name: max(rates[name] for rates in rounds) for name in contenders}
+    turns = [{name: measure() for name, measure in contenders.items()} for _ in range(rounds)]
+    return {name: max(rates[name] for rates in turns) for name in contenders}
 
 
 def inputs(path: Path, shape: tuple[int, ...]) -> Tensor:
@@ -70,6 +70,11 @@ class Caloscope:
         command = [str(word) for word in (self.binary, *arguments, "--json")]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
+    def row(self, name: str, *options: object) -> Any:
+        return self.run("bench", name, "--showers", self.showers, "--seconds", SECONDS, *options)["rows"][0]
+
     def rate(self, name: str, mode: str, *options: object) -> Rate:
-        command = ("bench", name, "--showers", self.showers, "--seconds", SECONDS, *options)
-        return lambda: self.run(*command)["rows"][0][mode]["events_per_second"]
+        return lambda: self.row(name, *options)[mode]["events_per_second"]
+
+    def training_batch(self, name: str) -> int:
+        return self.run("bench", name, "--seconds", 0)["rows"][0]["training"]["batch"]

@@ -205,15 +205,15 @@ class Heatmap(nn.Module):
 
 
 IMAGE, CRYSTAL_MAP = (LAYERS, SIDE, SIDE), (1, CRYSTALS, CRYSTALS)
-# name: (network, shape of one event, training batch)
-NETS: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...], int]] = {
-    "lenet": (lenet, IMAGE, 256),
-    "alexnet": (alexnet, IMAGE, 32),
-    "resnet": (resnet, IMAGE, 64),
-    "dgcnn": (Dgcnn, (128, 4), 128),
-    "gravnet": (GravNet, (256, 4), 32),
-    "dgres": (DgRes, (256, 4), 32),
-    "autoencoder-1": (lambda: autoencoder(False), CRYSTAL_MAP, 32),
-    "autoencoder-2": (lambda: autoencoder(True), CRYSTAL_MAP, 32),
-    "heatmap": (Heatmap, CRYSTAL_MAP, 16),
+# name: (network, shape of one event)
+NETS: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...]]] = {
+    "lenet": (lenet, IMAGE),
+    "alexnet": (alexnet, IMAGE),
+    "resnet": (resnet, IMAGE),
+    "dgcnn": (Dgcnn, (128, 4)),
+    "gravnet": (GravNet, (256, 4)),
+    "dgres": (DgRes, (256, 4)),
+    "autoencoder-1": (lambda: autoencoder(False), CRYSTAL_MAP),
+    "autoencoder-2": (lambda: autoencoder(True), CRYSTAL_MAP),
+    "heatmap": (Heatmap, CRYSTAL_MAP),
 }

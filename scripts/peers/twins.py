@@ -47,7 +47,7 @@ def run(net: nn.Module, x: Tensor) -> list[Tensor]:
 
 
 def compare(name: str, path: Path) -> list[float]:
-    build, shape, _ = NETS[name]
+    build, shape = NETS[name]
     net = build()
     with safe_open(path, "pt") as file:
         case = json.loads(file.metadata()["caloscope"])

@@ -29,7 +29,9 @@ impl Device {
             Ok(executor) => Ok(Self { name: name.to_owned(), executor: Arc::new(executor) }),
             Err(cause) => {
                 let cause = cause.split(['\n', '{', '[']).next().unwrap_or_default().trim();
-                refuse!("there is no working {name} device ({cause}). Install its driver, or use «device=cpu»")
+                // burn compiles CUDA's kernels at run time, with the toolkit's NVRTC and headers.
+                let needs = if name == "cuda" { "NVIDIA's driver and the CUDA toolkit" } else { "its driver" };
+                refuse!("there is no working {name} device ({cause}). Install {needs}, or use «device=cpu»")
             }
         }
     }
