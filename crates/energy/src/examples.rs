@@ -45,10 +45,11 @@ impl Examples for EnergyExamples<'_> {
         let mut sum = 0.0;
         let events = outputs.as_chunks::<OUTPUTS>().0.iter().zip(gradient.as_chunks_mut::<OUTPUTS>().0);
         for ((&[log_energy, log_width, _], gradient), &[energy, weight]) in events.zip(truth) {
-            // A width beyond its limits still gets a gradient, which leads it back.
-            let log_width = log_width.clamp(LOG_WIDTHS[0], LOG_WIDTHS[1]);
+            let limited = log_width.clamp(LOG_WIDTHS[0], LOG_WIDTHS[1]);
             let (loss, [by_energy, by_width]) =
-                student_loss(f64::from(log_energy) - f64::from(energy).ln(), log_width.into());
+                student_loss(f64::from(log_energy) - f64::from(energy).ln(), limited.into());
+            // A width beyond its limits is led back, but never further out, where nothing would stop it.
+            let by_width = if f64::from(log_width - limited) * by_width < 0.0 { 0.0 } else { by_width };
             // Counted from the smallest width, so that it is above zero as other losses are.
             sum += f64::from(weight) * (loss - f64::from(LOG_WIDTHS[0]));
             *gradient = [weight * by_energy as f32, weight * by_width as f32, 0.0];
@@ -69,6 +70,20 @@ fn student_loss(residual: f64, log_width: f64) -> (f64, [f64; 2]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_width_beyond_its_limit_is_only_led_back() {
+        let geometry = "ahcal".parse().unwrap();
+        let net = caloscope_nn::Builder::new(NetworkInput::volume(&geometry));
+        let input = &NetworkInput::new(&geometry, &net.finish(net.image()).unwrap()).unwrap();
+        let mut gradient = [0.0; 6];
+        EnergyExamples { input, showers: &[] }.loss(
+            &[9.0, 3.0, 0.0, 0.5, 3.0, 0.0],
+            &vec![[1.0, 1.0]; 2],
+            &mut gradient,
+        );
+        assert!(gradient[1] == 0.0 && gradient[4] > 0.0, "{gradient:?}");
+    }
 
     #[test]
     fn gradient_matches_finite_differences() {
