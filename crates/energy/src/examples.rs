@@ -12,6 +12,10 @@ const DEGREES_OF_FREEDOM: f64 = 4.0;
 /// low by σ² / 2. So the answer is this many squared widths above it, which makes up for that for each kind of particle.
 const LIFT: f64 = 0.5;
 
+const USUAL_WIDTH: f32 = 0.1;
+/// Showers that are wider than so many usual widths can hardly be measured at all.
+const MAX_PACE: f32 = 2.0;
+
 pub struct KnownShower {
     pub deposits: Deposits,
     /// In MeV.
@@ -52,7 +56,10 @@ impl Examples for EnergyExamples<'_> {
             let by_width = if f64::from(log_width - limited) * by_width < 0.0 { 0.0 } else { by_width };
             // Counted from the smallest width, so that it is above zero as other losses are.
             sum += f64::from(weight) * (loss - f64::from(LOG_WIDTHS[0]));
-            *gradient = [weight * by_energy as f32, weight * by_width as f32, 0.0];
+            // The likelihood's gradient grows as the width shrinks, so electrons would drown the showers that are hard to
+            // measure. Times the width, all count alike, and each answer has the same optimum (Seitzer et al., β-NLL).
+            let pace = weight * (limited.exp() / USUAL_WIDTH).min(MAX_PACE);
+            *gradient = [pace * by_energy as f32, pace * by_width as f32, 0.0];
         }
         Loss { sum, mistakes: None }
     }
