@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Detector, Error, Grid, HitScale, Result, invalid};
+use crate::{Detector, Error, HitScale, Result};
 
 /// The value of the option «detector»: a detector, or `points`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -12,7 +12,7 @@ use crate::{Detector, Error, Grid, HitScale, Result, invalid};
 pub enum Geometry {
     #[serde(rename = "grid")]
     Detector(Detector),
-    /// No grid. A trained model keeps the scale of its training hits, to recognise events in another unit.
+    /// No cells. A trained model keeps the scale of its training hits, to recognise events in another unit.
     Points(Option<HitScale>),
 }
 
@@ -26,21 +26,6 @@ impl Geometry {
             Self::Detector(detector) => Some(detector),
             Self::Points(_) => None,
         }
-    }
-
-    /// The `[layers, rows, columns]` of a network's input. They are zeros without a grid.
-    pub fn volume(&self) -> [usize; 3] {
-        self.grid().map_or([0; 3], |grid| grid.volume())
-    }
-
-    pub fn grid(&self) -> Option<Grid> {
-        self.detector().map(Detector::grid)
-    }
-
-    /// The detector, or an error which says that `what` needs a grid.
-    pub fn grid_for(&self, what: &str) -> Result<&Detector> {
-        let fix = "With «detector=points», only the graph networks dgcnn, gravnet and dgres apply";
-        self.detector().ok_or_else(|| invalid!("{what} needs a detector with a grid. {fix}"))
     }
 
     /// Whether a model that was trained for one geometry can be used with the other.

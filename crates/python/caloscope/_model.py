@@ -65,7 +65,7 @@ class Model:
 
     @takes(Reading)
     def measure(self, events: Events = None, *, library: Library = "ak", **reading: Unpack[Reading]) -> Any:
-        """Each event's `energy` and `energy_error` in MeV, and `out_of_range`. An event without hits has the energy 0."""
+        """Each event's `energy` and `energy_error` in MeV, and `out_of_range`. Without hits, the energy is 0."""
         return arrays(lambda: self._native.measure(source(events, reading)), library)
 
     @takes(Reading)

@@ -20,7 +20,7 @@ pub struct Registry {
     pub tasks: &'static [&'static dyn Task],
     /// A task's first is its default.
     pub models: &'static [BuiltInModel],
-    /// One file for each task.
+    /// At most one file for each task.
     pub events: &'static [BundledEvents],
     pub studies: &'static [BuiltInStudy],
 }

@@ -6,16 +6,16 @@ use crate::{Model, REGISTRY, Result, Source, export};
 
 use super::{Terminal, reading::Layout};
 
-/// Write a network as one ONNX file, or boosted trees as XGBoost's JSON
+/// Write a model as one ONNX file, or a classifier's boosted trees as XGBoost's JSON
 ///
-/// The ONNX file holds all steps from cell energies in MeV to probabilities or clusters.
+/// The ONNX file holds all steps from cell energies in MeV to probabilities, energies or clusters.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   caloscope export --builtin identify -o compact.onnx
   caloscope export resnet.safetensors --check showers.parquet -o resnet.onnx
   caloscope export bdt.safetensors -o bdt.json")]
 pub struct Options {
-    /// A model that `train` wrote, or a built-in one: compact, heatmap or heatmap-padme
+    /// A model that `train` wrote, or a built-in one such as compact, energy or heatmap
     #[arg(value_name = "MODEL_FILE", required_unless_present = "builtin", conflicts_with = "builtin")]
     model: Option<PathBuf>,
     /// The model that this command uses for the --detector [default: ahcal or bgo]
@@ -24,7 +24,7 @@ pub struct Options {
     /// Also write the first eight of these events, with their expected outputs, to OUTPUT.check.txt
     #[arg(long, value_name = "FILE")]
     check: Option<PathBuf>,
-    /// The file to write: .onnx, or .json for bdt
+    /// The file to write: .onnx, or .json for a classifier's bdt
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]

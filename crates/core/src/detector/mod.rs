@@ -7,7 +7,6 @@ mod calochallenge;
 mod cells;
 mod check;
 mod description;
-mod first_section;
 mod grid;
 mod identity;
 mod keys;

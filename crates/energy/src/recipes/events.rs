@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use caloscope_core::{Deposits, Geometry, HitScale, Result, StableHash, refuse};
+use caloscope_core::{Deposits, Geometry, Result, StableHash, refuse};
 use caloscope_dataset::ShowerBatches;
+use caloscope_shower::trained_geometry;
 use caloscope_task::train::{Splits, TrainingRecord, TrainingRun};
 
 use crate::{BeamEnergies, examples::KnownShower, metrics::quantile, spectrum::TrainingSpectrum};
@@ -42,12 +43,7 @@ impl TrainingEvents {
         }
         record.distinguish(&energies.finish().to_string());
         let (training, spectrum) = flattened(training);
-        let geometry = match geometry {
-            Geometry::Points(None) => {
-                Geometry::Points(HitScale::of(training.iter().flat_map(|shower| shower.deposits.points())))
-            }
-            known => known,
-        };
+        let geometry = trained_geometry(&geometry, &training.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
         Ok((Self { geometry, training, validation: flattened(validation).0, spectrum }, record))
     }
 
