@@ -95,3 +95,5 @@ def test_simulation_and_training_on_mixed_events(showers, tmp_path, monkeypatch)
     assert caloscope.simulate("ahcal", 2, tmp_path / "showers.parquet", **beam)["events"] == 4
     events = caloscope.read(tmp_path / "showers.parquet")
     assert events.pdg.tolist().count(13) == 2 and np.mean(events.x) > 100
+    caloscope.simulate("bgo", 20, tmp_path / "few.parquet", multiplicity=[1, 3], energy="flat:5MeV..20MeV")
+    assert {len(photons) for photons in caloscope.read(tmp_path / "few.parquet").true_energy} == {1, 3}

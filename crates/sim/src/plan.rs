@@ -86,6 +86,13 @@ impl<'a> SimulationPlan<'a> {
                 "in {name}, «fast» mixes particles from all over the face. Leave it out for a «beam» that is aimed"
             );
         }
+        // A file names one library, by which models know the showers that they were trained on.
+        if request.is_mixed() && particles.len().max(energies.len()) > 1 {
+            refuse!(
+                "in {}, «fast» mixes one «particle» of one «energy» or spectrum. Make a file of each",
+                detector.name()
+            );
+        }
         let conditions = names::run_conditions(*method, *beam, detector);
         let mut sources = Vec::new();
         let mut stream_names = Vec::new();
@@ -118,7 +125,7 @@ impl<'a> SimulationPlan<'a> {
     }
 
     /// The number of an event's source, and the event's number among that source's.
-    pub fn turn(&self, index: u64) -> (usize, u64) {
+    fn turn(&self, index: u64) -> (usize, u64) {
         let count = self.sources.len() as u64;
         ((index % count) as usize, index / count)
     }

@@ -25,8 +25,7 @@ pub struct Simulation<'a> {
 
 enum ShowerStore {
     Transported(Journal),
-    /// One for each source.
-    Mixed(Vec<Mixer>),
+    Mixed(Box<Mixer>),
 }
 
 impl<'a> Simulation<'a> {
@@ -35,9 +34,8 @@ impl<'a> Simulation<'a> {
     pub fn run(request: &'a Request, events: Range<u64>, journal: &Path, progress: &dyn Progress) -> Result<Self> {
         let plan = SimulationPlan::new(request)?;
         let (origin, showers) = if request.is_mixed() {
-            let open = |source: &ParticleSource| Mixer::of_source(source.clone(), request.seed, progress);
-            let mixers = plan.sources.iter().map(open).collect::<Result<Vec<_>>>()?;
-            (Origin { request: plan.to_string(), ..mixers[0].origin() }, ShowerStore::Mixed(mixers))
+            let mixer = Mixer::of_source(plan.sources[0].clone(), request.seed, progress)?;
+            (Origin { request: plan.to_string(), ..mixer.origin() }, ShowerStore::Mixed(Box::new(mixer)))
         } else {
             let (origin, journal) = transport(&plan, events.clone(), journal, progress)?;
             (origin, ShowerStore::Transported(journal))
@@ -57,10 +55,9 @@ impl<'a> Simulation<'a> {
             ShowerStore::Transported(journal) => {
                 Box::new(indices.zip(journal.replay()?).map(|(index, record)| Ok(plan.event(index, &record?))))
             }
-            ShowerStore::Mixed(mixers) => Box::new(indices.map(move |index| {
-                let (source, number) = plan.turn(index);
-                let split = SplitRatio::default().assign(seed.stream("split", number).random());
-                Ok(Event { number: index as i64, ..mixers[source].event_with_hits(split, number) })
+            ShowerStore::Mixed(mixer) => Box::new(indices.map(move |index| {
+                let split = SplitRatio::default().assign(seed.stream("split", index).random());
+                Ok(Event { number: index as i64, ..mixer.event_with_hits(split, index) })
             })),
         })
     }

@@ -24,6 +24,8 @@ mod public_layouts;
 mod released;
 mod sandbox;
 mod simulate;
+mod simulate_layouts;
+mod simulate_sources;
 mod storage;
 mod study;
 mod study_cache;

@@ -20,7 +20,7 @@ use crate::{
 const BEAM: &str = "simulate --detector ahcal --particle e-,pi- --energy 1GeV..3GeV";
 
 /// So narrow that every crystal is at an edge, and much energy crosses it.
-const NARROW: &str = r#"
+pub const NARROW: &str = r#"
     name = "narrow"
     layer = [{ material = "G4_BGO", thickness = "60 mm", sensitive = true }]
     grid = { layers = 1, rows = 2, columns = 3, pitch = "4 mm" }
@@ -80,6 +80,12 @@ fn bad_requests_are_refused_before_geant4_is_needed() {
         ("ahcal --particle e- --energy 5GeV --beam angel=3deg", "Did you mean \"angle\""),
         ("ahcal --particle e- --energy 5GeV --beam angle=3", "no unit"),
         ("ahcal --particle e- --energy 5GeV --beam angle=80deg", "the limit is 60"),
+        ("ahcal --particle e- --energy steep:1GeV..2GeV", "unknown spectrum"),
+        ("ahcal --particle e- --energy 5GeV --beam angle=20deg..0deg", "backwards"),
+        ("ahcal --particle e- --energy 5GeV --beam angle=5deg,target_distance=1m", "a target gives"),
+        ("bgo --multiplicity 0", "no event has a particle"),
+        ("bgo --beam x=0mm --fast", "Leave it out for a --beam that is aimed"),
+        ("bgo --energy 1GeV,2GeV --fast", "Make a file of each"),
         ("hcal", "Did you mean \"ahcal\""),
         ("own.toml --particle e- --energy 5GeV", "own.toml: line 30: with this `half_width`"),
     ] {

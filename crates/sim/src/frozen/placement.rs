@@ -3,7 +3,7 @@
 //! In the library's wide stack, some energy leaves what will be the detector and scatters back. Each spot knows how
 //! far its energy strayed, and counts only if that lies within the detector.
 
-use std::{f32::consts::FRAC_PI_2, ops::RangeInclusive};
+use std::f32::consts::FRAC_PI_2;
 
 use caloscope_core::{Detector, Pulse, Section, Stream};
 use rand::Rng;
@@ -97,7 +97,7 @@ impl<'a> ShowerPlacer<'a> {
                 continue;
             }
             let point = face.in_mm(at);
-            for layer in placed_in {
+            for layer in placed_in.into_iter().flatten() {
                 let delay = shower.times.map_or(0.0, |times| {
                     // At a border the spot moves less far than its particle, and light takes time for the difference.
                     let flight =
@@ -118,7 +118,8 @@ impl<'a> ShowerPlacer<'a> {
 struct SpotLayers {
     section: usize,
     stored_in: i32,
-    placed_in: RangeInclusive<i32>,
+    /// The layer that it moves to, and its own if it stays there.
+    placed_in: [Option<i32>; 2],
 }
 
 impl SpotLayers {
@@ -139,14 +140,17 @@ impl SpotLayers {
             return None;
         }
         if section != particle.section {
-            return Some(Self { section, stored_in, placed_in: stored_in..=stored_in });
+            return Some(Self { section, stored_in, placed_in: [None, Some(stored_in)] });
         }
-        // Where the shower moves away from a border, its outermost layer also stands for those that it leaves empty.
-        let fills_front = !is_first && stored_in == own.first && stored_in < stored.layer;
-        let fills_back = !is_last && stored_in == own.last && stored_in > stored.layer;
-        let from = if fills_front { own.first } else { own.first.max(stored_in + shift) };
-        let to = if fills_back { own.last } else { own.last.min(stored_in + shift) };
-        Some(Self { section, stored_in, placed_in: from..=to })
+        // Moving away from a border would leave layers empty, so those keep their own spots. They also do when the shower
+        // moves towards it, so that the errors of the two cancel.
+        let stays = |layer: i32| {
+            let is_at_front = !is_first && layer < (own.first + shift.abs()).min(stored.layer).min(particle.layer);
+            is_at_front || (!is_last && layer > (own.last - shift.abs()).max(stored.layer).max(particle.layer))
+        };
+        let moved = Some(stored_in + shift).filter(|&layer| (own.first..=own.last).contains(&layer) && !stays(layer));
+        let stayed = Some(stored_in).filter(|&layer| (own.first..=own.last).contains(&layer) && stays(layer));
+        Some(Self { section, stored_in, placed_in: [moved, stayed] })
     }
 }
 

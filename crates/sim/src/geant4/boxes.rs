@@ -92,7 +92,9 @@ impl<'a> Boxes<'a> {
                     }]
                 }
                 Boundaries::Blocks => {
-                    let envelope = |block: Rectangle| add_envelope(block.size(), vec![block.centre()]);
+                    let envelope = |block: Rectangle| {
+                        add_envelope(in_half_cells(own, block.size()), vec![in_half_cells(own, block.centre())])
+                    };
                     blocks(own.section, layers.start).into_iter().map(envelope).collect()
                 }
                 Boundaries::Towers => vec![add_envelope([own.pitch(); 2], tower_centres(own))],
@@ -143,6 +145,12 @@ impl<'a> Boxes<'a> {
         self.0.push(volume);
         self.0.len() - 1
     }
+}
+
+/// Takes the errors of rounding out of lengths in a grid of squares. A shower depends on their last bit.
+fn in_half_cells(own: &SectionStack, lengths: [f64; 2]) -> [f64; 2] {
+    let rounded = |length: f64| (2.0 * length / own.pitch()).round() * own.pitch() / 2.0;
+    if own.section.segmentation.is_square_grid() { lengths.map(rounded) } else { lengths }
 }
 
 fn tower_centres(own: &SectionStack) -> Vec<[f64; 2]> {
