@@ -9,6 +9,8 @@ use std::ops::Range;
 const MAX_PER_BIN: usize = 16;
 
 pub type Point = [f32; 4];
+/// The one axis whose values come in steps.
+const LAYER_AXIS: usize = 0;
 
 pub enum ShowerBins {
     Leaf(Range<usize>),
@@ -29,9 +31,17 @@ impl ShowerBins {
         }
         let widest = |a: &usize, b: &usize| (high[*a] - low[*a]).total_cmp(&(high[*b] - low[*b]));
         let axis = (0..4).max_by(widest).unwrap_or(0);
-        let middle = entries.len() / 2;
-        let (_, (median, _), _) = entries.select_nth_unstable_by(middle, |a, b| a.0[axis].total_cmp(&b.0[axis]));
-        let edge = median[axis];
+        let by_axis = |a: &(Point, T), b: &(Point, T)| a.0[axis].total_cmp(&b.0[axis]);
+        let mut middle = entries.len() / 2;
+        if axis == LAYER_AXIS {
+            // Many entries share a layer. All must be on the side where that layer's particles look for them.
+            entries.sort_by(by_axis);
+            let median = entries[middle].0[axis];
+            middle = entries.partition_point(|(point, _)| point[axis] < median || point[axis] == low[axis]);
+        } else {
+            entries.select_nth_unstable_by(middle, by_axis);
+        }
+        let edge = entries[middle].0[axis];
         let (below, above) = entries.split_at_mut(middle);
         Self::Split { axis, edge, halves: Box::new([Self::of(below, first), Self::of(above, first + middle)]) }
     }
@@ -55,16 +65,25 @@ mod tests {
     #[test]
     fn replacing_points_from_their_bins_keeps_their_mean_and_stays_close() {
         let mut random = Seed::from(1).stream("test", 0);
-        let mut draw = || [10.0 * random.random::<f32>().powi(4), random.random(), random.random(), 0.0];
+        let mut draw = || [0.0, 10.0 * random.random::<f32>().powi(4), random.random(), random.random()];
         let mut entries: Vec<_> = (0..20_000).map(|_| (draw(), ())).collect();
         let bins = ShowerBins::of(&mut entries, 0);
         assert!((0..entries.len()).all(|place| bins.around(entries[place].0).contains(&place)));
         let (mut bias, mut distance) = (0.0, 0.0);
         for point in (0..10_000).map(|_| draw()) {
             let bin = &entries[bins.around(point)];
-            let shift = bin.iter().map(|(stored, _)| stored[0] - point[0]).sum::<f32>() / bin.len() as f32;
+            let shift = bin.iter().map(|(stored, _)| stored[1] - point[1]).sum::<f32>() / bin.len() as f32;
             (bias, distance) = (bias + shift / 1e4, distance + shift.abs() / 1e4);
         }
         assert!(bias.abs() < 0.003 && distance < 0.08, "{bias} {distance}");
+    }
+
+    #[test]
+    fn each_entry_is_in_its_own_bin_though_many_share_a_layer() {
+        let mut random = Seed::from(1).stream("test", 0);
+        let mut draw = || [(6.0 * random.random::<f32>().powi(3)).floor(), random.random(), random.random(), 0.0];
+        let mut entries: Vec<_> = (0..2000).map(|_| (draw(), ())).collect();
+        let bins = ShowerBins::of(&mut entries, 0);
+        assert!((0..entries.len()).all(|place| bins.around(entries[place].0).contains(&place)));
     }
 }
