@@ -15,6 +15,24 @@ pub static REGISTRY: Registry = Registry {
             bytes: include_bytes!("../assets/compact.safetensors"),
         },
         BuiltInModel {
+            name: "energy",
+            task: "measure",
+            detector: "ahcal",
+            bytes: include_bytes!("../assets/energy.safetensors"),
+        },
+        BuiltInModel {
+            name: "energy-beam",
+            task: "measure",
+            detector: "ahcal-beam",
+            bytes: include_bytes!("../assets/energy-beam.safetensors"),
+        },
+        BuiltInModel {
+            name: "energy-cepc",
+            task: "measure",
+            detector: "cepc",
+            bytes: include_bytes!("../assets/energy-cepc.safetensors"),
+        },
+        BuiltInModel {
             name: "heatmap",
             task: "cluster",
             detector: "bgo",

@@ -17,8 +17,8 @@
 //! use caloscope_sim::Mixer;
 //!
 //! let mixer = Mixer::open(&Detector::open("bgo")?, Seed::from(1), &Silent)?;
-//! let (cells, photons) = mixer.event(Split::Train, 0);
-//! println!("{} photons lit {} crystals", photons.len(), cells.len());
+//! let (deposits, photons) = mixer.deposits(Split::Train, 0);
+//! println!("{} photons lit {} crystals", photons.len(), deposits.count());
 //! # Ok::<(), caloscope_core::Error>(())
 //! ```
 

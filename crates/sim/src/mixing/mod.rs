@@ -6,7 +6,7 @@ mod library;
 mod movable;
 mod symmetry;
 
-use caloscope_core::{Cell, Deposits, Detector, Event, Origin, Photon, Progress, Pulse, Result, Seed, Split, refuse};
+use caloscope_core::{Deposits, Detector, Event, Origin, Photon, Progress, Pulse, Result, Seed, Split, refuse};
 use conditions::EventConditions;
 use library::PhotonLibrary;
 use rand::Rng;
@@ -64,13 +64,7 @@ impl Mixer {
         }
     }
 
-    /// The cells and the true photons of an event. No shower is in the events of two splits.
-    pub fn event(&self, split: Split, index: u64) -> (Vec<Cell>, Vec<Photon>) {
-        let MixedEvent { pulses, photons, .. } = self.mix(split, index);
-        (Pulse::cells(&pulses), photons)
-    }
-
-    /// The same event as a model sees it: with its pulses, if the detector has timing.
+    /// An event as a model sees it, and its true photons. No shower is in the events of two splits.
     pub fn deposits(&self, split: Split, index: u64) -> (Deposits, Vec<Photon>) {
         let MixedEvent { pulses, photons, .. } = self.mix(split, index);
         let detector = &self.source.detector;
