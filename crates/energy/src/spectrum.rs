@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::metrics::quantile;
+
 /// The density at an event is taken from this share of its class's events on either side, or from at least ten.
 const NEIGHBOURHOOD: f64 = 0.005;
 const MIN_NEIGHBOURS: usize = 10;
@@ -9,8 +11,9 @@ const MIN_NEIGHBOURS: usize = 10;
 const MAX_WEIGHT: f64 = 20.0;
 /// In ln E. A gap that is narrower hides in any calorimeter's resolution.
 const MIN_GAP: f64 = 0.03;
-/// A gap is no accident if it is this many times the mean distance between events.
-const GAP_OVER_SPACING: f64 = 12.0;
+/// A gap is no accident if it is this many times the median of so many gaps on either side.
+const GAP_OVER_SPACING: f64 = 20.0;
+const GAPS_AROUND: usize = 5;
 /// Energies whose gaps take up more of their range than this are a few fixed ones.
 const MAX_SHARE_OF_GAPS: f64 = 0.25;
 /// In ln E. A narrower range is one energy with the beam's spread.
@@ -75,10 +78,11 @@ fn is_a_few_lines(sorted: &[(f64, usize)]) -> bool {
     // The outermost events of a thin tail are far apart, and are no lines.
     let inner = &sorted[sorted.len() / 100..sorted.len() - sorted.len() / 100];
     let range = inner[inner.len() - 1].0 - inner[0].0;
-    let least = MIN_GAP.max(GAP_OVER_SPACING * range / inner.len() as f64);
-    let gaps = inner.windows(2).map(|pair| pair[1].0 - pair[0].0);
-    let repeats = gaps.clone().filter(|&gap| gap == 0.0).count();
-    let in_gaps: f64 = gaps.filter(|&gap| gap > least || gap > MIN_GAP && 2 * repeats > inner.len()).sum();
+    let gaps: Vec<f64> = inner.windows(2).map(|pair| pair[1].0 - pair[0].0).collect();
+    let usual_near =
+        |at: usize| quantile(gaps[at.saturating_sub(GAPS_AROUND)..gaps.len().min(at + GAPS_AROUND + 1)].to_vec(), 0.5);
+    let is_between_lines = |&at: &usize| gaps[at] > MIN_GAP && gaps[at] > GAP_OVER_SPACING * usual_near(at);
+    let in_gaps: f64 = (0..gaps.len()).filter(is_between_lines).map(|at| gaps[at]).sum();
     range < MIN_RANGE || in_gaps > MAX_SHARE_OF_GAPS * range
 }
 

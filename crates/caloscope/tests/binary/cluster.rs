@@ -304,7 +304,7 @@ fn a_clustering_study_tests_each_finder_on_events_that_none_has_seen() {
         split = "5:2:3"
         published = true
         sample = [{ file = "crystals.parquet" }]
-        model = [{ model = "autoencoder-1", upsample = 1, batch = 2, epochs = [1, 3] }, { model = "clue" }]
+        model = [{ model = "autoencoder-1", upsample = 1, batch = 2, epochs = [1, 3], precision = "f32" }, { model = "clue" }]
     "#;
     sandbox.write("study.toml", study);
     let results = &sandbox.json("study study.toml -o study")["results"];

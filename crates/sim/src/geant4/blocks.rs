@@ -115,7 +115,8 @@ mod tests {
             for index in section.indices.clone() {
                 let layer = section.place(index)[0];
                 let [blocks, holes] = [blocks(section, layer), holes(section, layer)];
-                let centre = detector.centre(index);
+                // The slab's edge runs through the centres of the outermost hexagons.
+                let centre = detector.centre(index).map(|at| at * (1.0 - 1e-9));
                 let holds =
                     |block: &&Rectangle| block.0.iter().zip(centre).all(|(&[from, to], at)| from < at && at < to);
                 assert_eq!(blocks.iter().filter(holds).count(), usize::from(detector.has_cell(index)), "{shape}");

@@ -109,8 +109,14 @@ impl EvaluationSettings {
             OtherResults::Table(_, table) => table.numbers.iter().any(|(name, _)| task.is_result_column(name)),
         };
         let (geometry, has_true_photons) = source.peek().ok()?;
+        // A task that is usual for some other events does not apply to these.
+        let must_be_asked_for = |task: &&dyn Task| !task.suits(None, true) && !task.suits(None, false);
         let usual = registry.usual_task(geometry.as_ref(), has_true_photons);
-        if has_columns(&usual) { None } else { registry.tasks.iter().copied().find(has_columns) }
+        if has_columns(&usual) {
+            None
+        } else {
+            registry.tasks.iter().copied().filter(must_be_asked_for).find(has_columns)
+        }
     }
 
     fn files(&self) -> Vec<PathBuf> {
