@@ -17,6 +17,8 @@ const MAX_PIECES: usize = 1 << 20;
 const MAX_TOWERS: usize = 1 << 17;
 /// A section is narrow where a later one is wider by this factor.
 const WIDER: f64 = 1.1;
+/// In radiation lengths. Nearly all that a shower loses through a side is lost from so near it.
+const SIDE_MARGIN: f64 = 3.0;
 
 /// A detector's slabs. Libraries make them wider or more.
 #[derive(Clone)]
@@ -42,6 +44,8 @@ pub struct SectionStack<'a> {
     pub boundaries: Boundaries,
     /// The longest step of a charged particle in a sensitive slab, in mm.
     pub max_step: Option<f64>,
+    /// Within so many radiation lengths of the sides of a narrow section, no particle is handed over.
+    side_margin: f64,
 }
 
 /// Which boundaries Geant4 knows.
@@ -113,9 +117,12 @@ impl<'a> Stack<'a> {
         self
     }
 
-    /// The same without holes, and without boundaries between cells.
+    /// The same without holes, margins, or boundaries between cells.
     pub fn with_whole_slabs(mut self) -> Self {
-        self.sections.iter_mut().for_each(|own| own.boundaries = Boundaries::Slabs);
+        for own in &mut self.sections {
+            own.boundaries = Boundaries::Slabs;
+            own.side_margin = 0.0;
+        }
         self
     }
 }
@@ -157,7 +164,16 @@ impl<'a> SectionStack<'a> {
         };
         // Deep cells that are no volumes get short steps instead.
         let max_step = (!boundaries.has_cells() && depth > pitch / 2.0).then_some(pitch / 4.0);
-        Self { section, front: 0.0, first_layer: 0, layers, widened: None, boundaries, max_step }
+        Self {
+            section,
+            front: 0.0,
+            first_layer: 0,
+            layers,
+            widened: None,
+            boundaries,
+            max_step,
+            side_margin: SIDE_MARGIN,
+        }
     }
 
     pub fn pitch(&self) -> f64 {
@@ -200,7 +216,8 @@ impl<'a> SectionStack<'a> {
         let half_size = self.common_half_size();
         let is_wider = |other: &Self| (0..2).any(|axis| other.half_size(0)[axis] > WIDER * half_size[axis]);
         writeln!(f, "{front} {first_layer} {layers} {} {}", self.pitch(), section.birks.0)?;
-        writeln!(f, "{} {}", Rectangle::around_axis(half_size), u8::from(later.iter().any(is_wider)))?;
+        let is_narrow = u8::from(later.iter().any(is_wider));
+        writeln!(f, "{} {is_narrow} {}", Rectangle::around_axis(half_size), self.side_margin)?;
         let outlines = if self.boundaries == Boundaries::Slabs { 0 } else { self.alike_layers().len().min(2) };
         let holes: Vec<Rectangle> = (0..outlines).flat_map(|layer| holes(section, layer)).collect();
         write_list(f, holes.iter())?;

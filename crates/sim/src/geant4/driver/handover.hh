@@ -68,9 +68,12 @@ struct Handover : G4UserStackingAction {
     // Nor do they know the space beside a narrow section, through which energy gets to a wider one.
     static bool leavesThroughSide(const Section& section, const G4Track& track) {
         const auto &at = track.GetPosition(), &towards = track.GetMomentumDirection();
+        // A photon below 1 MeV is absorbed where it is.
+        const double margin = track.GetKineticEnergy() > MeV ? section.sideMargin * radiationLength(section) : 0;
+        if (!section.face.holds(at, -margin)) return true;
         if (towards.z() <= 0) return false;
         // In radiation lengths, a shower is over at about twice the depth of its maximum.
         const double showerLength = radiationLength(section) * (2 + 2 * std::log1p(track.GetKineticEnergy() / (10 * MeV)));
-        return !section.face.holds(at + std::min(showerLength, (section.back() - at.z()) / towards.z()) * towards, 0);
+        return !section.face.holds(at + std::min(showerLength, (section.back() - at.z()) / towards.z()) * towards, -margin);
     }
 };

@@ -89,6 +89,8 @@ struct Section {
     Rectangle face = nextRectangle();
     // Whether a later section reaches beyond its sides.
     bool isNarrow = next<bool>();
+    // If so, Geant4 keeps the particles that come within so many radiation lengths of them.
+    double sideMargin = next<double>();
     std::vector<Rectangle> holes = nextList<Rectangle>(nextRectangle);
     Slabs cover, layer;
     double spacing = layer.thickness();
