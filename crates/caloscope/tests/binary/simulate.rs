@@ -408,7 +408,7 @@ fn an_event_that_geant4_aborts_is_simulated_again() {
     // A compiler that makes the driver fail on about one seed in eight, and on every event of 300 MeV.
     let compiler = r#"#!/bin/sh
         sed -i -e 's/^.*setSeeds.*$/& if (seeds[0] % 16 == 0) event->SetEventAborted(); if (seeds[0] % 16 == 1) std::abort();/' \
-            -e 's/^.*SetKineticEnergy.*$/& if (energy == 300) event->SetEventAborted();/' "$1"
+            -e 's/^.*SetKineticEnergy.*$/& if (energy == 300) event->SetEventAborted();/' "$(dirname "$1")/gun.hh"
         PATH="$(geant4-config --prefix)/bin:$PATH" exec c++ "$@"
     "#;
     sandbox.write("compiler", compiler);
