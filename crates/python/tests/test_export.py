@@ -122,7 +122,8 @@ def test_a_network_of_every_word(showers, tmp_path):
 @pytest.mark.parametrize("model", ["heatmap", "autoencoder-1", "autoencoder-2"])
 def test_a_finder(model, crystals, tmp_path):
     if model != "heatmap":
-        model = trained(crystals, model, tmp_path, batch=2, upsample=4 if model.endswith("2") else 1)
+        # In f32, so that every CPU tests the same weights.
+        model = trained(crystals, model, tmp_path, batch=2, upsample=4 if model.endswith("2") else 1, precision="f32")
     cells = images(caloscope.read(crystals)[:37], (1, 29, 29), 20)
     cells[-4:-1] = 0
     cells[-3, 0, 0, 28] = cells[-2, 0, 5, 5:7] = 150
