@@ -11,9 +11,8 @@ use crate::geant4::{DriverTask, SectionStack, Stack};
 
 /// The steps of the lattice in a cell's side. Fewer would blur how a track's energy is shared between cells.
 const LATTICE: f64 = 16.0;
-/// A section with more cells than this has pixels. Tracks cross many of those, so a finer lattice would fill the memory.
-const PIXELS: usize = 1 << 24;
-const PIXEL_LATTICE: f64 = 2.0;
+/// So few are taken where 16 bits would not reach across the detector otherwise.
+const COARSEST_LATTICE: f64 = 8.0;
 /// How far energy strayed is stored in units of the detector's width over this.
 const STRAY_STEPS: f64 = 64.0;
 
@@ -118,10 +117,9 @@ fn diagonal(own: &SectionStack) -> f64 {
 /// As fine as it should be, or else as fine as lets 16 bits reach so far.
 fn lattice(detector: &Detector, section: &Section, reach: f64) -> Result<f64> {
     let pitch = section.segmentation.pitch();
-    let steps = if section.indices.len() > PIXELS { PIXEL_LATTICE } else { LATTICE };
-    let lattice = (pitch / steps).max(reach / f64::from(i16::MAX));
-    if lattice > pitch / PIXEL_LATTICE {
-        let most = (f64::from(i16::MAX) / PIXEL_LATTICE).floor();
+    let lattice = (pitch / LATTICE).max(reach / f64::from(i16::MAX));
+    if lattice > pitch / COARSEST_LATTICE {
+        let most = (f64::from(i16::MAX) / COARSEST_LATTICE).floor();
         refuse!(
             "«fast» takes at most {most} of its smallest cells from corner to corner. Leave it out for {}",
             detector.name()

@@ -39,6 +39,7 @@ struct Handover : G4UserStackingAction {
         const bool isHadron = std::abs(pdg) > 100;
         if (isHadron && energy > farReachingHadron && &section != &setup.sections.back()) return false;
         if (isNearHole(section, at) || (section.isNarrow && leavesThroughSide(section, track))) return false;
+        if (std::abs(pdg) == 11 && comesFromMargin(section, track)) return false;
 
         record.soft.push_back({pdg, float(energy), {float(at.x()), float(at.y()), float(at.z())},
                                {float(towards.x()), float(towards.y()), float(towards.z())}});
@@ -65,7 +66,15 @@ struct Handover : G4UserStackingAction {
         return std::any_of(section.holes.begin(), section.holes.end(), [&](const auto& hole) { return hole.holds(at, margin); });
     }
 
-    // Nor do they know the space beside a narrow section, through which energy gets to a wider one.
+    // The electrons that Geant4 keeps in a margin first interact at the next section's very surface. Stored ones
+    // started all through a slab, and would get too far.
+    bool comesFromMargin(const Section& section, const G4Track& track) const {
+        if (&section == &setup.sections[0] || track.GetCurrentStepNumber() == 0) return false;
+        const auto& earlier = *(&section - 1);
+        return earlier.isNarrow && earlier.sideMargin > 0 && track.GetVertexPosition().z() < section.front;
+    }
+
+    // Stored showers do not know the space beside a narrow section, through which energy gets to a wider one.
     static bool leavesThroughSide(const Section& section, const G4Track& track) {
         const auto &at = track.GetPosition(), &towards = track.GetMomentumDirection();
         // A photon below 1 MeV is absorbed where it is.
