@@ -8,7 +8,7 @@
 //! | To | Call |
 //! |---|---|
 //! | get events | [`Source::showers`], [`simulate`], [`convert`], [`inspect`] |
-//! | analyse them | [`identify`], [`keep`], [`measure`], [`cluster`], [`variables`] |
+//! | analyse them | [`identify`], [`keep`], [`flag`], [`measure`], [`cluster`], [`variables`] |
 //! | make a model | [`recipe`] and [`train`], [`export`], [`study`] |
 //! | look | [`evaluate`], [`compare`], [`display`] |
 //!
@@ -66,8 +66,8 @@ pub use caloscope_pid::{
     self as pid, Identify, Scores,
     commands::{
         Identified, Kept, Selection, VariablesWritten,
-        compare::{CompareSettings, Comparison, compare},
-        identify, keep, variables,
+        compare::{CompareSettings, Comparison, Samples, compare, compare_samples},
+        flag, identify, keep, variables,
     },
 };
 pub use caloscope_report::Estimate;

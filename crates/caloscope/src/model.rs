@@ -9,7 +9,7 @@ use caloscope_energy::{MeasureEnergy, Measurement, Meter};
 use caloscope_pid::{Classifier, Identify, Scores};
 use caloscope_task::{Task, TrainedModel, device::Device};
 
-use crate::REGISTRY;
+use crate::{REGISTRY, Samples};
 
 /// Several threads may call it at once. Hits are in MeV and mm, and get the checks that a file's get.
 ///
@@ -39,6 +39,14 @@ impl Model {
         // Events that do not open without a detector may yet open with the model's.
         let geometry = source.detector.clone().or_else(|| source.peek().ok()?.0);
         REGISTRY.usual_model(task, geometry.as_ref(), device).map(Self)
+    }
+
+    /// The classifier that selects the events of a comparison: this file's, or else the built-in one for their detector.
+    pub fn selecting(path: Option<&Path>, samples: &Samples, device: &Device) -> Result<Self> {
+        match path {
+            Some(path) => Self::open_on(path, device),
+            None => REGISTRY.usual_model(&Identify, samples.detector()?.as_ref(), device).map(Self),
+        }
     }
 
     /// The same model for events in memory from a detector with the same cells. A finder then uses that detector's timing.

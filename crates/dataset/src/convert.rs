@@ -2,11 +2,11 @@
 
 use std::{fmt, path::PathBuf};
 
-use caloscope_core::{Event, Origin, Progress, Result};
-use caloscope_io::{Destination, EventWriter, Header};
+use caloscope_core::{Origin, Progress, Result};
+use caloscope_io::Destination;
 use serde::Serialize;
 
-use crate::{EventBatches, Source};
+use crate::{EventBatches, EventCopier, Source};
 
 #[derive(Debug, Serialize)]
 pub struct Converted {
@@ -15,38 +15,31 @@ pub struct Converted {
     pub hits: u64,
 }
 
-/// Hits stay as they are, but for their units and their frame. Only images hold cells instead.
+/// Hits stay as they are, but for their units, their frame and their calibration. Only images hold cells instead.
 pub fn convert<'a>(source: &Source, target: impl Into<Destination<'a>>, progress: &dyn Progress) -> Result<Converted> {
     let target = target.into();
     let output = target.open(&source.paths())?;
-    let batches = EventBatches::open(source, None)?;
-    let header = Header { detector: batches.detector().cloned(), origin: common_origin(&batches) };
-    let mut writer = EventWriter::create(output, &header)?;
-    writer.expect(batches.fields());
+    let batches = source.events_to_copy(None)?;
+    let mut copier = EventCopier::create(source, &batches, output, common_origin(&batches))?;
     let mut converted = Converted { output: target.to_string().into(), events: 0, hits: 0 };
     let mut cells = 0;
     progress.start("Converting", batches.total());
     for showers in batches {
-        let showers = showers?;
-        if let Some(first) = showers.first().filter(|_| source.files.len() > 1) {
-            writer.begin_file(&source.files[first.file].path.display().to_string());
+        for shower in &showers? {
+            copier.write(shower)?;
+            cells += shower.deposits.count() as u64;
+            converted.events += 1;
+            converted.hits += shower.event.hits.len() as u64;
         }
-        cells += showers.iter().map(|shower| shower.deposits.count() as u64).sum::<u64>();
-        let events: Vec<Event> = showers.into_iter().map(|shower| shower.event).collect();
-        writer.write(&events)?;
-        converted.events += events.len() as u64;
-        converted.hits += events.iter().map(|event| event.hits.len() as u64).sum::<u64>();
         progress.reach(converted.events)?;
     }
-    if let Some(omission) = writer.omission() {
-        progress.note(&omission);
-    }
-    if writer.writes_images() && cells < converted.hits {
+    let writes_images = copier.writes_images();
+    copier.finish(progress)?;
+    if writes_images && cells < converted.hits {
         let hits = std::mem::replace(&mut converted.hits, cells);
         progress
             .note(&format!("{hits} hits became {cells} cells: those in one cell add up, and the threshold applies"));
     }
-    writer.finish()?;
     Ok(converted)
 }
 

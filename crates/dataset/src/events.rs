@@ -3,11 +3,11 @@
 use std::{collections::BTreeSet, ops::Range, path::Path};
 
 use caloscope_core::{Context, Deposits, Detector, Error, Geometry, Result, refuse};
-use caloscope_io::{Catalogue, Contents, EventReader, Field, Layout, ReadEvent};
+use caloscope_io::{Carried, Catalogue, Contents, EventReader, Field, Layout, Quantity, ReadEvent};
 use rayon::prelude::*;
 
 use crate::{
-    Shower, Source,
+    Calibration, CutEvents, Shower, Source,
     checks::{FirstEvents, SKIP_ADVICE, deposits_of},
     detector::settle_detector,
     joins::Joins,
@@ -30,6 +30,10 @@ pub struct EventBatches {
     unopened: Range<usize>,
     current: Option<OpenFile>,
     noise_share: f64,
+    calibration: Option<Calibration>,
+    /// How many events have passed the source's cut.
+    passed: u64,
+    pub(crate) gives_cut_events: bool,
 }
 
 struct OpenFile {
@@ -39,10 +43,15 @@ struct OpenFile {
     /// The tables in its other trees or groups.
     joins: Joins,
     bad_events: u64,
+    cut_events: CutEvents,
 }
 
 impl EventBatches {
     pub fn open(source: &Source, model_detector: Option<&Geometry>) -> Result<Self> {
+        Self::open_with(source, model_detector, Carried::None)
+    }
+
+    pub(crate) fn open_with(source: &Source, model_detector: Option<&Geometry>, carried: Carried) -> Result<Self> {
         if source.files.is_empty() {
             refuse!("there is no file to read. Name one, such as showers.parquet");
         }
@@ -58,13 +67,18 @@ impl EventBatches {
             unopened: 0..source.files.len(),
             current: None,
             noise_share: 0.0,
+            calibration: None,
+            passed: 0,
+            gives_cut_events: false,
         };
+        events.layout.branches.carried = carried;
         // Until the files are open, the model's detector is the best guess at what their columns mean.
         events.layout.receiver = source.detector.as_ref().or(model_detector).and_then(Geometry::detector).cloned();
         // Files are opened again when their turn comes, since there may be more than a process can hold open.
         events.unopened.clone().try_for_each(|place| events.add_contents(place))?;
         events.geometry = settle_detector(source, &events.contents, model_detector)?;
         events.layout.receiver = events.detector().cloned();
+        events.calibration = Calibration::of(source, &events.layout)?;
         events.joins.iter_mut().for_each(|joins| joins.settle_times(&events.layout));
         events.joined_fields = events.joins.iter().flat_map(Joins::fields).collect();
         events.unopened.clone().try_for_each(|place| events.check_file(place))?;
@@ -72,6 +86,9 @@ impl EventBatches {
             (false, [only]) => refuse!("{}: it holds no events", only.path.display()),
             (false, all) => refuse!("none of the {} files holds any events", all.len()),
             (true, _) => {}
+        }
+        if source.class_names.is_some() && !events.fields().contains(&Field::Class) {
+            refuse!("«class_names» needs a column of labels. Name it, as in «columns=class=Cherenkov»");
         }
         for (input, _) in source.files.iter().zip(&events.has_events).filter(|&(_, has_events)| !has_events) {
             source.skip_log.add_empty_file(&input.path);
@@ -92,8 +109,11 @@ impl EventBatches {
         &self.contents
     }
 
-    /// How many events there are, where all files say so.
+    /// How many events there are, where all files say so and no cut applies.
     pub fn total(&self) -> Option<u64> {
+        if self.source.condition.is_some() && !self.gives_cut_events {
+            return None;
+        }
         self.contents.iter().try_fold(0, |total: u64, contents| total.checked_add(contents.events()?))
     }
 
@@ -120,7 +140,7 @@ impl EventBatches {
         let given = self.joins.iter().chain([&joins]).flat_map(Joins::fields);
         layout.columns.extend(given.map(|field| (field, String::new())));
         let reader = EventReader::open(self.source.files[place].storage(), &layout)?;
-        Ok(OpenFile { place, reader, joins, bad_events: 0 })
+        Ok(OpenFile { place, reader, joins, bad_events: 0, cut_events: CutEvents::default() })
     }
 
     fn add_contents(&mut self, place: usize) -> Result<()> {
@@ -150,12 +170,15 @@ impl EventBatches {
         let mut first_events = FirstEvents::new(&self.source, &self.contents[place], self.geometry());
         let mut events_read = 0;
         while first_events.wants_more()
-            && let Some(batch) = file.reader.read_with_faults()?
+            && let Some(batch) = self.calibrated_batch(&mut file)?
         {
             for mut read in batch {
                 self.joins.iter().for_each(|all| all.preview(&mut read.event, (place == 0).then_some(events_read)));
                 file.joins.preview(&mut read.event, Some(events_read));
-                first_events.add(read);
+                // An event that is cut may be bad.
+                if self.passes(place, &read)? || read.fault.is_none() {
+                    first_events.add(read);
+                }
                 events_read += 1;
             }
         }
@@ -175,24 +198,62 @@ impl EventBatches {
         Ok(())
     }
 
+    fn calibrated_batch(&self, file: &mut OpenFile) -> Result<Option<Vec<ReadEvent>>> {
+        let mut batch = file.reader.read_with_faults()?;
+        if let Some((calibration, batch)) = self.calibration.as_ref().zip(batch.as_mut()) {
+            let unit = file.reader.contents().units.of(Quantity::HitEnergy);
+            batch.par_iter_mut().with_min_len(32).for_each(|read| calibration.apply(&mut read.event.hits, unit));
+        }
+        Ok(batch)
+    }
+
+    /// Whether an event of the file at this place passes the source's cut.
+    fn passes(&self, place: usize, read: &ReadEvent) -> Result<bool> {
+        let Some(condition) = &self.source.condition else { return Ok(true) };
+        condition.holds(&read.branches).at(format_args!("{}: event {}", self.path(place).display(), read.event.number))
+    }
+
     fn read(&mut self) -> Result<Option<Vec<Shower>>> {
         loop {
             if let Some(mut file) = self.current.take() {
-                if let Some(batch) = file.reader.read_with_faults()? {
+                if let Some(batch) = self.calibrated_batch(&mut file)? {
                     let showers = self.showers(&mut file, batch)?;
                     self.current = Some(file);
+                    if showers.is_empty() {
+                        continue;
+                    }
                     return Ok(Some(showers));
+                }
+                if self.source.condition.is_some() {
+                    self.source.skip_log.add_cut_events(self.path(file.place), file.cut_events);
+                    self.passed += file.cut_events.passed;
                 }
                 file.joins.finish()?;
             }
             match self.unopened.find(|&place| self.has_events[place]) {
                 Some(place) => self.current = Some(self.open_file(place)?),
-                None => return self.joins.take().map_or(Ok(()), Joins::finish).map(|()| None),
+                None => return self.finish().map(|()| None),
             }
         }
     }
 
+    fn finish(&mut self) -> Result<()> {
+        let Some(joins) = self.joins.take() else { return Ok(()) };
+        match &self.source.condition {
+            Some(condition) if self.passed == 0 => {
+                refuse!("no event passes {:?}. Check «where»", condition.to_string())
+            }
+            _ => joins.finish(),
+        }
+    }
+
     fn showers(&mut self, file: &mut OpenFile, mut batch: Vec<ReadEvent>) -> Result<Vec<Shower>> {
+        let passing = batch.iter().map(|read| self.passes(file.place, read)).collect::<Result<Vec<bool>>>()?;
+        for (read, _) in batch.iter_mut().zip(&passing).filter(|&(_, passes)| !passes) {
+            read.event.hits.clear();
+            read.fault = None;
+            file.cut_events.failed += 1;
+        }
         let geometry = self.geometry.as_ref();
         let find_deposits = |read: &mut ReadEvent| match read.fault.take() {
             Some(fault) => Err(fault),
@@ -200,7 +261,9 @@ impl EventBatches {
         };
         let deposits: Vec<Result<Deposits>> = batch.par_iter_mut().with_min_len(32).map(find_deposits).collect();
         let mut showers = Vec::with_capacity(batch.len());
-        for (ReadEvent { mut event, rows, .. }, deposits) in batch.into_iter().zip(deposits) {
+        for ((ReadEvent { mut event, rows, branches, .. }, deposits), passes) in
+            batch.into_iter().zip(deposits).zip(passing)
+        {
             let deposits = match deposits {
                 Ok(deposits) => deposits,
                 Err(fault) => {
@@ -210,8 +273,21 @@ impl EventBatches {
                 }
             };
             self.joins.iter_mut().chain([&mut file.joins]).try_for_each(|joins| joins.attach(&mut event))?;
-            event.class = self.source.files[file.place].class.clone().or(event.class);
-            showers.push(Shower { event, deposits, file: file.place, rows });
+            match (&self.source.files[file.place].class, &self.source.class_names) {
+                (Some(class), _) => event.class = Some(class.clone()),
+                (None, Some(names)) if passes => {
+                    names.rename(&mut event).at(format_args!(
+                        "{}: event {}",
+                        self.path(file.place).display(),
+                        event.number
+                    ))?;
+                }
+                (None, _) => {}
+            }
+            file.cut_events.passed += u64::from(passes);
+            if passes || self.gives_cut_events {
+                showers.push(Shower { event, deposits, file: file.place, rows, branches, is_cut: !passes });
+            }
         }
         Ok(showers)
     }

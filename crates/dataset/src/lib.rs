@@ -2,7 +2,8 @@
 //!
 //! A [`Source`] names the files and says what they do not say themselves. It opens as [`ShowerBatches`], whose events come
 //! with their cells, or as [`EventBatches`] where there may be no detector. Opening settles the detector (`detector`) and tries
-//! the first events of every file (`checks`). Reading then adds labels and true photons from second tables (`joins`).
+//! the first events of every file (`checks`). Reading then applies the `calibration` and the user's cut (`condition`),
+//! and adds labels and true photons from second tables (`joins`).
 //! [`inspect`] and [`convert`] are the two commands that need nothing else.
 //!
 //! ```
@@ -15,8 +16,12 @@
 //! # Ok::<(), caloscope_core::Error>(())
 //! ```
 
+mod calibration;
 mod checks;
+mod class_names;
+mod condition;
 pub mod convert;
+mod copying;
 mod detector;
 mod events;
 pub mod inspect;
@@ -26,10 +31,14 @@ mod showers;
 mod skipped;
 mod source;
 
+pub use calibration::{Calibration, Channel, size_of_unit};
 pub use caloscope_io::{Axes, CellIdEncoding, ColumnNames, Coordinates, FirstIndex, PointCloudOrder, StatedUnits};
-pub use checks::deposits_in_memory;
+pub use checks::{deposits_in_memory, median};
+pub use class_names::ClassNames;
+pub use condition::Condition;
+pub use copying::EventCopier;
 pub use events::EventBatches;
 pub use options::Options;
 pub use showers::{Shower, ShowerBatches};
-pub use skipped::{BadEvents, SkipLog, Skipped};
+pub use skipped::{BadEvents, CutEvents, SkipLog, Skipped};
 pub use source::{Input, Source};

@@ -1,11 +1,17 @@
 //! The reading options that a group's files have in common, as a TOML file or a command line gives them.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use caloscope_core::{Context, Geometry, Result, parse_toml};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::{Axes, CellIdEncoding, ColumnNames, Coordinates, FirstIndex, PointCloudOrder, Source, StatedUnits};
+use crate::{
+    Axes, CellIdEncoding, ClassNames, ColumnNames, Condition, Coordinates, FirstIndex, PointCloudOrder, Source,
+    StatedUnits,
+};
 
 /// Each means what it does in a [`Source`].
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -24,12 +30,33 @@ pub struct Options {
     pub coordinates: Option<Coordinates>,
     pub count_hits: bool,
     pub skip_bad_events: bool,
+    pub calibration: Option<PathBuf>,
+    pub correct_saturation: bool,
+    /// All of them must hold.
+    #[serde(rename = "where", deserialize_with = "one_or_several")]
+    pub conditions: Vec<Condition>,
+    pub class_names: Option<ClassNames>,
+    pub branches: Option<Vec<String>>,
     pub truth_tree: Option<String>,
     pub labels_tree: Option<String>,
 }
 
+fn one_or_several<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Condition>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a cut in quotes, or a list of them")]
+    enum Texts {
+        One(String),
+        Several(Vec<String>),
+    }
+    let texts = match Texts::deserialize(deserializer)? {
+        Texts::One(text) => vec![text],
+        Texts::Several(texts) => texts,
+    };
+    texts.iter().map(|text| text.parse().map_err(D::Error::custom)).collect()
+}
+
 impl Options {
-    /// A detector's file is sought from the folder of this one.
+    /// A detector's file and a calibration are sought from the folder of this one.
     pub fn read(path: &Path) -> Result<Self> {
         let options: Self = parse_toml(&fs::read_to_string(path).at(path.display())?).at(path.display())?;
         let beside = |name: String| match Path::new(&name).extension() {
@@ -38,10 +65,11 @@ impl Options {
         };
         let detector = options.detector.map(beside);
         detector.as_deref().map(str::parse::<Geometry>).transpose().at(path.display())?;
-        Ok(Self { detector, ..options })
+        let calibration = options.calibration.map(|table| path.with_file_name("").join(table));
+        Ok(Self { detector, calibration, ..options })
     }
 
-    /// Takes from the `others` what these leave open.
+    /// Takes from the `others` what these leave open. The cuts of both apply.
     pub fn or(self, others: Self) -> Self {
         let mut columns = others.columns;
         columns.extend(self.columns);
@@ -58,6 +86,11 @@ impl Options {
             coordinates: self.coordinates.or(others.coordinates),
             count_hits: self.count_hits || others.count_hits,
             skip_bad_events: self.skip_bad_events || others.skip_bad_events,
+            calibration: self.calibration.or(others.calibration),
+            correct_saturation: self.correct_saturation || others.correct_saturation,
+            conditions: [others.conditions, self.conditions].concat(),
+            class_names: self.class_names.or(others.class_names),
+            branches: self.branches.or(others.branches),
             truth_tree: self.truth_tree.or(others.truth_tree),
             labels_tree: self.labels_tree.or(others.labels_tree),
         }
@@ -78,6 +111,13 @@ impl Options {
             coordinates: self.coordinates,
             count_hits: self.count_hits,
             skip_bad_events: self.skip_bad_events,
+            calibration: self.calibration,
+            correct_saturation: self.correct_saturation,
+            condition: Condition::all(&self.conditions)?,
+            class_names: self.class_names,
+            branches: self
+                .branches
+                .map(|names| names.into_iter().filter(|name| !["", "none"].contains(&name.trim())).collect()),
             truth_tree: self.truth_tree,
             labels_tree: self.labels_tree,
             ..Source::default()

@@ -1,7 +1,7 @@
 //! Events with their cells.
 
 use caloscope_core::{Deposits, Event, Geometry, Origin, Progress, Result};
-use caloscope_io::Field;
+use caloscope_io::{BranchValue, Field};
 
 use crate::EventBatches;
 
@@ -16,6 +16,10 @@ pub struct Shower {
     pub file: usize,
     /// How many rows of its file it takes up.
     pub rows: usize,
+    /// The user's own branches, as far as they were asked for.
+    pub branches: Vec<BranchValue>,
+    /// Whether it fails the source's cut. Only [`ShowerBatches::with_cut_events`] gives such, without their hits.
+    pub is_cut: bool,
 }
 
 /// Every event of a source with a detector, in order and in batches of bounded size. Nothing follows an error.
@@ -29,6 +33,12 @@ impl ShowerBatches {
     pub(crate) fn new(events: EventBatches, geometry: Geometry) -> Self {
         let origins = events.contents().iter().map(|contents| contents.header.origin.clone()).collect();
         Self { events, geometry, origins }
+    }
+
+    /// Also gives the events that fail the source's cut, since a friend tree needs their entries.
+    pub fn with_cut_events(mut self) -> Self {
+        self.events.gives_cut_events = true;
+        self
     }
 
     pub fn geometry(&self) -> &Geometry {

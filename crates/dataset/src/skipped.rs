@@ -15,6 +15,15 @@ pub struct Skipped {
     pub empty_files: BTreeSet<PathBuf>,
     /// For each file, the events that were read as events without hits.
     pub bad_events: BTreeMap<PathBuf, BadEvents>,
+    /// For each file that was read to its end with a cut.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub cut_events: BTreeMap<PathBuf, CutEvents>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct CutEvents {
+    pub passed: u64,
+    pub failed: u64,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -26,7 +35,7 @@ pub struct BadEvents {
 
 impl Skipped {
     pub fn is_empty(&self) -> bool {
-        self.empty_files.is_empty() && self.bad_events.is_empty()
+        self.empty_files.is_empty() && self.bad_events.is_empty() && self.cut_events.is_empty()
     }
 
     /// A sentence for the user about each file.
@@ -38,7 +47,10 @@ impl Skipped {
                 format!("{}: {count} bad events were read as events without hits. The first is {first}", path.display())
             }
         });
-        files.chain(events).collect()
+        let cuts = self.cut_events.iter().map(|(path, CutEvents { passed, failed })| {
+            format!("{}: {passed} of {} events pass «where»", path.display(), passed + failed)
+        });
+        files.chain(events).chain(cuts).collect()
     }
 }
 
@@ -49,7 +61,7 @@ pub struct SkipLog(Arc<Mutex<Record>>);
 #[derive(Default)]
 struct Record {
     skipped: Skipped,
-    assumptions: BTreeSet<&'static str>,
+    assumptions: BTreeSet<String>,
 }
 
 impl SkipLog {
@@ -61,15 +73,19 @@ impl SkipLog {
     /// All of the record so far, as sentences for the user.
     pub fn notes(&self) -> Vec<String> {
         let record = self.lock();
-        record.assumptions.iter().map(|&note| note.to_owned()).chain(record.skipped.notes()).collect()
+        record.assumptions.iter().cloned().chain(record.skipped.notes()).collect()
     }
 
-    pub(crate) fn add_assumptions(&self, notes: impl IntoIterator<Item = &'static str>) {
-        self.lock().assumptions.extend(notes);
+    pub(crate) fn add_assumptions(&self, notes: impl IntoIterator<Item = impl Into<String>>) {
+        self.lock().assumptions.extend(notes.into_iter().map(Into::into));
     }
 
     pub(crate) fn add_empty_file(&self, path: &Path) {
         self.lock().skipped.empty_files.insert(path.to_owned());
+    }
+
+    pub(crate) fn add_cut_events(&self, path: &Path, events: CutEvents) {
+        self.lock().skipped.cut_events.insert(path.to_owned(), events);
     }
 
     /// `count` includes this event and those before it in its file.

@@ -3,11 +3,11 @@
 use std::{path::PathBuf, sync::Arc};
 
 use caloscope_core::{Detector, Geometry, Result, refuse};
-use caloscope_io::{Layout, MemoryTable, Storage};
+use caloscope_io::{BranchChoice, Carried, Layout, MemoryTable, Storage};
 
 use crate::{
-    Axes, CellIdEncoding, ColumnNames, Coordinates, EventBatches, FirstIndex, PointCloudOrder, ShowerBatches, SkipLog,
-    StatedUnits,
+    Axes, CellIdEncoding, ClassNames, ColumnNames, Condition, Coordinates, EventBatches, FirstIndex, PointCloudOrder,
+    ShowerBatches, SkipLog, StatedUnits,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -32,6 +32,18 @@ pub struct Source {
     pub count_hits: bool,
     /// Whether a bad event is read as one without hits, instead of being refused.
     pub skip_bad_events: bool,
+    /// A table of each channel's pedestal and MIP.
+    pub calibration: Option<PathBuf>,
+    /// Whether the saturation of the detector's SiPMs is undone.
+    pub correct_saturation: bool,
+    /// Whether the hits' energies have no scale yet, so that none is checked.
+    pub is_raw: bool,
+    /// The cut that events must pass.
+    pub condition: Option<Condition>,
+    /// The classes that the files' labels stand for.
+    pub class_names: Option<ClassNames>,
+    /// The user's own branches that are written with the events. Without a list, all that can be.
+    pub branches: Option<Vec<String>>,
     /// A table of true photons, with the columns `event`, `x`, `y` and `energy`.
     pub truth: Option<PathBuf>,
     /// The tree or group with the true photons: in `truth`, or without that in each file of events.
@@ -76,7 +88,8 @@ impl Source {
     /// All that is read, and so must not be overwritten: the files in order, and then the tables about them.
     pub fn paths(&self) -> Vec<PathBuf> {
         let files = self.files.iter().filter(|input| input.arrays.is_none());
-        files.map(|input| input.path.clone()).chain(self.truth.clone()).chain(self.labels.clone()).collect()
+        let tables = [&self.truth, &self.labels, &self.calibration].into_iter().flatten();
+        files.map(|input| &input.path).chain(tables).cloned().collect()
     }
 
     /// Opens and checks every file. The detector is this source's, else the files', else the model's.
@@ -94,7 +107,10 @@ impl Source {
 
     /// The detector, where the source or its files name one, and whether the events have true photons.
     pub fn peek(&self) -> Result<(Option<Geometry>, bool)> {
-        let events = EventBatches::open(self, None)?;
+        // A calibration needs the detector, which may yet come from a model.
+        let is_raw = self.is_raw || self.calibration.is_some();
+        let events =
+            EventBatches::open(&Self { calibration: None, correct_saturation: false, is_raw, ..self.clone() }, None)?;
         Ok((events.geometry().cloned(), events.fields().contains(&caloscope_io::Field::TrueEnergy)))
     }
 
@@ -112,6 +128,10 @@ impl Source {
             first_index: self.first_index,
             coordinates: self.coordinates,
             count_hits: self.count_hits,
+            branches: BranchChoice {
+                needed: self.condition.iter().flat_map(Condition::names).cloned().collect(),
+                carried: Carried::None,
+            },
         }
     }
 }

@@ -131,11 +131,13 @@ pub struct Column {
     pub values: Values,
     /// The values of each row; `None` where they are unknown, which differs from an empty list.
     pub rows: Vec<Option<Range<usize>>>,
+    /// Whether its floats are written in double precision, as the user's own branches are.
+    pub is_double: bool,
 }
 
 impl Column {
     pub fn new(name: &str, shape: Shape, values: Values) -> Self {
-        Self { name: name.to_owned(), shape, values, rows: Vec::new() }
+        Self { name: name.to_owned(), shape, values, rows: Vec::new(), is_double: false }
     }
 
     /// A column with each of these values in a row of its own.
@@ -266,7 +268,7 @@ impl Column {
 
     /// An empty column of the same kind.
     pub fn cleared(&self) -> Self {
-        Self::new(&self.name, self.shape, self.values.cleared())
+        Self { is_double: self.is_double, ..Self::new(&self.name, self.shape, self.values.cleared()) }
     }
 
     /// Hands over the rows, and leaves none.

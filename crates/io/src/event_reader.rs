@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
 use caloscope_core::{Context, Detector, Event, Result, invalid, refuse};
 
 use crate::{
-    Field, FileUnits, Header, Layout, ReadEvent, Rows, Storage, Table, Unit,
+    BranchPlan, Field, FileUnits, Header, Layout, ReadEvent, Rows, Storage, Table, Unit,
     assembly::Assembly,
+    branches::NumberCoding,
     conversion::Conversion,
     feed::Feed,
     formats::{Format, OpenedFile, UserNames},
@@ -50,6 +51,7 @@ pub struct Contents {
     pub fields: BTreeMap<Field, Vec<String>>,
     /// Those that the user states, or else the format's own.
     pub units: FileUnits,
+    pub branches: BranchPlan,
     event_count: Option<u64>,
     /// What to say to those who need a z, if the hits have none.
     no_depth: Option<String>,
@@ -65,6 +67,7 @@ impl Contents {
             has_entries: false,
             fields: BTreeMap::new(),
             units: layout.units.in_format(FileUnits::with_energies_in(Unit::MEV)),
+            branches: BranchPlan::default(),
             event_count: Some(0),
             no_depth: None,
         }
@@ -130,14 +133,23 @@ impl EventReader {
         Self::new(path.into(), &layout, ReadPlan::photons).at(path.display())
     }
 
+    /// Reads a table with a row a channel, as events with one hit in that channel. Its other columns are their branches.
+    pub fn open_channels(path: &Path, layout: &Layout) -> Result<Self> {
+        let open = |layout: &Layout| Self::new(path.into(), layout, ReadPlan::channels);
+        let layouts = layout.for_channels();
+        let fitting = layouts.iter().find_map(|layout| open(layout).ok());
+        fitting.map_or_else(|| open(&layouts[0]), Ok).at(path.display())
+    }
+
     fn new(storage: Storage, layout: &Layout, make_plan: fn(&[Table], &Layout) -> Result<ReadPlan>) -> Result<Self> {
-        let (_, OpenedFile { mut header, axes, hit_counts, tables, read }) = open(storage, layout)?;
+        let (format, OpenedFile { mut header, axes, hit_counts, tables, read }) = open(storage, layout)?;
         header.detector = header.detector.or_else(|| calogan_of(&tables).filter(|_| layout.detector.is_none()));
         let detector = layout.detector.clone().or_else(|| header.detector.clone());
         let mut layout = Layout { detector, axes: layout.axes.or(axes), ..layout.clone() };
         layout.columns.extend(hit_counts.map(|name| (Field::HitCount, name.to_owned())));
-        let plan = make_plan(&tables, &layout)?;
+        let mut plan = make_plan(&tables, &layout)?;
         let table = &tables[plan.table];
+        let branches = plan.add_branches(table, &layout.branches)?;
         // An open file gives one set of columns, so it is opened again for a second.
         let mut unused_read = Some(read);
         let read_columns = |columns: &Selection| {
@@ -170,10 +182,12 @@ impl EventReader {
             has_entries: storage.has_entries(),
             fields,
             units,
+            branches,
             event_count: plan.event_count(table),
             no_depth: (!has_depth && !may_be_flat).then(|| no_column(Field::Z, table).to_string()),
         };
-        let assembly = Assembly::new(rows, Conversion::new(units, plan.first_cells(&layout), &layout));
+        let coding = if Format::is_text(format) { NumberCoding::Text } else { NumberCoding::Binary };
+        let assembly = Assembly::new(rows, Conversion::new(units, plan.first_cells(&layout), &layout), coding);
         Ok(Self { name: storage.to_string(), contents, feed: Some(feed), assembly })
     }
 

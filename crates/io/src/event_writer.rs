@@ -5,9 +5,11 @@ use std::{collections::BTreeSet, path::PathBuf};
 use caloscope_core::{Context, Detector, Event, Result, refuse};
 
 use crate::{
-    Field, Header, Sink, Value,
+    BranchValue, Field, Header, Sink, Value,
+    branches::BranchWriter,
     column::{Column, Shape},
     formats::{BlockWriter, RowContent, WriteSupport},
+    table::listed,
 };
 
 /// A block ends after this many events, hits and photons.
@@ -20,6 +22,7 @@ pub struct EventWriter {
     writer: Box<dyn BlockWriter>,
     header: Header,
     columns: Vec<(Field, Column)>,
+    branches: Vec<BranchWriter>,
     size: usize,
     known: BTreeSet<Field>,
     /// What the first block had.
@@ -35,7 +38,18 @@ impl EventWriter {
         let (format, writer) = output.start(|_| true, header, "events")?;
         let columns = Field::written().map(|field| (field, empty_column(field))).collect();
         let known = Field::OF_HIT.into_iter().chain([Field::Event]).collect();
-        Ok(Self { path, format, writer, header: header.clone(), columns, size: 0, known, written: None, file: None })
+        Ok(Self {
+            path,
+            format,
+            writer,
+            header: header.clone(),
+            columns,
+            branches: Vec::new(),
+            size: 0,
+            known,
+            written: None,
+            file: None,
+        })
     }
 
     /// Makes room for fields that may first turn up late in the file.
@@ -44,34 +58,46 @@ impl EventWriter {
         self.known.extend(fields.into_iter().filter(is_written));
     }
 
+    /// Makes room for the user's own branches, before any event is written.
+    pub fn expect_branches(&mut self, names: &[String]) {
+        self.branches = names.iter().cloned().map(BranchWriter::new).collect();
+    }
+
     /// Names the file of the events that follow. Where a row is a hit, only that keeps equal event numbers apart.
     pub fn begin_file(&mut self, name: &str) {
         self.file = (self.format.row_content == RowContent::Hits).then(|| name.to_owned());
     }
 
     pub fn write(&mut self, events: &[Event]) -> Result<()> {
-        for event in events {
-            if self.size >= BLOCK_SIZE {
-                self.flush().at(self.path.display())?;
-            }
-            for (field, column) in &mut self.columns {
-                let is_known = match field {
-                    Field::Time => push_times(column, Some(event.hits.iter().map(|hit| hit.time)), &self.known, *field),
-                    Field::TrueTime => {
-                        let times = event.photons.as_ref().map(|photons| photons.iter().map(|photon| photon.time));
-                        push_times(column, times, &self.known, *field)
-                    }
-                    _ => {
-                        push(column, *field, event, self.file.as_deref())?;
-                        column.rows.last().is_some_and(Option::is_some)
-                    }
-                };
-                if is_known {
-                    self.known.insert(*field);
-                }
-            }
-            self.size += 1 + event.hits.len() + event.photons.as_ref().map_or(0, Vec::len);
+        events.iter().try_for_each(|event| self.write_with_branches(event, []))
+    }
+
+    /// The `values` are those of the expected branches, in their order.
+    pub fn write_with_branches(&mut self, event: &Event, values: impl IntoIterator<Item = BranchValue>) -> Result<()> {
+        if self.size >= BLOCK_SIZE {
+            self.flush().at(self.path.display())?;
         }
+        for (field, column) in &mut self.columns {
+            let is_known = match field {
+                Field::Time => push_times(column, Some(event.hits.iter().map(|hit| hit.time)), &self.known, *field),
+                Field::TrueTime => {
+                    let times = event.photons.as_ref().map(|photons| photons.iter().map(|photon| photon.time));
+                    push_times(column, times, &self.known, *field)
+                }
+                _ => {
+                    push(column, *field, event, self.file.as_deref())?;
+                    column.rows.last().is_some_and(Option::is_some)
+                }
+            };
+            if is_known {
+                self.known.insert(*field);
+            }
+        }
+        let mut values = values.into_iter();
+        for branch in &mut self.branches {
+            branch.push(values.next().unwrap_or(BranchValue::Missing), event.hits.len());
+        }
+        self.size += 1 + event.hits.len() + event.photons.as_ref().map_or(0, Vec::len);
         Ok(())
     }
 
@@ -79,6 +105,7 @@ impl EventWriter {
     pub fn omission(&self) -> Option<String> {
         let lost = self.format.missing_fields.iter().filter(|field| self.known.contains(field));
         let mut lost: Vec<&str> = lost.map(|field| field.name()).collect();
+        lost.extend(self.branches.iter().filter(|branch| !branch.fits(self.format)).map(|branch| &*branch.name));
         if !self.format.has_header {
             lost.extend(self.header.detector.as_ref().map(|_| "the detector"));
             lost.extend(self.header.origin.as_ref().map(|_| "the origin"));
@@ -87,7 +114,7 @@ impl EventWriter {
         let file_unit = self.header.detector.as_ref().filter(|_| !self.format.has_header).and_then(Detector::file_unit);
         let units = if file_unit.is_some() { ". Its energies are in MeV, so read it with «units=MeV»" } else { "" };
         (!lost.is_empty())
-            .then(|| format!("{path} cannot hold {}{units}. A .parquet file keeps everything", lost.join(", ")))
+            .then(|| format!("{path} cannot hold {}{units}. A .parquet file keeps everything", listed(&lost)))
     }
 
     /// Whether the file holds the energies of the detector's cells, rather than hits.
@@ -108,8 +135,12 @@ impl EventWriter {
         let columns = self.columns.iter_mut().map(|(field, column)| (*field, column.take()));
         let columns =
             columns.filter(|(field, _)| written.contains(field) && !self.format.missing_fields.contains(field));
+        let mut columns: Vec<Column> = columns.map(|(_, column)| column).collect();
+        for branch in &mut self.branches {
+            columns.extend(branch.take(self.format)?);
+        }
         self.size = 0;
-        self.writer.write(&columns.map(|(_, column)| column).collect::<Vec<_>>())
+        self.writer.write(&columns)
     }
 }
 
@@ -138,8 +169,8 @@ fn push(column: &mut Column, field: Field, event: &Event, file: Option<&str>) ->
         Field::Y => column.push_list(Some(hits.map(|hit| hit.y))),
         Field::Z => column.push_list(Some(hits.map(|hit| hit.z))),
         Field::Energy => column.push_list(Some(hits.map(|hit| hit.energy))),
-        Field::Column | Field::Row | Field::Layer | Field::CellId | Field::HitCount | Field::Time | Field::TrueTime => {
-        }
+        Field::Column | Field::Row | Field::Layer | Field::CellId | Field::HitCount => {}
+        Field::Time | Field::TrueTime | Field::Branch => {}
         Field::TrueX => column.push_list(photons.map(|photons| photons.map(|photon| photon.x))),
         Field::TrueY => column.push_list(photons.map(|photons| photons.map(|photon| photon.y))),
         Field::TrueEnergy => column.push_list(photons.map(|photons| photons.map(|photon| photon.energy))),

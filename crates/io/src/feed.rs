@@ -23,6 +23,12 @@ use crate::{
     times::{forget_unmatched, holds_numbers, is_time_of_events},
 };
 
+/// The same rows of each field, and of each of the user's own branches.
+pub struct FedBlock {
+    pub fields: Block,
+    pub branches: Vec<Column>,
+}
+
 pub struct Feed {
     blocks: Box<dyn BlockReader>,
     /// The field of each of their columns; `None` for one that is not needed.
@@ -36,7 +42,7 @@ pub struct Feed {
     /// The fields whose columns have turned out to be something else.
     dropped: BTreeSet<Field>,
     /// What was read before it was asked for.
-    ahead: Option<Result<Option<Block>>>,
+    ahead: Option<Result<Option<FedBlock>>>,
 }
 
 impl Feed {
@@ -115,7 +121,7 @@ impl Feed {
             self.read_ahead();
         }
         let is_unsound = |field: &Field| match &self.ahead {
-            Some(Ok(Some(block))) => {
+            Some(Ok(Some(FedBlock { fields: block, .. }))) => {
                 !block.get(field).is_some_and(holds_numbers)
                     || *field == Field::Time && !plan.holds_photons && is_time_of_events(block)
             }
@@ -128,7 +134,7 @@ impl Feed {
     /// Leaves out some fields, if the first block shows that their columns are something else.
     fn drop_if(&mut self, fields: &[Field], is_something_else: impl Fn(&Block) -> bool) {
         self.read_ahead();
-        if let Some(Ok(Some(block))) = &mut self.ahead
+        if let Some(Ok(Some(FedBlock { fields: block, .. }))) = &mut self.ahead
             && is_something_else(block)
         {
             block.retain(|field, _| !fields.contains(field));
@@ -140,13 +146,18 @@ impl Feed {
         self.ahead = Some(self.next());
     }
 
-    pub fn next(&mut self) -> Result<Option<Block>> {
+    pub fn next(&mut self) -> Result<Option<FedBlock>> {
         if let Some(ahead) = self.ahead.take() {
             return ahead;
         }
         let Some(columns) = contain(|| self.blocks.next())? else { return Ok(None) };
         let mut block = Block::new();
+        let mut branches = Vec::new();
         for (field, column) in self.fields.iter().zip(columns).filter_map(|(&field, column)| Some((field?, column))) {
+            if field == Field::Branch {
+                branches.push(column);
+                continue;
+            }
             let column = if let Some(earlier) = block.get(&field) { earlier.joined(&column)? } else { column };
             block.insert(field, column);
         }
@@ -158,7 +169,7 @@ impl Feed {
             );
         }
         block.retain(|field, _| !self.dropped.contains(field));
-        self.unpack(block).map(Some)
+        Ok(Some(FedBlock { fields: self.unpack(block)?, branches }))
     }
 
     fn unpack(&mut self, mut block: Block) -> Result<Block> {

@@ -36,10 +36,12 @@ pub enum Field {
     TrueTime,
     /// How many hits an event has, where they are concatenated or padded.
     HitCount,
+    /// Any of the user's own columns.
+    Branch,
 }
 
 impl Field {
-    pub(crate) const COUNT: usize = Self::HitCount as usize + 1;
+    pub(crate) const COUNT: usize = Self::Branch as usize + 1;
     pub(crate) const OF_EVENT: [Self; 8] =
         [Self::Event, Self::Run, Self::File, Self::Pdg, Self::Class, Self::BeamEnergy, Self::Weight, Self::Split];
     /// What a table of labels can give.
@@ -82,7 +84,7 @@ impl Field {
             | Self::Layer
             | Self::CellId
             | Self::HitCount => Values::Integers(Vec::new()),
-            Self::File | Self::Class | Self::Split => Values::Texts(Vec::new()),
+            Self::File | Self::Class | Self::Split | Self::Branch => Values::Texts(Vec::new()),
             _ => Values::Floats(Vec::new()),
         }
     }
@@ -127,6 +129,7 @@ impl Field {
             Self::CellId => &["cell_id", "hit_cell_id"],
             Self::Time => &["time", "hit_time", "hits_time", "rechit_time", "digi_hit_time", "hit_t", "t"],
             Self::HitCount => &["nhits", "num_hits", "hit_count"],
+            Self::Branch => &["branch"],
             Self::TrueX => &["true_x"],
             Self::TrueY => &["true_y"],
             Self::TrueEnergy => &["true_energy"],

@@ -32,6 +32,8 @@ pub struct FriendWriter {
     /// The rows of the current event.
     event: Vec<Column>,
     size: usize,
+    /// Whether an event has shown which columns hold text.
+    knows_kinds: bool,
 }
 
 impl FriendWriter {
@@ -45,11 +47,20 @@ impl FriendWriter {
         };
         let columns = empty(&sheet.columns, sheet.shape);
         let event = empty(&sheet.columns, Shape::Single);
-        Ok(Self { path, writer, keys: empty(keys, Shape::Single), columns, event, size: 0 })
+        Ok(Self {
+            path,
+            writer,
+            keys: empty(keys, Shape::Single),
+            columns,
+            event,
+            size: 0,
+            knows_kinds: sheet.shape == Shape::List,
+        })
     }
 
     /// Adds a row to the current event.
     pub fn row(&mut self, values: &[Value]) -> Result<()> {
+        self.knows_kinds = true;
         self.event.iter_mut().zip(values).try_for_each(|(column, &value)| {
             let value = match value {
                 Value::Integer(count) => Value::Float(count as f32),
@@ -61,12 +72,12 @@ impl FriendWriter {
         })
     }
 
-    /// Writes the current event once for each of the `entries` that it has in its own tree.
+    /// Writes the current event once for each of the `entries` that it has in its own tree. It may have no row.
     pub fn end_event(&mut self, keys: &[Value], entries: usize) -> Result<()> {
         let as_list = |rows: Column| Column::of_lists("", [rows.values.len()], rows.values);
         let event: Vec<Column> = self.event.iter_mut().map(Column::take).map(as_list).collect();
         for _ in 0..entries {
-            if self.size >= BASKET_VALUES {
+            if self.size >= BASKET_VALUES && self.knows_kinds {
                 self.flush()?;
             }
             for (column, &key) in self.keys.iter_mut().zip(keys) {
@@ -87,7 +98,16 @@ impl FriendWriter {
 
     fn flush(&mut self) -> Result<()> {
         self.size = 0;
+        self.columns.iter_mut().for_each(fill_gaps);
         let columns: Vec<Column> = self.keys.iter_mut().chain(&mut self.columns).map(Column::take).collect();
         self.writer.write(&columns).at(self.path.display())
+    }
+}
+
+/// Gives NaN to the entries without a number. ROOT's writer takes a gap among texts for an empty one.
+fn fill_gaps(column: &mut Column) {
+    if column.shape == Shape::Single && matches!(column.values, Values::Floats(_)) {
+        let values = (0..column.rows.len()).map(|row| column.number(row, 0).unwrap_or(f64::NAN)).collect();
+        *column = Column::of_singles(&column.name, Values::Floats(values));
     }
 }

@@ -3,7 +3,8 @@
 use caloscope_core::{Detector, ReadoutKind};
 
 use crate::{
-    Axes, CellIdEncoding, ColumnNames, Coordinates, Field, FirstIndex, PointCloudOrder, StatedUnits, times::TimeUse,
+    Axes, BranchChoice, CellIdEncoding, ColumnNames, Coordinates, Field, FirstIndex, PointCloudOrder, StatedUnits,
+    times::TimeUse,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -28,6 +29,7 @@ pub struct Layout {
     pub coordinates: Option<Coordinates>,
     /// Whether every hit gets the energy 1, so that the file needs none.
     pub count_hits: bool,
+    pub branches: BranchChoice,
 }
 
 impl Layout {

@@ -26,6 +26,7 @@
 
 mod assembly;
 mod axes;
+mod branches;
 mod cell_finder;
 mod column;
 mod conversion;
@@ -55,6 +56,7 @@ mod units;
 
 pub use assembly::ReadEvent;
 pub use axes::Axes;
+pub use branches::{BranchChoice, BranchPlan, BranchValue, Carried};
 pub use column::{Shape, Value};
 pub use event_reader::{Catalogue, Contents, EventReader};
 pub use event_writer::EventWriter;
@@ -66,12 +68,13 @@ pub use layout::Layout;
 pub use layouts::{
     cell_id::CellIdEncoding, coordinates::Coordinates, first_index::FirstIndex, point_cloud::PointCloudOrder,
 };
-pub use names::ColumnNames;
+pub use names::{ColumnNames, is_alike};
 pub use output::{Output, OutputFolder, Target};
 pub use panics::is_panic_contained;
 pub use plain_table::PlainTable;
 pub use plan::Rows;
+pub use row::usual_spelling;
 pub use storage::{Destination, Sink, Storage};
-pub use table::{Form, Heading, Table};
+pub use table::{Form, Heading, Table, listed};
 pub use table_writer::TableWriter;
 pub use units::{FileUnits, Quantity, StatedUnits, Unit};

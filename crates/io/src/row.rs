@@ -265,7 +265,7 @@ impl<'a> Row<'a> {
 }
 
 /// A particle's class in any letter case is that class. Other labels stay as they are.
-fn usual_spelling(label: String) -> String {
+pub fn usual_spelling(label: String) -> String {
     let class = label.parse().ok().map(|particle: Particle| class_of(particle.pdg));
     class.filter(|class| class.eq_ignore_ascii_case(&label)).unwrap_or(label)
 }

@@ -71,7 +71,7 @@ impl Table {
 }
 
 /// Names from a file, for a message. A terminal would obey control characters, so those are spelled out.
-pub(crate) fn listed(names: impl IntoIterator<Item = impl Display>) -> String {
+pub fn listed(names: impl IntoIterator<Item = impl Display>) -> String {
     let mut names = names.into_iter().map(|name| name.to_string().escape_debug().to_string());
     let first = names.by_ref().take(MAX_LISTED).collect::<Vec<_>>().join(", ");
     match names.count() {

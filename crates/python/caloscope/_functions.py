@@ -28,7 +28,7 @@ from ._keywords import (
     takes,
     to_json,
 )
-from ._model import Model, identified, model_file, opened
+from ._model import Model, cut, identified, model_file, opened
 from ._network import Network
 from ._results import Picture, Report
 
@@ -49,7 +49,7 @@ def _report(summary: tuple[str, str], page: str) -> Report:
 
 @takes(Reading)
 def read(events: Events = None, *, library: Library = "ak", **reading: Unpack[Reading]) -> Any:
-    """An entry for each event: `event`, lists `x`, `y`, `z` and `energy` in mm and MeV, and any truth."""
+    """An entry for each event: `event`, lists `x`, `y`, `z` and `energy` in mm and MeV, any truth, and its own branches."""
     return arrays(lambda: _native.read(source(events, reading)), library)
 
 
@@ -185,13 +185,14 @@ def identify(
     *,
     keep: str | None = None,
     efficiency: str | None = None,
+    flag: bool = False,
     library: Library = "ak",
     device: str | None = None,
     **reading: Unpack[Reading],
 ) -> Any:
     """As `Model.identify`. The default model is the built-in one."""
     showers = source(events, reading)
-    return identified(opened(model, "identify", showers, device), showers, keep, efficiency, library)
+    return identified(opened(model, "identify", showers, device), showers, cut(keep, efficiency), flag, library)
 
 
 @takes(Reading)
@@ -282,16 +283,30 @@ def compare(
     *,
     model: str | Sequence[str] | None = None,
     epochs: int | None = None,
+    reading_a: File | Reading | None = None,
+    reading_b: File | Reading | None = None,
+    keep: str | None = None,
+    efficiency: str | None = None,
+    classifier: Model | File | None = None,
     label: str | None = None,
     device: str = "cpu",
     **reading: Unpack[Reading],
 ) -> Report:
-    """Holds the showers of a second file or array against a first. `model` names networks to tell them apart."""
-    return _report(
-        *_native.compare(
-            source([*listed(first), *listed(second)], reading), output, listed(model), epochs, device, label
-        )
-    )
+    """Holds the showers of a second file or array against a first. `model` names networks to tell them apart.
+
+    `reading_a` and `reading_b` are a reading file or a dict of keywords for one of them alone. With a class to `keep`
+    and its `efficiency`, only the events that pass count.
+    """
+    options = {
+        "models": listed(model),
+        "epochs": epochs,
+        "device": device,
+        "label": label,
+        "cut": cut(keep, efficiency),
+        "classifier": None if classifier is None else model_file(classifier),
+    }
+    samples = source(first, reading, reading_a), source(second, reading, reading_b)
+    return _report(*_native.compare(*samples, output, options))
 
 
 @takes(Reading)

@@ -45,6 +45,11 @@ class Reading(Common, total=False):
     coordinates: str | Mapping[str, str] | None
     count_hits: bool
     skip_bad_events: bool
+    calibration: File | None
+    correct_saturation: bool
+    where: str | Sequence[str] | None
+    class_names: str | Mapping[Any, str] | None
+    branches: str | Sequence[str] | None
     class_: Mapping[str, Events] | str | Sequence[str] | None
     truth: File | None
     truth_tree: str | None
@@ -144,19 +149,28 @@ def _inputs(events: Events, name: str) -> list[Any]:
     return [file_or_table(part, f"{name} {place}" if len(parts) > 1 else name) for place, part in enumerate(parts, 1)]
 
 
-def source(events: Events, keywords: Mapping[str, Any]) -> _native.Source:
+def source(events: Events, keywords: Mapping[str, Any], own: File | Mapping[str, Any] | None = None) -> _native.Source:
+    """`own` is a reading file or further keywords for these events alone, which take precedence."""
     given = {name: value for name, value in keywords.items() if value is not None}
+    if isinstance(own, Mapping):
+        for unknown in own.keys() - Reading.__annotations__.keys():
+            raise TypeError(f"{unknown!r} is no keyword for reading events")
+        cuts = [*listed(given.get("where")), *listed(own.get("where"))]
+        return source(events, {**given, **own, "where": cuts})
     inputs: list[tuple[Any, str | None]] = [(part, None) for part in _inputs(events, "array")]
     for label, sample in _pairs("class_", given.get("class_"), listed(given.get("class_"))):
         inputs += [(part, str(label)) for part in _inputs(sample, f"{label} array")]
     texts = ("detector", "tree", "units", "axes", "point_cloud", "cell_id", "first_index", "coordinates")
     layout: dict[str, Any] = {
-        name: joined(given[name]) for name in (*texts, "truth_tree", "labels_tree") if name in given
+        name: joined(given[name]) for name in (*texts, "calibration", "class_names", "truth_tree", "labels_tree") if name in given
     }
-    layout |= {name: bool(given[name]) for name in ("count_hits", "skip_bad_events") if name in given}
+    flags = ("count_hits", "skip_bad_events", "correct_saturation")
+    layout |= {name: bool(given[name]) for name in flags if name in given}
+    layout["where"] = listed(given.get("where"))
+    layout["branches"] = names(given["branches"]) if "branches" in given else None
     layout["collections"] = listed(given.get("collection"))
     layout["columns"] = dict(_pairs("columns", given.get("columns"), names(given.get("columns"))))
-    files = [given.get(name) for name in ("reading", "truth", "labels")]
+    files = [given.get(name) for name in ("reading", "truth", "labels")] + [own]
     return _native.Source(inputs, to_json(layout), files, given.get("threads"), bool(given.get("force")))
 
 

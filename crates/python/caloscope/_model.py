@@ -54,14 +54,16 @@ class Model:
         *,
         keep: str | None = None,
         efficiency: str | None = None,
+        flag: bool = False,
         library: Library = "ak",
         **reading: Unpack[Reading],
     ) -> Any:
         """Each event's `class` and `p_<class>`, in order. An event without hits is `empty`, and has no probabilities.
 
         With a class to `keep` and its `efficiency`, such as `"99%"`, it gives the events that pass instead.
+        With `flag` too, it gives the scores of all, and `pass`.
         """
-        return identified(self._native, source(events, reading), keep, efficiency, library)
+        return identified(self._native, source(events, reading), cut(keep, efficiency), flag, library)
 
     @takes(Reading)
     def measure(self, events: Events = None, *, library: Library = "ak", **reading: Unpack[Reading]) -> Any:
@@ -120,17 +122,26 @@ def _hits(x: ArrayLike, y: ArrayLike, z: ArrayLike, energy: ArrayLike, time: Arr
     return np.array(columns).T.tobytes()
 
 
-def identified(
-    model: _native.Model, events: _native.Source, keep: str | None, efficiency: str | None, library: Library
-) -> Any:
+def cut(keep: str | None, efficiency: str | None) -> tuple[str, float] | None:
+    """The class to keep and its efficiency in percent, if there is a cut."""
     if keep is None and efficiency is None:
-        return arrays(lambda: model.identify(events), library)
+        return None
     if keep is None:
         raise SettingError('`efficiency` needs a class to keep, such as keep="pion"', "keep")
     number, sign, rest = str(efficiency).partition("%")
     if not sign or rest.strip() or not number.strip().replace(".", "", 1).isdecimal():
         raise SettingError('`keep` needs a share with a percent sign, such as efficiency="99%"', "efficiency")
-    return arrays(lambda: model.keep(events, keep, float(number)), library)
+    return keep, float(number)
+
+
+def identified(
+    model: _native.Model, events: _native.Source, cut: tuple[str, float] | None, flag: bool, library: Library
+) -> Any:
+    if cut is not None:
+        return arrays(lambda: (model.flag if flag else model.keep)(events, *cut), library)
+    if flag:
+        raise SettingError('`flag` needs a class to keep, such as keep="pion"', "keep")
+    return arrays(lambda: model.identify(events), library)
 
 
 def opened(model: Model | File | None, task: str, events: _native.Source, device: str | None) -> _native.Model:

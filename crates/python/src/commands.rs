@@ -3,8 +3,8 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use caloscope::{
-    CompareSettings, Detector, DisplaySettings, EvaluationSettings, ModelChoice, OtherResults, PlainTable, REGISTRY,
-    Result, Seed, StudySettings, TrainingSettings,
+    CompareSettings, Detector, DisplaySettings, EvaluationSettings, Model, ModelChoice, OtherResults, PlainTable,
+    REGISTRY, Result, Samples, Seed, Selection, StudySettings, TrainingSettings,
     reading::inspect::list,
     simulation::{Request, SimulationMethod},
     studies::{Extent, Place, simulate_on},
@@ -163,22 +163,40 @@ fn other_results((name, results): (Option<String>, FileOrTable)) -> Result<Other
     Ok(OtherResults::Table(name, PlainTable::read(input.storage(), &is_result)?))
 }
 
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct ComparisonOptions {
+    models: Vec<String>,
+    epochs: Option<NonZeroUsize>,
+    device: String,
+    label: Option<String>,
+    /// The class to keep, and its efficiency in percent.
+    cut: Option<(String, f64)>,
+    /// Without one, the built-in one selects.
+    classifier: Option<PathBuf>,
+}
+
 /// Gives the report's page too.
 #[pyfunction]
 pub fn compare(
     py: Python,
-    source: &Source,
+    first: &Source,
+    second: &Source,
     output: Option<PathBuf>,
-    models: Vec<String>,
-    epochs: Option<NonZeroUsize>,
-    device: &str,
-    label: Option<String>,
+    options: ComparisonOptions,
 ) -> PyResult<(Summary, String)> {
-    source.run(py, |progress| {
-        let settings = CompareSettings { models, epochs, label, device: parse("device", device)? };
-        let target = output.map(|output| source.target(output));
-        let comparison = caloscope::compare(&source.events, &settings, target.as_ref(), progress)?;
-        Ok((source.summary(&comparison, progress)?, comparison.page))
+    let ComparisonOptions { models, epochs, device, label, cut, classifier } = options;
+    first.run(py, |progress| {
+        let settings = CompareSettings { models, epochs, label, device: parse("device", &device)? };
+        let second = caloscope::Source { skip_log: first.events.skip_log.clone(), ..second.events.clone() };
+        let mut samples = Samples { sources: [first.events.clone(), second], selection: None };
+        let model =
+            cut.is_some().then(|| Model::selecting(classifier.as_deref(), &samples, &settings.device)).transpose()?;
+        samples.selection =
+            model.as_ref().zip(cut).map(|(model, (class, efficiency))| Selection { model, class, efficiency });
+        let target = output.map(|output| first.target(output));
+        let comparison = caloscope::compare_samples(&samples, &settings, target.as_ref(), progress)?;
+        Ok((first.summary(&comparison, progress)?, comparison.page))
     })
 }
 
@@ -206,7 +224,7 @@ pub fn display(
 pub fn export(py: Python, source: &Source, output: PathBuf, model: PathBuf) -> PyResult<Summary> {
     source.run(py, |progress| {
         if let Some(detector) = &source.events.detector {
-            caloscope::Model::open(&model)?.check_detector(detector)?;
+            Model::open(&model)?.check_detector(detector)?;
         }
         let check = Some(&source.events).filter(|events| !events.files.is_empty());
         source.summary(&caloscope::export(&model, check, &source.target(output), progress)?, progress)

@@ -76,6 +76,12 @@ impl Model {
         source.collect(py, |table, progress| caloscope::keep(&source.events, &selection, table, progress))
     }
 
+    /// The scores of all events, with a flag for those that `keep` gives.
+    fn flag(&self, py: Python, source: &Source, class: String, efficiency: f64) -> PyResult<Buffers> {
+        let selection = Selection { model: &self.0, class, efficiency };
+        source.collect(py, |table, progress| caloscope::flag(&source.events, &selection, table, progress))
+    }
+
     fn measure(&self, py: Python, source: &Source) -> PyResult<Buffers> {
         source.collect(py, |table, progress| caloscope::measure(&source.events, &self.0, table, progress))
     }

@@ -29,20 +29,22 @@ pub type Summary = (String, String);
 #[pymethods]
 impl Source {
     /// Each input may have a class. `layout` holds the keys of a reading file as JSON, and `reading` is such a file.
+    /// The `own` reading file takes precedence over both.
     #[new]
     fn new(
         py: Python,
         inputs: Vec<(FileOrTable, Option<String>)>,
         layout: &str,
-        files: [Option<PathBuf>; 3],
+        files: [Option<PathBuf>; 4],
         threads: Option<NonZeroUsize>,
         force: bool,
     ) -> PyResult<Self> {
-        let [reading, truth, labels] = files;
+        let [reading, truth, labels, own] = files;
         let source = || {
             let files = inputs.into_iter().map(|(input, class)| Ok(Input { class, ..input.into_input()? }));
             let shared = reading.as_deref().map(reading::Options::read).transpose()?;
-            let options = reading_options(layout)?.or(shared.unwrap_or_default());
+            let own = own.as_deref().map(reading::Options::read).transpose()?;
+            let options = own.unwrap_or_default().or(reading_options(layout)?).or(shared.unwrap_or_default());
             Ok(caloscope::Source { files: files.collect::<Result<_>>()?, truth, labels, ..options.source()? })
         };
         Ok(Self { events: source().map_err(|error| exception(py, error))?, threads, force })

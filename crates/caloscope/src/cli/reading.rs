@@ -1,10 +1,11 @@
 //! The options of every subcommand that reads events.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use caloscope_core::{Result, refuse};
 use caloscope_dataset::{
-    Axes, CellIdEncoding, ColumnNames, Coordinates, FirstIndex, Input, PointCloudOrder, Source, StatedUnits,
+    Axes, CellIdEncoding, ClassNames, ColumnNames, Condition, Coordinates, FirstIndex, Input, PointCloudOrder, Source,
+    StatedUnits,
 };
 
 use super::Terminal;
@@ -69,6 +70,21 @@ pub struct Layout {
     /// Read a bad event as one without hits, and count it, instead of stopping
     #[arg(long, help_heading = HEADING)]
     skip_bad_events: bool,
+    /// A table of each channel's mip and pedestal, as `calibrate` writes it. With it, the file may hold ADC counts
+    #[arg(long, value_name = "FILE", help_heading = HEADING)]
+    calibration: Option<PathBuf>,
+    /// Undo the saturation of the SiPMs, by the detector's sipm_pixels
+    #[arg(long, help_heading = HEADING)]
+    correct_saturation: bool,
+    /// Read only the events whose own branches pass a cut, such as "Cherenkov == 1 && trigger & 4"; may be repeated
+    #[arg(long = "where", value_name = "CUT", allow_hyphen_values = true, help_heading = HEADING)]
+    conditions: Vec<Condition>,
+    /// The classes that the file's labels stand for, such as 1=electron,0=pion; it goes with --columns class=NAME
+    #[arg(long, value_name = "LABEL=CLASS,...", allow_hyphen_values = true, help_heading = HEADING)]
+    class_names: Option<ClassNames>,
+    /// The file's own branches that convert and --keep carry along, or none [default: all]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = HEADING)]
+    branches: Option<Vec<String>>,
     /// The tree or group with the true photons: in the file of --truth, or else in each file of events
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     truth_tree: Option<String>,
@@ -85,10 +101,25 @@ impl Options {
         let files = [Source::of(&self.files).files, self.classes.clone()].concat();
         Ok(Source { truth: self.truth.clone(), labels: self.labels.clone(), ..self.layout.source(files, terminal)? })
     }
+
+    /// A source of one of the files, whose `own` reading file takes precedence over these options.
+    pub fn source_of(&self, file: Input, own: &Path, terminal: &Terminal) -> Result<Source> {
+        let options = caloscope_dataset::Options::read(own)?.or(self.layout.options()?);
+        Ok(Source {
+            files: vec![file],
+            labels: self.labels.clone(),
+            skip_log: terminal.skip_log.clone(),
+            ..options.source()?
+        })
+    }
 }
 
 impl Layout {
     pub fn source(&self, files: Vec<Input>, terminal: &Terminal) -> Result<Source> {
+        Ok(Source { files, skip_log: terminal.skip_log.clone(), ..self.options()?.source()? })
+    }
+
+    fn options(&self) -> Result<caloscope_dataset::Options> {
         let mut columns = ColumnNames::default();
         columns.extend(self.columns.iter().cloned().flatten());
         let typed = caloscope_dataset::Options {
@@ -104,11 +135,16 @@ impl Layout {
             coordinates: self.coordinates,
             count_hits: self.count_hits,
             skip_bad_events: self.skip_bad_events,
+            calibration: self.calibration.clone(),
+            correct_saturation: self.correct_saturation,
+            conditions: self.conditions.clone(),
+            class_names: self.class_names.clone(),
+            branches: self.branches.clone(),
             truth_tree: self.truth_tree.clone(),
             labels_tree: self.labels_tree.clone(),
         };
         let shared = self.shared.as_deref().map(caloscope_dataset::Options::read).transpose()?;
-        Ok(Source { files, skip_log: terminal.skip_log.clone(), ..typed.or(shared.unwrap_or_default()).source()? })
+        Ok(typed.or(shared.unwrap_or_default()))
     }
 }
 

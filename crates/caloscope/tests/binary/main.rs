@@ -2,6 +2,7 @@
 
 mod any_finder;
 mod any_geometry;
+mod branches;
 mod cell_files;
 mod classical;
 mod cluster;

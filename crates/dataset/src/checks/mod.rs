@@ -97,6 +97,9 @@ impl<'a> FirstEvents<'a> {
         self.check_first_index()?;
         self.check_length_scale()?;
         self.check_levels()?;
+        if self.source.is_raw {
+            return Ok(());
+        }
         self.check_energy_scale()?;
         self.check_time_scale()?;
         let too_energetic = self.faults_by(check_hit_energies);
@@ -165,6 +168,6 @@ fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> Option<f64> {
     (rank < values.len()).then(|| *values.select_nth_unstable_by(rank, f64::total_cmp).1)
 }
 
-fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     quantile(values, 0.5)
 }

@@ -69,6 +69,7 @@ impl FileSummary {
         let fields = contents.fields.iter();
         self.columns =
             fields.flat_map(|(field, names)| names.iter().map(|name| (field.name(), name.clone()))).collect();
+        self.columns.extend(contents.branches.names.iter().map(|name| ("where", name.clone())));
         self.units = units_of(contents, source);
         self.origin.clone_from(&contents.header.origin);
     }

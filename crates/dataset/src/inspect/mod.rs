@@ -154,7 +154,7 @@ fn energy_scale_warning(
 ) -> Option<String> {
     let geometry = Geometry::from(detector.clone());
     let mut first_events = FirstEvents::new(source, contents, Some(&geometry));
-    events.for_each(|event| first_events.add(ReadEvent { event, rows: 1, fault: None }));
+    events.for_each(|event| first_events.add(ReadEvent { event, rows: 1, fault: None, branches: Vec::new() }));
     first_events.check_energy_scale().err().map(|error| error.to_string())
 }
 

@@ -24,7 +24,7 @@ pub struct CollectedTable {
 pub struct CollectedColumn {
     pub name: String,
     pub shape: Shape,
-    /// `<f4` or `<i8` as NumPy spells them, or `text` for UTF-8.
+    /// `<f4`, `<f8` or `<i8` as NumPy spells them, or `text` for UTF-8.
     pub type_code: &'static str,
     /// The values of all rows, end to end.
     pub bytes: Vec<u8>,
@@ -66,6 +66,7 @@ impl BlockWriter for Collector {
 impl CollectedColumn {
     fn like(column: &Column) -> Self {
         let type_code = match column.values {
+            Values::Floats(_) if column.is_double => "<f8",
             Values::Floats(_) => "<f4",
             Values::Integers(_) => "<i8",
             Values::Texts(_) => "text",
@@ -82,6 +83,9 @@ impl CollectedColumn {
             let start = self.bytes.len();
             let mut count = row.len();
             match &column.values {
+                Values::Floats(values) if column.is_double => {
+                    self.bytes.extend(values[row].iter().flat_map(|x| x.to_le_bytes()));
+                }
                 Values::Floats(values) => self.bytes.extend(values[row].iter().flat_map(|&x| (x as f32).to_le_bytes())),
                 Values::Integers(values) => self.bytes.extend(values[row].iter().flat_map(|x| x.to_le_bytes())),
                 Values::Texts(values) => {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use caloscope_core::Result;
 
-use crate::{Axes, ColumnNames, Field, Header, Output, Table, column::Column, names::Selection};
+use crate::{Axes, ColumnNames, Field, Header, Output, Shape, Table, column::Column, names::Selection};
 
 /// A block that is read holds about this many values of its longest column.
 pub const BLOCK_VALUES: usize = 1 << 17;
@@ -33,6 +33,8 @@ pub struct WriteSupport {
     pub row_content: RowContent,
     /// What a file of this format cannot hold.
     pub missing_fields: &'static [Field],
+    /// Which of the user's own branches it can hold.
+    pub branch_shapes: &'static [Shape],
     /// Whether it stores the detector and the origin.
     pub has_header: bool,
     /// Takes a name for the table, which only some formats keep.

@@ -47,6 +47,11 @@ impl Format {
         })
     }
 
+    /// Whether the format of this name stores numbers as text.
+    pub fn is_text(name: &str) -> bool {
+        [csv::CSV.name, csv::TSV.name].contains(&name)
+    }
+
     /// Whether its rows are the entries of a ROOT tree.
     pub fn has_entries(&self) -> bool {
         self.name == root::FORMAT.name

@@ -113,7 +113,7 @@ impl CellIdDecoder {
     /// Replaces the block's IDs by their indices.
     pub fn decode(&self, block: &mut Block) -> Result<()> {
         let Some(column) = block.remove(&Field::CellId) else { return Ok(()) };
-        let Column { name, shape, values, rows } = column;
+        let Column { name, shape, values, rows, .. } = column;
         let ids =
             match values {
                 Values::Integers(ids) => ids,
@@ -124,7 +124,7 @@ impl CellIdDecoder {
             };
         for (field, bits) in &self.0 {
             let values = Values::Integers(ids.iter().map(|&id| bits.value(id)).collect());
-            block.insert(*field, Column { name: name.clone(), shape, values, rows: rows.clone() });
+            block.insert(*field, Column { rows: rows.clone(), ..Column::new(&name, shape, values) });
         }
         Ok(())
     }

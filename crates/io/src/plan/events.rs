@@ -70,7 +70,7 @@ impl ReadPlan {
         Ok(Self { units, ..Self::new(Packing::Images(arrays.into()), images, of_events) })
     }
 
-    fn of_hits(table: &Table, layout: &Layout) -> Result<Self> {
+    pub(super) fn of_hits(table: &Table, layout: &Layout) -> Result<Self> {
         let names = &layout.columns;
         let collections = edm4hep::collections(table);
         let has_own_columns = names.has_places(table) && names.has_hit_column(Field::Energy, table);

@@ -1,5 +1,6 @@
 //! Decides which table of a file has the events, and which of its columns holds what.
 
+mod channels;
 mod checks;
 mod events;
 mod hit_columns;
@@ -57,6 +58,8 @@ pub struct ReadPlan {
     pub doubtful_times: Vec<Field>,
     /// Whether its hits stand for true photons.
     pub holds_photons: bool,
+    /// Whether each row is about one of the detector's channels, and so is read as an event with one hit.
+    holds_channels: bool,
 }
 
 impl ReadPlan {
@@ -71,6 +74,7 @@ impl ReadPlan {
             units: Vec::new(),
             doubtful_times: Vec::new(),
             holds_photons: false,
+            holds_channels: false,
         }
     }
 
@@ -85,7 +89,7 @@ impl ReadPlan {
     }
 
     /// The first column of the hits, or of a table of labels.
-    fn first_column<'a>(&self, table: &'a Table) -> &'a Heading {
+    pub fn first_column<'a>(&self, table: &'a Table) -> &'a Heading {
         let first = self.hit_columns.iter().chain(&self.event_columns).next();
         &table.columns[first.map_or(0, |&(_, at)| at)]
     }
@@ -95,6 +99,7 @@ impl ReadPlan {
             Packing::Images(arrays) => Rows::Images(arrays[0].order.axes),
             Packing::PointCloud(_) => Rows::PointClouds,
             Packing::Concatenated => Rows::CountedHits,
+            Packing::Columns if self.holds_channels => Rows::Events,
             Packing::Columns if self.hit_columns.is_empty() => Rows::Labels,
             Packing::Columns if self.first_column(table).form == Form::Single => Rows::Hits,
             Packing::Columns | Packing::Contributions(_) => Rows::Events,
@@ -150,7 +155,7 @@ impl ReadPlan {
         let primary_fields = self.primary_fields(&layout.columns);
         columns.extend(self.particle_columns.iter().flatten().filter(|(field, _)| primary_fields.contains(field)));
         let mut sources = BTreeMap::<Field, Vec<String>>::new();
-        for (field, at) in columns {
+        for (field, at) in columns.into_iter().filter(|&(field, _)| field != Field::Branch) {
             let field = layout.coordinates.unwrap_or_default().target_of(field);
             sources.entry(field).or_default().push(table.columns[at].name.clone());
         }

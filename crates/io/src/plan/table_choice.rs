@@ -20,6 +20,11 @@ pub const HITS: Sought = Sought {
 };
 pub const LABELS: Sought =
     Sought { content: "labels", option: "labels_tree", naming: "Name their column with «columns=class=NAME»" };
+pub const CHANNELS: Sought = Sought {
+    content: "channels",
+    option: "tree",
+    naming: "A table of channels has the columns layer, row and column, or x, y and z, or cell_id",
+};
 pub const PHOTONS: Sought = Sought {
     content: "true photons",
     option: "truth_tree",

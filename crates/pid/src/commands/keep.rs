@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use caloscope_core::{Context, Event, Progress, Result, choices, refuse};
-use caloscope_dataset::{EventBatches, Source};
-use caloscope_io::{Destination, EventWriter, Header};
+use caloscope_core::{Context, Progress, Result, choices, refuse};
+use caloscope_dataset::{EventCopier, Shower, Source};
+use caloscope_io::Destination;
 use caloscope_task::TrainedModel;
 use serde::Serialize;
 
@@ -37,7 +37,7 @@ pub struct Kept {
     pub validation_events: usize,
 }
 
-/// The events stay as they are, in their order.
+/// The events stay as they are, in their order, with the user's own branches.
 pub fn keep<'a>(
     source: &Source,
     selection: &Selection,
@@ -48,42 +48,30 @@ pub fn keep<'a>(
     let classifier: &Classifier = selection.model.runner_of(&Identify)?;
     let cut = selection.cut(classifier)?;
     let output = target.open(&source.paths())?;
-    let batches = EventBatches::open(source, Some(selection.model.detector()))?;
+    let batches = source.events_to_copy(Some(selection.model.detector()))?;
     // What is left is no longer what a simulation was asked for, so it has no origin.
-    let mut writer = EventWriter::create(output, &Header { detector: batches.detector().cloned(), origin: None })?;
-    writer.expect(batches.fields());
+    let mut copier = EventCopier::create(source, &batches, output, None)?;
     let mut events = 0;
     let mut kept = 0;
     let mut by_class = BTreeMap::<String, [u64; 2]>::new();
     progress.start(&format!("Writing {target}"), batches.total());
     for showers in batches {
         let showers = showers?;
-        if let Some(first) = showers.first().filter(|_| source.files.len() > 1) {
-            writer.begin_file(&source.files[first.file].path.display().to_string());
-        }
-        for shower in &showers {
-            let path = source.files[shower.file].path.display();
-            selection.model.check_times(&shower.deposits).at(format_args!("{path}: event {}", shower.event.number))?;
-        }
-        let found = classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
-        events += showers.len() as u64;
-        for (shower, probabilities) in showers.iter().zip(&found) {
+        for (shower, passes) in showers.iter().zip(selection.passing(source, &showers)?) {
             if let Some(class) = shower.event.label() {
                 let [kept, read] = by_class.entry(class).or_default();
-                *kept += u64::from(cut.passes(probabilities));
+                *kept += u64::from(passes);
                 *read += 1;
             }
+            if passes {
+                copier.write(shower)?;
+                kept += 1;
+            }
         }
-        let passing = showers.into_iter().zip(found).filter(|(_, probabilities)| cut.passes(probabilities));
-        let passing: Vec<Event> = passing.map(|(shower, _)| shower.event).collect();
-        kept += passing.len() as u64;
-        writer.write(&passing)?;
+        events += showers.len() as u64;
         progress.reach(events)?;
     }
-    if let Some(omission) = writer.omission() {
-        progress.note(&omission);
-    }
-    writer.finish()?;
+    copier.finish(progress)?;
     Ok(Kept {
         output: target.to_string(),
         events,
@@ -105,7 +93,19 @@ pub fn keep<'a>(
 }
 
 impl Selection<'_> {
-    fn cut<'a>(&self, classifier: &'a Classifier) -> Result<&'a Cut> {
+    /// Whether each of a source's showers passes.
+    pub(crate) fn passing(&self, source: &Source, showers: &[Shower]) -> Result<Vec<bool>> {
+        let classifier: &Classifier = self.model.runner_of(&Identify)?;
+        let cut = self.cut(classifier)?;
+        for shower in showers {
+            let path = source.files[shower.file].path.display();
+            self.model.check_times(&shower.deposits).at(format_args!("{path}: event {}", shower.event.number))?;
+        }
+        let found = classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
+        Ok(found.iter().map(|probabilities| cut.passes(probabilities)).collect())
+    }
+
+    pub(crate) fn cut<'a>(&self, classifier: &'a Classifier) -> Result<&'a Cut> {
         let Self { class, efficiency, .. } = self;
         let Some(number) = classifier.classes().iter().position(|known| known == class) else {
             refuse!("the model has no class {class:?} to «keep». {}", choices(class, classifier.classes()));

@@ -5,6 +5,6 @@ mod identify;
 mod keep;
 mod variables;
 
-pub use identify::{Identified, identify};
+pub use identify::{Identified, flag, identify};
 pub use keep::{Kept, Selection, keep};
 pub use variables::{VariablesWritten, variables};

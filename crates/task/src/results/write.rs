@@ -39,28 +39,43 @@ impl ResultWriter<'_> {
             }
             output => Writer::Table(TableWriter::create(output, &[&keys[..1], &sheet.columns, &keys[1..]].concat())?),
         };
+        if matches!(writer, Writer::Friend(_)) {
+            showers = showers.with_cut_events();
+        }
         let mut events = 0;
+        let mut events_read = 0;
         progress.start(&format!("Writing {target}"), showers.total());
         let mut next = showers.next();
         while let Some(batch) = next.transpose()? {
+            let are_cut: Vec<bool> = batch.iter().map(|shower| shower.is_cut).collect();
+            let (cut, batch): (Vec<Shower>, Vec<Shower>) = batch.into_iter().partition(|shower| shower.is_cut);
             // Much of reading takes one thread, so the others compute meanwhile.
             let mut results = Vec::new();
             next = rayon::in_place_scope(|scope| {
-                scope.spawn(|_| results = compute(&batch));
+                if !batch.is_empty() {
+                    scope.spawn(|_| results = compute(&batch));
+                }
                 showers.next()
             });
-            for (shower @ Shower { event, file, .. }, result) in batch.iter().zip(results) {
+            // An event that is cut has no result, and only keeps its entries in a friend tree.
+            let mut cut = cut.iter().map(|shower| (shower, None));
+            let mut computed = batch.iter().zip(results.into_iter().map(Some));
+            let in_order = are_cut.iter().filter_map(|&is_cut| if is_cut { cut.next() } else { computed.next() });
+            for (shower @ Shower { event, file, .. }, result) in in_order {
                 let mut keys = vec![Value::Integer(event.number)];
                 keys.extend(has_runs.then(|| event.run.map_or(Value::Missing, Value::Integer)));
                 keys.extend(has_files.then(|| Value::Text(&files[*file])));
-                rows(result, &mut |values| writer.row(&keys, values))
-                    .at(format_args!("{}: event {}", files[*file], event.number))?;
+                if let Some(result) = result {
+                    rows(result, &mut |values| writer.row(&keys, values))
+                        .at(format_args!("{}: event {}", files[*file], event.number))?;
+                }
                 if let Writer::Friend(friend) = &mut writer {
                     friend.end_event(&keys, showers.entries(shower))?;
                 }
             }
             events += batch.len() as u64;
-            progress.reach(events)?;
+            events_read += are_cut.len() as u64;
+            progress.reach(events_read)?;
         }
         match writer {
             Writer::Table(table) => table.finish()?,

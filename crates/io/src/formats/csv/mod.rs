@@ -7,7 +7,7 @@ mod read;
 mod write;
 
 use super::format::{Format, RowContent, WriteSupport};
-use crate::Field;
+use crate::{Field, Shape};
 
 pub const CSV: Format = Format { name: "CSV", extensions: &["csv", "txt"], open: read::open, writing: Some(WRITING) };
 
@@ -21,6 +21,7 @@ pub const TSV: Format = Format {
 const WRITING: WriteSupport = WriteSupport {
     row_content: RowContent::Hits,
     missing_fields: &Field::OF_TRUTH,
+    branch_shapes: &[Shape::Single],
     has_header: false,
     create: |output, _, _| write::create(output, b','),
 };

@@ -143,7 +143,11 @@ impl CsvReader {
             let start = column.values.len();
             for (values_before, &index) in selected.cells.iter().enumerate() {
                 let name = &self.header.columns[index];
-                if selected.is_lenient {
+                if selected.field == Field::Branch {
+                    let text = String::from_utf8_lossy(cells[index]);
+                    let is_gap = column.shape == Shape::List && matches!(&*text, "" | "NA");
+                    push_cell(&mut column.values, if is_gap { b"nan" } else { text.as_bytes() }, &mut None)?;
+                } else if selected.is_lenient {
                     // Its decimal mark must not make the other columns' a fault.
                     let mut decimal_mark = self.decimal_mark;
                     push_cell(&mut column.values, cells[index], &mut decimal_mark)

@@ -40,10 +40,15 @@ impl CsvWriter {
         Ok(())
     }
 
-    fn write_line<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) -> io::Result<()> {
-        for value in values {
+    /// A float comes with its double precision, where it is to keep that.
+    fn write_line<'a>(&mut self, values: impl Iterator<Item = (Value<'a>, Option<f64>)>) -> io::Result<()> {
+        for (value, double) in values {
             self.cell.clear();
             match value {
+                Value::Float(value) if value.is_nan() && double.is_some() => Ok(()),
+                Value::Float(value) if let Some(double) = double.filter(|&double| !is_single(value, double)) => {
+                    write!(self.cell, "{double:?}")
+                }
                 Value::Integer(value) => write!(self.cell, "{value}"),
                 // `Debug` gives the fewest digits that read back exactly, with an exponent where that is shorter.
                 Value::Float(value) => write!(self.cell, "{value:?}"),
@@ -58,10 +63,15 @@ impl CsvWriter {
     }
 }
 
+/// Whether a number has only ever had single precision. A large one, such as a time stamp, may fit that by chance.
+fn is_single(single: f32, double: f64) -> bool {
+    f64::from(single) == double && double.abs() < 1e6
+}
+
 impl BlockWriter for CsvWriter {
     fn write(&mut self, columns: &[Column]) -> Result<()> {
         if !std::mem::replace(&mut self.has_header, true) {
-            self.write_line(columns.iter().map(|column| Value::Text(&column.name)))?;
+            self.write_line(columns.iter().map(|column| (Value::Text(&column.name), None)))?;
         }
         let has_lists = columns.iter().any(|column| column.shape == Shape::List);
         for row in 0..columns.first().map_or(0, |column| column.rows.len()) {
@@ -69,7 +79,8 @@ impl BlockWriter for CsvWriter {
                 self.check_distinct(columns, row)?;
             }
             for item in 0..columns.iter().map(|column| column.count(row)).fold(1, usize::max) {
-                self.write_line(columns.iter().map(|column| column.get(row, item)))?;
+                let double = |column: &Column| column.is_double.then(|| column.number(row, 0)).flatten();
+                self.write_line(columns.iter().map(|column| (column.get(row, item), double(column))))?;
             }
         }
         Ok(())

@@ -19,6 +19,7 @@ pub const NPZ: Format = Format {
     writing: Some(WriteSupport {
         row_content: RowContent::Images,
         missing_fields: &[Time, TrueX, TrueY, TrueEnergy, TrueTime],
+        branch_shapes: &[crate::Shape::Single],
         has_header: true,
         create: |output, header, _| write::create_archive(output, header),
     }),
@@ -28,6 +29,7 @@ pub const NPZ: Format = Format {
 pub const NPZ_OF_HITS: WriteSupport = WriteSupport {
     row_content: RowContent::Events,
     missing_fields: &Field::OF_TRUTH,
+    branch_shapes: &[crate::Shape::Single],
     has_header: true,
     create: |output, header, _| write::create_archive_of_hits(output, header),
 };
@@ -52,6 +54,7 @@ pub const NPY: Format = Format {
             TrueEnergy,
             TrueTime,
         ],
+        branch_shapes: &[],
         has_header: false,
         create: |output, header, _| write::create_array(output, header),
     }),

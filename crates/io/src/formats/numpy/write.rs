@@ -154,7 +154,7 @@ impl BlockWriter for ArchiveWriter {
             if index == self.event_columns.len() {
                 self.event_columns.push(column.clone());
             } else {
-                (0..column.rows.len()).try_for_each(|row| self.event_columns[index].push(column.get(row, 0)))?;
+                self.event_columns[index].extend(column, 0..column.rows.len())?;
             }
         }
         Ok(())
@@ -202,6 +202,9 @@ fn write_singles(file: &mut impl Write, column: &Column) -> Result<()> {
     let shape = [column.rows.len() as u64];
     let (dtype, bytes): (_, Vec<u8>) = match &column.values {
         Values::Integers(values) => ("<i8", values.iter().flat_map(|value| value.to_le_bytes()).collect()),
+        Values::Floats(values) if column.is_double => {
+            ("<f8", values.iter().flat_map(|value| value.to_le_bytes()).collect())
+        }
         Values::Floats(values) => ("<f4", values.iter().flat_map(|&value| (value as f32).to_le_bytes()).collect()),
         Values::Texts(texts) => return Ok(write_texts(file, texts, &shape)?),
     };

@@ -17,6 +17,7 @@ pub const FORMAT: Format = Format {
     writing: Some(WriteSupport {
         row_content: RowContent::Events,
         missing_fields: &[],
+        branch_shapes: &[crate::Shape::Single, crate::Shape::List],
         has_header: true,
         create: |output, header, _| write::create(output, header),
     }),

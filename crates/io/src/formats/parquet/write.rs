@@ -8,7 +8,7 @@ use std::{
 use caloscope_core::Result;
 use parquet::{
     basic::{Compression, Encoding, LogicalType, Repetition, Type as Physical, ZstdLevel},
-    data_type::{ByteArray, ByteArrayType, FloatType, Int64Type},
+    data_type::{ByteArray, ByteArrayType, DoubleType, FloatType, Int64Type},
     errors::ParquetError,
     file::{
         metadata::KeyValue,
@@ -99,6 +99,7 @@ fn column_type(column: &Column) -> Result<Arc<Type>, ParquetError> {
     let leaf = |name, repetition| {
         let (physical, logical) = match column.values {
             Values::Integers(_) => (Physical::INT64, None),
+            Values::Floats(_) if column.is_double => (Physical::DOUBLE, None),
             Values::Floats(_) => (Physical::FLOAT, None),
             Values::Texts(_) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
         };
@@ -132,6 +133,9 @@ fn write_column(mut writer: SerializedColumnWriter, column: &Column) -> Result<(
     let repetitions = (column.shape == Shape::List).then_some(&repetitions[..]);
     match &column.values {
         Values::Integers(values) => writer.typed::<Int64Type>().write_batch(values, definitions, repetitions),
+        Values::Floats(values) if column.is_double => {
+            writer.typed::<DoubleType>().write_batch(values, definitions, repetitions)
+        }
         Values::Floats(values) => {
             let values: Vec<f32> = values.iter().map(|&value| value as f32).collect();
             writer.typed::<FloatType>().write_batch(&values, definitions, repetitions)

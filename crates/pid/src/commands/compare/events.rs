@@ -2,42 +2,92 @@
 
 use std::collections::HashMap;
 
-use caloscope_core::{Deposits, Event, Geometry, Progress, Result, StableHash, refuse};
+use caloscope_core::{Deposits, Error, Event, Geometry, Progress, Result, StableHash, refuse};
 use caloscope_dataset::{Shower, ShowerBatches, Source};
 use caloscope_task::evaluate::EventFile;
 
 use super::ComparedFile;
-use crate::comparison::ComparedEvent;
+use crate::{commands::Selection, comparison::ComparedEvent};
+
+/// The two samples of a comparison, each with its own way of reading.
+pub struct Samples<'a> {
+    /// Each has one file. The second is held against the first.
+    pub sources: [Source; 2],
+    /// With it, only the events that pass are compared, whatever their labels say.
+    pub selection: Option<Selection<'a>>,
+}
+
+impl Samples<'_> {
+    /// The two files of one source, each with all its options.
+    pub fn of(source: &Source) -> Result<Self> {
+        let [a, b] = &source.files[..] else {
+            refuse!("compare takes two files, not {}. `caloscope convert` joins several into one", source.files.len());
+        };
+        if source.truth.is_some() {
+            refuse!("«truth» goes with one file, and compare needs none. Leave it out");
+        }
+        Ok(Self { sources: [a, b].map(|file| Source { files: vec![file.clone()], ..source.clone() }), selection: None })
+    }
+
+    /// The first detector that an option or else a file names. A sample whose options name none is read with it.
+    pub fn detector(&self) -> Result<Option<Geometry>> {
+        let sources = &self.sources;
+        // A file that cannot be read without a detector may be read with the other's.
+        let own = |source: &Source| source.detector.clone().or_else(|| source.peek().ok()?.0);
+        match sources.each_ref().map(own) {
+            [Some(a), Some(b)] if !a.matches(&b) => {
+                let [first, second] = sources.each_ref().map(|source| source.files[0].path.display());
+                let [a, b] = [a.name(), b.name()];
+                let cause = format!(
+                    "{first} is from the detector {a}, but {second} from {b}, with another geometry or physics"
+                );
+                Err(Error::WrongDetector(format!("{cause}. To compare them all the same, add «detector»")))
+            }
+            [a, b] => Ok(a.or(b)),
+        }
+    }
+
+    pub(super) fn open(&self) -> Result<[ShowerBatches; 2]> {
+        if self.sources.iter().any(|source| source.files.len() != 1) {
+            refuse!("each sample is one file. `caloscope convert` joins several into one");
+        }
+        let detector = self.detector()?;
+        let model_detector = self.selection.as_ref().map(|selection| selection.model.detector());
+        let open = |source: &Source| {
+            // A sample's own detector says how its SiPMs saturate, and which channels are dead.
+            Source { detector: source.detector.clone().or(detector.clone()), ..source.clone() }.showers(model_detector)
+        };
+        Ok([open(&self.sources[0])?, open(&self.sources[1])?])
+    }
+}
 
 pub fn read(
-    source: &Source,
-    showers: ShowerBatches,
+    samples: &Samples,
+    batches: [ShowerBatches; 2],
     progress: &dyn Progress,
 ) -> Result<(Vec<ComparedEvent>, [ComparedFile; 2])> {
     let mut files = [0, 1].map(|side| {
-        let path = source.files[side].path.display().to_string();
-        ComparedFile {
-            file: EventFile { path, origin: showers.origins()[side].clone() },
-            events: 0,
-            empty: 0,
-            unmatched: 0,
-        }
+        let path = samples.sources[side].files[0].path.display().to_string();
+        let file = EventFile { path, origin: batches[side].origins()[0].clone() };
+        ComparedFile { file, events: 0, empty: 0, rejected: 0, unmatched: 0 }
     });
     // With one seed, the n-th event of a beam starts from the same particle in both files, and may be the same shower.
-    let share_a_seed = matches!(showers.origins(), [Some(a), Some(b)] if a.seed == b.seed);
-    let geometry = showers.geometry().clone();
+    let origins = files.each_ref().map(|compared| &compared.file.origin);
+    let share_a_seed = matches!(origins, [Some(a), Some(b)] if a.seed == b.seed);
+    let geometry = batches[0].geometry().clone();
     let mut events = Vec::new();
     let mut families = HashMap::new();
     let mut events_of_beam = HashMap::<(usize, u64), u64>::new();
-    progress.start("Reading", showers.total());
-    for batch in showers {
-        for Shower { event, deposits, file: side, .. } in batch? {
+    progress.start("Reading", batches.iter().map(ShowerBatches::total).sum());
+    for (side, batch) in batches.into_iter().enumerate().flat_map(|(side, own)| own.map(move |batch| (side, batch))) {
+        let batch = batch?;
+        let passing = match &samples.selection {
+            Some(selection) => selection.passing(&samples.sources[side], &batch)?,
+            None => vec![true; batch.len()],
+        };
+        for (Shower { event, deposits, .. }, passes) in batch.into_iter().zip(passing) {
             let compared = &mut files[side];
             let weight = event.weight.map_or(1.0, f64::from);
-            if weight < 0.0 {
-                let path = &compared.file.path;
-                refuse!("{path}: event {}: its weight is {weight}, but a classifier needs zero or more", event.number);
-            }
             let beam = beam_hash(&event);
             let place_in_beam = events_of_beam.entry((side, beam.clone().finish())).or_default();
             *place_in_beam += 1;
@@ -46,19 +96,21 @@ pub fn read(
                 compared.empty += 1;
                 continue;
             }
+            if !passes {
+                compared.rejected += 1;
+                continue;
+            }
             let content = content_hash(&geometry, &deposits);
             let new_family = if share_a_seed { beam.integer("event", *place_in_beam).finish() } else { content };
             let family = *families.entry(content).or_insert(new_family);
+            let selected = samples.selection.as_ref().map(|selection| format!("selected {}", selection.class));
             events.push(ComparedEvent {
                 side,
                 family,
-                class: event.label(),
+                class: selected.or_else(|| event.label()),
                 beam_energy: event.beam_energy,
                 weight,
-                energy: geometry.detector().map_or_else(
-                    || deposits.energies().map(f64::from).sum(),
-                    |detector| detector.energy_sum(deposits.cells()),
-                ),
+                energy: geometry.energy_sum(&deposits),
                 deposits,
             });
         }

@@ -11,6 +11,7 @@ use caloscope_dataset::Source;
 use caloscope_io::Target;
 use caloscope_report::{Estimate, Table};
 use caloscope_task::{device::Device, evaluate::EventFile};
+pub use events::Samples;
 use indicatif::HumanCount;
 use network::NetworkDiscriminator;
 use serde::Serialize;
@@ -59,6 +60,8 @@ pub struct ComparedFile {
     pub events: usize,
     /// How many of those have no hits or no weight, and are left out.
     pub empty: usize,
+    /// How many more fail the selection.
+    pub rejected: usize,
     /// How many more have a particle or an energy that the other file lacks.
     pub unmatched: usize,
 }
@@ -99,18 +102,29 @@ pub fn compare(
     target: Option<&Target>,
     progress: &dyn Progress,
 ) -> Result<Comparison> {
-    if source.files.len() != 2 {
-        refuse!("compare takes two files, not {}. `caloscope convert` joins several into one", source.files.len());
-    }
-    let folder = target.map(|target| target.folder(&source.paths())).transpose()?;
-    let showers = source.showers(None)?;
-    let geometry = showers.geometry().clone();
+    compare_samples(&Samples::of(source)?, settings, target, progress)
+}
+
+/// As [`compare`], for files that are read in different ways, or of which only selected events count.
+pub fn compare_samples(
+    samples: &Samples,
+    settings: &CompareSettings,
+    target: Option<&Target>,
+    progress: &dyn Progress,
+) -> Result<Comparison> {
+    let inputs: Vec<_> = samples.sources.iter().flat_map(Source::paths).collect();
+    let folder = target.map(|target| target.folder(&inputs)).transpose()?;
+    let showers = samples.open()?;
+    let geometry = showers[0].geometry().clone();
     let quantities = EventQuantities::of(&geometry);
     let trees = TreeDiscriminator { quantities: &quantities };
     let networks = NetworkDiscriminator::all(settings, &geometry, progress)?;
-    let (events, mut files) = events::read(source, showers, progress)?;
+    let (events, mut files) = events::read(samples, showers, progress)?;
     let MatchedGroups { groups, unmatched } = MatchedGroups::of(events);
     files.iter_mut().zip(unmatched).for_each(|(file, unmatched)| file.unmatched = unmatched);
+    if let Some(compared) = files.iter().find(|own| own.rejected > 0 && own.empty + own.rejected == own.events) {
+        refuse!("no event of {} passes the selection. Check «keep»", compared.file.path);
+    }
     if groups.is_empty() {
         refuse!(
             "{} and {} have no events with hits of the same particle and beam energy. Check them with `caloscope inspect`",
@@ -235,8 +249,11 @@ impl Comparison {
 
 impl ComparedFile {
     fn counts(&self) -> String {
-        let left_out =
-            [(self.empty, "without hits or weight"), (self.unmatched, "of a kind that the other file lacks")];
+        let left_out = [
+            (self.empty, "without hits or weight"),
+            (self.rejected, "that fail the selection"),
+            (self.unmatched, "of a kind that the other file lacks"),
+        ];
         let left_out = left_out.into_iter().filter(|&(count, _)| count > 0);
         let left_out: String =
             left_out.map(|(count, why)| format!("; left out {} {why}", HumanCount(count as u64))).collect();

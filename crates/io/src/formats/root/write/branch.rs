@@ -22,6 +22,8 @@ const BASKET_HEADER_SIZE: usize = 19;
 
 const VECTOR_OF_FLOATS: BranchType =
     BranchType::Object { class: "vector<float>", checksum: 89_790_107, version: 6, role: 0 };
+const VECTOR_OF_DOUBLES: BranchType =
+    BranchType::Object { class: "vector<double>", checksum: 269_370_212, version: 6, role: 0 };
 const STRING: BranchType = BranchType::Object { class: "string", checksum: 1_852_773_892, version: 2, role: -1 };
 
 pub struct Branch {
@@ -57,9 +59,11 @@ impl Branch {
     /// Its name keeps only the characters that ROOT's formulas allow.
     pub fn new(column: &Column) -> Self {
         let branch_type = match (column.shape, &column.values) {
+            (Shape::List, _) if column.is_double => VECTOR_OF_DOUBLES,
             (Shape::List, _) => VECTOR_OF_FLOATS,
             (_, Values::Texts(_)) => STRING,
             (_, Values::Integers(_)) => BranchType::Number { letter: 'L', size: 8 },
+            (_, Values::Floats(_)) if column.is_double => BranchType::Number { letter: 'D', size: 8 },
             (_, Values::Floats(_)) => BranchType::Number { letter: 'F', size: 4 },
         };
         let name = column.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
@@ -107,6 +111,10 @@ impl Branch {
 
     fn write_entry(&self, data: &mut Buffer, column: &Column, row: usize) -> Result<()> {
         match (&column.values, column.rows[row].clone()) {
+            (values, Some(range)) if column.is_double && column.shape == Shape::List => data.object(9, |vector| {
+                vector.ints(&[range.len() as i32]).doubles(range.filter_map(|at| values.number(at)))
+            }),
+            (Values::Floats(values), Some(range)) if column.is_double => data.doubles(values[range].iter().copied()),
             (Values::Floats(values), Some(range)) if column.shape == Shape::List => {
                 data.object(9, |vector| vector.ints(&[range.len() as i32]).floats(&values[range]))
             }

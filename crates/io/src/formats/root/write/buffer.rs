@@ -42,6 +42,11 @@ impl Buffer {
         self
     }
 
+    pub fn doubles(&mut self, numbers: impl Iterator<Item = f64>) -> &mut Self {
+        self.bytes.extend(numbers.flat_map(f64::to_be_bytes));
+        self
+    }
+
     pub fn text(&mut self, text: &str) -> &mut Self {
         match u8::try_from(text.len()) {
             Ok(length @ ..=254) => self.raw(&[length]),
