@@ -75,6 +75,7 @@ def simulate(
     seed: int = 1,
     reserved: bool = False,
     fast: bool = False,
+    true_calibration: File | None = None,
     **jobs: Unpack[Farm],
 ) -> dict[str, Any]:
     """Writes so many events of each `particle` at each `energy` to a file, and says what it wrote.
@@ -91,6 +92,7 @@ def simulate(
         "seed": seed,
         "reserved": reserved,
         "fast": fast,
+        "true_calibration": true_calibration,
     }
     return _figures(_native.simulate(source(None, jobs), output, options, farm(jobs)))
 

@@ -6,7 +6,7 @@ use caloscope::{
     CompareSettings, Detector, DisplaySettings, EvaluationSettings, Model, ModelChoice, OtherResults, PlainTable,
     REGISTRY, Result, Samples, Seed, Selection, StudySettings, TrainingSettings,
     reading::inspect::list,
-    simulation::{Request, SimulationMethod},
+    simulation::{Request, SimulationMethod, write_true_calibration},
     studies::{Extent, Place, simulate_on},
 };
 use pyo3::prelude::*;
@@ -51,6 +51,7 @@ pub struct SimulationOptions {
     seed: u64,
     reserved: bool,
     fast: bool,
+    true_calibration: Option<PathBuf>,
 }
 
 #[pyfunction]
@@ -78,10 +79,14 @@ pub fn simulate(
             method: if options.fast { SimulationMethod::Fast } else { SimulationMethod::Full },
         };
         let target = source.target(output);
-        match farm {
-            Some(farm) => source.summary(&simulate_on(&farm.farm("cpu")?, &request, &target, progress)?, progress),
-            None => source.summary(&caloscope::simulate(&request, &target, progress)?, progress),
-        }
+        let table = options.true_calibration.map(|path| source.target(path));
+        table.iter().try_for_each(|table| table.check(&[]))?;
+        let summary = match farm {
+            Some(farm) => source.summary(&simulate_on(&farm.farm("cpu")?, &request, &target, progress)?, progress)?,
+            None => source.summary(&caloscope::simulate(&request, &target, progress)?, progress)?,
+        };
+        table.iter().try_for_each(|table| write_true_calibration(&request.detector, table))?;
+        Ok(summary)
     })
 }
 

@@ -33,6 +33,7 @@ mod response;
 mod simulation;
 mod source;
 mod sums;
+mod true_calibration;
 mod writing;
 
 pub use caloscope_core::Spectrum;
@@ -42,4 +43,5 @@ pub use names::LIBRARY_VERSION;
 pub use plan::{Request, SimulationMethod};
 pub use response::Readout;
 pub use simulation::Simulation;
+pub use true_calibration::write_true_calibration;
 pub use writing::{Simulated, check_target, simulate, simulate_some, write_events};

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use crate::{
     simulate,
-    simulation::{Request, SimulationMethod, Spectrum},
+    simulation::{Request, SimulationMethod, Spectrum, write_true_calibration},
     studies::simulate_on,
 };
 use caloscope_core::{Beam, Context, Detector, Multiplicity, Particle, Result, Seed};
@@ -48,6 +48,9 @@ pub struct Options {
     /// Reuse Geant4's stored showers, from a library that builds itself on first use
     #[arg(long)]
     fast: bool,
+    /// Also write each channel's true gain, and whether it is dead, as a table for --calibration
+    #[arg(long, value_name = "FILE")]
+    true_calibration: Option<PathBuf>,
     /// The event file to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -69,9 +72,14 @@ impl Options {
             method: if self.fast { SimulationMethod::Fast } else { SimulationMethod::Full },
         };
         let target = terminal.target(self.output);
-        match self.farm.farm("cpu", terminal)? {
-            Some(farm) => terminal.text(&simulate_on(&farm, &request, &target, terminal.progress)?),
-            None => terminal.text(&simulate(&request, &target, terminal.progress)?),
-        }
+        let table = self.true_calibration.map(|path| terminal.target(path));
+        table.iter().try_for_each(|table| table.check(&[]))?;
+        let text = match self.farm.farm("cpu", terminal)? {
+            Some(farm) => terminal.text(&simulate_on(&farm, &request, &target, terminal.progress)?)?,
+            None => terminal.text(&simulate(&request, &target, terminal.progress)?)?,
+        };
+        // It is written last, so that an interrupted run resumes with the same command.
+        table.iter().try_for_each(|table| write_true_calibration(&request.detector, table))?;
+        Ok(text)
     }
 }

@@ -19,7 +19,7 @@ pub fn sandbox() -> Sandbox {
 
 /// Event, x, y, z and energy of each hit as caloscope reads it, sorted and in thousandths.
 pub fn hits(sandbox: &Sandbox, input: &str) -> Vec<[i64; 5]> {
-    sandbox.run(&format!("convert {input} --force -o read.csv"));
+    sandbox.run(&format!("convert {input} --branches none --force -o read.csv"));
     let hit = |line: &str| {
         let &[event, .., x, y, z, energy] = &line.split(',').collect::<Vec<_>>()[..] else { panic!("{line}") };
         [event, x, y, z, energy].map(|value| (value.parse::<f64>().unwrap() * 1e3 + 0.123).floor() as i64)

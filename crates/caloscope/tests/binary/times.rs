@@ -100,7 +100,7 @@ fn a_column_called_time_stops_no_file_unless_the_detector_has_timing() {
     };
     sandbox.write("plain.csv", "event,x,y,z,energy\n0,20,0,0,50.5\n0,40,0,0,9\n1,0,0,0,70\n");
     let bytes = |input: &str| {
-        sandbox.run(&format!("convert {input} --force -o out.root"));
+        sandbox.run(&format!("convert {input} --branches none --force -o out.root"));
         std::fs::read(sandbox.path("out.root")).unwrap()
     };
     for times in [["1700000000", "1700000000", "1700000001"], ["12:30", "12:30", "12:31"], ["nan"; 3], [""; 3]] {

@@ -22,8 +22,12 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    /// `None` if the source asks for none.
-    pub fn of(source: &Source, layout: &Layout) -> Result<Option<Self>> {
+    /// The one that a source's events would get in this detector; `None` if the source asks for none.
+    pub fn for_detector(source: &Source, detector: &Detector) -> Result<Option<Self>> {
+        Self::of(source, &Layout { receiver: Some(detector.clone()), ..source.layout() })
+    }
+
+    pub(crate) fn of(source: &Source, layout: &Layout) -> Result<Option<Self>> {
         if source.calibration.is_none() && !source.correct_saturation {
             return Ok(None);
         }

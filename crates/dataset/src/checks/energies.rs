@@ -118,7 +118,15 @@ impl FirstEvents<'_> {
         } else {
             self.source.units.with_shared(Quantity::HitEnergy, unit)
         };
-        refuse!("the energies seem to be in another unit: {evidence}. For {unit}, give «units={units}»")
+        if self.source.calibration.is_some() {
+            refuse!(
+                "the «calibration» gives energies on a wrong scale: {evidence}. Check that it belongs to this file"
+            );
+        }
+        let are_counts = factor < 1.0 && self.hits().all(|hit| hit.energy.fract() == 0.0);
+        let counts =
+            if are_counts { ". For ADC counts, give a «calibration» from `caloscope calibrate`" } else { "" };
+        refuse!("the energies seem to be in another unit: {evidence}. For {unit}, give «units={units}»{counts}")
     }
 
     /// A sentence for each unit that nothing states, and that no check could have found wrong.

@@ -3,8 +3,10 @@
 //! One bad event shows a fault in that event. Only many events together show a wrong unit, frame or detector, and which
 //! option would put it right.
 
+mod direction;
 mod energies;
 mod levels;
+mod mips;
 mod noise;
 mod photons;
 mod positions;
@@ -101,6 +103,8 @@ impl<'a> FirstEvents<'a> {
             return Ok(());
         }
         self.check_energy_scale()?;
+        self.check_mip_scale()?;
+        self.check_direction()?;
         self.check_time_scale()?;
         let too_energetic = self.faults_by(check_hit_energies);
         self.judge(too_energetic.len(), too_energetic.into_iter().next())?;

@@ -19,6 +19,7 @@ pub use channels::Channels;
 pub use extent::Extent;
 pub use files::{FileSummary, Listing, UnitSummary, list};
 pub use mip_peak::MipPeak;
+pub(crate) use mip_peak::TrackCells;
 use occupancy::Occupancy;
 pub use sections::SectionSummary;
 use serde::Serialize;
@@ -37,7 +38,7 @@ pub struct Inspection {
     pub detector: Option<String>,
     /// Where none is named, the first built-in detector on whose grid all hits lie.
     pub fitting_detector: Option<String>,
-    /// Why the energies seem to be in another unit.
+    /// Why the energies seem to be on a wrong scale, or the layers reversed.
     pub warning: Option<String>,
     pub events: u64,
     pub events_without_hits: u64,
@@ -110,7 +111,7 @@ pub fn inspect(source: &Source, progress: &dyn Progress) -> Result<Inspection> {
     if inspection.detector.is_none() {
         let events = first_batch.into_iter().map(|shower| shower.event);
         inspection.fitting_detector = Some(occupancy.detector().name().to_owned());
-        inspection.warning = energy_scale_warning(events, occupancy.detector(), contents, source);
+        inspection.warning = warning_with_detector(events, occupancy.detector(), contents, source);
     }
     let sections = occupancy.sections();
     let detector = occupancy.detector();
@@ -145,8 +146,8 @@ fn open_with_candidates(source: &Source) -> Result<(EventBatches, Vec<Detector>)
     }
 }
 
-/// What other commands would say of the energies, if they were given this detector.
-fn energy_scale_warning(
+/// What other commands would say of the energies and the direction, if they were given this detector.
+fn warning_with_detector(
     events: impl Iterator<Item = Event>,
     detector: &Detector,
     contents: &Contents,
@@ -155,7 +156,8 @@ fn energy_scale_warning(
     let geometry = Geometry::from(detector.clone());
     let mut first_events = FirstEvents::new(source, contents, Some(&geometry));
     events.for_each(|event| first_events.add(ReadEvent { event, rows: 1, fault: None, branches: Vec::new() }));
-    first_events.check_energy_scale().err().map(|error| error.to_string())
+    let checked = first_events.check_energy_scale().and_then(|()| first_events.check_mip_scale());
+    checked.and_then(|()| first_events.check_direction()).err().map(|error| error.to_string())
 }
 
 impl Inspection {

@@ -6,7 +6,8 @@ use super::BranchValue;
 use crate::{
     Field,
     column::{Column, Shape, Values, whole},
-    formats::WriteSupport,
+    formats::{RowContent, WriteSupport},
+    names::is_alike,
 };
 
 pub struct BranchWriter {
@@ -56,7 +57,10 @@ impl BranchWriter {
         let is_list_of_texts = shape == Shape::List && matches!(values, Values::Texts(_));
         // A format without lists of its own may need this name to count the hits.
         let is_taken = self.name == Field::HitCount.name() && format.has_header && format.branch_shapes.len() < 2;
-        format.branch_shapes.contains(&shape) && !is_list_of_texts && !is_taken
+        // Where a row is a hit, an event's time would be read as that of its hits.
+        let is_mistaken =
+            format.row_content == RowContent::Hits && Field::Time.names().iter().any(|time| is_alike(time, &self.name));
+        format.branch_shapes.contains(&shape) && !is_list_of_texts && !is_taken && !is_mistaken
     }
 
     /// The values since the last call; `None` if the format cannot hold them.

@@ -33,6 +33,12 @@ impl Readout {
         Self { detector: detector.clone(), sections: sections.collect() }
     }
 
+    /// A channel's gain, which is zero where it is dead.
+    pub(crate) fn gain(&self, index: u32) -> f32 {
+        let channels = &self.sections[self.detector.section_number(index)].channels;
+        if self.detector.is_dead(index) { 0.0 } else { channels.gain(self.detector.section_of(index), index) }
+    }
+
     /// The hits of a trigger on noise alone.
     pub fn noise_trigger(&self, random: &mut Stream) -> Vec<Hit> {
         hits(&self.detector, self.apply(Vec::new(), random))
