@@ -7,7 +7,7 @@
 //!
 //! | To | Call |
 //! |---|---|
-//! | get events | [`Source::showers`], [`simulate`], [`convert`], [`inspect`] |
+//! | get events | [`Source::showers`], [`simulate`], [`convert`], [`inspect`], [`calibrate`] |
 //! | analyse them | [`identify`], [`keep`], [`flag`], [`measure`], [`cluster`], [`variables`] |
 //! | make a model | [`recipe`] and [`train`], [`export`], [`study`] |
 //! | look | [`evaluate`], [`compare`], [`display`] |
@@ -50,6 +50,7 @@ mod model;
 mod tasks;
 
 pub use calls::{bench, display, evaluate, export, fine_tuning_recipe, recipe, run_job, study};
+pub use caloscope_calibration::{self as calibration, Calibrated, CalibrationSettings, calibrate};
 pub use caloscope_cluster::{self as clustering, Cluster, Clustered, EventClusters, FindClusters, cluster};
 pub use caloscope_core::{
     Beam, Detector, Error, Event, Geometry, Hit, Origin, Particle, Photon, Progress, Result, Seed, Silent, Split,

@@ -18,6 +18,7 @@ from ._errors import (
     WrongTaskError,
 )
 from ._functions import (
+    calibrate,
     cluster,
     compare,
     display,
@@ -52,6 +53,7 @@ __all__ = [
     "WrongDetectorError",
     "WrongTaskError",
     "__version__",
+    "calibrate",
     "cluster",
     "compare",
     "display",

@@ -62,6 +62,23 @@ def inspect(events: Events = None, **reading: Unpack[Reading]) -> Report:
     return report
 
 
+@takes(Reading)
+def calibrate(
+    events: Events,
+    output: File,
+    *,
+    report: File | None = None,
+    min_tracks: int = 50,
+    label: str | None = None,
+    **reading: Unpack[Reading],
+) -> Report:
+    """Writes each channel's MIP and pedestal, from muons and noise triggers, as a table for the keyword `calibration`.
+
+    With `report`, it writes the report's files into that folder.
+    """
+    return _report(*_native.calibrate(source(events, reading), output, report, min_tracks, label))
+
+
 @takes(Farm)
 def simulate(
     detector: File,

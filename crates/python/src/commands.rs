@@ -3,8 +3,8 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use caloscope::{
-    CompareSettings, Detector, DisplaySettings, EvaluationSettings, Model, ModelChoice, OtherResults, PlainTable,
-    REGISTRY, Result, Samples, Seed, Selection, StudySettings, TrainingSettings,
+    CalibrationSettings, CompareSettings, Detector, DisplaySettings, EvaluationSettings, Model, ModelChoice,
+    OtherResults, PlainTable, REGISTRY, Result, Samples, Seed, Selection, StudySettings, TrainingSettings,
     reading::inspect::list,
     simulation::{Request, SimulationMethod, write_true_calibration},
     studies::{Extent, Place, simulate_on},
@@ -36,6 +36,23 @@ pub fn inspect(py: Python, source: &Source) -> PyResult<Summary> {
             |cause: &str| list(&source.events).map_or(cause.to_owned(), |all| format!("{cause}\n\n{all}"));
         let inspection = caloscope::inspect(&source.events, progress).map_err(|error| error.reworded(with_listing))?;
         source.summary(&inspection, progress)
+    })
+}
+
+/// Gives the report's page too.
+#[pyfunction]
+pub fn calibrate(
+    py: Python,
+    source: &Source,
+    output: PathBuf,
+    report: Option<PathBuf>,
+    min_tracks: usize,
+    label: Option<String>,
+) -> PyResult<(Summary, String)> {
+    source.run(py, |progress| {
+        let settings = CalibrationSettings { min_tracks, report: report.map(|folder| source.target(folder)), label };
+        let calibrated = caloscope::calibrate(&source.events, &settings, &source.target(output), progress)?;
+        Ok((source.summary(&calibrated, progress)?, calibrated.page))
     })
 }
 

@@ -28,7 +28,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        commands::{compare, display, evaluate, export, inspect, read, simulate, study, train, variables},
+        commands::{calibrate, compare, display, evaluate, export, inspect, read, simulate, study, train, variables},
         errors::with_keywords,
         model::Model,
         network::Builder,

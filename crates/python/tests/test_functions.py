@@ -12,7 +12,7 @@ import caloscope
 import numpy as np
 import pytest
 
-FUNCTIONS = "simulate inspect display variables compare train identify cluster evaluate study export".split()
+FUNCTIONS = "simulate inspect calibrate display variables compare train identify cluster evaluate study export".split()
 #: `export` takes the built-in models by name, and these functions return what the command writes.
 LEFT_OUT = {"export": {"builtin"}, "variables": {"output"}, "identify": {"output"}, "cluster": {"output"}}
 

@@ -39,6 +39,11 @@ impl ColourScale {
         Self { axis: Axis::linear(label).between(first, last).resolved(), gradient: colorous::PLASMA }
     }
 
+    /// A linear scale whose colours are all far from black, red and pale grey, which mark channels without a value.
+    pub fn of_constants(label: &str, [low, high]: [f64; 2]) -> Self {
+        Self { axis: Axis::linear(label).between(low, high).resolved(), gradient: colorous::VIRIDIS }
+    }
+
     /// Which of its shades a value has, so that shapes of one shade can be drawn together.
     pub fn shade(&self, value: f64) -> u32 {
         (self.axis.position(value).clamp(0.0, 1.0) * f64::from(SHADES)).round() as u32

@@ -4,7 +4,7 @@
 //! - A [`Table`] prints as text, HTML and CSV, or is drawn as a shaded matrix.
 //! - A [`Plot`] draws [`Series`] in a frame, as SVG, and lists them as CSV.
 //! - A [`Report`] gathers those in one page, and writes its folder.
-//! - An [`EventDisplay`] draws one event.
+//! - An [`EventDisplay`] draws one event, and a [`ChannelMap`] a number for each channel.
 //! - A [`ImageFormat`] makes PNG or PDF of any of those.
 //!
 //! ```
@@ -24,6 +24,7 @@
 //! ```
 
 mod axis;
+mod channel_map;
 mod colour_scale;
 mod correlations;
 mod display;
@@ -38,6 +39,7 @@ mod table;
 mod text;
 
 pub use axis::Axis;
+pub use channel_map::{ChannelMap, MappedChannel};
 pub use display::{EventDisplay, Heading, OutputMap, Reconstruction};
 pub use estimate::Estimate;
 pub use image_format::ImageFormat;

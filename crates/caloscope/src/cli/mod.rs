@@ -1,6 +1,7 @@
 //! The command line. Each subcommand parses its options, calls one library function and gives the result as text.
 
 mod bench;
+mod calibrate;
 mod cluster;
 mod compare;
 mod completions;
@@ -58,6 +59,7 @@ enum Command {
     Demo(demo::Options),
     Simulate(simulate::Options),
     Inspect(inspect::Options),
+    Calibrate(calibrate::Options),
     Convert(convert::Options),
     Display(display::Options),
     Variables(variables::Options),
@@ -80,6 +82,7 @@ fn run(cli: Cli, program: Vec<OsString>, progress: &dyn Progress) -> Result<Stri
         Command::Demo(options) => options.run(&terminal),
         Command::Simulate(options) => options.run(&terminal),
         Command::Inspect(options) => options.run(&terminal),
+        Command::Calibrate(options) => options.run(&terminal),
         Command::Convert(options) => options.run(&terminal),
         Command::Display(options) => options.run(&terminal),
         Command::Variables(options) => options.run(&terminal),

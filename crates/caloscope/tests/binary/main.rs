@@ -3,6 +3,7 @@
 mod any_finder;
 mod any_geometry;
 mod branches;
+mod calibration;
 mod cell_files;
 mod classical;
 mod cluster;

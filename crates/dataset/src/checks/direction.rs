@@ -17,9 +17,10 @@ const MIN_SHARE: f64 = 0.15;
 /// They must outnumber those that light the front and not the back so many times.
 const MIN_EXCESS: usize = 5;
 /// The mean depth of all energy lies beyond this share of the layers.
-const MIN_DEPTH: f64 = 0.58;
-/// The last layer has at most this share of the energy of the fullest.
-const MAX_LAST_SHARE: f64 = 0.6;
+const MIN_DEPTH: f64 = 0.48;
+/// The last layer's energy, as a share of the fullest layer's, is below this many times the excess of that depth. The
+/// deeper a neutral beam's energy lies, the more of it is in the last layer.
+const LAST_SHARE_PER_DEPTH: f64 = 2.5;
 
 impl FirstEvents<'_> {
     /// With several sections, reversed layers are off the grid anyway.
@@ -46,8 +47,9 @@ impl FirstEvents<'_> {
         let events = self.events.len();
         let are_many =
             from_back >= MIN_EVENTS.max(MIN_EXCESS * from_front) && from_back as f64 >= MIN_SHARE * events as f64;
-        let end_in_a_point = profile[layers - 1] < MAX_LAST_SHARE * profile.iter().copied().fold(0.0, f64::max);
-        if !(are_many && depth > MIN_DEPTH && end_in_a_point) {
+        let last_share = profile[layers - 1] / profile.iter().copied().fold(0.0, f64::max);
+        let end_in_a_point = last_share < (LAST_SHARE_PER_DEPTH * (depth - MIN_DEPTH)).min(0.9);
+        if !(are_many && end_in_a_point) {
             return Ok(());
         }
         let span = detector.centre(0)[2] + detector.centre(detector.index_count() - 1)[2];

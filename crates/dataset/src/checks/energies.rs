@@ -123,10 +123,13 @@ impl FirstEvents<'_> {
                 "the «calibration» gives energies on a wrong scale: {evidence}. Check that it belongs to this file"
             );
         }
-        let are_counts = factor < 1.0 && self.hits().all(|hit| hit.energy.fract() == 0.0);
-        let counts =
-            if are_counts { ". For ADC counts, give a «calibration» from `caloscope calibrate`" } else { "" };
-        refuse!("the energies seem to be in another unit: {evidence}. For {unit}, give «units={units}»{counts}")
+        if factor < 1.0 && self.hits().all(|hit| hit.energy.fract() == 0.0) {
+            refuse!(
+                "the energies seem to be ADC counts: they are whole numbers, and {evidence}. Give a «calibration» from \
+                 `caloscope calibrate`. If they are in {unit}, give «units={units}»"
+            );
+        }
+        refuse!("the energies seem to be in another unit: {evidence}. For {unit}, give «units={units}»")
     }
 
     /// A sentence for each unit that nothing states, and that no check could have found wrong.
