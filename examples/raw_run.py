@@ -3,8 +3,8 @@
     python raw_run.py gains.csv electrons.parquet pions.parquet -o run.root
     python raw_run.py gains.csv --noise 300 -o noise.root
 
-gains.csv is from `caloscope simulate --true-calibration`. The events of all files are shuffled together. A channel's true
-MIP is 700 times its `mip` in gains.csv. It needs uproot, awkward, pandas and pyarrow.
+gains.csv is from `caloscope simulate --true-calibration`. The events of all files are shuffled together. A channel's
+true MIP is 700 times its `mip` in gains.csv. It needs uproot, awkward, pandas and pyarrow.
 """
 
 import argparse

@@ -51,6 +51,17 @@ def beam_file(pdg: int) -> Callable[[Path], object]:
     return write
 
 
+def run_with_branches(path: Path) -> None:
+    events = ak.from_parquet(SHOWERS)
+    events = events[events.beam_energy == 5000]
+    numbers = np.arange(len(events))
+    branches = {f"Hit_{name.title()}": ak.drop_none(events[name]) for name in ("x", "y", "z", "energy")}
+    own = {"Cherenkov": np.asarray(events.pdg == 11, int), "Trigger": 1 + numbers % 3, "Event_Time": 1.8e9 + numbers}
+    with uproot.recreate(path) as file:
+        types = dict.fromkeys(branches, "var * float64") | {name: values.dtype for name, values in own.items()}
+        file.mktree("Calib_Hit", types).extend(branches | own)
+
+
 def rows(path: Path, columns: dict[str, str]) -> pd.DataFrame:
     events = ak.from_parquet(path)
     return ak.to_dataframe(ak.zip({new: events[old] for new, old in ({"event": "event"} | columns).items()}))
@@ -71,6 +82,7 @@ FILES: dict[str, Callable[[Path], object]] = {
     ),
     "run7.root": beam_file(-211),
     "run8.root": beam_file(11),
+    "run9.root": run_with_branches,
     "run7.csv": in_other_units,
     "pytorch.npy": lambda path: np.save(path, caloscope.identify(SHOWERS, library="np")["p_pion"]),
     "resnet.safetensors": made_by("train", SHOWERS, "--model", "resnet", "--epochs", 1),

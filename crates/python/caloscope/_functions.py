@@ -49,7 +49,7 @@ def _report(summary: tuple[str, str], page: str) -> Report:
 
 @takes(Reading)
 def read(events: Events = None, *, library: Library = "ak", **reading: Unpack[Reading]) -> Any:
-    """An entry for each event: `event`, lists `x`, `y`, `z` and `energy` in mm and MeV, any truth, and its own branches."""
+    """Each event's `event`, lists `x`, `y`, `z` and `energy` in mm and MeV, any truth, and its own branches."""
     return arrays(lambda: _native.read(source(events, reading)), library)
 
 

@@ -162,7 +162,9 @@ def source(events: Events, keywords: Mapping[str, Any], own: File | Mapping[str,
         inputs += [(part, str(label)) for part in _inputs(sample, f"{label} array")]
     texts = ("detector", "tree", "units", "axes", "point_cloud", "cell_id", "first_index", "coordinates")
     layout: dict[str, Any] = {
-        name: joined(given[name]) for name in (*texts, "calibration", "class_names", "truth_tree", "labels_tree") if name in given
+        name: joined(given[name])
+        for name in (*texts, "calibration", "class_names", "truth_tree", "labels_tree")
+        if name in given
     }
     flags = ("count_hits", "skip_bad_events", "correct_saturation")
     layout |= {name: bool(given[name]) for name in flags if name in given}

@@ -97,3 +97,33 @@ def test_simulation_and_training_on_mixed_events(showers, tmp_path, monkeypatch)
     assert events.pdg.tolist().count(13) == 2 and np.mean(events.x) > 100
     caloscope.simulate("bgo", 20, tmp_path / "few.parquet", multiplicity=[1, 3], energy="flat:5MeV..20MeV")
     assert {len(photons) for photons in caloscope.read(tmp_path / "few.parquet").true_energy} == {1, 3}
+
+
+def test_own_branches_cut_label_and_travel_with_their_events(showers):
+    events = caloscope.read(showers)[:200]
+    run = {name: events[name] for name in ("x", "y", "z", "energy")}
+    run |= {"Cherenkov": np.asarray(events.pdg == 11), "Stamp": 1.8e9 + 0.25 * np.arange(200)}
+    tags = {"columns": {"class": "Cherenkov"}, "class_names": {1: "electron", 0: "pion"}}
+    late = caloscope.read(run, where="Stamp > 1800000025", **tags)
+    assert late.Stamp.tolist() == run["Stamp"][101:].tolist() and late["class"].tolist()[:2] == ["pion", "electron"]
+
+    cut = {"keep": "pion", "efficiency": "99%"}
+    kept, flags = caloscope.identify(run, **cut), caloscope.identify(run, flag=True, **cut)["pass"]
+    assert kept.Stamp.tolist() == run["Stamp"][np.asarray(flags) == 1].tolist()
+    report = caloscope.compare(showers, run, reading_a={"where": "pdg == -211 and event < 400"}, **cut)
+    assert report.figures["groups"][0]["events"][1] == len(kept)
+
+
+def test_a_calibration_undoes_another_scale(showers, tmp_path):
+    events = caloscope.read(showers)
+    random = np.random.default_rng(1)
+    signals = 300 * random.normal(1 + 0.15 * random.exponential(size=(100, 40)), 0.2).clip(0.4)
+    middle = np.full((100, 40), 20.15)
+    muons = {"x": middle, "y": middle, "z": np.tile(30.0 * np.arange(40), (100, 1)), "energy": signals}
+    report = caloscope.calibrate(muons, tmp_path / "table.csv", detector="ahcal")
+    section = report.figures["sections"][0]
+    assert section["fitted"] == 40 and 290 < section["mip"] < 350 and "<svg" in report.page
+
+    raw = {name: events[name] for name in "xyz"} | {"energy": events.energy * section["mip"] / 0.461}
+    calibrated = caloscope.read(raw, detector="ahcal", calibration=tmp_path / "table.csv")
+    assert np.sum(calibrated.energy) == pytest.approx(np.sum(events.energy), rel=0.02)

@@ -130,6 +130,7 @@ fn a_groups_own_table_is_read_as_it_was_saved_or_refused() {
         ("layer,row,column,mip\n0,0,0,300 ADC", &["\"300 ADC\""]),
         ("layer,row,column,mip,status\n0,0,0,300,1", &["status", "\"dead\""]),
         ("layer;row;column;mip\n0;0;0;980\n0;0;1;990\n0;0;2;1,020", &["[0, 0, 2]", "thousands"]),
+        ("layer,row,column,mip,offset\n0,0,0,300,400", &["\"offset\"", "\"pedestal\""]),
         ("row,column,mip\n0,0,300", &["layer"]),
         ("chip,channel,mip\n0,0,300", &["which channel", "layer, row and column"]),
         ("layer,row,column,mip\n", &["no channel"]),

@@ -125,6 +125,13 @@ impl<'a> Columns<'a> {
                 listed(names)
             );
         }
+        let is_pedestal =
+            |name: &&String| ["ped", "offset", "baseline"].iter().any(|word| name.to_lowercase().contains(word));
+        if let Some(name) = names.iter().find(is_pedestal).filter(|_| columns.pedestal.is_none()) {
+            refuse!(
+                "if its column {name:?} is to be subtracted from the signals, call it \"pedestal\". Otherwise remove it"
+            );
+        }
         if columns.mip.and(columns.factor).is_some() {
             refuse!("it has both a mip and a factor. Keep one");
         }

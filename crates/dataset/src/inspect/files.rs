@@ -103,10 +103,17 @@ fn units_of(contents: &Contents, source: &Source) -> Vec<UnitSummary> {
         (Quantity::TruePosition, Field::TrueX),
         (Quantity::TrueTime, Field::TrueTime),
     ];
-    let summary = |(quantity, _): (Quantity, Field)| UnitSummary {
-        quantity: quantity.name(),
-        unit: contents.units.of(quantity).to_string(),
-        is_assumed: source.units.of(quantity).is_none() && contents.header.detector.is_none(),
+    let summary = |(quantity, _): (Quantity, Field)| {
+        let is_calibrated = quantity == Quantity::HitEnergy && source.calibration.is_some();
+        UnitSummary {
+            quantity: quantity.name(),
+            unit: if is_calibrated {
+                "the calibration's counts".to_owned()
+            } else {
+                contents.units.of(quantity).to_string()
+            },
+            is_assumed: !is_calibrated && source.units.of(quantity).is_none() && contents.header.detector.is_none(),
+        }
     };
     quantities.into_iter().filter(|(_, field)| contents.fields.contains_key(field)).map(summary).collect()
 }
