@@ -5,8 +5,8 @@ use burn::{
     tensor::{activation, module, ops::ConvOptions},
 };
 use caloscope_nn::{
-    Batch, Feature, Function, Graph, NORM_EPSILON, NORM_MOMENTUM, Node, Op, Over, Point, Reduce, Scope, Shape, Window,
-    coordinates, dropout_at,
+    Batch, Feature, FittedLine, Function, Graph, NORM_EPSILON, NORM_MOMENTUM, Node, Op, Over, Point, Reduce, Scope,
+    Shape, Window, coordinates, dropout_at,
 };
 
 use crate::storage::{Pieces, join_pieces};
@@ -120,6 +120,12 @@ impl<B: Backend> ForwardPass<'_, B> {
         let total = |values| self.spread(self.pool(Reduce::Sum, Over::All, shape, values));
         let share = || column(|point| point.value) / total(column(|point| point.value));
         let offset = |place: Rows<B>| place.clone() - total(place * share());
+        let layers = || offset(column(|point| point.place[0]));
+        let rows_and_columns = || [column(|point| point.place[1]), column(|point| point.place[2])].map(offset);
+        let slope = |offsets: Rows<B>| {
+            total(offsets * layers() * share()) / (total(layers().square() * share()) + FittedLine::STIFFNESS)
+        };
+        let length = |[rows, columns]: [Rows<B>; 2]| (rows.square() + columns.square()).sqrt();
         match feature {
             Feature::Value => column(|point| point.value),
             Feature::Time => column(|point| point.time),
@@ -130,9 +136,11 @@ impl<B: Backend> ForwardPass<'_, B> {
             Feature::Layer => column(|point| point.place[0]),
             Feature::Row => column(|point| point.place[1]),
             Feature::Column => column(|point| point.place[2]),
-            Feature::Radius => (offset(column(|point| point.place[1])).square()
-                + offset(column(|point| point.place[2])).square())
-            .sqrt(),
+            Feature::Radius => length(rows_and_columns()),
+            Feature::InclinedRadius => {
+                length(rows_and_columns().map(|offsets| offsets.clone() - slope(offsets) * layers()))
+            }
+            Feature::Slope => length(rows_and_columns().map(slope)),
         }
     }
 

@@ -53,7 +53,8 @@ impl RandomCase {
 
 fn features(net: &Builder) -> Value<'_> {
     use Feature::*;
-    let hits = net.concat(&[Value, Share, Layer, Row, Column, Radius, Time].map(|feature| net.points(feature)));
+    let features = [Value, Share, Layer, Row, Column, Radius, InclinedRadius, Slope, Time];
+    let hits = net.concat(&features.map(|feature| net.points(feature)));
     net.concat(&[hits, net.points(Total).log1p()])
 }
 

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::FittedLine;
+
 pub(crate) const THINNING_PRIME: i64 = (1 << 31) - 1;
 pub(crate) const THINNING_FACTORS: [i64; 3] = [1_103_515_245, 747_796_405, 277_803_737];
 /// A key's lowest 30 bits are the point's index, so that no two keys of an event are equal.
@@ -125,6 +127,10 @@ pub enum Feature {
     Column,
     /// The distance within the layer from the event's own axis, which is its value-weighted mean row and column.
     Radius,
+    /// The same from the line that fits the points best, which follows an inclined event.
+    InclinedRadius,
+    /// How many rows or columns that line moves from one layer to the next.
+    Slope,
     /// The sum of the event's values, also of the points that thinning has dropped.
     Total,
     /// The time since the event's start.
@@ -154,6 +160,11 @@ impl Feature {
                     *output = ((place[1] - row).powi(2) + (place[2] - column).powi(2)).sqrt();
                 }
             }
+            Self::InclinedRadius => {
+                let line = FittedLine::through(event);
+                outputs_and_points.for_each(|(output, point)| *output = line.distance(point));
+            }
+            Self::Slope => output.fill(FittedLine::through(event).slope()),
         }
     }
 }

@@ -21,6 +21,7 @@ mod batch;
 mod cpu;
 mod device;
 mod error;
+mod fitted_line;
 mod graph;
 pub mod onnx;
 mod tensor_file;
@@ -32,6 +33,7 @@ pub use caloscope_kernels::{Dropout, InstructionSet, MultiplyAdds, Precision, Up
 pub use cpu::Cpu;
 pub use device::{Device, Learner, LearnerState, Predictor, dropout_at};
 pub use error::{Error, Result};
+pub use fitted_line::FittedLine;
 pub use graph::{
     Builder, Function, GRAVITY, Graph, NORM_EPSILON, NORM_MOMENTUM, Node, Op, Over, Reduce, Role, Scope, Shape, Tensor,
     Value, Window, coordinates,

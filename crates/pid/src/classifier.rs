@@ -1,6 +1,6 @@
 //! A trained model that gives each class's probability.
 
-use caloscope_core::{Deposits, Result};
+use caloscope_core::{Deposits, Geometry, Result};
 use caloscope_nn::{
     Predictor,
     onnx::{
@@ -20,7 +20,12 @@ use caloscope_task::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::Cut;
+use crate::{
+    Cut,
+    blend::Blend,
+    composition::Templates,
+    training_range::{TrainingRange, summaries},
+};
 
 /// A column with more distinct values than this holds something other than classes.
 pub const MAX_CLASSES: usize = 256;
@@ -28,16 +33,24 @@ pub const MAX_CLASSES: usize = 256;
 pub const EMPTY: &str = "empty";
 /// Keys of a model file's header.
 pub const OUTPUT: &str = "output";
+pub const BLEND: &str = "blend";
 pub const WORKING_POINTS: &str = "working_points";
+pub const TRAINING_RANGE: &str = "training_range";
+pub const TEMPLATES: &str = "templates";
 
 pub struct Classifier {
     classes: Vec<String>,
+    geometry: Geometry,
+    input: NetworkInput,
     backend: ClassifierBackend,
     cuts: Vec<Cut>,
+    /// Files of format 1 have none.
+    range: Option<TrainingRange>,
+    templates: Option<Templates>,
 }
 
 pub enum ClassifierBackend {
-    Network { input: NetworkInput, predictor: Box<dyn Predictor> },
+    Network { predictor: Box<dyn Predictor>, blend: Option<Blend> },
     Trees { variables: VariableSet, trees: Box<Trees> },
 }
 
@@ -48,6 +61,10 @@ pub struct Scores<'a> {
     pub class: &'a str,
     /// In the order of [`Classifier::classes`]; none for an event without hits.
     pub probabilities: Vec<f32>,
+    /// Whether it is unlike the events that the model learned from. `None` for a model that does not know those.
+    pub out_of_range: Option<bool>,
+    /// In MeV. A working point's threshold may depend on it.
+    pub energy_sum: f32,
 }
 
 /// What a model's outputs mean, as its file stores it.
@@ -69,28 +86,40 @@ pub fn stored_classes(header: &ModelHeader) -> Option<Vec<String>> {
 }
 
 impl Classifier {
-    pub(crate) fn new(classes: Vec<String>, backend: ClassifierBackend) -> Self {
-        Self { classes, backend, cuts: Vec::new() }
+    /// Of trees that have no file.
+    pub(crate) fn of_trees(classes: Vec<String>, geometry: &Geometry, trees: Box<Trees>) -> Self {
+        let backend = ClassifierBackend::Trees { variables: VariableSet::new(geometry, trees.variables()), trees };
+        Self::new(classes, geometry, NetworkInput::of_hits(geometry), backend)
+    }
+
+    fn new(classes: Vec<String>, geometry: &Geometry, input: NetworkInput, backend: ClassifierBackend) -> Self {
+        Self { classes, geometry: geometry.clone(), input, backend, cuts: Vec::new(), range: None, templates: None }
     }
 
     pub(crate) fn open(file: &ModelFile, device: &Device) -> Result<Self> {
         let header = &file.header;
         let classes = stored_classes(header).ok_or_else(|| file.misfit())?;
-        let backend = match (header.graph(), header.other_body()) {
-            (Some(graph), _) if graph.output() == [1, 1, classes.len()] => ClassifierBackend::Network {
-                input: NetworkInput::new(&header.detector, graph).map_err(|_| file.misfit())?,
-                predictor: device.predictor(graph, &file.weights),
-            },
-            (_, Some(TreeBody::Trees { trees, .. })) if trees.outputs().max(2) == classes.len() => {
-                ClassifierBackend::Trees { variables: VariableSet::new(&header.detector, trees.variables()), trees }
+        let count = classes.len();
+        let blend = header.task_key(BLEND).filter(|blend: &Blend| blend.is_tuned.len() == count);
+        let classifier = match (header.graph(), header.other_body()) {
+            (Some(graph), _) if graph.output() == [1, 1, if blend.is_some() { 2 * count } else { count }] => {
+                let input = NetworkInput::new(&header.detector, graph).map_err(|_| file.misfit())?;
+                let backend = ClassifierBackend::Network { predictor: device.predictor(graph, &file.weights), blend };
+                Self::new(classes, &header.detector, input, backend)
+            }
+            (_, Some(TreeBody::Trees { trees, .. })) if trees.outputs().max(2) == count => {
+                Self::of_trees(classes, &header.detector, trees)
             }
             _ => return Err(file.misfit()),
         };
         let cuts: Vec<Cut> = header.task_key(WORKING_POINTS).unwrap_or_default();
-        if cuts.iter().any(|cut| cut.class.max(cut.background.unwrap_or(0)) >= classes.len()) {
+        let templates: Option<Templates> = header.task_key(TEMPLATES);
+        if cuts.iter().any(|cut| cut.class.max(cut.background.unwrap_or(0)) >= count)
+            || templates.as_ref().is_some_and(|templates| templates.classes() != count)
+        {
             return Err(file.misfit());
         }
-        Ok(Self { classes, backend, cuts })
+        Ok(Self { cuts, templates, range: header.task_key(TRAINING_RANGE), ..classifier })
     }
 
     pub fn cuts(&self) -> &[Cut] {
@@ -102,34 +131,61 @@ impl Classifier {
         &self.classes
     }
 
+    /// Whether its scores say if an event is out of range.
+    pub fn has_range(&self) -> bool {
+        self.range.is_some()
+    }
+
+    pub(crate) fn templates(&self) -> Option<&Templates> {
+        self.templates.as_ref()
+    }
+
+    pub(crate) fn input(&self) -> &NetworkInput {
+        &self.input
+    }
+
     /// For each event, the probability of each class; none for an empty event.
     pub fn probabilities(&self, events: &[&Deposits]) -> Vec<Vec<f32>> {
-        let with_hits = events.iter().copied().filter(|deposits| !deposits.is_empty());
-        let logits = match &self.backend {
-            ClassifierBackend::Network { input, predictor } => predictor.predict(&input.batch(with_hits)),
-            ClassifierBackend::Trees { variables, trees } => {
-                let margins = trees.margins(&variables.matrix(&with_hits.collect::<Vec<_>>()));
-                // For two classes, the trees give only the second logit less the first, so the first is zero.
-                if trees.outputs() == 1 {
-                    margins.into_iter().flat_map(|margin| [0.0, margin]).collect()
-                } else {
-                    margins
-                }
-            }
-        };
-        let mut probabilities = logits.chunks(self.classes.len()).map(softmax);
-        events
-            .iter()
-            .map(|deposits| if deposits.is_empty() { Vec::new() } else { probabilities.next().unwrap_or_default() })
-            .collect()
+        self.scores(events).into_iter().map(|scores| scores.probabilities).collect()
     }
 
     pub fn scores(&self, events: &[&Deposits]) -> Vec<Scores<'_>> {
-        let scores = |probabilities: Vec<f32>| Scores {
-            class: argmax(&probabilities).map_or(EMPTY, |class| &self.classes[class]),
-            probabilities,
+        let with_hits: Vec<_> = events.iter().copied().filter(|deposits| !deposits.is_empty()).collect();
+        let batch = self.input.batch(with_hits.iter().copied());
+        let classes = self.classes.len();
+        let probabilities: Vec<Vec<f32>> = match &self.backend {
+            ClassifierBackend::Network { predictor, blend: None } => {
+                predictor.predict(&batch).chunks(classes).map(softmax).collect()
+            }
+            ClassifierBackend::Network { predictor, blend: Some(blend) } => {
+                predictor.predict(&batch).chunks(2 * classes).map(|logits| blend.probabilities(logits)).collect()
+            }
+            ClassifierBackend::Trees { variables, trees } => {
+                let margins = trees.margins(&variables.matrix(&with_hits));
+                // For two classes, the trees give only the second logit less the first, so the first is zero.
+                if trees.outputs() == 1 {
+                    margins.into_iter().map(|margin| softmax(&[0.0, margin])).collect()
+                } else {
+                    margins.chunks(classes).map(softmax).collect()
+                }
+            }
         };
-        self.probabilities(events).into_iter().map(scores).collect()
+        let mut answers = probabilities.into_iter().zip(summaries(&batch));
+        let scores = |deposits: &&Deposits| {
+            let (probabilities, summary) = if deposits.is_empty() { None } else { answers.next() }.unzip();
+            let probabilities = probabilities.unwrap_or_default();
+            let likeliest = argmax(&probabilities);
+            let is_outside = |range: &TrainingRange| {
+                summary.zip(likeliest).is_none_or(|(summary, class)| !range.holds(&summary, class))
+            };
+            Scores {
+                class: likeliest.map_or(EMPTY, |class| &self.classes[class]),
+                probabilities,
+                out_of_range: self.range.as_ref().map(is_outside),
+                energy_sum: self.geometry.energy_sum(deposits) as f32,
+            }
+        };
+        events.iter().map(scores).collect()
     }
 
     fn trees(&self) -> Option<&Trees> {
@@ -170,14 +226,16 @@ impl Runner for Classifier {
 
     /// The three most probable classes.
     fn depict(&self, deposits: &Deposits) -> Depiction {
-        if matches!(&self.backend, ClassifierBackend::Network { input, .. } if input.check(deposits).is_err()) {
+        if self.input.check(deposits).is_err() {
             return Depiction { words: Some("needs the hits' times".to_owned()), reconstruction: None };
         }
-        let mut ranked: Vec<_> = self.classes.iter().zip(self.probabilities(&[deposits]).concat()).collect();
+        let Scores { probabilities, out_of_range, .. } = self.scores(&[deposits]).remove(0);
+        let flag = if out_of_range == Some(true) { ", out of its range" } else { "" };
+        let mut ranked: Vec<_> = self.classes.iter().zip(probabilities).collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let likeliest: Vec<_> = ranked.iter().take(3).map(|(class, p)| format!("p({class}) = {p:.3}")).collect();
         Depiction {
-            words: (!ranked.is_empty()).then(|| format!("gives {}", likeliest.join(", "))),
+            words: (!ranked.is_empty()).then(|| format!("gives {}{flag}", likeliest.join(", "))),
             reconstruction: None,
         }
     }
@@ -190,8 +248,12 @@ impl Runner for Classifier {
             return trees.export(&[attribute], &format!("the probability of {answer}"));
         }
         export_network(file, |input, logits| {
-            let probabilities =
-                input.has_hits.choose(logits.reshape(&[-1, classes.len() as i64]).apply("Softmax"), 0.0);
+            let of_networks = |networks: i64| logits.reshape(&[-1, networks * classes.len() as i64]);
+            let probabilities = match &self.backend {
+                ClassifierBackend::Network { blend: Some(blend), .. } => blend.exported(of_networks(2)),
+                _ => of_networks(1).apply("Softmax"),
+            };
+            let probabilities = input.has_hits.choose(probabilities, 0.0);
             logits.onnx.output("probabilities", probabilities, Type::Float, &[Free("event"), Fixed(classes.len())]);
             OnnxOutputs {
                 words: format!(
@@ -216,7 +278,7 @@ pub fn log_sum_exp(logits: &[f32]) -> f64 {
     highest + logits.iter().map(|&logit| (f64::from(logit) - highest).exp()).sum::<f64>().ln()
 }
 
-fn softmax(logits: &[f32]) -> Vec<f32> {
+pub fn softmax(logits: &[f32]) -> Vec<f32> {
     let total = log_sum_exp(logits);
     logits.iter().map(|&logit| (f64::from(logit) - total).exp() as f32).collect()
 }

@@ -44,8 +44,9 @@ impl Task for Identify {
         Ok(match model {
             ModelChoice::Named(name) if name == BDT => Box::new(TreeRecipe::new(options)?),
             ModelChoice::FineTune(file) if options.take("working_points_only")? == Some(true) => {
+                let mistag = options.take("mistag")?;
                 options.finish("new working points alone")?;
-                Box::new(CutRecipe { model: file.clone() })
+                Box::new(CutRecipe { model: file.clone(), mistag })
             }
             _ => Box::new(NetworkRecipe::new(model, options)?),
         })

@@ -132,6 +132,7 @@ def train(
     task: Literal["identify", "measure", "cluster"] | None = None,
     beam_energy: str | Sequence[str] | None = None,
     working_points_only: bool = False,
+    mistag: str | None = None,
     split: str = "8:1:1",
     seed: int = 1,
     reserved: bool = False,
@@ -169,6 +170,7 @@ def train(
         "task": task,
         "beam_energy": names(beam_energy) or None,
         "working_points_only": working_points_only or None,
+        "mistag": mistag,
         "hits": hits,
         "neighbours": neighbours,
         "width": width,
@@ -212,6 +214,17 @@ def identify(
     """As `Model.identify`. The default model is the built-in one."""
     showers = source(events, reading)
     return identified(opened(model, "identify", showers, device), showers, cut(keep, efficiency), flag, library)
+
+
+@takes(Reading)
+def composition(
+    events: Events = None, model: Model | File | None = None, *, device: str | None = None, **reading: Unpack[Reading]
+) -> dict[str, Any]:
+    """What `identify --json` prints: each class's share of the beam as `composition`, and `composition_fit`."""
+    showers = source(events, reading)
+    figures = _figures(opened(model, "identify", showers, device).composition(showers))
+    del figures["output"]
+    return figures
 
 
 @takes(Reading)

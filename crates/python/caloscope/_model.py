@@ -58,7 +58,7 @@ class Model:
         library: Library = "ak",
         **reading: Unpack[Reading],
     ) -> Any:
-        """Each event's `class` and `p_<class>`, in order. An event without hits is `empty`, and has no probabilities.
+        """Each event's `class`, `p_<class>` and `out_of_range`, in order. An event without hits is `empty`.
 
         With a class to `keep` and its `efficiency`, such as `"99%"`, it gives the events that pass instead.
         With `flag` too, it gives the scores of all, and `pass`.
@@ -78,9 +78,10 @@ class Model:
     def identify_event(
         self, x: ArrayLike, y: ArrayLike, z: ArrayLike, energy: ArrayLike, *, time: ArrayLike | None = None
     ) -> dict[str, Any]:
-        """One event's `class` and `p_<class>`, from its hits in mm, MeV and ns. This is the quick way for a loop."""
-        name, probabilities = self._native.identify_event(_hits(x, y, z, energy, time))
-        return {"class": name, **dict(zip_longest(self.columns, probabilities))}
+        """One event's `class`, `p_<class>` and `out_of_range`, from its hits in mm, MeV and ns. It suits a loop."""
+        name, probabilities, out_of_range = self._native.identify_event(_hits(x, y, z, energy, time))
+        flag = {} if out_of_range is None else {"out_of_range": out_of_range}
+        return {"class": name, **dict(zip_longest(self.columns, probabilities)), **flag}
 
     def measure_event(
         self, x: ArrayLike, y: ArrayLike, z: ArrayLike, energy: ArrayLike, *, time: ArrayLike | None = None

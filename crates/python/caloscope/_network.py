@@ -11,7 +11,7 @@ from typing import Any, Literal
 from . import _native
 from ._keywords import File, to_json
 
-Feature = Literal["value", "share", "layer", "row", "column", "radius", "total", "time"]
+Feature = Literal["value", "share", "layer", "row", "column", "radius", "inclined_radius", "slope", "total", "time"]
 Reduce = Literal["sum", "mean", "max"]
 Scope = Literal["value", "channel"]
 
@@ -65,6 +65,7 @@ class Builder:
     def points(self, feature: Feature) -> Value:
         """One number for each hit. `value` is its energy in MeV, and `radius` its distance from the shower's axis.
 
+        `inclined_radius` is that from the line that fits the hits, and `slope` how far this line moves in a layer.
         `total` is the event's energy, and `time` the ns since its start. A network that takes `time` sees each pulse.
         """
         return Value(self, "points", [], feature=feature)

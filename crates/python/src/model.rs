@@ -2,10 +2,15 @@
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use caloscope::{Event, Hit, REGISTRY, Selection};
+use caloscope::{Collector, Event, Hit, REGISTRY, Selection};
 use pyo3::prelude::*;
 
-use crate::{errors::parse, running::run, source::Source, tables::Buffers};
+use crate::{
+    errors::parse,
+    running::run,
+    source::{Source, Summary},
+    tables::Buffers,
+};
 
 /// One event is too little work to share among threads.
 const ONE_THREAD: Option<NonZeroUsize> = NonZeroUsize::new(1);
@@ -70,6 +75,13 @@ impl Model {
         source.collect(py, |table, progress| caloscope::identify(&source.events, &self.0, table, progress))
     }
 
+    /// What `identify` says of the whole run.
+    fn composition(&self, py: Python, source: &Source) -> PyResult<Summary> {
+        source.run(py, |progress| {
+            source.summary(&caloscope::identify(&source.events, &self.0, &Collector::default(), progress)?, progress)
+        })
+    }
+
     /// The efficiency is in percent.
     fn keep(&self, py: Python, source: &Source, class: String, efficiency: f64) -> PyResult<Buffers> {
         let selection = Selection { model: &self.0, class, efficiency };
@@ -90,10 +102,10 @@ impl Model {
         source.collect(py, |table, progress| caloscope::cluster(&source.events, &self.0, table, progress))
     }
 
-    /// The class and the probabilities.
-    fn identify_event(&self, py: Python, hits: &[u8]) -> PyResult<(&str, Vec<f32>)> {
+    /// The class, the probabilities, and whether the event is out of range.
+    fn identify_event(&self, py: Python, hits: &[u8]) -> PyResult<(&str, Vec<f32>, Option<bool>)> {
         let scores = run(py, ONE_THREAD, |_| self.0.identify(&[event(hits)]))?.remove(0);
-        Ok((scores.class, scores.probabilities))
+        Ok((scores.class, scores.probabilities, scores.out_of_range))
     }
 
     /// The energy, its error, and whether the event is out of range.

@@ -84,6 +84,13 @@ impl NetworkInput {
         Ok(Self { frame: ShowerFrame::new(geometry), placement, needs_times })
     }
 
+    /// The hits as `compact` sees them, for a model that is no network.
+    pub fn of_hits(geometry: &Geometry) -> Self {
+        let is_square_grid = geometry.detector().is_some_and(|detector| detector.square_grid().is_some());
+        let placement = if is_square_grid { Placement::Indices } else { Placement::Frame };
+        Self { frame: ShowerFrame::new(geometry), placement, needs_times: false }
+    }
+
     pub(crate) fn frame(&self) -> &ShowerFrame {
         &self.frame
     }

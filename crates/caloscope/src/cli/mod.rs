@@ -64,7 +64,7 @@ enum Command {
     Display(display::Options),
     Variables(variables::Options),
     Compare(compare::Options),
-    Train(train::Options),
+    Train(Box<train::Options>),
     Identify(identify::Options),
     Measure(measure::Options),
     Cluster(cluster::Options),

@@ -35,6 +35,9 @@ pub struct Options {
     /// With --from: keep a classifier as it is, and only set its working points anew on these validation events
     #[arg(long, requires = "from")]
     working_points_only: bool,
+    /// Classifiers: the share of each class that has a wrong label, as in electron=5%,pion=2% [default: estimated with --from, else 0%]
+    #[arg(long, value_name = "RATES")]
+    mistag: Option<String>,
     /// The model file to write, ending in .safetensors
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -123,6 +126,7 @@ impl Options {
             .with("upsample", self.upsample)
             .with("variables", Some(self.variables).filter(|names| !names.is_empty()))
             .with("vary", self.vary.then_some(true))
+            .with("mistag", self.mistag)
             .with("working_points_only", self.working_points_only.then_some(true));
         let recipe = REGISTRY.recipe(&REGISTRY.choose(self.model.as_deref(), self.from.as_deref())?, options)?;
         let seed = Seed { number: self.seed, reserved: self.reserved };

@@ -145,6 +145,24 @@ impl Graph {
         [rows, columns, channels]
     }
 
+    /// Two copies of this graph on the same input, with their outputs joined. The second's tensors follow the first's.
+    pub fn doubled(&self) -> Result<Self> {
+        let mut doubled = self.clone();
+        let count = self.nodes.len();
+        for node in &self.nodes {
+            doubled.push(node.op, node.inputs.iter().map(|input| input + count).collect())?;
+        }
+        doubled.push(Op::Concat, vec![count - 1, 2 * count - 1])?;
+        Ok(doubled)
+    }
+
+    /// The graph that this one is [`Self::doubled`] from, if there is one.
+    pub fn half(&self) -> Option<Self> {
+        let nodes = self.nodes[..self.nodes.len() / 2].to_vec();
+        let tensors = self.tensors[..nodes.last()?.tensors.end].to_vec();
+        Some(Self { nodes, tensors, ..*self }).filter(|half| half.doubled().is_ok_and(|doubled| doubled == *self))
+    }
+
     fn empty(volume: [usize; 3]) -> Self {
         Self { volume, max_points: None, nodes: Vec::new(), tensors: Vec::new() }
     }

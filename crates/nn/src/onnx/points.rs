@@ -2,7 +2,7 @@
 
 use super::{Type, Wire};
 use crate::{
-    Feature, GRAVITY, Over, Reduce,
+    Feature, FittedLine, GRAVITY, Over, Reduce,
     batch::{THINNING_FACTORS, THINNING_INDEX_RANGE, THINNING_PRIME},
 };
 
@@ -99,6 +99,12 @@ impl<'a> Points<'a> {
         let values = || self.is_real.choose(self.table.part(VALUE), 0.0);
         let share = || values() / values().sum(1).at_least(f32::MIN_POSITIVE).widen(1);
         let offset = |axis: usize| self.table.part(axis) - (self.table.part(axis) * share()).sum(1).widen(1);
+        // As in `FittedLine`, with axes [event, 1].
+        let slope = |axis: usize| {
+            let covariance = |axis| (offset(axis) * offset(LAYER) * share()).sum(1).widen(1);
+            covariance(axis) / (covariance(LAYER) + FittedLine::STIFFNESS)
+        };
+        let length = |[row, column]: [Wire<'a>; 2]| (row * row + column * column).apply("Sqrt");
         match feature {
             Feature::Layer => self.table.part(LAYER),
             Feature::Row => self.table.part(ROW),
@@ -107,10 +113,9 @@ impl<'a> Points<'a> {
             Feature::Time => self.table.part(TIME),
             Feature::Total => self.is_real.choose(self.totals, 1.0),
             Feature::Share => share(),
-            Feature::Radius => {
-                let [row, column] = [ROW, COLUMN].map(offset);
-                (row * row + column * column).apply("Sqrt")
-            }
+            Feature::Radius => length([ROW, COLUMN].map(offset)),
+            Feature::InclinedRadius => length([ROW, COLUMN].map(|axis| offset(axis) - slope(axis) * offset(LAYER))),
+            Feature::Slope => self.is_real.choose(length([ROW, COLUMN].map(slope)), 1.0),
         }
         .widen(2)
     }

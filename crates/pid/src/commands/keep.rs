@@ -8,7 +8,8 @@ use caloscope_io::Destination;
 use caloscope_task::TrainedModel;
 use serde::Serialize;
 
-use crate::{Classifier, Cut, Identify};
+use super::identify::out_of_range_in_words;
+use crate::{Classifier, Cut, Identify, Scores};
 
 pub struct Selection<'a> {
     pub model: &'a TrainedModel,
@@ -22,6 +23,8 @@ pub struct Kept {
     pub output: String,
     pub events: u64,
     pub kept: u64,
+    /// How many of those are unlike the events that the model learned from.
+    pub out_of_range: u64,
     pub class: String,
     /// In percent.
     pub efficiency: f64,
@@ -53,11 +56,13 @@ pub fn keep<'a>(
     let mut copier = EventCopier::create(source, &batches, output, None)?;
     let mut events = 0;
     let mut kept = 0;
+    let mut out_of_range = 0;
     let mut by_class = BTreeMap::<String, [u64; 2]>::new();
     progress.start(&format!("Writing {target}"), batches.total());
     for showers in batches {
         let showers = showers?;
-        for (shower, passes) in showers.iter().zip(selection.passing(source, &showers)?) {
+        for (shower, scores) in showers.iter().zip(selection.scores(source, &showers)?) {
+            let passes = cut.passes(&scores.probabilities, scores.energy_sum);
             if let Some(class) = shower.event.label() {
                 let [kept, read] = by_class.entry(class).or_default();
                 *kept += u64::from(passes);
@@ -66,6 +71,7 @@ pub fn keep<'a>(
             if passes {
                 copier.write(shower)?;
                 kept += 1;
+                out_of_range += u64::from(scores.out_of_range == Some(true));
             }
         }
         events += showers.len() as u64;
@@ -76,6 +82,7 @@ pub fn keep<'a>(
         output: target.to_string(),
         events,
         kept,
+        out_of_range,
         class: selection.class.clone(),
         efficiency: cut.efficiency,
         least_probability: cut.threshold,
@@ -95,14 +102,17 @@ pub fn keep<'a>(
 impl Selection<'_> {
     /// Whether each of a source's showers passes.
     pub(crate) fn passing(&self, source: &Source, showers: &[Shower]) -> Result<Vec<bool>> {
+        let cut = self.cut(self.model.runner_of(&Identify)?)?;
+        Ok(self.scores(source, showers)?.iter().map(|scores| cut.passes(&scores.probabilities, scores.energy_sum)).collect())
+    }
+
+    fn scores(&self, source: &Source, showers: &[Shower]) -> Result<Vec<Scores<'_>>> {
         let classifier: &Classifier = self.model.runner_of(&Identify)?;
-        let cut = self.cut(classifier)?;
         for shower in showers {
             let path = source.files[shower.file].path.display();
             self.model.check_times(&shower.deposits).at(format_args!("{path}: event {}", shower.event.number))?;
         }
-        let found = classifier.probabilities(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>());
-        Ok(found.iter().map(|probabilities| cut.passes(probabilities)).collect())
+        Ok(classifier.scores(&showers.iter().map(|shower| &shower.deposits).collect::<Vec<_>>()))
     }
 
     pub(crate) fn cut<'a>(&self, classifier: &'a Classifier) -> Result<&'a Cut> {
@@ -142,6 +152,9 @@ impl fmt::Display for Kept {
             let counts: Vec<_> =
                 by_class.iter().map(|(class, [kept, read])| format!("{kept} of {read} {class}")).collect();
             writeln!(f, "By their labels, it kept {}.", counts.join(", "))?;
+        }
+        if self.out_of_range > 0 {
+            writeln!(f, "Among those kept, {}", out_of_range_in_words(self.out_of_range, *kept))?;
         }
         writeln!(f, "Wrote {output}")
     }

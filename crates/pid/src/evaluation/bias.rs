@@ -26,7 +26,7 @@ impl ScoredSample {
         let signal = &self.signal;
         let passes_stored_cut = |model: &ModelScores| {
             let is_asked = |cut: &&crate::Cut| model.scores.classes()[cut.class] == *signal;
-            Some(model.scores.passing(model.cuts.iter().filter(is_asked).find(|cut| cut.efficiency == EFFICIENCY)?))
+            Some(self.passing(model, model.cuts.iter().filter(is_asked).find(|cut| cut.efficiency == EFFICIENCY)?))
         };
         let cuts: Vec<(&ModelScores, Vec<bool>)> =
             self.models.iter().filter_map(|model| Some((model, passes_stored_cut(model)?))).collect();

@@ -122,6 +122,11 @@ impl ScoredSample {
         self.sample.classes().into_iter().filter(|class| *class != self.signal).collect()
     }
 
+    /// Whether each event passes one of a model's working points.
+    pub fn passing(&self, model: &ModelScores, cut: &Cut) -> Vec<bool> {
+        model.scores.passing(cut, self.shapes.iter().map(|shape| shape.energy))
+    }
+
     pub fn separation(&self, model: &ModelScores, background: &str) -> Separation {
         model.scores.separation(&self.sample, &self.signal, background)
     }

@@ -24,7 +24,7 @@ impl ScoredSample {
         let classes = model.scores.classes();
         let measure_cut = |cut: &Cut| {
             let mut shares = BTreeMap::<&str, Fraction>::new();
-            for ((class, weight), passes) in self.sample.events().zip(model.scores.passing(cut)) {
+            for ((class, weight), passes) in self.sample.events().zip(self.passing(model, cut)) {
                 shares.entry(class).or_default().add(passes, weight);
             }
             StoredCut {

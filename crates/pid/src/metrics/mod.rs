@@ -81,8 +81,8 @@ impl ScoreTable {
     }
 
     /// Whether each event passes.
-    pub fn passing(&self, cut: &Cut) -> Vec<bool> {
-        self.events().map(|event| cut.passes(event)).collect()
+    pub fn passing(&self, cut: &Cut, energy_sums: impl Iterator<Item = f32>) -> Vec<bool> {
+        self.events().zip(energy_sums).map(|(event, energy_sum)| cut.passes(event, energy_sum)).collect()
     }
 
     fn events(&self) -> impl Iterator<Item = &[f32]> {

@@ -4,25 +4,46 @@ use std::sync::Arc;
 
 use caloscope_core::{Context, Geometry, Result, Split, refuse};
 use caloscope_task::{
-    NetworkInput, Options, Recipe, Task,
+    Options, Recipe, Task,
     device::Device,
     model::ModelFile,
     train::{Cost, Splits, TrainingRun, training_identity},
 };
 
 use super::labels;
-use crate::{Classifier, Cut, Identify, LabelledShower, classifier::WORKING_POINTS};
+use crate::{
+    Classifier, Cut, Identify, LabelledExamples, LabelledShower,
+    classifier::{TEMPLATES, TRAINING_RANGE, WORKING_POINTS, stored_classes},
+    composition::Templates,
+    tagging::{MistagRates, Tagging},
+    training_range::TrainingRange,
+    validation::ScoredEvent,
+};
 
 pub struct CutRecipe {
     pub model: Arc<ModelFile>,
+    pub mistag: Option<MistagRates>,
 }
 
-pub fn store_cuts(file: &mut ModelFile, validation: &[LabelledShower], device: &Device) -> Result<()> {
-    if let Some(graph) = file.header.graph() {
-        let input = NetworkInput::new(&file.header.detector, graph)?;
-        validation.iter().try_for_each(|shower| input.check(&shower.deposits)).at("a validation event")?;
+pub fn scored(file: &ModelFile, showers: &[LabelledShower], device: &Device) -> Result<Vec<ScoredEvent>> {
+    let classifier = Classifier::open(file, device)?;
+    showers.iter().try_for_each(|shower| classifier.input().check(&shower.deposits)).at("a labelled event")?;
+    Ok(ScoredEvent::all(&classifier, showers))
+}
+
+/// Sets the working points and the templates that these events can give. The file keeps those that they cannot.
+pub fn store_cuts(file: &mut ModelFile, mut validation: Vec<ScoredEvent>, tagging: &Tagging) -> Result<()> {
+    let classes = stored_classes(&file.header).ok_or_else(|| file.misfit())?;
+    validation.iter_mut().for_each(|event| tagging.relabel(event));
+    let mut cuts = Cut::all(&classes, &validation);
+    // Events that the model has helped to label would flatter it.
+    if !tagging.is_exact() {
+        cuts.iter_mut().for_each(|cut| cut.passing.clear());
+    } else if let Some(templates) = Templates::of(classes.len(), &validation) {
+        file.header.set_task_key(TEMPLATES, &templates)?;
     }
-    let cuts = Cut::all(&Classifier::open(file, device)?, validation);
+    let earlier: Vec<Cut> = file.header.task_key(WORKING_POINTS).unwrap_or_default();
+    cuts.extend(earlier.into_iter().filter(|cut| !tagging.is_label(cut.class)));
     file.header.set_task_key(WORKING_POINTS, &cuts)
 }
 
@@ -57,7 +78,7 @@ impl Recipe for CutRecipe {
     }
 
     fn settings(&self) -> Options {
-        Options::default().with("working_points_only", true)
+        Options::default().with("working_points_only", true).with("mistag", &self.mistag)
     }
 
     fn identity(&self, _: &Geometry) -> Result<u64> {
@@ -75,11 +96,18 @@ impl Recipe for CutRecipe {
     fn train(&self, run: &TrainingRun) -> Result<ModelFile> {
         run.protect(&self.model)?;
         let showers = run.source.showers(Some(&self.model.header.detector))?;
-        let (_, Splits { mut validation, mut record, .. }) = labels::read(run, showers, Some(&self.model))?;
+        let (labels, Splits { training, mut validation, mut record }) = labels::read(run, showers, Some(&self.model))?;
         self.drop_trained_on(&mut validation, run)?;
         record.provenance.validation_events = validation.len();
         let mut file = ModelFile::clone(&self.model);
-        store_cuts(&mut file, &validation, &run.settings.device)?;
+        let events = scored(&file, &validation, &run.settings.device)?;
+        let tagging = labels.estimated_tagging(self.mistag.as_ref(), events.iter(), run.progress)?;
+        store_cuts(&mut file, events, &tagging)?;
+        let classifier = Classifier::open(&file, &run.settings.device)?;
+        if !classifier.has_range() {
+            let examples = LabelledExamples { input: classifier.input(), showers: &training, tagging: &tagging };
+            file.header.set_task_key(TRAINING_RANGE, &TrainingRange::of(&examples))?;
+        }
         record.merge_provenance(&self.model);
         record.provenance.training_events = self.model.header.trained_on.training_events;
         record.write_into(&mut file);

@@ -1,6 +1,6 @@
 //! Reads the events of a training, and numbers their classes.
 
-use caloscope_core::{Result, refuse};
+use caloscope_core::{Progress, Result, refuse};
 use caloscope_dataset::{Shower, ShowerBatches};
 use caloscope_task::{
     model::ModelFile,
@@ -11,16 +11,63 @@ use crate::{
     LabelledShower, MAX_CLASSES,
     classifier::{EMPTY, stored_classes},
     examples::normalise_weights,
+    tagging::{MAX_ESTIMATED_RATE, MistagRates, Tagging},
+    validation::ScoredEvent,
 };
 
-/// The classes in alphabetical order, and the showers that are labelled with their numbers. A model to `start` from keeps
-/// its own classes, also those that the events lack.
+pub struct Labels {
+    /// In alphabetical order.
+    pub classes: Vec<String>,
+    /// For each class, whether any event has it as its label.
+    pub is_label: Vec<bool>,
+    /// Whether they are all a simulation's truth, from `pdg`.
+    pub are_true: bool,
+}
+
+impl Labels {
+    /// As stated, or else taken as exact.
+    pub fn tagging(&self, stated: Option<&MistagRates>) -> Result<Tagging> {
+        let exact = || Ok(Tagging::exact(&self.is_label));
+        stated.map_or_else(exact, |rates| Tagging::stated(rates, &self.classes, &self.is_label))
+    }
+
+    /// As stated, or else as the scores of a model show that has not learned from these labels.
+    pub fn estimated_tagging<'a>(
+        &self,
+        stated: Option<&MistagRates>,
+        events: impl Iterator<Item = &'a ScoredEvent>,
+        progress: &dyn Progress,
+    ) -> Result<Tagging> {
+        if stated.is_some() || self.are_true {
+            return self.tagging(stated);
+        }
+        let estimated = Tagging::estimated(events, &self.is_label);
+        let rates = estimated.rates(&self.classes);
+        if estimated.highest_rate() > MAX_ESTIMATED_RATE {
+            progress.note(&format!(
+                "The labels contradict many of the events that the model is surest of ({rates}). They are taken as \
+                 right, so check that none are swapped."
+            ));
+            return self.tagging(None);
+        }
+        if !estimated.is_exact() {
+            progress.note(&format!(
+                "Allowing for wrong labels, at the rates among the events that the model is surest of: «mistag={rates}»."
+            ));
+        }
+        Ok(estimated)
+    }
+}
+
+/// The showers are labelled with their classes' numbers. A model to `start` from keeps its own classes, also those that the
+/// events lack.
 pub fn read(
     run: &TrainingRun,
     showers: ShowerBatches,
     start: Option<&ModelFile>,
-) -> Result<(Vec<String>, Splits<LabelledShower>)> {
+) -> Result<(Labels, Splits<LabelledShower>)> {
     let mut seen_classes: Vec<String> = Vec::new();
+    let mut are_true = true;
     let mut splits = run.read(showers, |shower| {
         let Some(label) = shower.event.label() else {
             refuse!("it has no class. Give a `pdg` column, «columns=class=NAME», or each file as «class=pion=FILE»");
@@ -34,7 +81,9 @@ pub fn read(
         if class == seen_classes.len() {
             seen_classes.push(label);
         }
-        Ok(LabelledShower { deposits: shower.deposits, class, weight: shower.event.weight.unwrap_or(1.0) })
+        let Shower { deposits, event, .. } = shower;
+        are_true &= event.class.is_none();
+        Ok(LabelledShower { deposits, class, weight: event.weight.unwrap_or(1.0), beam_energy: event.beam_energy })
     })?;
     if let [only] = &seen_classes[..] {
         refuse!("all events are of the class {only:?}. Add events of another class to tell them from");
@@ -56,7 +105,8 @@ pub fn read(
     }
     normalise_weights(&mut splits.training);
     normalise_weights(&mut splits.validation);
-    Ok((classes, splits))
+    let is_label = classes.iter().map(|class| seen_classes.contains(class)).collect();
+    Ok((Labels { classes, is_label, are_true }, splits))
 }
 
 fn classes_of(start: &ModelFile, seen_classes: &[String]) -> Result<Vec<String>> {
@@ -78,6 +128,7 @@ pub fn in_two_classes(showers: &[Shower]) -> Vec<LabelledShower> {
         deposits: shower.deposits.clone(),
         class: usize::from(shower.event.label() != first),
         weight: 1.0,
+        beam_energy: None,
     };
     showers.iter().map(label).collect()
 }

@@ -1,6 +1,7 @@
 //! Each family of classifiers, with its settings and its training.
 
 mod cuts;
+mod fine_tuning;
 mod labels;
 mod network;
 mod trees;

@@ -1,5 +1,7 @@
 //! Trains a classifier's network.
 
+use std::sync::Arc;
+
 use caloscope_core::{Context, Deposits, Geometry, Result};
 use caloscope_dataset::Shower;
 use caloscope_nn::{Graph, Training};
@@ -14,10 +16,17 @@ use caloscope_task::{
     },
 };
 
-use super::{cuts::store_cuts, labels};
+use super::{
+    cuts::{scored, store_cuts},
+    fine_tuning::{FineTuning, networks_of},
+    labels::{self, Labels},
+};
 use crate::{
-    Identify, LabelledExamples,
-    classifier::{OUTPUT, OutputKind},
+    Identify, LabelledExamples, LabelledShower,
+    classifier::{OUTPUT, OutputKind, TRAINING_RANGE},
+    tagging::{MAX_ESTIMATED_RATE, MistagRates, Tagging},
+    training_range::TrainingRange,
+    validation::ScoredEvent,
     varied::VariedExamples,
 };
 
@@ -26,17 +35,47 @@ pub struct NetworkRecipe {
     pub training: Training,
     /// Whether each event gets another energy scale and other dead channels in each epoch.
     pub vary: bool,
+    pub mistag: Option<MistagRates>,
+    /// The whole of a model to fine-tune, which may hold a second network.
+    start: Option<Arc<ModelFile>>,
 }
 
 impl NetworkRecipe {
     pub fn new(model: &ModelChoice, mut options: Options) -> Result<Self> {
-        let network = NetworkChoice::take(model, &mut options)?;
+        let start = if let ModelChoice::FineTune(file) = model { Some(file.clone()) } else { None };
+        let network = match start.as_deref().map(networks_of) {
+            Some([_, latest]) => NetworkChoice::Trained(Arc::new(latest)),
+            None => NetworkChoice::take(model, &mut options)?,
+        };
         let usual = network.defaults().training;
         let defaults = network.start().map_or(Ok(usual), |start| fine_tuning_defaults(start, usual))?;
         let training = take_training(&mut options, defaults)?;
         let vary = options.take("vary")?.unwrap_or(false);
+        let mistag = options.take("mistag")?;
         options.finish(&model.subject())?;
-        Ok(Self { network, training, vary })
+        Ok(Self { network, training, vary, mistag, start })
+    }
+
+    /// Only a model that is already trained can tell how often the labels are wrong.
+    fn tagging(&self, labels: &Labels, splits: &Splits<LabelledShower>, run: &TrainingRun) -> Result<Tagging> {
+        let Some(start) = self.start.as_deref().filter(|_| self.mistag.is_none() && !labels.are_true) else {
+            return labels.tagging(self.mistag.as_ref());
+        };
+        let training = scored(start, &splits.training, &run.settings.device)?;
+        let validation = scored(start, &splits.validation, &run.settings.device)?;
+        labels.estimated_tagging(None, training.iter().chain(&validation), run.progress)
+    }
+
+    /// A new network has learned the labels as they are, but its surest events still show whether they are tags.
+    fn suggest_rates(&self, labels: &Labels, validation: &[ScoredEvent], run: &TrainingRun) {
+        let estimated = Tagging::estimated(validation.iter(), &labels.is_label);
+        if self.mistag.is_none() && !labels.are_true && (0.01..MAX_ESTIMATED_RATE).contains(&estimated.highest_rate()) {
+            run.progress.note(&format!(
+                "Some labels contradict the events that the model is surest of. If they are imperfect tags, its working \
+                 points are too loose: train again with their rates, which seem to be «mistag={}».",
+                estimated.rates(&labels.classes)
+            ));
+        }
     }
 
     fn graph(&self, geometry: &Geometry, classes: usize, showers: &[&Deposits]) -> Result<Graph> {
@@ -60,7 +99,7 @@ impl Recipe for NetworkRecipe {
     }
 
     fn settings(&self) -> Options {
-        self.network.add_to(training_settings(&self.training).with("vary", self.vary))
+        self.network.add_to(training_settings(&self.training).with("vary", self.vary).with("mistag", &self.mistag))
     }
 
     fn identity(&self, geometry: &Geometry) -> Result<u64> {
@@ -74,36 +113,50 @@ impl Recipe for NetworkRecipe {
     }
 
     fn train(&self, run: &TrainingRun) -> Result<ModelFile> {
-        let start = self.network.start();
+        let start = self.start.as_deref();
         start.map_or(Ok(()), |start| run.protect(start))?;
         let showers = run.source.showers(start.map(|start| &start.header.detector))?;
         let geometry = showers.geometry().clone();
         // So that a misfit is refused before the files are read.
         self.identity(&geometry)?;
-        let (classes, Splits { training, validation, mut record }) = labels::read(run, showers, start)?;
+        let (labels, splits) = labels::read(run, showers, start)?;
+        let tagging = &self.tagging(&labels, &splits, run)?;
+        let Splits { training, validation, mut record } = splits;
         let deposits: Vec<_> = training.iter().map(|shower| &shower.deposits).collect();
-        let graph = self.graph(&geometry, classes.len(), &deposits)?;
+        let graph = self.graph(&geometry, labels.classes.len(), &deposits)?;
         let detector = trained_geometry(&geometry, &deposits);
         let input = NetworkInput::new(&detector, &graph)?;
         let mut showers = training.iter().chain(&validation);
         showers.try_for_each(|shower| input.check(&shower.deposits)).at("a training event")?;
         let network = self.network.untrained(detector, graph, self.training);
-        let examples = [&training, &validation].map(|showers| LabelledExamples { input: &input, showers });
-        let mut file = if self.vary {
+        let examples = [&training, &validation].map(|showers| LabelledExamples { input: &input, showers, tagging });
+        if !tagging.is_exact() {
+            record.distinguish(&tagging.rates(&labels.classes).to_string());
+        }
+        let (range, mut file) = if self.vary {
             record.distinguish("varied response");
-            let vary = |sample| VariedExamples { sample, geometry: &geometry, seed: run.settings.seed };
-            run.fit(network, examples.map(vary), record)?
+            let varied = examples.map(|sample| VariedExamples { sample, geometry: &geometry, seed: run.settings.seed });
+            (TrainingRange::of(&varied[0]), run.fit(network, varied, record)?)
         } else {
-            run.fit(network, examples, record)?
+            (TrainingRange::of(&examples[0]), run.fit(network, examples, record)?)
         };
-        file.header.set_task_key(OUTPUT, &OutputKind::Classes(classes))?;
-        store_cuts(&mut file, &validation, &run.settings.device)?;
+        file.header.set_task_key(OUTPUT, &OutputKind::Classes(labels.classes.clone()))?;
+        match start {
+            Some(start) => file = FineTuning { run, start, tagging, validation: &validation }.finish(file, range)?,
+            None => file.header.set_task_key(TRAINING_RANGE, &range)?,
+        }
+        let validation = scored(&file, &validation, &run.settings.device)?;
+        if start.is_none() {
+            self.suggest_rates(&labels, &validation, run);
+        }
+        store_cuts(&mut file, validation, tagging)?;
         Ok(file)
     }
 
     fn bench(&self, bench: &Bench, geometry: &Geometry, showers: &[Shower]) -> Result<Vec<Timing>> {
         let network = self.network.untrained(geometry.clone(), self.graph(geometry, 2, &[])?, self.training);
         let input = NetworkInput::new(geometry, &network.graph)?;
-        bench.network(network, &LabelledExamples { input: &input, showers: &labels::in_two_classes(showers) })
+        let showers = &labels::in_two_classes(showers);
+        bench.network(network, &LabelledExamples { input: &input, showers, tagging: &Tagging::exact(&[true; 2]) })
     }
 }

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use caloscope_core::{Geometry, Result, Silent};
 use caloscope_dataset::Shower;
 use caloscope_shower::{
-    BoostingSettings, TreeExamples, TreeTrainer, Variable, VariableSet, boosting_error, trained_geometry,
+    BoostingSettings, NetworkInput, TreeExamples, TreeTrainer, Variable, VariableSet, boosting_error, trained_geometry,
     variables_named,
 };
 use caloscope_task::{
@@ -19,10 +19,14 @@ use hessboost::{
     prelude::Objective,
 };
 
-use super::{cuts::store_cuts, labels};
+use super::{
+    cuts::{scored, store_cuts},
+    labels,
+};
 use crate::{
-    Classifier, ClassifierBackend, Identify, LabelledShower,
-    classifier::{OUTPUT, OutputKind, TreeBody},
+    Classifier, Identify, LabelledExamples, LabelledShower,
+    classifier::{OUTPUT, OutputKind, TRAINING_RANGE, TreeBody},
+    training_range::TrainingRange,
 };
 
 pub const BDT: &str = "bdt";
@@ -91,8 +95,9 @@ impl Recipe for TreeRecipe {
     fn train(&self, run: &TrainingRun) -> Result<ModelFile> {
         let showers = run.source.showers(None)?;
         let geometry = showers.geometry().clone();
-        let (classes, Splits { training, validation, record }) = labels::read(run, showers, None)?;
-        let tree_trainer = self.tree_trainer(classes.len(), run.settings.seed.number)?;
+        let (labels, Splits { training, validation, record }) = labels::read(run, showers, None)?;
+        let tagging = labels.tagging(None)?;
+        let tree_trainer = self.tree_trainer(labels.classes.len(), run.settings.seed.number)?;
         let variables = VariableSet::new(&geometry, &self.variables);
         let examples = [&training, &validation].map(|showers| examples(&variables, showers));
         let (trees, history) = tree_trainer.grow(&examples[0], &examples[1], run.progress)?;
@@ -100,9 +105,13 @@ impl Recipe for TreeRecipe {
         let deposits: Vec<_> = training.iter().map(|shower| &shower.deposits).collect();
         let mut file = ModelFile::without_network(BDT, trained_geometry(&geometry, &deposits), &body)?;
         file.header.history = history;
-        file.header.set_task_key(OUTPUT, &OutputKind::Classes(classes))?;
+        file.header.set_task_key(OUTPUT, &OutputKind::Classes(labels.classes))?;
+        let input = NetworkInput::of_hits(&geometry);
+        let range = TrainingRange::of(&LabelledExamples { input: &input, showers: &training, tagging: &tagging });
+        file.header.set_task_key(TRAINING_RANGE, &range)?;
         record.write_into(&mut file);
-        store_cuts(&mut file, &validation, &run.settings.device)?;
+        let validation = scored(&file, &validation, &run.settings.device)?;
+        store_cuts(&mut file, validation, &tagging)?;
         Ok(file)
     }
 
@@ -119,8 +128,7 @@ impl Recipe for TreeRecipe {
         training.events_per_second *= self.rounds as f64;
         let trees = grow()?;
         let parameters = trees.parameters();
-        let classifier =
-            Classifier::new(vec![String::new(); 2], ClassifierBackend::Trees { variables, trees: Box::new(trees) });
+        let classifier = Classifier::of_trees(vec![String::new(); 2], geometry, Box::new(trees));
         let inference = bench.clock.rate(INFERENCE_BATCH, showers.len(), |_, numbers| {
             classifier.probabilities(&numbers.iter().map(|&number| &showers[number].deposits).collect::<Vec<_>>());
             Ok(())

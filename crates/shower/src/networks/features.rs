@@ -29,7 +29,7 @@ impl<'a, 'b> HitFeatures<'a, 'b> {
     pub fn all(&self) -> Vec<Value<'a>> {
         let net = self.net;
         let share = net.points(Feature::Share);
-        let radius = self.radius();
+        let radius = self.in_usual_cells(Feature::Radius);
         let layers = NetworkInput::volume(self.blueprint.geometry)[0];
         let mut features = vec![
             net.points(Feature::Value).times(1.0 / self.usual_energy()).log1p().affine(1.0, -1.5),
@@ -66,13 +66,30 @@ impl<'a, 'b> HitFeatures<'a, 'b> {
             .map(|time| [time, time.times(-1.0)].map(|ns| ns.relu().log1p()))
     }
 
-    fn radius(&self) -> Value<'a> {
-        let radius = self.net.points(Feature::Radius);
+    /// The distance from the shower's own inclined axis, and how much that leans.
+    pub fn of_direction(&self) -> [Value<'a>; 2] {
+        let radius = self.in_usual_cells(Feature::InclinedRadius);
+        [radius.sqrt().affine(2.0, -2.0), self.in_usual_cells(Feature::Slope).log1p().affine(5.0, -1.0)]
+    }
+
+    /// 1 in the outermost cells of a planar detector, and 0 further in. It tells a track that leaves from one that stops.
+    pub fn is_at_side(&self) -> Option<Value<'a>> {
+        let [rows, columns] = self.frame.face()?;
+        let [in_rows, in_columns] = [(Feature::Row, rows), (Feature::Column, columns)].map(|(feature, cells)| {
+            let middle = (cells - 1.0) / 2.0;
+            self.net.points(feature).affine(1.0, -middle).leaky_relu(-1.0).affine(1.0, 1.0 - middle).relu()
+        });
+        Some(in_rows.plus(in_columns))
+    }
+
+    /// A feature that is a length across the shower.
+    fn in_usual_cells(&self, feature: Feature) -> Value<'a> {
+        let length = self.net.points(feature);
         let is_square_grid = self.frame.detector().is_some_and(|detector| detector.square_grid().is_some());
         match self.frame.face().map(|[rows, columns]| rows.max(columns)) {
-            Some(side) if is_square_grid && side.round() <= MAX_FACE_IN_CELLS => radius,
-            Some(side) => radius.times(USUAL_FACE / side),
-            None => radius.times(self.frame.cell_size() as f32 / USUAL_RADIUS),
+            Some(side) if is_square_grid && side.round() <= MAX_FACE_IN_CELLS => length,
+            Some(side) => length.times(USUAL_FACE / side),
+            None => length.times(self.frame.cell_size() as f32 / USUAL_RADIUS),
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Raise it whenever the same settings, graph and events would train another model: a new loss, optimiser or variable.
-const TRAINING_REVISION: u32 = 1;
+const TRAINING_REVISION: u32 = 2;
 
 /// What a training starts from.
 #[derive(Clone)]

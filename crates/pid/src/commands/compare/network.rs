@@ -12,6 +12,7 @@ use crate::{
     LabelledExamples, LabelledShower,
     comparison::{ComparedEvent, Discriminator},
     recipes::BDT,
+    tagging::Tagging,
 };
 
 const EPOCHS: usize = 10;
@@ -67,6 +68,7 @@ impl Discriminator for NetworkDiscriminator<'_> {
             deposits: event.deposits.clone(),
             class: event.side,
             weight,
+            beam_energy: None,
         };
         let showers: Vec<_> = training.iter().map(|&(event, weight)| labelled(event, weight)).collect();
         let deposits: Vec<_> = showers.iter().map(|shower| &shower.deposits).collect();
@@ -76,7 +78,8 @@ impl Discriminator for NetworkDiscriminator<'_> {
         let input = &NetworkInput::new(self.geometry, graph)?;
         // They come in the order of their families, which is as good as shuffled.
         let (validation, training) = showers.split_at(showers.len().div_ceil(VALIDATION_SHARE));
-        let [training, validation] = [training, validation].map(|showers| LabelledExamples { input, showers });
+        let tagging = &Tagging::exact(&[true; 2]);
+        let [training, validation] = [training, validation].map(|showers| LabelledExamples { input, showers, tagging });
         let device = &*self.settings.device;
         let trainer = Trainer {
             device,
