@@ -17,6 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let seed = seed.parse()?;
     for model in caloscope_shower::ARCHITECTURES {
+        let model = model.as_published().unwrap_or(*model);
         let blueprint = Blueprint { geometry: &"ahcal".parse()?, outputs: 2, design: model.design, showers: &[] };
         write(&Path::new(folder).join(model.name), &model.graph(&blueprint)?, seed, model.design.hits())?;
     }

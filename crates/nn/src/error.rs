@@ -10,8 +10,8 @@ pub enum Error {
     File(String),
     #[error("the checkpoint belongs to a training with other events or settings")]
     OtherTraining,
-    #[error("the loss is not finite in epoch {epoch}, step {step}. {cause}")]
-    Diverged { epoch: usize, step: u64, cause: String },
+    #[error("the loss {symptom} in epoch {epoch}, step {step}. {cause}")]
+    Diverged { symptom: String, epoch: usize, step: u64, cause: String },
     #[error("training was stopped")]
     Stopped,
     #[error(transparent)]

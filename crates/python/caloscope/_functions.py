@@ -143,6 +143,7 @@ def train(
     no_shortcuts: bool = False,
     upsample: int | None = None,
     variables: str | Sequence[str] | None = None,
+    recipe: Literal["default", "published"] | None = None,
     epochs: int | None = None,
     batch: int | None = None,
     rate: float | None = None,
@@ -165,7 +166,8 @@ def train(
         sample, events = events, None
     if rate is not None and not math.isfinite(float(rate)):
         raise SettingError("`rate` must be a number above zero, such as 1e-3", "rate")
-    recipe = {
+    settings = {
+        "recipe": recipe,
         "events": events,
         "task": task,
         "beam_energy": names(beam_energy) or None,
@@ -190,7 +192,7 @@ def train(
         "model": model.name if isinstance(model, Network) else None if model is None else str(model),
         "network": model.json if isinstance(model, Network) else None,
         "start": None if from_ is None else model_file(from_),
-        "recipe": to_json({name: value for name, value in recipe.items() if value is not None}),
+        "recipe": to_json({name: value for name, value in settings.items() if value is not None}),
         "split": split,
         "seed": seed,
         "reserved": reserved,

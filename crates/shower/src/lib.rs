@@ -24,7 +24,7 @@ pub use caloscope_task::{
     NetworkInput,
     frame::{FrameSection, ShowerFrame},
 };
-pub use networks::{ARCHITECTURES, Architecture, Blueprint, COMPACT, Design, HitFeatures, NetworkChoice};
+pub use networks::{ARCHITECTURES, Architecture, Blueprint, COMPACT, Design, HitFeatures, NetworkChoice, epochs_for};
 pub use trees::{BoostingSettings, TreeExamples, TreeTrainer, Trees, boosting_error};
 pub use variables::{
     ALL_VARIABLES, LayerProfile, Profile, TOTAL_ENERGY, VARIABLES, Variable, VariableSet, variable_titles,

@@ -53,7 +53,7 @@ impl CachedShots<'_> {
     }
 
     fn heading(&self) -> String {
-        names::library_heading(self.shots, self.subject, self.stack.detector.geometry_id(), &self.geant4.physics())
+        names::library_heading(self.shots, self.subject, self.stack.detector.showers_id(), &self.geant4.physics())
     }
 
     /// Simulates the shots that are missing or damaged. Other processes that lack them wait meanwhile.

@@ -27,7 +27,9 @@ pub fn run_conditions(method: SimulationMethod, beam: Beam, detector: &Detector)
         format!(", resolution={} ns, merge={} ns, bunch={} ns", resolution.0, merge.unwrap_or_default().0, bunch.0)
     });
     let beam = beam_text(beam, detector);
-    xxh3_64(format!("{method} {beam} {}{}", responses.join(" "), timing.unwrap_or_default()).as_bytes())
+    let limit = detector.physics().photonuclear_limit.map(|limit| format!(", photonuclear_limit={} MeV", limit.0));
+    let additions: String = [timing, limit].into_iter().flatten().collect();
+    xxh3_64(format!("{method} {beam} {}{additions}", responses.join(" ")).as_bytes())
 }
 
 fn beam_text(beam: Beam, detector: &Detector) -> String {

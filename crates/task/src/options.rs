@@ -33,6 +33,12 @@ impl Options {
         self
     }
 
+    #[must_use]
+    pub fn without(mut self, name: &str) -> Self {
+        self.values.remove(name);
+        self
+    }
+
     /// Leaves the option in place. `None` if it is unset or of another type.
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         T::deserialize(self.values.get(name)?).ok()

@@ -21,7 +21,7 @@ use super::{Terminal, farm};
   caloscope simulate --detector padme-beam --multiplicity 1,2 --energy 20MeV..500MeV --events 1000 -o few.parquet
   caloscope simulate --detector bgo --particle pi0 --energy 5GeV --beam target_distance=2m --events 100 -o decays.parquet")]
 pub struct Options {
-    /// A built-in detector (ahcal, ahcal-beam, cepc, bgo, bgo-timed, padme, padme-beam) or a TOML file
+    /// A built-in detector (ahcal, ahcal-beam, ahcal-paper, cepc, bgo, bgo-timed, padme, padme-beam) or a TOML file
     #[arg(long, value_name = "NAME|FILE.toml")]
     detector: String,
     /// The beam's particles, such as e-,pi-,mu-. Without them, a detector with pile-up has its own photons

@@ -74,6 +74,9 @@ pub struct Options {
     /// bdt: the variables to use, such as hits,z_depth
     #[arg(long, value_delimiter = ',', value_name = "NAMES", help_heading = DESIGN)]
     variables: Vec<String>,
+    /// The identification paper's networks: `published` is its SGD for 200 epochs, on energies in MeV
+    #[arg(long, help_heading = HEADING, value_parser = PossibleValuesParser::new(["default", "published"]))]
+    recipe: Option<String>,
     /// Passes over the training events; for bdt, rounds of boosting
     #[arg(long, value_name = "N", help_heading = HEADING)]
     epochs: Option<NonZeroUsize>,
@@ -110,6 +113,7 @@ impl Options {
         let options = crate::Options::default()
             .with("task", self.task)
             .with("beam_energy", Some(self.beam_energy).filter(|energies| !energies.is_empty()))
+            .with("recipe", self.recipe)
             .with("epochs", self.epochs)
             .with("batch", self.batch)
             // JSON has no NaN or infinity, and zero is refused as those would be.

@@ -2,6 +2,7 @@
 
 mod any_finder;
 mod any_geometry;
+mod beam_test;
 mod branches;
 mod calibration;
 mod cell_files;

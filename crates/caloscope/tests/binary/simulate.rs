@@ -438,7 +438,7 @@ fn an_event_that_geant4_aborts_is_simulated_again() {
 /// Geant4 11.1.0 to 11.2.0 loses them with its default settings.
 #[test]
 #[ignore = "needs Geant4"]
-fn photons_above_100_mev_break_up_iron_nuclei() {
+fn photons_above_100_mev_break_up_iron_nuclei_unless_the_detector_has_a_limit() {
     let sandbox = Sandbox::with(&[]);
     // A pair leaves about 5 MeV in so thin a plate. Only nuclear fragments leave as much as the threshold.
     let plate = r#"
@@ -447,10 +447,17 @@ fn photons_above_100_mev_break_up_iron_nuclei() {
         grid = { layers = 1, rows = 1, columns = 1, pitch = "20 mm" }
         response = { threshold = "40 MeV" }
     "#;
-    sandbox.write("plate.toml", plate);
-    let summary =
-        sandbox.json("simulate --detector plate.toml --particle gamma --energy 300MeV --events 100000 -o out.parquet");
+    let reactions = |physics: &str| {
+        sandbox.write("plate.toml", format!("{plate}\nphysics = {{ {physics} }}"));
+        let photons = "--particle gamma --energy 300MeV --events 100000";
+        sandbox.json(&format!("simulate --detector plate.toml {photons} -o out.parquet --force"))["hits"]
+            .as_u64()
+            .unwrap()
+    };
     // With 0.4 mb a nucleon, 75 of the photons react, and about a quarter of those leave so much.
-    let reactions = summary["hits"].as_u64().unwrap();
-    assert!((5..45).contains(&reactions), "{reactions}");
+    for physics in ["", "photonuclear_limit = '400 MeV'"] {
+        let reactions = reactions(physics);
+        assert!((5..45).contains(&reactions), "{physics}: {reactions}");
+    }
+    assert_eq!(reactions("photonuclear_limit = '100 MeV'"), 0);
 }

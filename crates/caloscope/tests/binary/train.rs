@@ -201,3 +201,22 @@ fn a_fine_tuning_starts_from_its_parent_and_remembers_its_events() {
     sandbox.refuses(&format!("train {short} --from compact --class kaon=few.csv"), &["no class \"kaon\""]);
     sandbox.refuses("train few.csv --from parent.safetensors -o parent.safetensors --force", &["is an input"]);
 }
+
+#[test]
+fn the_published_recipe_is_asked_for_and_a_loss_that_climbs_stops_with_its_cause() {
+    let sandbox = Sandbox::with(&["assets/showers.parquet"]);
+    let train = "train showers.parquet --model gravnet --hits 16 --force -o m.safetensors";
+    let header = |options: &str| {
+        sandbox.run(&format!("{train} --epochs 1 {options}"));
+        String::from_utf8_lossy(&std::fs::read(sandbox.path("m.safetensors")).unwrap()).into_owned()
+    };
+    let [usual, published] = ["", "--recipe published"].map(header);
+    assert!(usual.contains("adamw") && usual.contains("log1p"));
+    assert!(published.contains("sgd") && !published.contains("log1p"));
+    sandbox.refuses("train showers.parquet --model compact --recipe published -o c.safetensors", &["paper's networks"]);
+
+    let too_fast = "train showers.parquet --model compact --rate 1000 --schedule constant -o c.safetensors";
+    let error = String::from_utf8(sandbox.command(too_fast).output().unwrap().stderr).unwrap();
+    assert!(error.contains("has climbed") && error.contains("too high"), "{error}");
+    assert!(!sandbox.path("c.safetensors").exists());
+}

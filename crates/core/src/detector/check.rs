@@ -120,6 +120,7 @@ fn check_physics(Description { physics, .. }: &mut Description, keys: &Keys) -> 
     physics.list.make_ascii_uppercase();
     physics.list = physics.list.replace("SHIELDING", "Shielding").replace("ALLHP", "AllHP").replace("NUBEAM", "NuBeam");
     keys.require_not_negative("birks", Some(physics.birks.0))?;
+    keys.require_positive("photonuclear_limit", physics.photonuclear_limit.map(|limit| limit.0))?;
     keys.require_positive("time_window", physics.time_window.map(|window| window.0))
 }
 

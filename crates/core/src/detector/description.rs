@@ -93,10 +93,12 @@ pub struct Physics {
     pub birks: Birks,
     /// Deposits after this time are not read out.
     pub time_window: Option<Time>,
+    /// Photons of more energy cause no nuclear reactions, as in the Geant4 of the identification paper.
+    pub photonuclear_limit: Option<Energy>,
 }
 
 impl Default for Physics {
     fn default() -> Self {
-        Self { list: "QGSP_BERT".to_owned(), birks: Birks(0.0), time_window: None }
+        Self { list: "QGSP_BERT".to_owned(), birks: Birks(0.0), time_window: None, photonuclear_limit: None }
     }
 }

@@ -11,7 +11,7 @@ use crate::StableHash;
 const MAX_CELLS_HASHED_SINGLY: usize = 1 << 24;
 
 pub(super) fn geometry_id(description: &Description, sections: &[Section]) -> u64 {
-    let Physics { list, birks: _, time_window } = &description.physics;
+    let Physics { list, birks: _, time_window, photonuclear_limit: _ } = &description.physics;
     let materials = format!("{{{}}}", join_with_commas(&description.materials, material_text));
     if let [only] = sections
         && only.segmentation.is_square_grid()
@@ -57,15 +57,24 @@ fn square_grid_id(section: &Section, materials: &str, Physics { list, time_windo
 }
 
 impl Detector {
-    /// Equal for detectors that differ at most in name, beam, response and timing: those share models and shower libraries.
+    /// Equal for detectors that differ at most in name, beam, response, timing and photonuclear limit: those share models.
     pub fn geometry_id(&self) -> u64 {
         self.geometry_id
+    }
+
+    /// Equal for those that have the same photonuclear limit too: those share shower libraries.
+    pub fn showers_id(&self) -> u64 {
+        let Some(limit) = self.physics().photonuclear_limit else { return self.geometry_id };
+        StableHash::new("showers", 1)
+            .integer("geometry", self.geometry_id)
+            .number("photonuclear_limit", limit.0)
+            .finish()
     }
 
     /// Equal for detectors that differ at most in name: those give the same events.
     pub fn identity(&self) -> u64 {
         let hash = StableHash::new("detector", 1)
-            .integer("geometry", self.geometry_id())
+            .integer("geometry", self.showers_id())
             .integer("beam", self.beam_identity(self.beam()))
             .integer("response", self.response_identity());
         self.pileup().iter().fold(hash, |hash, pileup| pileup.add_to_hash(hash)).finish()

@@ -48,6 +48,7 @@ use crate::{Context, Energy, Error, Result, choices, invalid, parse_toml, read_t
 const BUILT_IN: &[(&str, &str)] = &[
     ("ahcal", include_str!("../../detectors/ahcal.toml")),
     ("ahcal-beam", include_str!("../../detectors/ahcal-beam.toml")),
+    ("ahcal-paper", include_str!("../../detectors/ahcal-paper.toml")),
     ("cepc", include_str!("../../detectors/cepc.toml")),
     ("bgo", include_str!("../../detectors/bgo.toml")),
     ("bgo-timed", include_str!("../../detectors/bgo-timed.toml")),

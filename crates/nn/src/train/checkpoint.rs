@@ -21,6 +21,9 @@ pub struct TrainingPosition {
     pub step: u64,
     /// The training loss of the current epoch so far.
     pub loss: Loss,
+    /// The mean loss of the first step, before any weight had moved.
+    #[serde(default)]
+    pub first_loss: Option<f64>,
     pub history: Vec<Epoch>,
 }
 

@@ -24,6 +24,8 @@ use crate::{Device, Error, Graph, Init, Learner, LearnerState, Precision, Result
 const CHECKPOINT_SPACING: u32 = 50;
 const MIN_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 const VALIDATION_BATCH: usize = 256;
+/// In fewer steps, a high loss says little about the rate.
+const STEPS_TO_SETTLE: u64 = 50;
 
 /// An epoch's results. A loss is the mean over events, and an error is the fraction of events answered wrongly.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -121,6 +123,7 @@ impl Trainer<'_> {
             run.end_epoch(weights, validation_loss, events, validation.count());
             // A request to stop can be ignored here, since `watch` is asked again before the next step.
             let _ = watch(TrainingProgress::Epochs(&run.position.history));
+            self.check_not_climbing(&run.position)?;
         }
         Ok(TrainedWeights { weights: run.best, history: run.position.history, precision: run.position.precision })
     }
@@ -172,6 +175,9 @@ impl Trainer<'_> {
         let seed = xxh3_64_with_seed(&position.step.to_le_bytes(), self.settings.seed);
         let rule = self.settings.rule(position.step, steps);
         position.loss += examples.train_step(&mut *run.learner, numbers, position.history.len(), seed, rule);
+        if position.step == 0 {
+            position.first_loss = Some(position.loss.sum / numbers.len() as f64);
+        }
         position.step += 1;
         self.check_finite(position, position.loss)
     }
@@ -202,12 +208,34 @@ impl Trainer<'_> {
             // No epoch has ended, so it holds nothing worth keeping, and it would block a try with other settings.
             let _ = std::fs::remove_file(checkpoint);
         }
-        let rate = self.settings.rate;
         let cause = match position.step {
             1 => "No weight had moved yet, so the likely cause is an event with an enormous energy".to_owned(),
-            _ => format!("The likely cause is that the rate of {rate:e} is too high. Try «rate={:.0e}»", rate / 10.0),
+            _ => self.blame_rate(),
         };
-        Err(Error::Diverged { epoch: position.history.len() + 1, step: position.step, cause })
+        let symptom = "is not finite".to_owned();
+        Err(Error::Diverged { symptom, epoch: position.history.len() + 1, step: position.step, cause })
+    }
+
+    /// A loss may jump and recover. So it must stay far above the untrained network's for two epochs without falling, or
+    /// in every epoch that there is.
+    fn check_not_climbing(&self, position: &TrainingPosition) -> Result<()> {
+        let Some(first) = position.first_loss.filter(|_| position.step >= STEPS_TO_SETTLE) else { return Ok(()) };
+        let is_high = |loss: f64| loss > first + first.abs().max(std::f64::consts::LN_2);
+        let losses: Vec<f64> = position.history.iter().map(|epoch| epoch.training_loss).collect();
+        let stays_high =
+            matches!(losses[..], [.., before, last] if is_high(before) && is_high(last) && last > 0.9 * before);
+        let ends_high = losses.len() == self.settings.epochs
+            && position.history.iter().all(|epoch| is_high(epoch.training_loss) && is_high(epoch.validation_loss));
+        if !stays_high && !ends_high {
+            return Ok(());
+        }
+        let symptom = format!("has climbed from {first:.3} to {:.3}", losses[losses.len() - 1]);
+        Err(Error::Diverged { symptom, epoch: losses.len(), step: position.step, cause: self.blame_rate() })
+    }
+
+    fn blame_rate(&self) -> String {
+        let rate = self.settings.rate;
+        format!("The likely cause is that the rate of {rate:e} is too high. Try «rate={:.0e}»", rate / 10.0)
     }
 
     /// Returns how long it took.

@@ -103,7 +103,11 @@ impl Selection<'_> {
     /// Whether each of a source's showers passes.
     pub(crate) fn passing(&self, source: &Source, showers: &[Shower]) -> Result<Vec<bool>> {
         let cut = self.cut(self.model.runner_of(&Identify)?)?;
-        Ok(self.scores(source, showers)?.iter().map(|scores| cut.passes(&scores.probabilities, scores.energy_sum)).collect())
+        Ok(self
+            .scores(source, showers)?
+            .iter()
+            .map(|scores| cut.passes(&scores.probabilities, scores.energy_sum))
+            .collect())
     }
 
     fn scores(&self, source: &Source, showers: &[Shower]) -> Result<Vec<Scores<'_>>> {

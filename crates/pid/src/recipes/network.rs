@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use caloscope_core::{Context, Deposits, Geometry, Result};
+use caloscope_core::{Context, Deposits, Error, Geometry, Result};
 use caloscope_dataset::Shower;
 use caloscope_nn::{Graph, Training};
-use caloscope_shower::{Blueprint, NetworkChoice, NetworkInput, trained_geometry};
+use caloscope_shower::{Blueprint, NetworkChoice, NetworkInput, epochs_for, trained_geometry};
 use caloscope_task::{
     ModelChoice, Options, Recipe, Task,
     bench::{Bench, Timing},
@@ -15,6 +15,7 @@ use caloscope_task::{
         training_settings,
     },
 };
+use serde::{Deserialize, Serialize};
 
 use super::{
     cuts::{scored, store_cuts},
@@ -30,9 +31,18 @@ use crate::{
     varied::VariedExamples,
 };
 
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum RecipeName {
+    Default,
+    Published,
+}
+
 pub struct NetworkRecipe {
     pub network: NetworkChoice,
     pub training: Training,
+    /// Whether a large sample gets fewer epochs than `training` says.
+    epochs_follow_sample: bool,
     /// Whether each event gets another energy scale and other dead channels in each epoch.
     pub vary: bool,
     pub mistag: Option<MistagRates>,
@@ -43,17 +53,24 @@ pub struct NetworkRecipe {
 impl NetworkRecipe {
     pub fn new(model: &ModelChoice, mut options: Options) -> Result<Self> {
         let start = if let ModelChoice::FineTune(file) = model { Some(file.clone()) } else { None };
-        let network = match start.as_deref().map(networks_of) {
+        let mut network = match start.as_deref().map(networks_of) {
             Some([_, latest]) => NetworkChoice::Trained(Arc::new(latest)),
             None => NetworkChoice::take(model, &mut options)?,
         };
+        let recipe = options.take("recipe")?.unwrap_or(RecipeName::Default);
+        if recipe == RecipeName::Published {
+            let message =
+                format!("«recipe=published» is for the paper's networks, not for {}. Leave it out", model.subject());
+            network = network.as_published().ok_or_else(|| Error::setting("recipe", message))?;
+        }
+        let epochs_follow_sample = recipe == RecipeName::Default && options.get::<usize>("epochs").is_none();
         let usual = network.defaults().training;
         let defaults = network.start().map_or(Ok(usual), |start| fine_tuning_defaults(start, usual))?;
         let training = take_training(&mut options, defaults)?;
         let vary = options.take("vary")?.unwrap_or(false);
         let mistag = options.take("mistag")?;
         options.finish(&model.subject())?;
-        Ok(Self { network, training, vary, mistag, start })
+        Ok(Self { network, training, epochs_follow_sample, vary, mistag, start })
     }
 
     /// Only a model that is already trained can tell how often the labels are wrong.
@@ -77,15 +94,15 @@ impl NetworkRecipe {
             ));
         }
     }
+}
 
-    fn graph(&self, geometry: &Geometry, classes: usize, showers: &[&Deposits]) -> Result<Graph> {
-        match &self.network {
-            &NetworkChoice::BuiltIn(architecture, design) => {
-                architecture.graph(&Blueprint { geometry, outputs: classes, design, showers })
-            }
-            NetworkChoice::Custom(network) => network.graph(geometry, |features| features.dense(classes)),
-            NetworkChoice::Trained(file) => file.header.graph().cloned().ok_or_else(|| file.misfit()),
+fn graph_of(network: &NetworkChoice, geometry: &Geometry, classes: usize, showers: &[&Deposits]) -> Result<Graph> {
+    match network {
+        &NetworkChoice::BuiltIn(architecture, design) => {
+            architecture.graph(&Blueprint { geometry, outputs: classes, design, showers })
         }
+        NetworkChoice::Custom(network) => network.graph(geometry, |features| features.dense(classes)),
+        NetworkChoice::Trained(file) => file.header.graph().cloned().ok_or_else(|| file.misfit()),
     }
 }
 
@@ -99,11 +116,14 @@ impl Recipe for NetworkRecipe {
     }
 
     fn settings(&self) -> Options {
-        self.network.add_to(training_settings(&self.training).with("vary", self.vary).with("mistag", &self.mistag))
+        let recipe = self.network.defaults().is_as_published().then_some(RecipeName::Published);
+        let settings = training_settings(&self.training).with("recipe", recipe);
+        let settings = if self.epochs_follow_sample { settings.without("epochs") } else { settings };
+        self.network.add_to(settings.with("vary", self.vary).with("mistag", &self.mistag))
     }
 
     fn identity(&self, geometry: &Geometry) -> Result<u64> {
-        let graph = self.graph(geometry, 2, &[])?;
+        let graph = graph_of(&self.network, geometry, 2, &[])?;
         check_batch(self.model_name(), &graph, self.training.batch)?;
         training_identity(&self.settings(), &(self.model_name(), graph, self.network.defaults().init))
     }
@@ -123,12 +143,15 @@ impl Recipe for NetworkRecipe {
         let tagging = &self.tagging(&labels, &splits, run)?;
         let Splits { training, validation, mut record } = splits;
         let deposits: Vec<_> = training.iter().map(|shower| &shower.deposits).collect();
-        let graph = self.graph(&geometry, labels.classes.len(), &deposits)?;
+        let graph = graph_of(&self.network, &geometry, labels.classes.len(), &deposits)?;
         let detector = trained_geometry(&geometry, &deposits);
         let input = NetworkInput::new(&detector, &graph)?;
         let mut showers = training.iter().chain(&validation);
         showers.try_for_each(|shower| input.check(&shower.deposits)).at("a training event")?;
-        let network = self.network.untrained(detector, graph, self.training);
+        let mut network = self.network.untrained(detector, graph, self.training);
+        if self.epochs_follow_sample {
+            network.training.epochs = epochs_for(training.len(), self.training.epochs);
+        }
         let examples = [&training, &validation].map(|showers| LabelledExamples { input: &input, showers, tagging });
         if !tagging.is_exact() {
             record.distinguish(&tagging.rates(&labels.classes).to_string());
@@ -153,8 +176,15 @@ impl Recipe for NetworkRecipe {
         Ok(file)
     }
 
+    /// The paper's networks are timed as it trains them, so that the rates can stand beside its own.
     fn bench(&self, bench: &Bench, geometry: &Geometry, showers: &[Shower]) -> Result<Vec<Timing>> {
-        let network = self.network.untrained(geometry.clone(), self.graph(geometry, 2, &[])?, self.training);
+        let published = self.network.as_published();
+        let choice = published.as_ref().unwrap_or(&self.network);
+        let training = match &published {
+            Some(published) => Training { precision: self.training.precision, ..published.defaults().training },
+            None => self.training,
+        };
+        let network = choice.untrained(geometry.clone(), graph_of(choice, geometry, 2, &[])?, training);
         let input = NetworkInput::new(geometry, &network.graph)?;
         let showers = &labels::in_two_classes(showers);
         bench.network(network, &LabelledExamples { input: &input, showers, tagging: &Tagging::exact(&[true; 2]) })

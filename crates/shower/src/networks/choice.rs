@@ -13,7 +13,7 @@ use caloscope_task::{
 use super::{Architecture, COMPACT, Design};
 
 pub enum NetworkChoice {
-    BuiltIn(&'static Architecture, Design),
+    BuiltIn(Architecture, Design),
     Custom(CustomNetwork),
     /// A trained network to fine-tune.
     Trained(Arc<ModelFile>),
@@ -25,11 +25,17 @@ impl NetworkChoice {
         Ok(match model {
             ModelChoice::Named(name) => {
                 let architecture = Architecture::named(name)?;
-                Self::BuiltIn(architecture, architecture.design.changed_by(options)?)
+                Self::BuiltIn(*architecture, architecture.design.changed_by(options)?)
             }
             ModelChoice::Custom(network) => Self::Custom(network.clone()),
             ModelChoice::FineTune(file) => Self::Trained(file.clone()),
         })
+    }
+
+    /// `None` unless it is one of the identification paper's architectures, untrained.
+    pub fn as_published(&self) -> Option<Self> {
+        let Self::BuiltIn(architecture, design) = self else { return None };
+        Some(Self::BuiltIn(architecture.as_published()?, *design))
     }
 
     /// Adds the options that [`Self::take`] would make this design of.

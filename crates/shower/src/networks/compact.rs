@@ -1,10 +1,10 @@
 //! Our own network. It describes each hit relative to the shower's own axis, sums the hits of each layer, and
 //! convolves along the depth. So its cost follows the hits, and it does not care where the beam points.
 
-use caloscope_nn::{Builder, Init, Optimiser, Reduce, Schedule, Training, Value, Window};
+use caloscope_nn::{Builder, Init, Reduce, Value, Window};
 use caloscope_task::train::{Cost, NetworkSize};
 
-use super::{Architecture, Blueprint, Design, HitFeatures, View};
+use super::{Architecture, Blueprint, Design, HitFeatures, View, one_cycle};
 
 /// The channels along the depth of the detector, and the residual blocks there.
 const SIZE: NetworkSize = NetworkSize { width: 48, depth: 2 };
@@ -13,18 +13,11 @@ pub const COMPACT: Architecture = Architecture {
     name: "compact",
     sees: View::Hits,
     init: Init::Torch,
-    training: Training {
-        optimiser: Optimiser::AdamW,
-        rate: 3e-3,
-        schedule: Schedule::OneCycle,
-        batch: 64,
-        epochs: 20,
-        seed: 1,
-        precision: None,
-    },
+    training: one_cycle(64, 3e-3, 20),
+    published: None,
     cost: Cost { training: 3e-4, inference: 7e-5 },
     design: Design::Sized(SIZE),
-    network,
+    network: |net, blueprint, _| network(net, blueprint),
 };
 
 fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {

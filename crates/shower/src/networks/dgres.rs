@@ -4,19 +4,22 @@
 use caloscope_nn::{Builder, Init, Schedule, Value};
 use caloscope_task::train::Cost;
 
-use super::{Architecture, Blueprint, Design, View, dgcnn::edge_convs, published, resnet::resnet};
+use super::{
+    Architecture, Blueprint, Design, EnergyScale, View, dgcnn::edge_convs, one_cycle, published, resnet::resnet,
+};
 
 pub const DGRES: Architecture = Architecture {
     name: "dgres",
     sees: View::Hits,
     init: Init::Torch,
-    training: published(32, 0.01, Schedule::Constant),
+    training: one_cycle(32, 1e-3, 10),
+    published: published(32, 0.01, Schedule::Constant),
     cost: Cost { training: 4.5e-3, inference: 1.6e-3 },
     design: Design::Graph { hits: 256, neighbours: 10 },
     network,
 };
 
-fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
-    let [.., x] = edge_convs(net, blueprint);
+fn network<'a>(net: &'a Builder, blueprint: &Blueprint, scale: EnergyScale) -> Value<'a> {
+    let [.., x] = edge_convs(net, blueprint, scale);
     resnet(x.edge_image(40, blueprint.design.neighbours(), [18, 18]), blueprint)
 }

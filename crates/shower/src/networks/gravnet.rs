@@ -4,7 +4,7 @@
 use caloscope_nn::{Builder, Init, Reduce, Schedule, Value};
 use caloscope_task::train::Cost;
 
-use super::{Architecture, Blueprint, Design, View, hits, published};
+use super::{Architecture, Blueprint, Design, EnergyScale, View, hits, one_cycle, published};
 
 const WIDTH: usize = 64;
 const COORDINATES: usize = 4;
@@ -13,14 +13,15 @@ pub const GRAVNET: Architecture = Architecture {
     name: "gravnet",
     sees: View::Hits,
     init: Init::Torch,
-    training: published(32, 1e-3, Schedule::Cosine),
+    training: one_cycle(32, 1e-3, 12),
+    published: published(32, 1e-3, Schedule::Cosine),
     cost: Cost { training: 3e-3, inference: 7e-4 },
     design: Design::Graph { hits: 256, neighbours: 10 },
     network,
 };
 
-fn network<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
-    let mut x = hits(net, blueprint).norm();
+fn network<'a>(net: &'a Builder, blueprint: &Blueprint, scale: EnergyScale) -> Value<'a> {
+    let mut x = hits(net, blueprint, scale).norm();
     let blocks = [(); 4].map(|()| {
         let with_event_mean = net.concat(&[x, x.pool_all(Reduce::Mean).spread()]);
         let features = with_event_mean.dense(WIDTH).relu().dense(WIDTH).relu();

@@ -27,17 +27,30 @@ pub const ARCHITECTURES: &[Architecture] =
 /// The search for neighbours grows with the square of the hits.
 const MAX_HITS: usize = 4096;
 const MAX_NEIGHBOURS: usize = 128;
+/// Up to so many training events, a network trains for all its epochs.
+const SMALL_SAMPLE: f64 = 4000.0;
 
 #[derive(Clone, Copy)]
 pub struct Architecture {
     pub name: &'static str,
     sees: View,
     pub init: Init,
+    /// Its epochs are those for a small sample. [`epochs_for`] gives those for any.
     pub training: Training,
+    /// How the identification paper trains it, if it is one of those.
+    published: Option<Training>,
     pub cost: Cost,
     /// The choices that it offers, with their defaults.
     pub design: Design,
-    network: for<'a> fn(&'a Builder, &Blueprint) -> Value<'a>,
+    network: for<'a> fn(&'a Builder, &Blueprint, EnergyScale) -> Value<'a>,
+}
+
+/// How a published network takes each hit's energy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum EnergyScale {
+    Mev,
+    /// ln(1 + E / MIP). A shower's core is a thousand times its track, and drowns it otherwise.
+    Logarithmic,
 }
 
 /// What a network starts from.
@@ -118,23 +131,66 @@ impl Architecture {
         })
     }
 
+    /// With the paper's training, and its energies in MeV.
+    pub fn as_published(&self) -> Option<Self> {
+        self.published.map(|training| Self { training, ..*self })
+    }
+
+    pub fn is_as_published(&self) -> bool {
+        self.published == Some(self.training)
+    }
+
     pub fn graph(&self, blueprint: &Blueprint) -> Result<Graph> {
         if self.sees == View::Image {
             NetworkInput::image_for(blueprint.geometry, self.name)?;
         }
         let net = Builder::new(NetworkInput::volume(blueprint.geometry));
-        let graph = net.finish((self.network)(&net, blueprint)).map_err(|error| invalid!("{error}"));
+        let scale = if self.is_as_published() { EnergyScale::Mev } else { EnergyScale::Logarithmic };
+        let graph = net.finish((self.network)(&net, blueprint, scale)).map_err(|error| invalid!("{error}"));
         graph.at(format_args!("{} does not fit this detector", self.name))
     }
 }
 
 /// How the identification paper trains its networks.
-const fn published(batch: usize, rate: f32, schedule: Schedule) -> Training {
-    Training { optimiser: Optimiser::Sgd, rate, schedule, batch, epochs: 200, seed: 1, precision: None }
+const fn published(batch: usize, rate: f32, schedule: Schedule) -> Option<Training> {
+    Some(Training { optimiser: Optimiser::Sgd, rate, schedule, batch, epochs: 200, seed: 1, precision: None })
 }
 
-/// A graph network's input: x, y, z and the energy in MeV of at most q hits. In a detector, positions count cells and layers.
-fn hits<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
+/// How we do. It comes near a network's best in a few epochs.
+const fn one_cycle(batch: usize, rate: f32, epochs: usize) -> Training {
+    Training {
+        optimiser: Optimiser::AdamW,
+        rate,
+        schedule: Schedule::OneCycle,
+        batch,
+        epochs,
+        seed: 1,
+        precision: None,
+    }
+}
+
+/// A larger sample needs fewer passes: 16 times the events take half of those that a small one does.
+pub fn epochs_for(events: usize, of_small_sample: usize) -> usize {
+    let share = (SMALL_SAMPLE / events as f64).powf(0.25).min(1.0);
+    (share * of_small_sample as f64).ceil() as usize
+}
+
+impl EnergyScale {
+    fn apply<'a>(self, energies: Value<'a>, features: &HitFeatures) -> Value<'a> {
+        match self {
+            Self::Mev => energies,
+            Self::Logarithmic => energies.times(1.0 / features.usual_energy()).log1p(),
+        }
+    }
+}
+
+/// An image network's input, with the layers as channels.
+fn image<'a>(net: &'a Builder, blueprint: &Blueprint, scale: EnergyScale) -> Value<'a> {
+    scale.apply(net.image(), &HitFeatures::new(net, blueprint))
+}
+
+/// A graph network's input: x, y, z and the energy of at most q hits. In a detector, positions count cells and layers.
+fn hits<'a>(net: &'a Builder, blueprint: &Blueprint, scale: EnergyScale) -> Value<'a> {
     net.limit_points(blueprint.design.hits().unwrap_or(0));
     let [x, y, z] = [(Feature::Column, 0), (Feature::Row, 1), (Feature::Layer, 2)].map(|(feature, axis)| {
         let mut moments = caloscope_core::Moments::default();
@@ -144,7 +200,7 @@ fn hits<'a>(net: &'a Builder, blueprint: &Blueprint) -> Value<'a> {
         let sigma = moments.sigma().max(1e-3) as f32;
         if moments.count == 0 { net.points(feature) } else { net.points(feature).affine(1.0 / sigma, -mean / sigma) }
     });
-    net.concat(&[x, y, z, net.points(Feature::Value)])
+    net.concat(&[x, y, z, scale.apply(net.points(Feature::Value), &HitFeatures::new(net, blueprint))])
 }
 
 #[cfg(test)]

@@ -1,18 +1,19 @@
-//! The identification paper's ResNet: four stages of two bottleneck blocks, on raw cell energies.
+//! The identification paper's ResNet: four stages of two bottleneck blocks.
 
 use caloscope_nn::{Init, Reduce, Schedule, Scope, Value, Window};
 use caloscope_task::train::Cost;
 
-use super::{Architecture, Blueprint, Design, View, published};
+use super::{Architecture, Blueprint, Design, View, image, one_cycle, published};
 
 pub const RESNET: Architecture = Architecture {
     name: "resnet",
     sees: View::Image,
     init: Init::Torch,
-    training: published(64, 1e-4, Schedule::Constant),
+    training: one_cycle(64, 1e-3, 24),
+    published: published(64, 1e-4, Schedule::Constant),
     cost: Cost { training: 1.2e-3, inference: 3e-4 },
     design: Design::Residual { shortcuts: true },
-    network: |net, blueprint| resnet(net.image(), blueprint),
+    network: |net, blueprint, scale| resnet(image(net, blueprint, scale), blueprint),
 };
 
 pub fn resnet<'a>(image: Value<'a>, blueprint: &Blueprint) -> Value<'a> {

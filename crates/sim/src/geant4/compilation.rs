@@ -17,12 +17,13 @@ use super::{installation::config, last_messages, unless_interrupted};
 use crate::cache;
 
 /// The driver's files. The first includes the others.
-const SOURCES: [(&str, &str); 8] = [
+const SOURCES: [(&str, &str); 9] = [
     ("main.cc", include_str!("driver/main.cc")),
     ("geometry.hh", include_str!("driver/geometry.hh")),
     ("gun.hh", include_str!("driver/gun.hh")),
     ("handover.hh", include_str!("driver/handover.hh")),
     ("path_bounds.hh", include_str!("driver/path_bounds.hh")),
+    ("photonuclear.hh", include_str!("driver/photonuclear.hh")),
     ("record.hh", include_str!("driver/record.hh")),
     ("setup.hh", include_str!("driver/setup.hh")),
     ("spots.hh", include_str!("driver/spots.hh")),

@@ -238,8 +238,8 @@ fn write_list(f: &mut fmt::Formatter<'_>, mut entries: impl ExactSizeIterator<It
 impl fmt::Display for Stack<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { detector, sections, task, .. } = self;
-        let Physics { list, time_window, .. } = detector.physics();
-        writeln!(f, "{list:?} {}", time_window.unwrap_or_default().0)?;
+        let Physics { list, time_window, photonuclear_limit, .. } = detector.physics();
+        writeln!(f, "{list:?} {} {}", time_window.unwrap_or_default().0, photonuclear_limit.unwrap_or_default().0)?;
 
         writeln!(f, "{}", detector.materials().len())?;
         for (name, Material { density, mass_fractions }) in detector.materials() {

@@ -3,7 +3,7 @@
 use std::{cell::Cell, ops::ControlFlow};
 
 use caloscope_core::{Geometry, Progress, Result, refuse};
-use caloscope_nn::{Optimiser, Schedule, Trainer, Training};
+use caloscope_nn::{Trainer, Training};
 use caloscope_shower::{Architecture, Blueprint, NetworkInput};
 use caloscope_task::model::from_network_error;
 
@@ -47,18 +47,8 @@ impl<'a> NetworkDiscriminator<'a> {
         self.architecture.name
     }
 
-    /// The published settings are made for hundreds of epochs, and would learn nothing in a few.
     fn training(&self) -> Training {
-        let defaults = self.architecture.training;
-        Training {
-            optimiser: Optimiser::AdamW,
-            rate: if defaults.optimiser == Optimiser::AdamW { defaults.rate } else { 1e-3 },
-            schedule: Schedule::OneCycle,
-            batch: 32,
-            epochs: self.settings.epochs.map_or(EPOCHS, usize::from),
-            seed: 1,
-            precision: None,
-        }
+        Training { batch: 32, epochs: self.settings.epochs.map_or(EPOCHS, usize::from), ..self.architecture.training }
     }
 }
 

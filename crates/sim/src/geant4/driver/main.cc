@@ -25,6 +25,7 @@
 #include "geometry.hh"
 #include "gun.hh"
 #include "handover.hh"
+#include "photonuclear.hh"
 #include "spots.hh"
 
 namespace {
@@ -155,10 +156,12 @@ int main() {
     run->SetUserInitialization(geometry);
     auto* physics = lists.GetReferencePhysList(setup.physicsList);
     if (geometry->limitsSteps) physics->RegisterPhysics(new G4StepLimiterPhysics);
+    const bool limitsPhotonuclear = setup.photonuclearLimit > 0;
+    if (limitsPhotonuclear) physics->RegisterPhysics(new PhotonuclearLimit(setup.photonuclearLimit));
     run->SetUserInitialization(physics);
     G4EmParameters::Instance()->SetVerbose(0);
     // The physics list switches the general process on as it is constructed, so this must come after it.
-    if (setup.separateGammaProcesses) G4EmParameters::Instance()->SetGeneralProcessActive(false);
+    if (setup.separateGammaProcesses || limitsPhotonuclear) G4EmParameters::Instance()->SetGeneralProcessActive(false);
     G4HadronicParameters::Instance()->SetVerboseLevel(0);
 
     Record record{output};

@@ -108,6 +108,8 @@ struct Setup {
     bool separateGammaProcesses = next<bool>();
     std::string physicsList = nextName();
     double timeWindow = next<double>();
+    // Zero for none.
+    double photonuclearLimit = next<double>();
     std::vector<Section> sections;
     std::string task;
     // For the task "spots".
