@@ -15,6 +15,12 @@ pub static REGISTRY: Registry = Registry {
             bytes: include_bytes!("../assets/compact.safetensors"),
         },
         BuiltInModel {
+            name: "compact-cepc",
+            task: "identify",
+            detector: "cepc",
+            bytes: include_bytes!("../assets/compact-cepc.safetensors"),
+        },
+        BuiltInModel {
             name: "energy",
             task: "measure",
             detector: "ahcal",
@@ -68,5 +74,6 @@ pub static REGISTRY: Registry = Registry {
         BuiltInStudy { name: "clustering-paper", text: include_str!("../studies/clustering-paper.toml") },
         BuiltInStudy { name: "energy", text: include_str!("../studies/energy.toml") },
         BuiltInStudy { name: "four-classes", text: include_str!("../studies/four-classes.toml") },
+        BuiltInStudy { name: "four-classes-cepc", text: include_str!("../studies/four-classes-cepc.toml") },
     ],
 };

@@ -6,14 +6,14 @@ use crate::{Identify, Model, Result, Selection, flag, identify, keep};
 
 use super::{Terminal, device, reading};
 
-/// Give each event a class, and the probability of each class
+/// Give each event a class and each class's probability, and the beam its composition
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   caloscope identify showers.parquet -o scores.csv
   caloscope identify showers.parquet --model mine.safetensors --keep pion --efficiency 99% -o pions.parquet
   caloscope identify run7.root --where 'trigger & 1' --keep pion --efficiency 99% --flag -o friend.root")]
 pub struct Options {
-    /// A classifier that `train` wrote [default: the built-in compact, for ahcal]
+    /// A classifier that `train` wrote [default: the built-in one for ahcal or cepc]
     #[arg(long, value_name = "MODEL_FILE")]
     model: Option<PathBuf>,
     /// Write the events that pass the model's cut for this class, in place of the scores
