@@ -46,7 +46,7 @@ def compare_networks(ours: Caloscope, names: list[str]) -> None:
         figures = f"{rate:,.0f} | {eager:,.0f} | {compiled:,.0f} | {rate / max(eager, compiled):.1f}"
         share = max(ours.row(name, "--precision", "f32")[mode]["share_of_peak"] for _ in range(ROUNDS))
         print(f"| `{name}` | {mode} | {figures} | {share:.0%} | {rate / alone:.2f} |", flush=True)
-        if len(shape) == 3 and name != "heatmap":
+        if len(shape) == 3 and name != "heatmap-image":
             image_ratios[mode].append(rates["ours"] / max(rates["eager"], rates["compiled"]))
     for mode, ratios in image_ratios.items():
         if ratios:

@@ -1,10 +1,10 @@
-"""Holds `clue` against CLUEstering, and times it and `heatmap` from file to file beside their peers.
+"""Holds `clue` against CLUEstering, and times it and `heatmap-image` from file to file beside their peers.
 
     python scripts/peers/finders.py CRYSTALS.parquet
 
 CRYSTALS are some thousands of bgo events. Leave the machine idle, and first run `cargo build --release --bin caloscope`
 and `pip install CLUEstering==2.2.10`, which needs CMake and Boost 1.75. Its serial back end gets a process for each
-CPU, and is called without its Python class. `heatmap`'s twin is spared making clusters and writing them.
+CPU, and is called without its Python class. The network's twin is spared making and writing clusters.
 """
 
 import argparse
@@ -26,6 +26,7 @@ PITCH_MM, SEED_MEV, HIT_MEV = 20.0, 25.0, 2.0
 RADIUS_MM = 22.0
 CLUE = f"clue,seed={SEED_MEV}MeV,hit={HIT_MEV}MeV,radius={RADIUS_MM}mm,density_radius={RADIUS_MM}mm,scale=1"
 TWIN_BATCH = 16
+IMAGE_FINDER = ROOT / "crates/caloscope/tests/released/format-1/heatmap.safetensors"
 
 
 def read(path: Path) -> list[np.ndarray]:
@@ -90,7 +91,11 @@ def main() -> None:
         print("\n| Finder | Events/s | Peer | Ratio |\n|---|--:|--:|--:|")
         for name, steps in {
             "clue": [lambda: ours.run(*command, "--method", CLUE), lambda: run_cluestering(pool, path, output)],
-            "heatmap": [lambda: ours.run(*command), lambda: run_twin(eager, path), lambda: run_twin(compiled, path)],
+            "heatmap-image": [
+                lambda: ours.run(*command, "--model", IMAGE_FINDER),
+                lambda: run_twin(eager, path),
+                lambda: run_twin(compiled, path),
+            ],
         }.items():
             rate, *peers = race({str(at): rate_of(step, events) for at, step in enumerate(steps)}).values()
             print(f"| `{name}` | {rate:,.0f} | {max(peers):,.0f} | {rate / max(peers):.1f} |", flush=True)

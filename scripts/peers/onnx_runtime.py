@@ -35,7 +35,7 @@ def rates_of(path: Path, events: Tensor) -> dict[int, Rate]:
 def our_export(ours: Caloscope, name: str, folder: Path) -> dict[int, Rate]:
     is_finder = name in NETS and NETS[name][1] == CRYSTAL_MAP
     events, model, path = CRYSTALS if is_finder else ours.showers, folder / "model.safetensors", folder / "ours.onnx"
-    if name not in ("compact", "heatmap"):
+    if name != "compact":
         ours.run("train", events, "--model", name, "--epochs", 1, "--batch", 2 if is_finder else 64, "-o", model)
     ours.run("export", model if model.exists() else name, "-o", path)
     return rates_of(path, 100 * inputs(events, CRYSTAL_MAP) if is_finder else inputs(events, IMAGE))

@@ -1,4 +1,4 @@
-"""The published networks and `heatmap` in PyTorch: the twins of ours, and the baseline for speed.
+"""The published networks and `heatmap-image` in PyTorch: the twins of ours, and the baseline for speed.
 
 Graph networks take (batch, hits, 4), with no mask for padding.
 """
@@ -215,5 +215,5 @@ NETS: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...]]] = {
     "dgres": (DgRes, (256, 4)),
     "autoencoder-1": (lambda: autoencoder(False), CRYSTAL_MAP),
     "autoencoder-2": (lambda: autoencoder(True), CRYSTAL_MAP),
-    "heatmap": (Heatmap, CRYSTAL_MAP),
+    "heatmap-image": (Heatmap, CRYSTAL_MAP),
 }

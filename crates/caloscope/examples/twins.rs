@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let blueprint = Blueprint { geometry: &"ahcal".parse()?, outputs: 2, design: model.design, showers: &[] };
         write(&Path::new(folder).join(model.name), &model.graph(&blueprint)?, seed, model.design.hits())?;
     }
-    for model in caloscope_cluster::ARCHITECTURES {
+    for model in caloscope_cluster::ARCHITECTURES.iter().filter(|model| model.design.decoder().is_some()) {
         write(
             &Path::new(folder).join(model.name),
             &model.graph(Detector::open("bgo")?.square_grid().expect("bgo is a square grid"))?,

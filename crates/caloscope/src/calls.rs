@@ -81,7 +81,8 @@ pub fn display(
     caloscope_task::display::display(&REGISTRY, source, settings, target, progress)
 }
 
-/// Writes a model for other programs. With `events`, the first of them go to a file beside the target, with their outputs.
+/// Writes a model for other programs. With `events`, the first of them go to a file beside the target, with their outputs. A finder
+/// is exported for the `detector` of `events`, which then needs no files.
 ///
 /// ```
 /// # let _folder = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/example_folder.in"));

@@ -51,7 +51,9 @@ mod tasks;
 
 pub use calls::{bench, display, evaluate, export, fine_tuning_recipe, recipe, run_job, study};
 pub use caloscope_calibration::{self as calibration, Calibrated, CalibrationSettings, calibrate};
-pub use caloscope_cluster::{self as clustering, Cluster, Clustered, EventClusters, FindClusters, cluster};
+pub use caloscope_cluster::{
+    self as clustering, Cluster, Clustered, EventClusters, FindClusters, cluster, cluster_crystals,
+};
 pub use caloscope_core::{
     Beam, Detector, Error, Event, Geometry, Hit, Origin, Particle, Photon, Progress, Result, Seed, Silent, Split,
     SplitRatio, spell_options,

@@ -3,11 +3,12 @@
 //! | Module | Content |
 //! |---|---|
 //! | `networks`, `decoding` | the [`ARCHITECTURES`], and what each one's output means, as a loss and as clusters |
-//! | `network_finder`, `time_groups` | a trained network, run on each group of pulses that belong together |
+//! | `seeded` | `heatmap`, which runs on the window around each seed |
+//! | `network_finder`, `time_groups` | any other network, run on the image of each group of pulses that belong together |
 //! | `classical` | the [`METHODS`] that need no network, and work on any detector |
 //! | `neighbourhood`, `point_spacing` | which cells or points are near each other |
 //! | [`recipes`] | each family's settings, and its training or tuning |
-//! | `finder`, `runner` | a trained [`Finder`], and its model file, results and export |
+//! | `finder`, `runner`, `export` | a trained [`Finder`], and its model file, results and export |
 //! | [`metrics`], [`evaluation`] | how well finders do, and the plots of that |
 //! | `command` | [`cluster`], from files to a file |
 //! | `study` | the paper's figures, and what only this task's studies show |
@@ -28,6 +29,7 @@ mod crystals;
 mod decoding;
 pub mod evaluation;
 mod examples;
+mod export;
 mod finder;
 mod map;
 pub mod metrics;
@@ -37,6 +39,7 @@ mod networks;
 mod point_spacing;
 pub mod recipes;
 mod runner;
+mod seeded;
 mod sharing;
 mod signal;
 mod study;
@@ -46,7 +49,7 @@ mod training_range;
 mod wall;
 
 pub use classical::{ClassicalFinder, ClassicalMethod, METHODS};
-pub use command::{Clustered, cluster};
+pub use command::{Clustered, cluster, cluster_crystals};
 pub use decoding::OutputDecoder;
 pub use examples::{EventWithPhotons, FinderExamples};
 pub use finder::{EventClusters, Finder};
@@ -67,8 +70,19 @@ pub struct Cluster {
     pub time: Option<f32>,
     /// A network's confidence in it, from 0 to 1.
     pub score: Option<f32>,
-    /// The standard deviations of x, y and the energy.
+    /// Of x, y and the energy.
     pub errors: Option<[f32; 3]>,
+}
+
+/// A cluster's part of a crystal, or with times of one of its pulses.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CrystalShare {
+    /// The crystal's index in the detector.
+    pub cell: u32,
+    /// All that it read, in MeV.
+    pub energy: f32,
+    /// From 0 to 1.
+    pub share: f32,
 }
 
 impl Cluster {

@@ -3,18 +3,11 @@
 use std::borrow::Cow;
 
 use caloscope_core::{Cell, Deposits, Detector, Grid, Pulse};
-use caloscope_nn::{
-    Batch, Predictor,
-    onnx::{
-        Input,
-        Length::{Fixed, Free},
-        Type, Wire,
-    },
-};
+use caloscope_nn::{Batch, Predictor, onnx::Wire};
 use rayon::prelude::*;
 
 use crate::{
-    Cluster, FaceMap, OutputDecoder, TrainingRange,
+    Cluster, CrystalShare, FaceMap, OutputDecoder, TrainingRange,
     crystals::Crystals,
     sharing::share,
     signal::{Part, Signal, mean_time},
@@ -52,6 +45,17 @@ impl<'a> Image<'a> {
             _ if deposits.is_empty() => Vec::new(),
             _ => vec![Self { cells: deposits.cells().into(), pulses: Vec::new() }],
         }
+    }
+
+    /// Gives each cluster its share of the crystals around it, by the profile of a shower.
+    pub fn with_crystals(&self, grid: Grid, clusters: Vec<Cluster>) -> Vec<(Cluster, Vec<CrystalShare>)> {
+        let crystals = Crystals::new(grid, self.cells.iter().copied());
+        let of_part = |(cell, part): Part| {
+            let energy = crystals.energies[cell];
+            CrystalShare { cell: cell as u32, energy, share: part / energy }
+        };
+        let shares = share(&crystals, &clusters).into_iter().map(|parts| parts.into_iter().map(of_part).collect());
+        clusters.into_iter().zip(shares).collect()
     }
 
     /// Gives each cluster the time of its parts of the pulses.
@@ -107,8 +111,13 @@ impl NetworkFinder {
         image.with_times(self.grid, decoder.as_decode().clusters(self.grid, &image.cells, output))
     }
 
+    pub fn clusters(&self, image: &Image, output: &[f32]) -> Vec<Cluster> {
+        let clusters = self.decode(self.decoder, image, output);
+        if clusters.is_empty() { self.fallback_clusters(image) } else { clusters }
+    }
+
     /// Gives an image with far too much energy one cluster of all its cells, with a score of zero and the largest errors.
-    pub fn fallback_clusters(&self, image: &Image) -> Vec<Cluster> {
+    fn fallback_clusters(&self, image: &Image) -> Vec<Cluster> {
         if !self.range.exceeds_energy(&image.cells) {
             return Vec::new();
         }
@@ -136,19 +145,11 @@ impl NetworkFinder {
         })
     }
 
-    /// Ends an export with the outputs `clusters`, `counts` and `out_of_range`. `output` is its network's.
-    pub fn write_outputs<'a>(&self, input: Input<'a>, output: Wire<'a>) {
-        let Input::Image(image) = input else { return };
-        let onnx = image.onnx;
+    /// As [`SeedFinder::onnx`](crate::seeded::SeedFinder::onnx), from an image and the network's output for it.
+    pub fn onnx<'a>(&self, image: Wire<'a>, output: Wire<'a>) -> (Vec<Wire<'a>>, Wire<'a>) {
         let crystals = image.reshape(&[0, self.grid.cell_count() as i64]);
-        let quantities = self.decoder.as_decode().onnx(self.grid, image, output);
-        let energies = crystals.largest(1).above(0.0).widen(1).choose(quantities[2], 0.0);
-        let counts = energies.above(0.0).count(1);
-        let order = energies.apply("Neg").smallest(counts.largest(0).at_least(1));
-        let table = onnx.concat(&quantities.iter().map(|numbers| numbers.take(order).widen(2)).collect::<Vec<_>>(), 2);
-        let clusters = energies.take(order).above(0.0).widen(2).choose(table, 0.0);
-        onnx.output("clusters", clusters, Type::Float, &[Free("event"), Free("cluster"), Fixed(quantities.len())]);
-        onnx.output("counts", counts, Type::Integer, &[Free("event")]);
-        onnx.output("out_of_range", self.range.onnx(crystals), Type::Boolean, &[Free("event")]);
+        let mut quantities = self.decoder.as_decode().onnx(self.grid, image, output);
+        quantities[2] = crystals.largest(1).above(0.0).widen(1).choose(quantities[2], 0.0);
+        (quantities, self.range.onnx(crystals))
     }
 }

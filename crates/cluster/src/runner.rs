@@ -1,12 +1,12 @@
 //! A finder as the rest of caloscope sees it: its model file, its columns, its display and its export.
 
-use caloscope_core::{Deposits, Geometry, Grid, Hit, Result, refuse};
-use caloscope_report::{OutputMap, Reconstruction};
+use caloscope_core::{Deposits, Geometry, Grid, Hit, Result};
+use caloscope_report::{CellPart, OutputMap, Reconstruction};
 use caloscope_task::{
     Runner,
     device::Device,
     display::counted,
-    export::{CheckedOutput, Export, OnnxOutputs, export_network},
+    export::Export,
     model::{Depiction, ModelFile, ModelHeader},
     results::ResultTable,
     train::TrainingDetails,
@@ -14,8 +14,11 @@ use caloscope_task::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ClassicalFinder, Cluster, EventClusters, Finder, OutputDecoder, TrainingRange, finder::FinderBackend,
-    network_finder::NetworkFinder, wall::square_wall,
+    ClassicalFinder, Cluster, CrystalShare, EventClusters, Finder, OutputDecoder, TrainingRange,
+    finder::FinderBackend,
+    network_finder::NetworkFinder,
+    seeded::{self, SeedCoding, SeedFinder, Wall},
+    wall::square_wall,
 };
 
 /// A key of a model file's header.
@@ -31,6 +34,8 @@ pub enum OutputKind {
         decoder: OutputDecoder,
         range: TrainingRange,
     },
+    /// From a network that runs on seeds.
+    Seeds(SeedCoding),
     /// A classical method gives clusters by itself.
     Direct,
 }
@@ -67,6 +72,14 @@ impl Finder {
                 let predictor = device.predictor(graph, &file.weights);
                 FinderBackend::Network(NetworkFinder { grid, decoder, predictor, range }.into())
             }
+            (Some(OutputKind::Seeds(coding)), Some(graph), _) => {
+                let fits = graph.volume() == seeded::VOLUME && graph.output() == [1, 1, seeded::OUTPUTS];
+                let wall =
+                    Wall::of(&header.detector, &header.name).ok().filter(|_| fits).ok_or_else(|| file.misfit())?;
+                FinderBackend::Seeded(
+                    SeedFinder { wall, coding, predictor: device.predictor(graph, &file.weights) }.into(),
+                )
+            }
             (Some(OutputKind::Direct), _, Some(ClassicalBody::Classical(method))) => FinderBackend::Classical(method),
             _ => return Err(file.misfit()),
         };
@@ -76,7 +89,7 @@ impl Finder {
 
 impl Runner for Finder {
     fn columns(&self) -> Vec<String> {
-        let flag = matches!(self.backend, FinderBackend::Network(_)).then_some(OUT_OF_RANGE);
+        let flag = (!matches!(self.backend, FinderBackend::Classical(_))).then_some(OUT_OF_RANGE);
         self.quantities().into_iter().chain(flag).map(str::to_owned).collect()
     }
 
@@ -103,33 +116,32 @@ impl Runner for Finder {
 
     fn depict(&self, deposits: &Deposits) -> Depiction {
         let mark = |Cluster { x, y, z, energy, time, .. }| Hit { time, ..Hit::new(x, y, z.unwrap_or(0.0), energy) };
-        let clusters: Vec<Hit> =
-            self.clusters(&[deposits]).into_iter().flat_map(|found| found.clusters).map(mark).collect();
+        let Some((found, crystals)) = self.clusters_with_crystals(&[deposits]).pop() else {
+            return Depiction::default();
+        };
+        let clusters: Vec<Hit> = found.clusters.into_iter().map(mark).collect();
+        let of_cluster = |(cluster, own): (usize, Vec<CrystalShare>)| {
+            own.into_iter().map(move |CrystalShare { cell, energy, share }| CellPart {
+                cell,
+                cluster,
+                energy: share * energy,
+            })
+        };
+        let parts = crystals.into_iter().enumerate().flat_map(of_cluster).collect();
         let words = format!("finds {}", counted(clusters.iter().map(|cluster| cluster.energy), "cluster"));
         let map = self.raw_output(deposits).map(|map| OutputMap {
             values: map.values,
             columns: map.columns,
             quantity: map.quantity,
         });
-        Depiction { words: Some(words), reconstruction: Some(Reconstruction { map, clusters }) }
+        Depiction { words: Some(words), reconstruction: Some(Reconstruction { map, clusters, parts }) }
+    }
+
+    fn prepares_own_input(&self) -> bool {
+        matches!(self.backend, FinderBackend::Seeded(_))
     }
 
     fn export(&self, file: &ModelFile) -> Result<Export> {
-        let FinderBackend::Network(network) = &self.backend else {
-            refuse!("{} is a classical method, with no network to export", file.header.name);
-        };
-        let quantities = network.quantities();
-        export_network(file, |prepared, output| {
-            network.write_outputs(prepared.input, output);
-            OnnxOutputs {
-                words: format!(
-                    "clusters [event, cluster, quantity], of {}: the most energetic first, and then zeros; counts [event]; \
-                     out_of_range [event]. It knows no times: give each group of pulses that belong together as an event.",
-                    quantities.join(", ")
-                ),
-                names: ("quantities", quantities.iter().map(|&name| name.to_owned()).collect()),
-                checked: CheckedOutput { name: "clusters", columns: quantities.len(), has_rows: true },
-            }
-        })
+        crate::export::export(self, file)
     }
 }

@@ -1,17 +1,24 @@
 //! Gives each crystal's energy to the clusters around it, so that clusters carry what was deposited.
 
+use caloscope_nn::onnx::Wire;
+
 use crate::{Cluster, crystals::Crystals, signal::Part};
 
 /// How many crystals away a shower is still counted.
 pub const REACH: usize = 3;
 /// The profile's core, in crystals. Crystals are cut to about one Molière radius, so this holds for most of them.
-pub const CORE: f32 = 0.5;
+const CORE: f32 = 0.5;
 /// Outside its core, the profile falls as this power of the squared distance.
-pub const FALLOFF_POWER: i32 = 3;
+const FALLOFF_POWER: i32 = 3;
 
 /// A shower's relative deposit in a crystal whose centre is at a squared distance of `r2` crystals².
 pub fn profile(r2: f32) -> f32 {
     (1.0 + r2 / (CORE * CORE)).powi(-FALLOFF_POWER)
+}
+
+pub fn onnx_profile(r2: Wire) -> Wire {
+    let falloff = r2 / (CORE * CORE) + 1.0;
+    (1..FALLOFF_POWER).fold(falloff, |power, _| power * falloff).apply("Reciprocal")
 }
 
 /// Each cluster's parts of the crystals, which are in proportion to its estimated energy × the profile.

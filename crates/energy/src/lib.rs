@@ -23,7 +23,6 @@ pub mod evaluation;
 mod examples;
 mod graphs;
 mod groups;
-mod least_squares;
 mod meter;
 pub mod metrics;
 pub mod recipes;

@@ -250,6 +250,7 @@ def cluster(
     model: Model | File | None = None,
     method: str | None = None,
     *,
+    crystals: bool = False,
     library: Library = "ak",
     device: str | None = None,
     **reading: Unpack[Reading],
@@ -257,9 +258,9 @@ def cluster(
     """As `Model.cluster`, with a model or a classical `method`. The default is a finder that suits the detector."""
     if model is not None and method is not None:
         raise SettingError("give a `model` or a `method`, and not both", "method")
-    crystals = source(events, reading)
-    finder = _native.Model.classical(method, crystals) if method else opened(model, "cluster", crystals, device)
-    return arrays(lambda: finder.cluster(crystals), library)
+    hits = source(events, reading)
+    finder = _native.Model.classical(method, hits) if method else opened(model, "cluster", hits, device)
+    return arrays(lambda: finder.cluster_crystals(hits) if crystals else finder.cluster(hits), library)
 
 
 def _is_table(value: Any) -> bool:

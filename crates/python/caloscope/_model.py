@@ -71,9 +71,15 @@ class Model:
         return arrays(lambda: self._native.measure(source(events, reading)), library)
 
     @takes(Reading)
-    def cluster(self, events: Events = None, *, library: Library = "ak", **reading: Unpack[Reading]) -> Any:
-        """An entry for each cluster: `event`, `x`, `y`, `energy`, and what else the finder gives."""
-        return arrays(lambda: self._native.cluster(source(events, reading)), library)
+    def cluster(
+        self, events: Events = None, *, crystals: bool = False, library: Library = "ak", **reading: Unpack[Reading]
+    ) -> Any:
+        """An entry for each cluster: `event`, `x`, `y`, `energy`, and what else the finder gives.
+
+        With `crystals`, an entry for each crystal of each cluster, with its `share`.
+        """
+        find = self._native.cluster_crystals if crystals else self._native.cluster
+        return arrays(lambda: find(source(events, reading)), library)
 
     def identify_event(
         self, x: ArrayLike, y: ArrayLike, z: ArrayLike, energy: ArrayLike, *, time: ArrayLike | None = None

@@ -245,11 +245,7 @@ pub fn display(
 #[pyfunction]
 pub fn export(py: Python, source: &Source, output: PathBuf, model: PathBuf) -> PyResult<Summary> {
     source.run(py, |progress| {
-        if let Some(detector) = &source.events.detector {
-            Model::open(&model)?.check_detector(detector)?;
-        }
-        let check = Some(&source.events).filter(|events| !events.files.is_empty());
-        source.summary(&caloscope::export(&model, check, &source.target(output), progress)?, progress)
+        source.summary(&caloscope::export(&model, Some(&source.events), &source.target(output), progress)?, progress)
     })
 }
 

@@ -98,6 +98,10 @@ impl Model {
         source.collect(py, |table, progress| caloscope::measure(&source.events, &self.0, table, progress))
     }
 
+    fn cluster_crystals(&self, py: Python, source: &Source) -> PyResult<Buffers> {
+        source.collect(py, |table, progress| caloscope::cluster_crystals(&source.events, &self.0, table, progress))
+    }
+
     fn cluster(&self, py: Python, source: &Source) -> PyResult<Buffers> {
         source.collect(py, |table, progress| caloscope::cluster(&source.events, &self.0, table, progress))
     }

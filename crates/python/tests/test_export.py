@@ -119,28 +119,61 @@ def test_a_network_of_every_word(showers, tmp_path):
     assert_same_scores(session, {"energies": images(events, (40, 18, 18), 40.3)}, caloscope.identify(events, model))
 
 
-@pytest.mark.parametrize("model", ["heatmap", "autoencoder-1", "autoencoder-2"])
+def assert_same_clusters(session, inputs, rows):
+    quantities = json.loads(session.get_modelmeta().custom_metadata_map["quantities"])
+    together = zip(*session.run(None, inputs), strict=True)
+    for event, outputs in enumerate(together):
+        expected = rows[rows.event == event]
+        alone = [output[0] for output in session.run(None, {name: x[event : event + 1] for name, x in inputs.items()})]
+        for clusters, count, out_of_range in (outputs, alone):
+            assert count == len(expected) and not clusters[count:].any()
+            assert np.allclose(clusters[:count], np.column_stack([expected[name] for name in quantities]), 1e-4, 1e-4)
+            assert ak.all(expected.out_of_range == out_of_range)
+    assert_takes_nothing(session, inputs)
+
+
+@pytest.mark.parametrize("model", ["heatmap", "heatmap-image", "autoencoder-1", "autoencoder-2"])
 def test_a_finder(model, crystals, tmp_path):
     if model != "heatmap":
+        bins = {} if model == "heatmap-image" else {"upsample": 4 if model.endswith("2") else 1}
         # In f32, so that every CPU tests the same weights.
-        model = trained(crystals, model, tmp_path, batch=2, upsample=4 if model.endswith("2") else 1, precision="f32")
+        model = trained(crystals, model, tmp_path, batch=2, precision="f32", **bins)
     cells = images(caloscope.read(crystals)[:37], (1, 29, 29), 20)
     cells[-4:-1] = 0
     cells[-3, 0, 0, 28] = cells[-2, 0, 5, 5:7] = 150
     cells[-1] *= 30
     rows = caloscope.cluster(cells, model, detector="bgo")
-    session = export(model, tmp_path / "model.onnx")
-    quantities = json.loads(session.get_modelmeta().custom_metadata_map["quantities"])
-    together = zip(*session.run(None, {"energies": cells}), strict=True)
-    for event, outputs in enumerate(together):
-        expected = rows[rows.event == event]
-        alone = [output[0] for output in session.run(None, {"energies": cells[event : event + 1]})]
-        for clusters, count, out_of_range in (outputs, alone):
-            assert count == len(expected) and not clusters[count:].any()
-            assert np.allclose(clusters[:count], np.column_stack([expected[name] for name in quantities]), 1e-4, 1e-4)
-            assert ak.all(expected.out_of_range == out_of_range)
+    assert_same_clusters(export(model, tmp_path / "model.onnx"), {"energies": cells}, rows)
     assert len(rows) > 200 and ak.any(rows.out_of_range)
-    assert_takes_nothing(session, {"energies": cells})
+
+
+@pytest.mark.parametrize("timing", ["", "[timing]\nresolution = '1 ns'\nmerge = '10 ns'"])
+def test_a_finder_in_noise_with_dead_crystals_and_times(timing, crystals, tmp_path):
+    plain = export("heatmap", tmp_path / "plain.onnx").get_modelmeta().custom_metadata_map["detector_toml"]
+    detector = tmp_path / "wall.toml"
+    detector.write_text(f"{plain}[response]\nthreshold = '2 MeV'\ndead = {[[0, at, at] for at in range(29)]}\n{timing}")
+    random = np.random.default_rng(1)
+    # Each event is two, of which the second comes up to 20 ns later.
+    energies = images(caloscope.read(crystals)[:24], (1, 29, 29), 20).reshape(12, -1)
+    energies += random.standard_normal(energies.shape, np.float32) * np.linspace(0, 3, 12, dtype=np.float32)[:, None]
+    times = np.outer(random.uniform(0, 20, 12), np.repeat([0, 1], 841)) + random.normal(100, 1, energies.shape)
+    cells = np.tile(np.indices((1, 29, 29)).reshape(3, -1).T, (12, 2, 1))
+    hits = {"x": 20.0 * (cells[..., 2] - 14), "y": 20.0 * (cells[..., 1] - 14), "energy": energies}
+    if timing:
+        hits["time"] = times = times.astype(np.float32)
+        inputs = {"cells": cells, "energies": energies, "times": times, "mask": np.ones(energies.shape, bool)}
+    else:
+        inputs = {"energies": energies.reshape(12, 2, 1, 29, 29).sum(1)}
+    rows = caloscope.cluster(ak.from_regular(ak.Array(hits), 1), detector=detector)
+    assert_same_clusters(export("heatmap", tmp_path / "model.onnx", detector=detector), inputs, rows)
+    assert len(rows) > 300 and ("time" in rows.fields) == bool(timing)
+
+
+def test_the_crystals_of_clusters_come_as_arrays(crystals):
+    events = caloscope.read(crystals)[:5]
+    clusters, shares = caloscope.cluster(events), caloscope.Model("heatmap").cluster(events, crystals=True)
+    assert set(shares.energy.tolist()) == set(clusters.energy.tolist()) and len(shares) > 5 * len(clusters)
+    assert ak.all(caloscope.cluster(events, crystals=True).share == shares.share)
 
 
 def test_xgboost_reads_the_trees_by_their_variables_names(showers, tmp_path):

@@ -40,7 +40,7 @@ mod text;
 
 pub use axis::Axis;
 pub use channel_map::{ChannelMap, MappedChannel};
-pub use display::{EventDisplay, Heading, OutputMap, Reconstruction};
+pub use display::{CellPart, EventDisplay, Heading, OutputMap, Reconstruction};
 pub use estimate::Estimate;
 pub use image_format::ImageFormat;
 pub use page::Report;

@@ -38,7 +38,7 @@ mod writing;
 
 pub use caloscope_core::Spectrum;
 pub use geant4::Geant4;
-pub use mixing::Mixer;
+pub use mixing::{Mixer, StatedReadout, TrainingEvent};
 pub use names::LIBRARY_VERSION;
 pub use plan::{Request, SimulationMethod};
 pub use response::Readout;

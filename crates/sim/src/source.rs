@@ -71,10 +71,8 @@ impl ParticleSource {
         })
     }
 
-    /// A source whose particles reach more than ten times the mean energy of this one.
-    pub fn harder(&self) -> Self {
-        let scale = self.energies.scale();
-        Self { energies: Energies::Gaussian { mean: Energy(5.0 * scale), spread: Energy(4.0 * scale) }, ..self.clone() }
+    pub fn with_energies(&self, energies: Energies) -> Self {
+        Self { energies, ..self.clone() }
     }
 
     /// How far before the face its particles start, in mm. Nothing happens to a photon on its way.

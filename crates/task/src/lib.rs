@@ -19,6 +19,7 @@ mod distortion;
 pub mod evaluate;
 pub mod export;
 pub mod frame;
+pub mod least_squares;
 pub mod model;
 mod network_input;
 mod options;

@@ -29,6 +29,8 @@ pub struct NetworkInput {
 pub(crate) enum Placement {
     /// The cell's own: in a square grid, and for every network of images.
     Indices,
+    /// The cell's own too, for a task that makes its network's input from the hits itself. Their times stay as they are.
+    Hits,
     /// Its depth and position in the [`ShowerFrame`].
     Frame,
     /// z, y and x in mm: on `points`, for a network that does not pool layers.
@@ -89,6 +91,12 @@ impl NetworkInput {
         let is_square_grid = geometry.detector().is_some_and(|detector| detector.square_grid().is_some());
         let placement = if is_square_grid { Placement::Indices } else { Placement::Frame };
         Self { frame: ShowerFrame::new(geometry), placement, needs_times: false }
+    }
+
+    /// For an export whose task makes its network's input from the hits itself.
+    pub(crate) fn unplaced(geometry: &Geometry) -> Self {
+        let needs_times = geometry.detector().and_then(Detector::timing).is_some();
+        Self { frame: ShowerFrame::new(geometry), placement: Placement::Hits, needs_times }
     }
 
     pub(crate) fn frame(&self) -> &ShowerFrame {

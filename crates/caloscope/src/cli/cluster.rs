@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use crate::{FindClusters, Model, Result, cluster};
+use crate::{FindClusters, Model, Result, cluster, cluster_crystals};
 
 use super::{Terminal, device, reading};
 
@@ -20,6 +20,9 @@ pub struct Options {
     /// A finder that needs no model: local-maxima, island, radius or clue, and then any changes to its settings
     #[arg(long, value_name = "NAME[,KEY=VALUE...]", conflicts_with = "model")]
     method: Option<String>,
+    /// Write a row for each crystal of each cluster, with the share of it that the cluster has
+    #[arg(long)]
+    crystals: bool,
     /// The table to write: .csv, .tsv, .parquet, or .root for a friend tree
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -38,6 +41,7 @@ impl Options {
             (_, Some(method)) => Model::classical(&method, source.showers(None)?.geometry())?,
             _ => Model::built_in(&FindClusters, &source, &device)?,
         };
-        terminal.text(&cluster(&source, &model, &terminal.target(self.output), terminal.progress)?)
+        let write = if self.crystals { cluster_crystals } else { cluster };
+        terminal.text(&write(&source, &model, &terminal.target(self.output), terminal.progress)?)
     }
 }

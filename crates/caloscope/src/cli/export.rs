@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 
-use crate::{Model, REGISTRY, Result, Source, export};
+use crate::{REGISTRY, Result, Source, export};
 
 use super::{Terminal, reading::Layout};
 
@@ -41,9 +41,6 @@ impl Options {
                 REGISTRY.built_in(REGISTRY.task(&task.unwrap_or_default())?, geometry.as_ref())?.to_owned()
             }
         };
-        if let Some(detector) = &source.detector {
-            Model::open(&model)?.check_detector(detector)?;
-        }
-        terminal.text(&export(&model, self.check.and(Some(&source)), &terminal.target(self.output), terminal.progress)?)
+        terminal.text(&export(&model, Some(&source), &terminal.target(self.output), terminal.progress)?)
     }
 }

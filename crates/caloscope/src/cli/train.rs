@@ -19,7 +19,7 @@ const HEADING: &str = "Training [default: the model's own]";
   caloscope train --class pion=run7.csv --class electron=run9.csv --detector ahcal --model resnet -o resnet.safetensors
   caloscope train spectrum.parquet --task measure --model compact -o energy.safetensors
   caloscope train labelled.parquet --from compact --epochs 5 -o tuned.safetensors
-  caloscope train --detector bgo --model heatmap -o heatmap.safetensors")]
+  caloscope train --detector bgo --model heatmap --vary -o heatmap.safetensors")]
 pub struct Options {
     #[arg(long, required_unless_present = "from", value_name = "NAME", help = model_help())]
     model: Option<String>,
@@ -59,10 +59,10 @@ pub struct Options {
     /// Graph networks: the neighbours of each hit (k)
     #[arg(long, alias = "neighbors", value_name = "K", help_heading = DESIGN)]
     neighbours: Option<usize>,
-    /// compact and heatmap: the channels of their residual blocks [default: 48 and 64]
+    /// compact, heatmap and heatmap-image: the channels of their residual blocks [default: 48, 192 and 64]
     #[arg(long, value_name = "N", help_heading = DESIGN)]
     width: Option<usize>,
-    /// compact and heatmap: the number of those blocks [default: 2 and 4]
+    /// The number of those blocks [default: 2 for compact, and else 4]
     #[arg(long, value_name = "N", help_heading = DESIGN)]
     depth: Option<usize>,
     /// resnet: leave out the shortcuts around its blocks
@@ -95,7 +95,7 @@ pub struct Options {
     /// Of the products in training; weights and inference are always f32 [default: bf16 where the CPU has it]
     #[arg(long, help_heading = HEADING, value_parser = PossibleValuesParser::new(["f32", "bf16"]))]
     precision: Option<String>,
-    /// Classifiers: give each event another energy scale and dead channels. Finders: mix harder, more crowded and noisier events too
+    /// Classifiers: give each event another energy scale and dead channels. Finders: mix events of any energy, crowding and noise, with dead crystals and times
     #[arg(long, help_heading = HEADING)]
     vary: bool,
     #[command(flatten)]

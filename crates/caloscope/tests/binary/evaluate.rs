@@ -134,8 +134,10 @@ fn a_display_has_the_panels_that_the_event_allows() {
     sandbox.run("display hits.csv --detector bgo --truth truth.csv --event 3 -o truth.svg");
     sandbox.run("display hits.csv --detector bgo --event 3 -o data.svg");
     let (truth, data) = (sandbox.read("truth.svg"), sandbox.read("data.svg"));
-    assert!(truth.contains("Event 3 in bgo: 3 photons with 900.0 MeV") && truth.contains("(d) Merged clusters"));
-    assert!(data.contains("(c) Merged clusters") && !data.contains("true photon"));
+    assert!(
+        truth.contains("Event 3 in bgo: 3 photons with 900.0 MeV") && truth.contains("(d) Clusters and their cells")
+    );
+    assert!(data.contains("(c) Clusters and their cells") && !data.contains("true photon"));
 
     sandbox.write("showers.csv", showers(1, 4, ["electron", "pion"]));
     for (event, words) in [(1, "p(pion)"), (3, "0 cells")] {

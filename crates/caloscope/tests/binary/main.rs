@@ -24,6 +24,7 @@ mod measure;
 mod new_ideas;
 mod plots;
 mod public_layouts;
+mod real_walls;
 mod released;
 mod sandbox;
 mod simulate;

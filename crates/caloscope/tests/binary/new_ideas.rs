@@ -111,7 +111,12 @@ fn compact_and_heatmap_take_a_width_and_a_depth() {
     // Two layers for hits, a convolution with its norm, and the head.
     assert_eq!(parameters("showers.parquet --model compact --width 6 --depth 0"), 28 + 20 + 78 + 12 + 104 + 18);
     // Three convolutions with their norms, and the head.
-    assert_eq!(parameters("crystals.parquet --model heatmap --width 4 --depth 1"), 252 + 2 * 144 + 3 * 8 + 40 + 288);
+    assert_eq!(
+        parameters("crystals.parquet --model heatmap-image --width 4 --depth 1"),
+        252 + 2 * 144 + 3 * 8 + 40 + 288
+    );
+    // Four dense layers, from the 326 features of a seed to its 81 outputs.
+    assert_eq!(parameters("crystals.parquet --model heatmap --width 4 --depth 1"), 327 * 4 + 2 * 20 + 5 * 81);
     sandbox.refuses(
         "train showers.parquet --model resnet --width 8 -o other.safetensors",
         &["--width does not apply to resnet"],

@@ -20,7 +20,8 @@ use showers::{Linking, MIN_STEP, Node, USUAL_LINK};
 pub(crate) use text::usual_method;
 
 use crate::{
-    Cluster,
+    Cluster, CrystalShare,
+    metrics::MIN_CLUSTER_ENERGY,
     neighbourhood::{Neighbourhood, layers},
     point_spacing::PointSpacing,
     signal::{Part, Signal},
@@ -80,12 +81,47 @@ impl ClassicalFinder {
             None => self.among_points(deposits.points()),
         };
         let has_z = !is_flat_wall(geometry);
-        let cluster = |Signal { position, energy, time }: Signal| Cluster {
+        signals.into_iter().filter_map(|signal| self.cluster(signal, has_z, deposits)).collect()
+    }
+
+    /// The same clusters. They have crystals only in a detector of one layer.
+    pub(crate) fn find_with_crystals(
+        &self,
+        geometry: &Geometry,
+        deposits: &Deposits,
+    ) -> Vec<(Cluster, Vec<CrystalShare>)> {
+        let Some(detector) = geometry.detector().filter(|detector| detector.layers() == 1) else {
+            return self.find(geometry, deposits).into_iter().map(|cluster| (cluster, Vec::new())).collect();
+        };
+        let section = &detector.sections()[0];
+        let pulses = self.pulses(detector, deposits);
+        let layer = Neighbourhood::of_layer(section, &pulses, self.window(geometry));
+        let seed = self.cell_seed(pulses.iter().map(|pulse| pulse.energy));
+        let of_part = |(signal, part): Part| {
+            let energy = layer.energy(signal);
+            CrystalShare { cell: layer.cell(signal), energy: energy / section.weight as f32, share: part / energy }
+        };
+        let with_crystals = |parts: Vec<Part>| {
+            let cluster =
+                self.cluster(layer.cluster(&parts, self.settings.log_weight), !is_flat_wall(geometry), deposits)?;
+            Some((cluster, parts.into_iter().map(of_part).collect()))
+        };
+        (self.method.find)(&layer, &self.settings.in_layer(seed, layer.pitch))
+            .into_iter()
+            .filter_map(with_crystals)
+            .collect()
+    }
+
+    /// `None` for one that a neighbour has left less than [`MIN_CLUSTER_ENERGY`], unless the seed asks for such soft ones.
+    fn cluster(&self, Signal { position, energy, time }: Signal, has_z: bool, deposits: &Deposits) -> Option<Cluster> {
+        let energy = energy * self.settings.scale;
+        let is_too_soft =
+            energy < MIN_CLUSTER_ENERGY && self.settings.seed.is_some_and(|seed| seed >= MIN_CLUSTER_ENERGY);
+        (!is_too_soft).then(|| Cluster {
             z: has_z.then_some(position[2] as f32),
             time: deposits.pulses().map(|_| time),
-            ..Cluster::new(position[0] as f32, position[1] as f32, energy * self.settings.scale)
-        };
-        signals.into_iter().map(cluster).collect()
+            ..Cluster::new(position[0] as f32, position[1] as f32, energy)
+        })
     }
 
     /// The same method with each of several seeds, from low to high, around the one that it has for this event.

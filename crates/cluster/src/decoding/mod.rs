@@ -1,4 +1,4 @@
-//! What a network's output means. Model files store it.
+//! What the output of a network means that sees the image of a wall. Model files store it.
 
 mod energies;
 mod slots;
@@ -7,12 +7,18 @@ use caloscope_core::{Cell, Grid, Photon};
 use caloscope_nn::onnx::Wire;
 pub use energies::EnergyMapDecoder;
 use serde::{Deserialize, Serialize};
-pub use slots::{SLOT_CHANNELS, SlotDecoder};
+pub use slots::{
+    SLOT_CHANNELS, SlotDecoder, huber,
+    scores::{MIN_PROBABILITY, onnx_scores, scores},
+    sigmoid,
+};
 
 use crate::{Cluster, FaceMap};
 
 /// Networks take and give energies in units of this many MeV, so that they are of order 1.
 pub const ENERGY_UNIT: f32 = 100.0;
+/// An evaluation tries each of these as the least score.
+pub const SCORE_CUTS: [f32; 9] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -48,7 +54,7 @@ impl OutputDecoder {
         match self {
             Self::Energies(decoder) => [10.0, 15.0, 20.0, 25.0, 30.0, 40.0, 50.0, 70.0, 100.0]
                 .map(|cut| Self::Energies(EnergyMapDecoder { cut, ..decoder })),
-            Self::Slots(_) => [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9].map(|cut| Self::Slots(SlotDecoder { cut })),
+            Self::Slots(decoder) => SCORE_CUTS.map(|cut| Self::Slots(SlotDecoder { cut, ..decoder })),
         }
     }
 
@@ -84,7 +90,7 @@ mod tests {
     #[test]
     fn gradients_match_finite_differences() {
         let grid = Detector::open("bgo").unwrap().square_grid().unwrap();
-        for decoder in ARCHITECTURES.iter().map(|architecture| architecture.design.decoder()) {
+        for decoder in ARCHITECTURES.iter().filter_map(|architecture| architecture.design.decoder()) {
             let decoder = decoder.as_decode();
             // Far enough for there to be clusters, whose measurement has a loss of its own.
             let (mut output, cells) = descend(decoder, grid, 300);
@@ -121,7 +127,7 @@ mod tests {
     #[test]
     fn the_output_of_least_loss_gives_the_true_photons() {
         let grid = Detector::open("bgo").unwrap().square_grid().unwrap();
-        for decoder in ARCHITECTURES.iter().map(|architecture| architecture.design.decoder()) {
+        for decoder in ARCHITECTURES.iter().filter_map(|architecture| architecture.design.decoder()) {
             let decoder = decoder.as_decode();
             let (output, cells) = descend(decoder, grid, 1500);
             let mut clusters = decoder.clusters(grid, &cells, &output);

@@ -9,7 +9,9 @@ use caloscope_task::{
 
 use crate::{
     Cluster, FindClusters, Finder,
-    metrics::{FinderMetrics, InterruptCheck},
+    finder::TIME,
+    metrics::{FinderMetrics, InterruptCheck, PairMasses},
+    runner::OUT_OF_RANGE,
 };
 
 /// So many events are matched again at each cut.
@@ -25,6 +27,8 @@ pub struct EntryMetrics {
     pub cuts: Vec<FinderMetrics>,
     /// The events that are far beyond those that it learned from.
     pub out_of_range: usize,
+    /// Where the source has a target.
+    pub masses: Option<PairMasses>,
     events: usize,
     empty: FinderMetrics,
     columns: ClusterColumns,
@@ -37,6 +41,7 @@ struct ClusterColumns {
     /// x, y and the energy.
     photon: [usize; 3],
     score: Option<usize>,
+    time: Option<usize>,
     errors: Option<[usize; 3]>,
 }
 
@@ -51,18 +56,30 @@ impl ClusterColumns {
                 table.columns().join(", ")
             );
         };
-        Ok(Self { photon, score: table.column("score"), errors: three(["x_error", "y_error", "energy_error"]) })
+        Ok(Self {
+            photon,
+            score: table.column("score"),
+            time: table.column(TIME),
+            errors: three(["x_error", "y_error", "energy_error"]),
+        })
     }
 
     fn cluster(&self, row: &[f32]) -> Cluster {
         let [x, y, energy] = self.photon.map(|column| row[column]);
         let errors = self.errors.map(|columns| columns.map(|column| row[column]));
-        Cluster { score: self.score.map(|column| row[column]), errors, ..Cluster::new(x, y, energy) }
+        let time = self.time.map(|column| row[column]).filter(|time| !time.is_nan());
+        Cluster { score: self.score.map(|column| row[column]), errors, time, ..Cluster::new(x, y, energy) }
     }
 }
 
 impl EntryMetrics {
-    pub fn new(entry: &Entry, geometry: &Geometry, empty: &FinderMetrics) -> Result<Self> {
+    /// `target_distance` is in mm.
+    pub fn new(
+        entry: &Entry,
+        geometry: &Geometry,
+        empty: &FinderMetrics,
+        target_distance: Option<f64>,
+    ) -> Result<Self> {
         if entry.results.as_ref().is_some_and(|results| results.is_by_row()) {
             refuse!("{} needs a column `event`, since an event can have any number of clusters", entry.name);
         }
@@ -75,11 +92,16 @@ impl EntryMetrics {
             metrics: empty.clone(),
             cuts: Vec::new(),
             out_of_range: 0,
+            masses: target_distance.map(PairMasses::new),
             events: 0,
             empty: empty.clone(),
             columns: ClusterColumns::of(entry)?,
             finder,
         })
+    }
+
+    pub fn suffers_from_noise(&self) -> bool {
+        self.finder.as_ref().is_some_and(|finder| !finder.allows_for_noise())
     }
 
     /// `entry` is its number among the entries of `events`.
@@ -94,8 +116,10 @@ impl EntryMetrics {
         let mut scanned = Vec::new();
         if let Some(finder) = &self.finder {
             scanned = finder.scan(&deposits[..deposits.len().min(SCANNED_EVENTS.saturating_sub(self.events))]);
-            self.out_of_range +=
-                deposits.iter().filter(|deposits| finder.is_out_of_range(deposits) == Some(true)).count();
+            if let Some(flag) = results.column(OUT_OF_RANGE) {
+                let is_flagged = |&event: &usize| results.rows(event).any(|row| row[flag] > 0.0);
+                self.out_of_range += (0..deposits.len()).filter(is_flagged).count();
+            }
         }
         self.cuts.resize_with(scanned.iter().map(Vec::len).fold(self.cuts.len(), usize::max), || self.empty.clone());
         self.events += deposits.len();
@@ -111,6 +135,7 @@ impl EntryMetrics {
                 refuse!("{place}: {} has a cluster with a gap. An event without clusters needs no row", self.name);
             }
             self.metrics.add(photons, &clusters, interrupt).at(&place)?;
+            self.masses.iter_mut().for_each(|masses| masses.add(&clusters));
             for (cut, metrics) in self.cuts.iter_mut().enumerate().filter(|_| number < scanned.len()) {
                 metrics.add(photons, scanned[number].get(cut).map_or(&[], Vec::as_slice), interrupt).at(&place)?;
             }

@@ -1,10 +1,11 @@
 //! The figures of an evaluation, as its JSON has them.
 
+use caloscope_core::Moments;
 use caloscope_report::Estimate;
 use caloscope_task::evaluate::{Figure, FigureKind};
 use serde::Serialize;
 
-use super::EntryMetrics;
+use super::{EntryMetrics, MassFigures, RegionFigures};
 use crate::metrics::MatchMetrics;
 
 #[derive(Clone, Debug, Serialize)]
@@ -22,8 +23,19 @@ pub struct FinderResult {
     pub energy_closure: Estimate,
     /// The distance in mm at which both photons of a pair are found half of the time.
     pub half_resolved: Estimate,
-    /// The widths of Δx, Δy and ΔE over the errors that its clusters state.
+    /// The standard deviations of Δx, Δy and ΔE over the errors that its clusters state.
     pub pulls: [Estimate; 3],
+    /// Half the width of their central 68%.
+    pub core_pulls: [Estimate; 3],
+    /// The shares of them that are beyond four.
+    pub far_pulls: [Estimate; 3],
+    /// Half the width of the central 68% of Δt, in ns, where photons and clusters have times. The matching ignores times, so
+    /// now and then it swaps two photons, which would decide a standard deviation.
+    pub core_time: Option<Estimate>,
+    pub whole_face: RegionFigures,
+    pub inner: RegionFigures,
+    /// Where the source has a target.
+    pub two_photon_mass: Option<MassFigures>,
     pub one_to_one: MatchFigures,
     pub window: MatchFigures,
 }
@@ -46,7 +58,7 @@ pub struct MeanAndSigma {
 }
 
 impl FinderResult {
-    pub(super) fn new(EntryMetrics { name, settings, metrics, .. }: &EntryMetrics) -> Self {
+    pub(super) fn new(EntryMetrics { name, settings, metrics, masses, .. }: &EntryMetrics) -> Self {
         let [distance, least, most] = metrics.trends.half_resolved();
         Self {
             name: name.clone(),
@@ -55,7 +67,13 @@ impl FinderResult {
             fake_fraction: Estimate::share(&metrics.fakes),
             energy_closure: Estimate::with_error(metrics.closure.value(), metrics.closure.error()),
             half_resolved: Estimate::between(distance, least, most),
-            pulls: metrics.pulls.map(|pulls| Estimate::with_error(pulls.sigma(), pulls.sigma_error())),
+            pulls: metrics.pulls.each_ref().map(|pulls| MeanAndSigma::of(pulls.moments).sigma),
+            core_pulls: metrics.pulls.each_ref().map(|pulls| pulls.distribution.core()),
+            far_pulls: metrics.pulls.each_ref().map(|pulls| Estimate::share(&pulls.far)),
+            core_time: (metrics.time_residuals.count() > 0).then(|| metrics.time_residuals.core()),
+            whole_face: RegionFigures::new(&metrics.trends.regions[0]),
+            inner: RegionFigures::new(&metrics.trends.regions[1]),
+            two_photon_mass: masses.as_ref().map(MassFigures::new),
             one_to_one: MatchFigures::new(&metrics.one_to_one),
             window: MatchFigures::new(&metrics.window),
         }
@@ -80,13 +98,18 @@ impl FinderResult {
     }
 }
 
+impl MeanAndSigma {
+    pub(super) fn of(moments: Moments) -> Self {
+        Self {
+            mean: Estimate::with_error(moments.mean(), moments.mean_error()),
+            sigma: Estimate::with_error(moments.sigma(), moments.sigma_error()),
+        }
+    }
+}
+
 impl MatchFigures {
     pub(super) fn new(matches: &MatchMetrics) -> Self {
-        let [x, y, r, energy] =
-            matches.residuals.each_ref().map(|residual| residual.moments).map(|moments| MeanAndSigma {
-                mean: Estimate::with_error(moments.mean(), moments.mean_error()),
-                sigma: Estimate::with_error(moments.sigma(), moments.sigma_error()),
-            });
+        let [x, y, r, energy] = matches.residuals.each_ref().map(|residual| MeanAndSigma::of(residual.moments));
         Self { efficiency: Estimate::share(&matches.efficiency), x, y, r, energy }
     }
 }

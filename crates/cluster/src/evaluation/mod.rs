@@ -2,13 +2,15 @@
 
 mod entry;
 mod figures;
+mod mass;
+mod regions;
 mod residuals;
 mod trends;
 
 use std::any::Any;
 
 use caloscope_core::Result;
-use caloscope_report::{Report, Table};
+use caloscope_report::{Estimate, Report, Table};
 use caloscope_task::{
     Judgement,
     evaluate::{Figure, HeldOutEvents, side_by_side},
@@ -16,10 +18,12 @@ use caloscope_task::{
 };
 use entry::EntryMetrics;
 pub use figures::{Clustering, FinderResult, MatchFigures, MeanAndSigma};
+pub use mass::MassFigures;
+pub use regions::{CoreResolution, RegionFigures};
 use residuals::add_residuals;
 
 use crate::{
-    metrics::{FinderMetrics, MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY, has_unexplained_energy},
+    metrics::{FAR_PULL, FinderMetrics, MIN_PHOTON_ENERGY, has_unexplained_energy},
     wall::flat_wall,
 };
 
@@ -35,8 +39,8 @@ pub(crate) struct FinderJudgement {
 
 pub(crate) fn judge(events: &mut HeldOutEvents) -> Result<FinderJudgement> {
     let detector = flat_wall(events.geometry(), "judging clusters")?.clone();
-    events.showers.note_noise(events.progress);
-    let mut finders = Vec::new();
+    let target_distance = mass::target_distance(&detector, events.showers.origins());
+    let mut finders: Vec<EntryMetrics> = Vec::new();
     let mut deposited = 0.0;
     let mut incident = 0.0;
     while let Some(batch) = events.next_batch()? {
@@ -47,8 +51,11 @@ pub(crate) fn judge(events: &mut HeldOutEvents) -> Result<FinderJudgement> {
             finders = events
                 .entries
                 .iter()
-                .map(|entry| EntryMetrics::new(entry, events.geometry(), &empty))
+                .map(|entry| EntryMetrics::new(entry, events.geometry(), &empty, target_distance))
                 .collect::<Result<_>>()?;
+            if finders.iter().any(EntryMetrics::suffers_from_noise) {
+                events.showers.note_noise(events.progress);
+            }
         }
         deposited += batch.showers.iter().map(|shower| detector.energy_sum(shower.deposits.cells())).sum::<f64>();
         incident += photons().flatten().map(|photon| f64::from(photon.energy)).sum::<f64>();
@@ -62,12 +69,19 @@ pub(crate) fn judge(events: &mut HeldOutEvents) -> Result<FinderJudgement> {
 
 impl FinderJudgement {
     fn add_pulls(&self, report: &mut Report) -> Result<()> {
-        let pulls = self.figures.models.iter().map(|FinderResult { name, pulls, .. }| {
-            let widths = ["x", "y", "E"].iter().zip(pulls).map(|(of, &width)| (format!("Pull width of {of}"), width));
-            (name.as_str(), widths.collect())
+        let pulls = self.figures.models.iter().map(|FinderResult { name, pulls, core_pulls, far_pulls, .. }| {
+            let rows = [
+                ("Core width of the pulls of {}".to_owned(), *core_pulls),
+                ("Standard deviation of the pulls of {}".to_owned(), *pulls),
+                (format!("Pulls of {{}} beyond {FAR_PULL} [%]"), far_pulls.map(Estimate::in_percent)),
+            ];
+            let named = |(label, values): (String, [Estimate; 3])| {
+                ["x", "y", "E"].map(|of| label.replace("{}", of)).into_iter().zip(values)
+            };
+            (name.as_str(), rows.into_iter().flat_map(named).collect())
         });
-        let caption =
-            "A pull is a residual over the error that its cluster states, so honest errors give a width of 1.";
+        let caption = "A pull is a residual over the error that its cluster states. The core width is half of the central 68%, \
+                       and is 1 where errors cover 68%. Leaks and merged photons make tails, which the standard deviation has too.";
         report.heading("Errors");
         report.table("pulls", &side_by_side(pulls), caption)
     }
@@ -83,15 +97,28 @@ impl Judgement for FinderJudgement {
     }
 
     fn table(&self) -> Table {
-        let shown = |figure: &Figure| (figure.label.clone(), figure.shown());
-        side_by_side(
-            self.figures.models.iter().map(|model| (model.name.as_str(), model.headline().iter().map(shown).collect())),
-        )
+        let models = &self.figures.models;
+        let has_times = models.iter().any(|model| model.core_time.is_some());
+        let has_peak = models.iter().any(|model| model.two_photon_mass.is_some_and(|mass| mass.peak.value.is_some()));
+        let rows = |model: &FinderResult| {
+            let mass = model.two_photon_mass;
+            let further = [
+                (has_times, "Core width of Δt [ns]", model.core_time),
+                (has_peak, "Peak of the two-photon mass [MeV]", mass.map(|mass| mass.peak)),
+                (has_peak, "Its width [MeV]", mass.map(|mass| mass.width)),
+            ];
+            let further = further
+                .into_iter()
+                .filter(|row| row.0)
+                .map(|(_, label, value)| (label.to_owned(), value.unwrap_or_default()));
+            model.headline().iter().map(|figure| (figure.label.clone(), figure.shown())).chain(further).collect()
+        };
+        side_by_side(models.iter().map(|model| (model.name.as_str(), rows(model))))
     }
 
     fn caption(&self) -> String {
         format!(
-            "Photons count from {MIN_PHOTON_ENERGY} MeV and clusters from {MIN_CLUSTER_ENERGY} MeV, each once. A photon in a \
+            "Photons count from {MIN_PHOTON_ENERGY} MeV, each once, and every cluster counts. A photon in a \
              close pair has another within {} mm. Fakes are the clusters that are left without a photon. Closure is the \
              energy of all clusters over that of all photons. Errors cover 68%.",
             2.0 * self.pitch
@@ -104,7 +131,7 @@ impl Judgement for FinderJudgement {
             finders.iter().flat_map(|finder| &finder.settings).map(|settings| format!("Used {settings}")).collect();
         for EntryMetrics { name, out_of_range, .. } in finders.iter().filter(|finder| finder.out_of_range > 0) {
             remarks.push(format!(
-                "{out_of_range} events are far more energetic or crowded than any that {name} learned from."
+                "{out_of_range} events are far more energetic, crowded or noisy than any that {name} learned from."
             ));
         }
         if has_unexplained_energy(*deposited, *incident) {
@@ -157,6 +184,9 @@ impl Judgement for FinderJudgement {
         trends::add_efficiency_and_fakes(report, finders)?;
         trends::add_separation(report, finders)?;
         trends::add_resolution(report, finders)?;
+        let styles = finders.iter().map(|finder| finder.style);
+        regions::add_regions(report, &Vec::from_iter(self.figures.models.iter().zip(styles)))?;
+        mass::add_mass(report, finders)?;
         trends::add_calibration(report, finders)?;
         self.add_pulls(report)
     }

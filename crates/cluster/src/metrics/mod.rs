@@ -5,26 +5,34 @@
 
 mod assignment;
 mod closure;
+mod distribution;
 mod face;
 mod interrupt;
 mod kd_tree;
+mod mass;
 mod matching;
+mod region;
 mod trends;
 
 use caloscope_core::{Detector, Fraction, Histogram, Moments, Photon, Result};
 pub use closure::Closure;
+pub use distribution::Distribution;
 pub use interrupt::InterruptCheck;
 use kd_tree::KdTree;
+pub use mass::{MassPeak, PairMasses};
 pub(crate) use matching::Matching;
 use matching::{CLOSE_PAIR_DISTANCE, EnergyPoint};
+pub use region::{INNER_DISTANCE, Region, Responses};
 pub use trends::{Binned, Dependence, ENERGY_RATIOS, Trends};
 
 use crate::Cluster;
 
 /// In MeV. Softer photons may take a cluster, but count in no efficiency or residual.
 pub const MIN_PHOTON_ENERGY: f64 = 20.0;
-/// In MeV. Softer clusters are dropped.
-pub const MIN_CLUSTER_ENERGY: f64 = 10.0;
+/// In MeV. Finders write no softer clusters, unless they are told to. Whatever they write is judged.
+pub const MIN_CLUSTER_ENERGY: f32 = 10.0;
+/// A cluster that is off by more than so many of its errors is far off.
+pub const FAR_PULL: f64 = 4.0;
 /// The share of fakes that costs a finder no merit.
 pub(crate) const ALLOWED_FAKE_FRACTION: f64 = 0.05;
 
@@ -48,8 +56,18 @@ pub struct FinderMetrics {
     pub fakes: Fraction,
     pub closure: Closure,
     /// Δx, Δy and ΔE over the errors that clusters state.
-    pub pulls: [Moments; 3],
+    pub pulls: [Pulls; 3],
+    /// True minus reconstructed, in ns, where both have a time.
+    pub time_residuals: Distribution,
     pub trends: Trends,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pulls {
+    pub moments: Moments,
+    pub distribution: Distribution,
+    /// Those beyond [`FAR_PULL`].
+    pub far: Fraction,
 }
 
 #[derive(Clone, Debug)]
@@ -87,6 +105,7 @@ impl FinderMetrics {
             fakes: Fraction::default(),
             closure: Closure::default(),
             pulls: Default::default(),
+            time_residuals: Distribution::default(),
             trends: Trends::new(detector, most_photons),
         }
     }
@@ -104,21 +123,21 @@ impl FinderMetrics {
 
     /// Counts one event.
     pub fn add(&mut self, photons: &[Photon], clusters: &[Cluster], interrupt: &mut InterruptCheck) -> Result<()> {
-        // An energy that is not a number is kept, so that matching refuses it.
-        let kept: Vec<Cluster> = clusters
-            .iter()
-            .filter(|c| c.energy.is_nan() || f64::from(c.energy) >= MIN_CLUSTER_ENERGY)
-            .copied()
-            .collect();
-        let matching = Matching::new(photons, &kept, self.pitch, interrupt)?;
-        self.add_photons(&matching, &kept, interrupt)?;
+        let matching = Matching::new(photons, clusters, self.pitch, interrupt)?;
+        self.add_photons(&matching, clusters, interrupt)?;
         self.add_neighbours(&matching, interrupt)?;
+        for (number, _) in counted(&matching.photons) {
+            let found = matching.cluster_of_photon[number].and_then(|cluster| clusters[cluster].time);
+            if let Some((truth, found)) = photons[number].time.zip(found) {
+                self.time_residuals.add((truth - found).into());
+            }
+        }
 
-        let mut has_photon = vec![false; kept.len()];
+        let mut has_photon = vec![false; clusters.len()];
         matching.cluster_of_photon.iter().flatten().for_each(|&cluster| has_photon[cluster] = true);
         for (number, cluster) in matching.clusters.iter().enumerate() {
             self.fakes.add(!has_photon[number], 1.0);
-            self.trends.add_cluster(cluster, photons.len(), has_photon[number], kept[number].score);
+            self.trends.add_cluster(cluster, photons.len(), has_photon[number], clusters[number].score);
         }
         let total = |points: &[EnergyPoint]| points.iter().map(|point| point.energy).sum();
         self.closure.add(total(&matching.clusters), total(&matching.photons));
@@ -126,7 +145,7 @@ impl FinderMetrics {
     }
 
     /// Efficiencies, residuals and pulls.
-    fn add_photons(&mut self, matching: &Matching, kept: &[Cluster], interrupt: &mut InterruptCheck) -> Result<()> {
+    fn add_photons(&mut self, matching: &Matching, found: &[Cluster], interrupt: &mut InterruptCheck) -> Result<()> {
         let Matching { photons, clusters, cluster_of_photon, expected_energy, .. } = matching;
         for (number, photon) in counted(photons) {
             interrupt.step()?;
@@ -136,11 +155,14 @@ impl FinderMetrics {
             self.window.add(photon, matching.in_window(photon));
             self.trends.add_photon(photon, photons.len(), partner.map(|cluster| (cluster, expected_energy)));
             if let Some((cluster, errors)) =
-                partner.zip(cluster_of_photon[number].and_then(|cluster| kept[cluster].errors))
+                partner.zip(cluster_of_photon[number].and_then(|cluster| found[cluster].errors))
             {
                 let residuals = [photon.x - cluster.x, photon.y - cluster.y, expected_energy - cluster.energy];
                 for ((pulls, residual), error) in self.pulls.iter_mut().zip(residuals).zip(errors) {
-                    pulls.add(residual / f64::from(error));
+                    let pull = residual / f64::from(error);
+                    pulls.moments.add(pull);
+                    pulls.distribution.add(pull);
+                    pulls.far.add(pull.abs() > FAR_PULL, 1.0);
                 }
             }
         }
@@ -244,11 +266,11 @@ mod tests {
     }
 
     #[test]
-    fn soft_photons_excuse_a_cluster_and_soft_clusters_are_dropped() {
+    fn soft_photons_excuse_a_cluster_and_soft_clusters_count() {
         let metrics = metrics(&[(0.0, 15.0), (100.0, 50.0)], &[(0.0, 15.0), (100.0, 9.0), (200.0, 11.0)]);
-        assert_eq!(counts(metrics.one_to_one.efficiency), (0, 1));
-        assert_eq!(counts(metrics.fakes), (1, 2));
-        assert_eq!(metrics.closure.value(), 26.0 / 65.0);
+        assert_eq!(counts(metrics.one_to_one.efficiency), (1, 1));
+        assert_eq!(counts(metrics.fakes), (1, 3));
+        assert_eq!(metrics.closure.value(), 35.0 / 65.0);
     }
 
     #[test]

@@ -6,6 +6,7 @@ use super::{
     MIN_CLUSTER_ENERGY, MIN_PHOTON_ENERGY,
     face::{Face, MAX_EDGE_DISTANCE},
     matching::EnergyPoint,
+    region::{INNER_DISTANCE, Region},
 };
 
 /// The ranges of the softer photon's energy over the harder's, for which pairs are counted apart.
@@ -32,7 +33,7 @@ impl<T: Clone + Default> Binned<T> {
         Self::new((0..=bins).map(|edge| low + (high - low) * f64::from(edge) / f64::from(bins)))
     }
 
-    fn fill(&mut self, value: f64, add: impl FnOnce(&mut T)) {
+    pub(super) fn fill(&mut self, value: f64, add: impl FnOnce(&mut T)) {
         let bin = self.edges.partition_point(|&edge| edge <= value).checked_sub(1);
         if let Some(bin) = bin.and_then(|bin| self.bins.get_mut(bin)) {
             add(bin);
@@ -51,6 +52,8 @@ pub type Dependence = [Binned<Fraction>; 3];
 #[derive(Clone, Debug)]
 pub struct Trends {
     face: Face,
+    /// The whole face, and its inner region.
+    pub regions: [Region; 2],
     pub efficiency: Dependence,
     pub fakes: Dependence,
     /// The share of clusters that have a photon, against their score.
@@ -75,8 +78,9 @@ impl Trends {
         let resolved = Binned::even(15, 0.0, PAIR_REACH * pitch);
         Self {
             face: Face::new(detector),
+            regions: std::array::from_fn(|_| Region::new(Binned::new(energies(MIN_PHOTON_ENERGY)))),
             efficiency: dependence(MIN_PHOTON_ENERGY),
-            fakes: dependence(MIN_CLUSTER_ENERGY),
+            fakes: dependence(MIN_CLUSTER_ENERGY.into()),
             by_score: Binned::even(10, 0.0, 1.0 + 1e-6),
             resolved_by_ratio: std::array::from_fn(|_| resolved.clone()),
             resolved,
@@ -90,9 +94,15 @@ impl Trends {
         [point.energy, photons as f64, crystal.map_or(0, |crystal| self.face.edge_distance(crystal)).into()]
     }
 
+    fn regions_at(&mut self, [.., edge_distance]: [f64; 3]) -> &mut [Region] {
+        &mut self.regions[..if edge_distance >= INNER_DISTANCE.into() { 2 } else { 1 }]
+    }
+
     /// One of an event's `photons`, with its cluster and the energy that this should have.
     pub(super) fn add_photon(&mut self, photon: &EnergyPoint, photons: usize, found: Option<(&EnergyPoint, f64)>) {
-        for (quantity, binned) in self.quantities(photon, photons).into_iter().zip(&mut self.efficiency) {
+        let quantities = self.quantities(photon, photons);
+        self.regions_at(quantities).iter_mut().for_each(|region| region.add_photon(photon, found));
+        for (quantity, binned) in quantities.into_iter().zip(&mut self.efficiency) {
             binned.fill(quantity, |share| share.add(found.is_some(), 1.0));
         }
         let Some((cluster, expected_energy)) = found else { return };
@@ -108,7 +118,9 @@ impl Trends {
 
     pub(super) fn add_cluster(&mut self, cluster: &EnergyPoint, photons: usize, has_photon: bool, score: Option<f32>) {
         self.by_score.fill(score.map_or(f64::NAN, f64::from), |share| share.add(has_photon, 1.0));
-        for (quantity, binned) in self.quantities(cluster, photons).into_iter().zip(&mut self.fakes) {
+        let quantities = self.quantities(cluster, photons);
+        self.regions_at(quantities).iter_mut().for_each(|region| region.fakes.add(!has_photon, 1.0));
+        for (quantity, binned) in quantities.into_iter().zip(&mut self.fakes) {
             binned.fill(quantity, |share| share.add(!has_photon, 1.0));
         }
     }

@@ -2,6 +2,7 @@
 
 mod autoencoder;
 mod heatmap;
+mod heatmap_image;
 
 use caloscope_core::{Error, Grid, Result, invalid, refuse};
 use caloscope_nn::{Builder, Graph, Init, Training, Value};
@@ -9,14 +10,16 @@ use caloscope_task::{
     Options,
     train::{Cost, NetworkSize},
 };
-pub use heatmap::HEATMAP;
+pub use heatmap::{CUT, HEATMAP};
+pub use heatmap_image::HEATMAP_IMAGE;
 
 use crate::{
     OutputDecoder,
     decoding::{EnergyMapDecoder, SlotDecoder},
+    seeded,
 };
 
-pub const ARCHITECTURES: &[Architecture] = &[autoencoder::MODEL_1, autoencoder::MODEL_2, HEATMAP];
+pub const ARCHITECTURES: &[Architecture] = &[autoencoder::MODEL_1, autoencoder::MODEL_2, HEATMAP, HEATMAP_IMAGE];
 
 #[derive(Clone, Copy)]
 pub struct Architecture {
@@ -34,7 +37,9 @@ pub enum Design {
     /// The energy in bins that are finer than the crystals.
     Autoencoder(EnergyMapDecoder),
     /// Slots for photons in each crystal.
-    Heatmap(SlotDecoder, NetworkSize),
+    Slots(SlotDecoder, NetworkSize),
+    /// Slots for photons in each seed. The network sees one seed's window, and no image of the wall.
+    Seeds(NetworkSize),
 }
 
 impl Design {
@@ -45,21 +50,24 @@ impl Design {
                 upsample @ (1 | 2 | 4) => Ok(Self::Autoencoder(EnergyMapDecoder { upsample, ..energies })),
                 _ => Err(Error::setting("upsample", "«upsample» must be 1, 2 or 4")),
             },
-            Self::Heatmap(slots, size) => Ok(Self::Heatmap(slots, size.changed_by(options)?)),
+            Self::Slots(slots, size) => Ok(Self::Slots(slots, size.changed_by(options)?)),
+            Self::Seeds(size) => Ok(Self::Seeds(size.changed_by(options)?)),
         }
     }
 
     pub fn add_to(self, options: Options) -> Options {
         match self {
             Self::Autoencoder(energies) => options.with("upsample", energies.upsample),
-            Self::Heatmap(_, size) => size.add_to(options),
+            Self::Slots(_, size) | Self::Seeds(size) => size.add_to(options),
         }
     }
 
-    pub fn decoder(self) -> OutputDecoder {
+    /// For a network that sees the image of the wall.
+    pub fn decoder(self) -> Option<OutputDecoder> {
         match self {
-            Self::Autoencoder(energies) => OutputDecoder::Energies(energies),
-            Self::Heatmap(slots, _) => OutputDecoder::Slots(slots),
+            Self::Autoencoder(energies) => Some(OutputDecoder::Energies(energies)),
+            Self::Slots(slots, _) => Some(OutputDecoder::Slots(slots)),
+            Self::Seeds(_) => None,
         }
     }
 }
@@ -73,7 +81,7 @@ impl Architecture {
         if grid.layers > 1 {
             refuse!("{} is for one layer of crystals, and this grid has {} layers", self.name, grid.layers);
         }
-        let net = Builder::new(grid.volume());
+        let net = Builder::new(if self.design.decoder().is_some() { grid.volume() } else { seeded::VOLUME });
         net.finish((self.network)(&net, self.design))
             .map_err(|error| invalid!("{} does not fit this detector: {error}", self.name))
     }

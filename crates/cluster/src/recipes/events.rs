@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use caloscope_core::{Detector, Geometry, Result, Split, StableHash, refuse};
-use caloscope_sim::Mixer;
+use caloscope_sim::{Mixer, StatedReadout, TrainingEvent};
 use caloscope_task::{
     Options,
     model::Provenance,
@@ -22,12 +22,12 @@ const MAX_VALIDATION_EVENTS: usize = 2_000;
 pub struct Mixing {
     /// For each epoch.
     pub events: Option<usize>,
-    /// Whether they reach beyond the detector's own: harder, more crowded and noisier.
+    /// Whether they reach beyond the detector's own: softer, harder, emptier, more crowded, noisier, and with dead crystals and times.
     pub vary: bool,
 }
 
 /// Gives the event with a number in an epoch.
-type EventSupply = Box<dyn Fn(usize, usize) -> EventWithPhotons + Sync>;
+type EventSupply = Box<dyn Fn(usize, usize) -> TrainingEvent + Sync>;
 
 pub(super) struct TrainingEvents {
     pub detector: Detector,
@@ -43,10 +43,15 @@ impl Mixing {
     }
 
     /// `check` refuses a detector before any event is read or mixed.
-    pub(super) fn open(self, run: &TrainingRun, check: impl Fn(&Geometry) -> Result<u64>) -> Result<TrainingEvents> {
+    pub(super) fn open(
+        self,
+        run: &TrainingRun,
+        epochs: usize,
+        check: impl Fn(&Geometry) -> Result<u64>,
+    ) -> Result<TrainingEvents> {
         if let (Some(geometry), []) = (&run.source.detector, &run.source.files[..]) {
             check(geometry)?;
-            return self.mix(run, flat_wall(geometry, "mixing")?);
+            return self.mix(run, epochs, flat_wall(geometry, "mixing")?);
         }
         self.refuse_for_files()?;
         let showers = run.source.showers(None)?;
@@ -56,9 +61,15 @@ impl Mixing {
             Some(photons) => Ok((shower.deposits, photons)),
             None => refuse!("it has no true photons. Give simulated events, or their photons as «truth=FILE»"),
         })?;
-        let supply =
-            |events: Vec<EventWithPhotons>| -> EventSupply { Box::new(move |number, _| events[number].clone()) };
-        Ok(TrainingEvents { detector, training: supply(training), validation: supply(validation), record })
+        let supply = |events: Vec<EventWithPhotons>| -> EventSupply {
+            let readout = StatedReadout::of(&detector);
+            Box::new(move |number, _| {
+                let (deposits, photons) = events[number].clone();
+                TrainingEvent { deposits, photons, readout: readout.clone() }
+            })
+        };
+        let [training, validation] = [training, validation].map(supply);
+        Ok(TrainingEvents { detector, training, validation, record })
     }
 
     pub(super) fn refuse_for_files(self) -> Result<()> {
@@ -73,10 +84,11 @@ impl Mixing {
         Ok(())
     }
 
-    fn mix(self, run: &TrainingRun, detector: &Detector) -> Result<TrainingEvents> {
+    fn mix(self, run: &TrainingRun, epochs: usize, detector: &Detector) -> Result<TrainingEvents> {
         let events = self.events.unwrap_or(USUAL_EVENTS);
         let mixer = Mixer::open(detector, run.settings.seed, run.progress)?;
-        let mixer = Arc::new(if self.vary { mixer.varied(run.progress)? } else { mixer });
+        let mixer =
+            Arc::new(if self.vary { mixer.varied(events.saturating_mul(epochs), run.progress)? } else { mixer });
         let origin = mixer.origin();
         let identity = StableHash::new("mixed events", 1)
             .text("library", origin.library.as_deref().unwrap_or_default())
@@ -92,7 +104,7 @@ impl Mixing {
         };
         let supply = |split| -> EventSupply {
             let mixer = Arc::clone(&mixer);
-            Box::new(move |number, epoch| mixer.deposits(split, (epoch * events + number) as u64))
+            Box::new(move |number, epoch| mixer.training_event(split, (epoch * events + number) as u64))
         };
         Ok(TrainingEvents {
             detector: detector.clone(),

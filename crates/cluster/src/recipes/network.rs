@@ -5,6 +5,7 @@ use std::sync::Arc;
 use caloscope_core::{Error, Geometry, Result, invalid, refuse};
 use caloscope_dataset::Shower;
 use caloscope_nn::{Graph, Training};
+use caloscope_sim::{StatedReadout, TrainingEvent};
 use caloscope_task::{
     CustomNetwork, ModelChoice, Options, Recipe, Task,
     bench::{Bench, Timing},
@@ -16,10 +17,11 @@ use caloscope_task::{
 
 use super::{Mixing, events::TrainingEvents};
 use crate::{
-    Architecture, EventWithPhotons, FindClusters, Finder, FinderExamples, OutputDecoder,
+    Architecture, FindClusters, Finder, FinderExamples, OutputDecoder,
     decoding::SLOT_CHANNELS,
-    networks::HEATMAP,
+    networks::{CUT, HEATMAP, HEATMAP_IMAGE},
     runner::{OUTPUT, OutputKind},
+    seeded::{self, SeedExamples, Wall},
     wall::square_wall,
 };
 
@@ -34,9 +36,9 @@ pub struct FinderRecipe {
 
 pub enum FinderNetwork {
     BuiltIn(Architecture),
-    /// It gets the last layer of `heatmap`.
+    /// It gets the last layer of `heatmap-image`.
     Custom(CustomNetwork),
-    /// A trained network to fine-tune. Its weights suit any detector with as many rows and columns.
+    /// A trained network to fine-tune. Those of `heatmap` suit any wall, and all others one with as many rows and columns.
     Trained(Arc<ModelFile>),
 }
 
@@ -49,11 +51,14 @@ impl FinderNetwork {
         }
     }
 
-    /// The architecture whose defaults it takes. Networks of the user's own take those of `heatmap`.
+    /// The architecture whose defaults it takes. Networks of the user's own take those of `heatmap-image`.
     fn defaults(&self) -> &Architecture {
         match self {
             Self::BuiltIn(architecture) => architecture,
-            _ => Architecture::named(self.name()).unwrap_or(&HEATMAP),
+            _ if matches!(self.earlier_output(), Some(OutputKind::Seeds(_))) => &HEATMAP,
+            _ => Architecture::named(self.name())
+                .filter(|known| known.design.decoder().is_some())
+                .unwrap_or(&HEATMAP_IMAGE),
         }
     }
 
@@ -61,9 +66,14 @@ impl FinderNetwork {
         if let Self::Trained(file) = self { Some(file) } else { None }
     }
 
-    fn decoder(&self) -> OutputDecoder {
-        match self.start().and_then(|start| OutputKind::of(&start.header)) {
-            Some(OutputKind::Clusters { decoder, .. }) => decoder,
+    fn earlier_output(&self) -> Option<OutputKind> {
+        OutputKind::of(&self.start()?.header)
+    }
+
+    /// `None` for a network that runs on seeds.
+    fn decoder(&self) -> Option<OutputDecoder> {
+        match self.earlier_output() {
+            Some(OutputKind::Clusters { decoder, .. }) => Some(decoder),
             _ => self.defaults().design.decoder(),
         }
     }
@@ -74,7 +84,7 @@ impl FinderNetwork {
             Self::BuiltIn(architecture) => architecture.graph(grid),
             Self::Custom(network) => {
                 let graph = network.graph(geometry, |features| features.conv(SLOT_CHANNELS, 1))?;
-                if graph.output() != self.decoder().shape(grid) {
+                if self.decoder().is_none_or(|decoder| graph.output() != decoder.shape(grid)) {
                     refuse!(
                         "{} must end in a map with a pixel for each crystal. Leave out what pools it",
                         network.name
@@ -83,7 +93,8 @@ impl FinderNetwork {
                 Ok(graph)
             }
             Self::Trained(file) => {
-                let graph = file.header.graph().filter(|graph| graph.volume() == grid.volume()).cloned();
+                let volume = if self.decoder().is_some() { grid.volume() } else { seeded::VOLUME };
+                let graph = file.header.graph().filter(|graph| graph.volume() == volume).cloned();
                 graph.ok_or_else(|| {
                     Error::WrongDetector(format!("{} was made for another detector than this training's", file.place))
                 })
@@ -125,14 +136,14 @@ impl FinderRecipe {
     }
 
     /// An autoencoder's labels are so sparse that too large a step can leave it answering zero for good.
-    fn check_finds_clusters(&self, file: &ModelFile, events: &[EventWithPhotons], run: &TrainingRun) -> Result<()> {
-        let deposits: Vec<_> = events.iter().map(|(deposits, _)| deposits).collect();
+    fn check_finds_clusters(&self, file: &ModelFile, events: &[TrainingEvent], run: &TrainingRun) -> Result<()> {
+        let deposits: Vec<_> = events.iter().map(|event| &event.deposits).collect();
         if Finder::open(file, &run.settings.device)?.clusters(&deposits).iter().any(|found| !found.clusters.is_empty())
         {
             return Ok(());
         }
         let name = self.model_name();
-        if matches!(self.network.decoder(), OutputDecoder::Energies(_)) {
+        if matches!(self.network.decoder(), Some(OutputDecoder::Energies(_))) {
             run.discard_checkpoint();
             refuse!(
                 "{name} has learned to answer zero, and finds no cluster. Train it with a lower «rate», or on more events"
@@ -185,30 +196,45 @@ impl Recipe for FinderRecipe {
     fn train(&self, run: &TrainingRun) -> Result<ModelFile> {
         self.network.start().map_or(Ok(()), |start| run.protect(start))?;
         let TrainingEvents { detector, training, validation, record } =
-            self.mixing.open(run, |geometry| self.identity(geometry))?;
+            self.mixing.open(run, self.training.epochs, |geometry| self.identity(geometry))?;
         let geometry = Geometry::from(detector);
-        let grid = square_wall(&geometry, self.model_name())?;
-        let decoder = self.network.decoder();
-        let examples = [
-            FinderExamples { grid, decoder, count: record.provenance.training_events, event: &*training },
-            FinderExamples { grid, decoder, count: record.provenance.validation_events, event: &*validation },
-        ];
-        let range = examples[0].range();
-        let checked_events: Vec<_> =
-            (0..examples[0].count.min(CHECKED_EVENTS)).map(|number| training(number, 0)).collect();
-        let mut file = run.fit(self.untrained(geometry)?, examples, record)?;
-        file.header.set_task_key(OUTPUT, &OutputKind::Clusters { decoder, range })?;
+        let sets =
+            [(record.provenance.training_events, &*training), (record.provenance.validation_events, &*validation)];
+        let checked_events: Vec<_> = (0..sets[0].0.min(CHECKED_EVENTS)).map(|number| training(number, 0)).collect();
+        let (output, mut file) = if let Some(decoder) = self.network.decoder() {
+            let grid = square_wall(&geometry, self.model_name())?;
+            let examples = sets.map(|(count, event)| FinderExamples { grid, decoder, count, event });
+            let output = OutputKind::Clusters { decoder, range: examples[0].range() };
+            (output, run.fit(self.untrained(geometry)?, examples, record)?)
+        } else {
+            let wall = &Wall::of(&geometry, self.model_name())?;
+            let examples = sets.map(|(count, event)| SeedExamples { wall, count, event });
+            (
+                OutputKind::Seeds(examples[0].coding(seeded::knob("STORE", CUT))),
+                run.fit(self.untrained(geometry)?, examples, record)?,
+            )
+        };
+        file.header.set_task_key(OUTPUT, &output)?;
         self.check_finds_clusters(&file, &checked_events, run)?;
         Ok(file)
     }
 
     fn bench(&self, bench: &Bench, geometry: &Geometry, showers: &[Shower]) -> Result<Vec<Timing>> {
+        let readout = geometry.detector().map(StatedReadout::of).unwrap_or_default();
         let event = &|number: usize, _| {
-            let shower = &showers[number];
-            (shower.deposits.clone(), shower.event.photons.clone().unwrap_or_default())
+            let Shower { deposits, event, .. } = &showers[number];
+            let photons = event.photons.clone().unwrap_or_default();
+            TrainingEvent { deposits: deposits.clone(), photons, readout: readout.clone() }
         };
-        let grid = square_wall(geometry, self.model_name())?;
-        let examples = FinderExamples { grid, decoder: self.network.decoder(), count: showers.len(), event };
-        bench.network(self.untrained(geometry.clone())?, &examples)
+        let (count, network) = (showers.len(), self.untrained(geometry.clone())?);
+        match self.network.decoder() {
+            Some(decoder) => {
+                let grid = square_wall(geometry, self.model_name())?;
+                bench.network(network, &FinderExamples { grid, decoder, count, event })
+            }
+            None => {
+                bench.network(network, &SeedExamples { wall: &Wall::of(geometry, self.model_name())?, count, event })
+            }
+        }
     }
 }

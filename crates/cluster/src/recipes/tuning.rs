@@ -63,10 +63,11 @@ impl Recipe for TuningRecipe {
     fn train(&self, run: &TrainingRun) -> Result<ModelFile> {
         let mixing = Mixing { events: self.events, vary: false };
         let TrainingEvents { detector, validation, mut record, .. } =
-            mixing.open(run, |geometry| self.identity(geometry))?;
+            mixing.open(run, 1, |geometry| self.identity(geometry))?;
         let count = record.provenance.validation_events.min(TUNING_EVENTS);
         record.provenance.validation_events = count;
-        let events: Vec<EventWithPhotons> = (0..count).map(|number| validation(number, 0)).collect();
+        let events: Vec<EventWithPhotons> =
+            (0..count).map(|number| validation(number, 0)).map(|event| (event.deposits, event.photons)).collect();
         run.progress.start(&format!("Tuning {}", self.method.name), None);
         let mut file = self.method.tune(&detector, &events, run.progress)?.model_file(detector.into())?;
         record.write_into(&mut file);

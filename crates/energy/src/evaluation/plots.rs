@@ -15,7 +15,6 @@ use crate::{
 };
 
 const HISTOGRAM_BINS: usize = 50;
-const CURVE_POINTS: usize = 40;
 /// A trend against the depth has at most so many points, each of about so many events or more.
 const TREND_BINS: usize = 8;
 const EVENTS_PER_TREND_BIN: usize = 100;
@@ -311,7 +310,6 @@ fn points(figure: PlottedFigure, figures: &SelectionFigures) -> Vec<Point> {
 
 fn fitted_curve(fit: &ResolutionFit, figures: &SelectionFigures) -> Vec<Point> {
     let energies: Vec<_> = figures.counted().collect();
-    let [low, high] = [energies[0], energies[energies.len() - 1]].map(|point| point.beam_energy);
-    let energies = (0..=CURVE_POINTS).map(|step| low * (high / low).powf(step as f64 / CURVE_POINTS as f64));
-    energies.map(|energy| Point { x: energy / 1e3, y: Estimate::exactly(100.0 * fit.at(energy)) }).collect()
+    let curve = fit.curve([energies[0], energies[energies.len() - 1]].map(|point| point.beam_energy));
+    curve.map(|(energy, resolution)| Point { x: energy / 1e3, y: Estimate::exactly(100.0 * resolution) }).collect()
 }

@@ -1,18 +1,16 @@
 //! The figures of measured energies. A resolution is always relative to the measured mean, so that answering low gains nothing.
 
-mod fit;
 mod widths;
 
 use caloscope_core::{Fraction, Seed};
 use caloscope_report::Estimate;
-pub use fit::ResolutionFit;
+use caloscope_task::evaluate::central_interval;
+pub use caloscope_task::evaluate::{ONE_SIGMA, ResolutionFit};
 use rand::Rng;
 use rayon::prelude::*;
 use serde::Serialize;
 pub use widths::{GaussianCore, Window90};
 
-/// The share of a Gaussian within one σ of its mean.
-pub const ONE_SIGMA: f64 = 0.682_689;
 /// An event is in the tails if it is further than this share from the mean.
 pub const TAIL: f64 = 0.3;
 /// With fewer events there are no figures.
@@ -103,12 +101,6 @@ fn with_resampled_errors<const N: usize>(
         let [low, high] = central_interval(resampled.iter().map(|values| values[which]));
         Estimate::with_error(values[which], (high - low) / 2.0 * (size as f64 / sorted.len() as f64).sqrt())
     })
-}
-
-/// The ends of the middle 68% of the values that are finite.
-fn central_interval(values: impl Iterator<Item = f64>) -> [f64; 2] {
-    let values: Vec<f64> = values.filter(|value| value.is_finite()).collect();
-    [-0.5, 0.5].map(|side| if values.is_empty() { f64::NAN } else { quantile(values.clone(), 0.5 + side * ONE_SIGMA) })
 }
 
 #[cfg(test)]

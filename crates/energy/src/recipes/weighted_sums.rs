@@ -10,12 +10,13 @@ use caloscope_task::{
 };
 
 use super::{COMPENSATION, EVENTS_AT_ONCE, SUM, TrainingEvents};
+use caloscope_task::least_squares::{LeastSquares, dot};
+
 use crate::{
     calibration::Correction,
     examples::KnownShower,
     graphs::{SumTerms, Weighting},
     groups::cut_into_groups,
-    least_squares::{LeastSquares, dot},
     metrics::{ONE_SIGMA, quantile},
 };
 

@@ -4,6 +4,7 @@ mod barrel;
 mod blocks;
 mod marks;
 mod page;
+mod shares;
 mod shower;
 mod tiles;
 mod times;
@@ -36,6 +37,16 @@ pub struct Reconstruction {
     pub map: Option<OutputMap>,
     /// The most energetic first.
     pub clusters: Vec<Hit>,
+    pub parts: Vec<CellPart>,
+}
+
+/// The energy that a cluster has of a cell, in MeV.
+#[derive(Clone, Copy)]
+pub struct CellPart {
+    pub cell: u32,
+    /// Its number among the clusters.
+    pub cluster: usize,
+    pub energy: f32,
 }
 
 /// A network's raw output over the whole face of a wall.

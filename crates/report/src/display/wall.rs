@@ -7,6 +7,7 @@ use super::{
     blocks::{Block, section_bounds},
     marks::{Mark, NO_CELL},
     page::{COLOUR_BAR, Page, Span, fitted},
+    shares,
     tiles::{Tile, Tiles, range},
     times::{self, TIME_LABEL},
 };
@@ -66,9 +67,11 @@ pub fn draw(page: &mut Page, event: &EventDisplay, detector: &Detector) {
             Panel::Truth(photons) => ("True photons", draw_squares(&mut page.svg, &frame, photons, highest)),
             Panel::Output(map) => ("Raw output", draw_map(&mut page.svg, frame.patch(bounds[0], bounds[1]), map)),
             Panel::Clusters(clusters) => {
+                let parts = reconstruction.map_or(&[][..], |found| &found.parts);
+                shares::draw(&mut page.svg, &frame, detector, (clusters, parts));
                 // The rings are drawn first, since they would hide much of a cluster.
                 mark_truth(page);
-                ("Merged clusters", draw_squares(&mut page.svg, &frame, clusters, highest))
+                ("Clusters and their cells", draw_squares(&mut page.svg, &frame, clusters, highest))
             }
             Panel::Times(pulses) => {
                 ("Time of each cell's highest pulse", draw_times(&mut page.svg, &frame, detector, pulses))

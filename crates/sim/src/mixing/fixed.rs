@@ -16,6 +16,10 @@ impl FixedShower {
         Self { photons: photons.into(), deposits: record.pulses().collect() }
     }
 
+    pub fn first_photon(&self) -> Option<Photon> {
+        self.photons.first().copied()
+    }
+
     /// Adds it so many ns later, perhaps turned in a grid, and gives its photons there.
     pub fn add_to(&self, sums: &mut CellSums, turn: Option<(Grid, Symmetry)>, delay: f32) -> Vec<Photon> {
         for &Pulse { index, energy, time } in &self.deposits {

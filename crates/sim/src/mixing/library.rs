@@ -21,6 +21,10 @@ const ENERGY_BUDGET: f64 = 2e7;
 const SIZES: [f64; 2] = [1e4, 1e5];
 /// The most rows or columns of a detector whose showers are moved.
 const MAX_SIDE: usize = 256;
+/// In crystals along x and y: how far a particle lands from the photon that it is beside.
+const PAIR_REACH: f64 = 3.5;
+/// So many places are tried for it.
+const PAIR_TRIES: usize = 200;
 
 pub struct PhotonLibrary {
     pub name: String,
@@ -36,6 +40,15 @@ enum PhotonShowers {
     Movable(Vec<MovableShower>, Grid),
     /// With the symmetries that a wall of squares and its source have.
     Fixed(Vec<FixedShower>, Option<(Grid, Vec<Symmetry>)>),
+}
+
+/// When and where a particle comes.
+#[derive(Clone, Copy)]
+pub struct Arrival {
+    /// In ns after time 0.
+    pub delay: f32,
+    /// A photon that it lands close to, in a wall of squares.
+    pub beside: Option<Photon>,
 }
 
 /// A particle that has been added to an event.
@@ -89,26 +102,51 @@ impl PhotonLibrary {
         Ok(Self { name: cached.name(), geant4: geant4.version.clone(), showers, energies })
     }
 
-    /// Adds a random shower from a split's part of the library to the `sums`, so many ns after time 0.
-    pub fn add_one(&self, split: Split, sums: &mut CellSums, delay: f32, random: &mut Stream) -> MixedParticle {
+    /// Adds a random shower from a split's part of the library to the `sums`.
+    pub fn add_one(&self, split: Split, sums: &mut CellSums, arrival: Arrival, random: &mut Stream) -> MixedParticle {
+        let delay = arrival.delay;
         let any_symmetry =
             |symmetries: &[Symmetry], random: &mut Stream| *symmetries.choose(random).unwrap_or(&SYMMETRIES[0]);
         let (number, mut photons) = match &self.showers {
             PhotonShowers::Movable(showers, grid) => {
-                let crystal = [grid.columns, grid.rows].map(|cells| random.random_range(0..cells));
+                let crystal = draw_until(
+                    || [grid.columns, grid.rows].map(|cells| random.random_range(0..cells)),
+                    |&[column, row]| arrival.allows(*grid, grid.centre(row, column)),
+                );
                 let number = pick(showers.len(), split, random);
                 let symmetry = any_symmetry(&SYMMETRIES, random);
                 (number, vec![showers[number].add_to(sums, *grid, Move { crystal, symmetry, delay })])
             }
             PhotonShowers::Fixed(showers, turns) => {
-                let number = pick(showers.len(), split, random);
-                let turn = turns.as_ref().map(|(grid, symmetries)| (*grid, any_symmetry(symmetries, random)));
+                let draw = || {
+                    let number = pick(showers.len(), split, random);
+                    (number, turns.as_ref().map(|(grid, symmetries)| (*grid, any_symmetry(symmetries, random))))
+                };
+                let (number, turn) = draw_until(draw, |&(number, turn)| {
+                    turn.zip(showers[number].first_photon()).is_none_or(|((grid, symmetry), photon)| {
+                        let Photon { x, y, .. } = symmetry.photon(photon);
+                        arrival.allows(grid, [x.into(), y.into()])
+                    })
+                });
                 (number, showers[number].add_to(sums, turn, delay))
             }
         };
         photons.iter_mut().filter_map(|photon| photon.time.as_mut()).for_each(|time| *time += delay);
         MixedParticle { energy: self.energies[number], photons }
     }
+}
+
+impl Arrival {
+    fn allows(self, grid: Grid, [x, y]: [f64; 2]) -> bool {
+        self.beside.is_none_or(|other| {
+            (x - f64::from(other.x)).abs().max((y - f64::from(other.y)).abs()) <= PAIR_REACH * grid.pitch.0
+        })
+    }
+}
+
+/// The first draw that suits, or else the last.
+fn draw_until<T>(mut draw: impl FnMut() -> T, suits: impl Fn(&T) -> bool) -> T {
+    std::iter::repeat_with(&mut draw).take(PAIR_TRIES).find(suits).unwrap_or_else(draw)
 }
 
 impl PhotonShowers {

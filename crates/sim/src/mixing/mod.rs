@@ -5,11 +5,14 @@ mod fixed;
 mod library;
 mod movable;
 mod symmetry;
+mod variety;
 
 use caloscope_core::{Deposits, Detector, Event, Origin, Photon, Progress, Pulse, Result, Seed, Split, refuse};
 use conditions::EventConditions;
-use library::PhotonLibrary;
+pub use conditions::StatedReadout;
+use library::{Arrival, PhotonLibrary};
 use rand::Rng;
+use variety::Variety;
 
 use crate::{Readout, names, response::hits, source::ParticleSource, sums::CellSums};
 
@@ -19,14 +22,23 @@ pub struct Mixer {
     /// Is in the name of each of its random streams.
     stream_name: String,
     library: PhotonLibrary,
-    /// The more energetic photons that varied events have too.
-    harder: Option<PhotonLibrary>,
+    /// The further showers that varied events have.
+    variety: Option<Variety>,
     readout: Readout,
     seed: Seed,
 }
 
+/// An event as a finder learns from it.
+#[derive(Clone)]
+pub struct TrainingEvent {
+    pub deposits: Deposits,
+    pub photons: Vec<Photon>,
+    pub readout: StatedReadout,
+}
+
 struct MixedEvent {
     pulses: Vec<Pulse>,
+    readout: StatedReadout,
     /// Those of its particles.
     energies: Vec<f32>,
     photons: Vec<Photon>,
@@ -44,15 +56,13 @@ impl Mixer {
     pub(crate) fn of_source(source: ParticleSource, seed: Seed, progress: &dyn Progress) -> Result<Self> {
         let library = PhotonLibrary::open(&source, Seed { number: 0, ..seed }, progress)?;
         let readout = Readout::new(&source.detector);
-        Ok(Self { stream_name: names::mixed_source(&source), source, library, harder: None, readout, seed })
+        Ok(Self { stream_name: names::mixed_source(&source), source, library, variety: None, readout, seed })
     }
 
-    /// For training: some events have fewer, more or harder photons than the detector's own, noise, and dead crystals.
-    /// It takes a second library.
-    pub fn varied(self, progress: &dyn Progress) -> Result<Self> {
-        // A seed of its own, so that no detector's events share its showers.
-        let harder = PhotonLibrary::open(&self.source.harder(), Seed { number: 1, ..self.seed }, progress)?;
-        Ok(Self { harder: Some(harder), ..self })
+    /// For a training of so many events in all. They have fewer, more, softer or harder photons than the detector's own, noise,
+    /// dead crystals and times. It takes further libraries, and more of them for a long training.
+    pub fn varied(self, events: usize, progress: &dyn Progress) -> Result<Self> {
+        Ok(Self { variety: Some(Variety::open(&self.source, self.seed, events, progress)?), ..self })
     }
 
     pub fn origin(&self) -> Origin {
@@ -60,44 +70,61 @@ impl Mixer {
             geant4: self.library.geant4.clone(),
             seed: self.seed,
             library: Some(self.library.name.clone()),
-            request: format!("events of {}{}", self.source, if self.harder.is_some() { ", varied" } else { "" }),
+            request: format!("events of {}{}", self.source, if self.variety.is_some() { ", varied" } else { "" }),
         }
     }
 
     /// An event as a model sees it, and its true photons. No shower is in the events of two splits.
     pub fn deposits(&self, split: Split, index: u64) -> (Deposits, Vec<Photon>) {
-        let MixedEvent { pulses, photons, .. } = self.mix(split, index);
-        let detector = &self.source.detector;
-        let deposits = match detector.timing() {
-            Some(_) => Deposits::of_pulses(detector.read_out_pulses(pulses)),
+        let TrainingEvent { deposits, photons, .. } = self.training_event(split, index);
+        (deposits, photons)
+    }
+
+    /// The same, with the dead cells, threshold and timing that a varied event has for itself.
+    pub fn training_event(&self, split: Split, index: u64) -> TrainingEvent {
+        let MixedEvent { pulses, photons, readout, .. } = self.mix(split, index);
+        let deposits = match readout.timing {
+            Some(timing) => Deposits::of_pulses(timing.merge_into_pulses(pulses)),
             None => Deposits::Cells(Pulse::cells(&pulses).into()),
         };
-        (deposits, photons)
+        TrainingEvent { deposits, photons, readout }
     }
 
     /// The same event as a file holds it.
     pub(crate) fn event_with_hits(&self, split: Split, index: u64) -> Event {
-        let MixedEvent { pulses, energies, photons } = self.mix(split, index);
+        let MixedEvent { pulses, energies, photons, .. } = self.mix(split, index);
         Event { hits: hits(&self.source.detector, pulses), split: Some(split), ..self.source.truth(&energies, photons) }
     }
 
     fn mix(&self, split: Split, index: u64) -> MixedEvent {
         let source = &self.source;
         let random = &mut self.seed.stream(&format!("mixed {split}{}", self.stream_name), index);
-        let conditions = match self.harder {
+        let conditions = match self.variety {
             Some(_) => EventConditions::varied(source, random),
             None => EventConditions::plain(source, random),
         };
         let mut sums = CellSums::new(&source.detector);
         let mut energies = Vec::new();
-        let mut photons = Vec::new();
+        let mut photons: Vec<Photon> = Vec::new();
+        // The deposits of a detector that has no times of its own, at their photon's.
+        let mut delayed = Vec::new();
         for _ in 0..conditions.photons {
-            let library = self.harder.as_ref().filter(|_| random.random_bool(conditions.hard_share));
-            let particle = library.unwrap_or(&self.library).add_one(split, &mut sums, source.arrival(random), random);
+            let varied = self.variety.as_ref().and_then(|variety| variety.pick(conditions.broad_share, random));
+            let is_paired = conditions.pair_share > 0.0 && random.random_bool(conditions.pair_share);
+            let beside = photons.last().copied().filter(|_| is_paired);
+            let arrival = Arrival { delay: source.arrival(random), beside };
+            let mut particle = varied.unwrap_or(&self.library).add_one(split, &mut sums, arrival, random);
+            if let Some(timing) = conditions.added_timing {
+                let time =
+                    beside.and_then(|other| other.time).unwrap_or(timing.bunch.0 as f32 * random.random::<f32>());
+                delayed.extend(sums.take().into_iter().map(|pulse| Pulse { time, ..pulse }));
+                particle.photons.iter_mut().for_each(|photon| photon.time = Some(time));
+            }
             energies.push(particle.energy);
             photons.extend(particle.photons);
         }
-        let pulses = self.readout.apply(sums.take(), random);
-        MixedEvent { pulses: conditions.add_noise_and_dead_cells(pulses, &source.detector, random), energies, photons }
+        let deposits = conditions.added_timing.map_or_else(|| sums.take(), |timing| timing.merge_into_pulses(delayed));
+        let (pulses, readout) = conditions.read(self.readout.apply(deposits, random), &source.detector, random);
+        MixedEvent { pulses, readout, energies, photons }
     }
 }

@@ -3,6 +3,7 @@
 mod held_out;
 mod history;
 mod judgement;
+mod resolution_fit;
 mod sample;
 
 use std::{
@@ -19,6 +20,7 @@ pub use held_out::{Entry, HeldOutBatch, HeldOutEvents};
 pub use history::{HistoryQuantity, history_plot};
 use indicatif::HumanCount;
 pub use judgement::{Figure, FigureKind, Judgement, side_by_side};
+pub use resolution_fit::{ONE_SIGMA, ResolutionFit, central_interval};
 pub use sample::{EvaluatedEvents, EventFile};
 use serde::Serialize;
 

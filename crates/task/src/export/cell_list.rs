@@ -75,7 +75,11 @@ pub fn prepare<'a>(onnx: &'a Onnx, detector: &Detector, input: &NetworkInput) ->
         kept = kept & find(&dead, sorted.indices).1.apply("Not");
     }
     let energies = kept.choose(signals, 0.0);
-    let times = times.map_or(energies * 0.0, |times| since_start(kept.choose(times, 0.0), energies));
+    let times = match times.map(|times| kept.choose(times, 0.0)) {
+        Some(times) if input.placement() == Placement::Hits => times,
+        Some(times) => since_start(times, energies),
+        None => energies * 0.0,
+    };
     let [layer, row, column] = place.map(|at| at.cast(Type::Float));
     let [row, column] = match input.placement() {
         Placement::Frame => frame::place_cells(detector, input.frame(), place, energies),

@@ -9,7 +9,7 @@ use caloscope_dataset::{Shower, Source};
 use caloscope_io::Output;
 
 use super::{CheckedOutput, cell_list::listed_ids, input::InputForm};
-use crate::{NetworkInput, TrainedModel};
+use crate::{NetworkInput, TrainedModel, network_input::require_times};
 
 const EVENTS: usize = 8;
 
@@ -24,6 +24,9 @@ pub fn write(model: &TrainedModel, checked: &CheckedOutput, source: &Source, mut
     // As the exported file will read them: with the model's threshold.
     for Shower { event, deposits, .. } in &mut showers {
         *deposits = model.detector().deposits(&event.hits)?;
+        if model.runner().prepares_own_input() && NetworkInput::unplaced(model.detector()).needs_times() {
+            require_times(deposits).at(format_args!("«check»: event {}", event.number))?;
+        }
         model.check_times(deposits).at(format_args!("«check»: event {}", event.number))?;
     }
     let text = [inputs(model, &showers)?, outputs(model, checked, &showers)].concat();
@@ -42,7 +45,11 @@ fn tensor<T: Copy + Default + ToString>(name: &str, axes: &[usize], events: Vec<
 
 fn inputs(model: &TrainedModel, showers: &[Shower]) -> Result<String> {
     let Some(graph) = model.header().graph() else { return Ok(String::new()) };
-    let input = NetworkInput::new(model.detector(), graph)?;
+    let input = if model.runner().prepares_own_input() {
+        NetworkInput::unplaced(model.detector())
+    } else {
+        NetworkInput::new(model.detector(), graph)?
+    };
     Ok(match InputForm::of(model.detector(), &input) {
         InputForm::Image(detector, volume) => {
             let image = |shower: &Shower| {
@@ -94,8 +101,9 @@ fn list<H, T: Copy + Default + ToString, const N: usize>(
 }
 
 fn outputs(model: &TrainedModel, checked: &CheckedOutput, showers: &[Shower]) -> String {
-    // Only caloscope splits an event into groups in time. An exported finder sees each cell's pulses added up.
-    let as_exported = |shower: &Shower| match checked.has_rows && shower.deposits.pulses().is_some() {
+    // Only caloscope splits an event into groups in time. An exported finder of images sees each cell's pulses added up.
+    let sees_images = checked.has_rows && !model.runner().prepares_own_input();
+    let as_exported = |shower: &Shower| match sees_images && shower.deposits.pulses().is_some() {
         true => Deposits::Cells(shower.deposits.cells().into()),
         false => shower.deposits.clone(),
     };

@@ -22,6 +22,8 @@ pub fn prepare<'a>(onnx: &'a Onnx, detector: &Detector, volume: [usize; 3], inpu
     let has_hits = image.reshape(&[0, detector.index_count().into()]).largest(1).equals(0.0).apply("Not").widen(1);
     let input = if input.placement() == Placement::Indices {
         Input::Image(image)
+    } else if input.placement() == Placement::Hits {
+        Input::Points(Points::of_image(image, volume))
     } else {
         let cells = Points::of_image(image, volume);
         let [layer, row, column, energies, times] = cells.parts();

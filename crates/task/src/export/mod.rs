@@ -13,7 +13,10 @@ use std::{fmt, io::Write, path::Path};
 use caloscope_core::{Context, Progress, Result, refuse};
 use caloscope_dataset::Source;
 use caloscope_io::Target;
-use caloscope_nn::onnx::{Onnx, Wire};
+use caloscope_nn::{
+    Graph,
+    onnx::{Onnx, Wire},
+};
 use input::InputForm;
 pub use input::PreparedInput;
 use serde::Serialize;
@@ -62,8 +65,8 @@ pub struct Exported {
     pub check: Option<String>,
 }
 
-/// `model` is as [`Registry::read`] takes it. With `events`, the first of them go to a file beside the target, with the
-/// outputs that caloscope gives for them.
+/// `model` is as [`Registry::read`] takes it. If `events` has files, their first events go to a file beside the target, with the
+/// outputs that caloscope gives for them. If it names a detector, a finder is exported with that one's readout.
 pub fn export(
     registry: &Registry,
     model: &Path,
@@ -72,8 +75,13 @@ pub fn export(
     progress: &dyn Progress,
 ) -> Result<Exported> {
     let inputs: Vec<_> = events.iter().flat_map(|events| events.paths()).chain([model.to_owned()]).collect();
-    let file = registry.read(model)?;
-    let model = registry.load(&file, &Device::default())?;
+    let mut file = registry.read(model)?;
+    let mut model = registry.load(&file, &Device::default())?;
+    if let Some(detector) = events.and_then(|events| events.detector.as_ref()) {
+        model = model.for_detector(detector)?;
+        file.header.detector = model.detector().clone();
+    }
+    let events = events.filter(|events| !events.files.is_empty());
     let name = model.name();
     progress.start(&format!("Exporting {name}"), None);
     let Export { format, extension, bytes, layout, checked_output } = model.runner().export(&file)?;
@@ -107,17 +115,43 @@ pub fn export_network(
     file: &ModelFile,
     add_outputs: impl for<'a> FnOnce(&PreparedInput<'a>, Wire<'a>) -> OnnxOutputs,
 ) -> Result<Export> {
+    let graph = exportable_graph(file)?;
+    let input = NetworkInput::new(&file.header.detector, graph).map_err(|_| file.misfit())?;
+    Ok(write_onnx(file, &input, |prepared| {
+        let answer = prepared.has_hits.onnx.network(graph, &file.weights, prepared.input);
+        add_outputs(prepared, prepared.without_padding(answer))
+    }))
+}
+
+/// A detector's readout, which gives points at their cells' places and with their own times. `add_steps` adds all that follows,
+/// the network too.
+pub fn export_on_hits(
+    file: &ModelFile,
+    add_steps: impl for<'a> FnOnce(&PreparedInput<'a>, &Graph) -> OnnxOutputs,
+) -> Result<Export> {
+    let graph = exportable_graph(file)?;
+    Ok(write_onnx(file, &NetworkInput::unplaced(&file.header.detector), |prepared| add_steps(prepared, graph)))
+}
+
+fn exportable_graph(file: &ModelFile) -> Result<&Graph> {
     let name = &file.header.name;
     let Some(graph) = file.header.graph() else { refuse!("{name} is a classical method, with no network to export") };
     if graph.parameters() > MAX_PARAMETERS {
         refuse!("{name} has more than the {MAX_PARAMETERS} parameters that an ONNX file holds");
     }
+    Ok(graph)
+}
+
+fn write_onnx(
+    file: &ModelFile,
+    input: &NetworkInput,
+    add_steps: impl for<'a> FnOnce(&PreparedInput<'a>) -> OnnxOutputs,
+) -> Export {
+    let name = &file.header.name;
     let geometry = &file.header.detector;
     let onnx = Onnx::default();
-    let input = NetworkInput::new(geometry, graph).map_err(|_| file.misfit())?;
-    let prepared = InputForm::of(geometry, &input).prepare(&onnx, &input);
-    let answer = onnx.network(graph, &file.weights, prepared.input);
-    let OnnxOutputs { words, names: (key, names), checked } = add_outputs(&prepared, prepared.without_padding(answer));
+    let prepared = InputForm::of(geometry, input).prepare(&onnx, input);
+    let OnnxOutputs { words, names: (key, names), checked } = add_steps(&prepared);
     let layout = format!("Input: {}\nOutput: {words}", prepared.words);
     let units = if input.needs_times() { "MeV, mm, ns" } else { "MeV, mm" };
     let mut metadata =
@@ -125,13 +159,13 @@ pub fn export_network(
     metadata.extend(geometry.detector().map(|detector| ("detector_toml", detector.clone().into())));
     metadata.push((key, serde_json::Value::from(names).to_string()));
     metadata.push(("layout", layout.clone()));
-    Ok(Export {
+    Export {
         format: "ONNX",
         extension: "onnx",
         bytes: onnx.bytes(name, metadata),
         layout,
         checked_output: Some(checked),
-    })
+    }
 }
 
 impl fmt::Display for Exported {

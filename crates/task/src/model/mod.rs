@@ -48,6 +48,11 @@ pub trait Runner: Any + Send + Sync {
     /// What it makes of one event, for a display.
     fn depict(&self, deposits: &Deposits) -> Depiction;
 
+    /// Whether it makes its network's input from the hits itself. It then exports with [`export_on_hits`](crate::export::export_on_hits).
+    fn prepares_own_input(&self) -> bool {
+        false
+    }
+
     /// `file` is the one that it was opened from.
     fn export(&self, file: &ModelFile) -> Result<Export>;
 }

@@ -24,7 +24,7 @@ const SQUARED_ENERGY_WEIGHT: f32 = 1.0;
 const MAX_RELATIVE_RESIDUAL: f32 = 0.4;
 
 /// Huber's loss and its slope: x² / 2, which goes on in a straight line beyond the knee.
-fn huber(x: f32, knee: f32) -> (f32, f32) {
+pub fn huber(x: f32, knee: f32) -> (f32, f32) {
     let slope = x.clamp(-knee, knee);
     (slope * (x - slope / 2.0), slope)
 }

@@ -7,10 +7,11 @@
 mod assignment;
 mod loss;
 mod onnx;
-mod scores;
+pub mod scores;
 
 use caloscope_core::{Cell, Grid, Photon};
 use caloscope_nn::onnx::Wire;
+pub use loss::huber;
 use scores::{MIN_PROBABILITY, scores};
 use serde::{Deserialize, Serialize};
 
@@ -59,6 +60,9 @@ const FACE_MARGIN: f32 = 1e-3;
 pub struct SlotDecoder {
     /// The least score of a cluster.
     pub cut: f32,
+    /// Its least energy, in MeV.
+    #[serde(default)]
+    pub min_energy: f32,
 }
 
 /// The network's output for one event.
@@ -81,7 +85,7 @@ struct ErrorScale {
     offset: f32,
 }
 
-fn sigmoid(logit: f32) -> f32 {
+pub fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + (-logit).exp())
 }
 
@@ -136,7 +140,7 @@ impl<'a> SlotOutputs<'a> {
         let floor = (MIN_PROBABILITY / (1.0 - MIN_PROBABILITY)).ln();
         let slots: Vec<usize> = (0..self.slots.count()).filter(|&slot| self.logit(slot) > floor).collect();
         let candidates: Vec<Cluster> = slots.iter().map(|&slot| self.estimate(slot)).collect();
-        let scored = scores(&candidates, crystals.bins.side).into_iter().zip(slots).zip(candidates);
+        let scored = scores(&candidates, crystals.bins.side, 0.0).into_iter().zip(slots).zip(candidates);
         let (slots, mut clusters): (Vec<usize>, Vec<Cluster>) = scored
             .filter(|&((score, _), _)| score > cut)
             .map(|((score, slot), cluster)| (slot, Cluster { score: Some(score), ..cluster }))
@@ -166,7 +170,7 @@ impl Decode for SlotDecoder {
 
     fn clusters(&self, grid: Grid, cells: &[Cell], output: &[f32]) -> Vec<Cluster> {
         let found = SlotOutputs::new(grid, output).decode(&Crystals::new(grid, cells.iter().copied()), self.cut);
-        found.clusters.into_iter().filter(|cluster| cluster.energy > 0.0).collect()
+        found.clusters.into_iter().filter(|cluster| cluster.energy > self.min_energy).collect()
     }
 
     fn output_map(&self, grid: Grid, output: &[f32]) -> FaceMap {
@@ -177,6 +181,8 @@ impl Decode for SlotDecoder {
     }
 
     fn onnx<'a>(&self, grid: Grid, image: Wire<'a>, output: Wire<'a>) -> Vec<Wire<'a>> {
-        onnx::quantities(grid, self.cut, image, output)
+        let mut quantities = onnx::quantities(grid, self.cut, image, output);
+        quantities[2] = quantities[2].above(self.min_energy).choose(quantities[2], 0.0);
+        quantities
     }
 }

@@ -6,9 +6,9 @@ use caloscope_nn::onnx::{Type, Wire};
 use super::{
     CORRECTION, CORRECTION_SCALE, ENERGY_UNIT, ERRORS, ErrorScale, FACE_MARGIN, LOGIT, LOGIT_BIAS, MAX_LOG_CORRECTION,
     MAX_LOG_ERROR, MIN_SQRT_ENERGY, OFFSETS, OUTPUTS_PER_SLOT, SLOTS_PER_SIDE, SQRT_ENERGY, SlotOutputs,
-    scores::{MIN_PROBABILITY, NEIGHBOURHOOD},
+    scores::{MIN_PROBABILITY, onnx_scores},
 };
-use crate::sharing::{CORE, FALLOFF_POWER, REACH};
+use crate::sharing::{REACH, onnx_profile};
 
 /// The clusters' quantities, each with axes `[event, cluster]`. An entry without energy is padding.
 pub fn quantities<'a>(grid: Grid, cut: f32, image: Wire<'a>, output: Wire<'a>) -> Vec<Wire<'a>> {
@@ -29,7 +29,8 @@ pub fn quantities<'a>(grid: Grid, cut: f32, image: Wire<'a>, output: Wire<'a>) -
                 let place = slot.cast(Type::Float) + (0.5 - half) + table.part(OFFSETS + axis);
                 place.at_least(FACE_MARGIN - half).at_most(half - FACE_MARGIN)
             });
-    let (kept, scores) = select_above(scores(probabilities, positions), cut);
+    let (kept, scores) =
+        select_above(onnx_scores(probabilities, positions.map(|at| at / SLOTS_PER_SIDE as f32), None), cut);
     let table = table.take(kept);
 
     let sqrt_energy = table.part(SQRT_ENERGY).at_least(MIN_SQRT_ENERGY);
@@ -43,8 +44,7 @@ pub fn quantities<'a>(grid: Grid, cut: f32, image: Wire<'a>, output: Wire<'a>) -
             (place * slots.side, is_near.choose(numbers + 0.5 - crystal, f32::INFINITY))
         });
     // [event, cluster, row, column]
-    let falloff = ((dx * dx).widen(2) + (dy * dy).widen(3)) / (CORE * CORE) + 1.0;
-    let weights = estimates.widen(2).widen(3) / (1..FALLOFF_POWER).fold(falloff, |power, _| power * falloff);
+    let weights = estimates.widen(2).widen(3) * onnx_profile((dx * dx).widen(2) + (dy * dy).widen(3));
     let shared = (weights / weights.sum(1).at_least(f32::MIN_POSITIVE).widen(1) * image).sum(3).sum(2);
 
     let energy = shared * (table.part(CORRECTION) * CORRECTION_SCALE).at_most(MAX_LOG_CORRECTION).apply("Exp");
@@ -60,15 +60,4 @@ fn select_above(values: Wire, minimum: f32) -> (Wire, Wire) {
     let indices = values.apply("Neg").smallest(values.above(minimum).count(1).largest(0).at_least(1));
     let values = values.take(indices);
     (indices, values.above(minimum).choose(values, 0.0))
-}
-
-/// As [`super::scores::scores`].
-fn scores<'a>(probabilities: Wire<'a>, positions: [Wire<'a>; 2]) -> Wire<'a> {
-    // [event, candidate, other]
-    let [dx, dy] = positions.map(|place| (place.widen(1) - place.widen(2)) / (NEIGHBOURHOOD * SLOTS_PER_SIDE as f32));
-    let squared_distance = dx * dx + dy * dy;
-    let others = probabilities.widen(1);
-    let weights = ((squared_distance * squared_distance).apply("Neg") + 1.0).at_least(0.0);
-    let photons = (weights * (others - others.above(probabilities.widen(2)).cast(Type::Float))).sum(2);
-    probabilities.above(0.0).choose(photons.at_most(1.0), 0.0)
 }

@@ -4,28 +4,44 @@
 //! The probabilities around a candidate add up to the number of photons that are expected there. Its score is that
 //! number, less one for each likelier candidate.
 
+use caloscope_nn::onnx::{Type, Wire};
+
 use crate::Cluster;
 
 /// The least probability of a candidate.
 pub const MIN_PROBABILITY: f32 = 0.05;
 /// In crystals. The weight of a neighbour falls to zero here, as one less the fourth power of the distance.
-pub const NEIGHBOURHOOD: f32 = 1.5;
+const NEIGHBOURHOOD: f32 = 1.5;
 
-/// For candidates whose `score` is still their slot's probability.
-pub fn scores(candidates: &[Cluster], pitch: f32) -> Vec<f32> {
+/// For candidates whose `score` is still their slot's probability. Those with times count only within `window` ns of each other.
+pub fn scores(candidates: &[Cluster], pitch: f32, window: f32) -> Vec<f32> {
     let reach = NEIGHBOURHOOD * pitch;
     let mut by_y = candidates.to_vec();
     by_y.sort_by(|a, b| a.y.total_cmp(&b.y));
     let score = |own: &Cluster| {
         let nearby_in_y = by_y[by_y.partition_point(|other| other.y < own.y - reach)..].iter();
-        let expected_photons = nearby_in_y.take_while(|other| other.y < own.y + reach).map(|other| {
-            let squared_distance = ((other.x - own.x).powi(2) + (other.y - own.y).powi(2)) / (reach * reach);
-            (1.0 - squared_distance * squared_distance).max(0.0)
-                * (other.score.unwrap_or(0.0) - f32::from(other.score > own.score))
-        });
+        let is_in_time = |other: &&Cluster| own.time.zip(other.time).is_none_or(|(a, b)| (a - b).abs() <= window);
+        let expected_photons =
+            nearby_in_y.take_while(|other| other.y < own.y + reach).filter(is_in_time).map(|other| {
+                let squared_distance = ((other.x - own.x).powi(2) + (other.y - own.y).powi(2)) / (reach * reach);
+                (1.0 - squared_distance * squared_distance).max(0.0)
+                    * (other.score.unwrap_or(0.0) - f32::from(other.score > own.score))
+            });
         expected_photons.sum::<f32>().min(1.0)
     };
     candidates.iter().map(score).collect()
+}
+
+/// [`scores`] in ONNX's operators. Positions are in crystals, and padding has no probability. `is_in_time` has the axes
+/// `[event, candidate, other]`.
+pub fn onnx_scores<'a>(probabilities: Wire<'a>, positions: [Wire<'a>; 2], is_in_time: Option<Wire<'a>>) -> Wire<'a> {
+    let [dx, dy] = positions.map(|place| (place.widen(1) - place.widen(2)) / NEIGHBOURHOOD);
+    let squared_distance = dx * dx + dy * dy;
+    let others = probabilities.widen(1);
+    let weights = ((squared_distance * squared_distance).apply("Neg") + 1.0).at_least(0.0);
+    let weights = is_in_time.map_or(weights, |is_in_time| is_in_time.choose(weights, 0.0));
+    let photons = (weights * (others - others.above(probabilities.widen(2)).cast(Type::Float))).sum(2);
+    probabilities.above(0.0).choose(photons.at_most(1.0), 0.0)
 }
 
 #[cfg(test)]
@@ -35,7 +51,7 @@ mod tests {
     fn scored(candidates: &[(f32, f32)]) -> Vec<f32> {
         let candidate =
             |&(y, probability): &(f32, f32)| Cluster { score: Some(probability), ..Cluster::new(0.0, y, 100.0) };
-        scores(&candidates.iter().map(candidate).collect::<Vec<_>>(), 20.0)
+        scores(&candidates.iter().map(candidate).collect::<Vec<_>>(), 20.0, 0.0)
             .iter()
             .map(|s| (s * 100.0).round())
             .collect()

@@ -6,10 +6,12 @@ use rand::Rng;
 use rand_distr::StandardNormal;
 use serde::Serialize;
 
-use super::central_interval;
 use crate::least_squares::{LeastSquares, dot};
 
+/// The share of a Gaussian within one σ.
+pub const ONE_SIGMA: f64 = 0.682_689;
 const TOYS: usize = 400;
+const CURVE_STEPS: u32 = 40;
 /// Energies that span a smaller factor cannot tell the terms apart.
 const MIN_ENERGY_RATIO: f64 = 1.15;
 
@@ -66,11 +68,26 @@ impl ResolutionFit {
         Some(Self { stochastic, constant, noise, chi_squared, degrees_of_freedom })
     }
 
+    /// Energies from the first to the second in MeV, evenly on a logarithmic axis, each with its σ/E.
+    pub fn curve(&self, [low, high]: [f64; 2]) -> impl Iterator<Item = (f64, f64)> {
+        let energies =
+            (0..=CURVE_STEPS).map(move |step| low * (high / low).powf(f64::from(step) / f64::from(CURVE_STEPS)));
+        energies.map(|energy| (energy, self.at(energy)))
+    }
+
     /// σ/E at an energy in MeV.
     pub fn at(&self, energy: f64) -> f64 {
         let squares = [self.stochastic, self.constant, self.noise].map(|term| term.value.unwrap_or(0.0).powi(2));
         dot(&squares, &powers(energy / 1e3)).sqrt()
     }
+}
+
+/// The ends of the middle 68% of the values that are finite.
+pub fn central_interval(values: impl Iterator<Item = f64>) -> [f64; 2] {
+    let mut values: Vec<f64> = values.filter(|value| value.is_finite()).collect();
+    values.sort_by(f64::total_cmp);
+    let at = |share: f64| values.get((share * values.len() as f64) as usize).copied().unwrap_or(f64::NAN);
+    [-0.5, 0.5].map(|side| at(0.5 + side * ONE_SIGMA))
 }
 
 /// What a², b² and c² are multiplied by.
