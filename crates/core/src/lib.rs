@@ -24,6 +24,7 @@
 //! # Ok::<(), caloscope_core::Error>(())
 //! ```
 
+mod cache_folder;
 mod copies;
 mod deposits;
 mod detector;
@@ -44,6 +45,7 @@ mod split;
 mod stable_hash;
 mod units;
 
+pub use cache_folder::cache_folder;
 pub use copies::CopyFilter;
 pub use deposits::Deposits;
 pub use detector::{

@@ -9,7 +9,11 @@ use caloscope_nn::{
     Shape, Window, coordinates, dropout_at,
 };
 
-use crate::storage::{Pieces, join_pieces};
+use crate::{
+    products::Products,
+    storage::{Pieces, join_pieces},
+    take::Take,
+};
 
 /// `[pixel or point of any event, channel]`
 pub type Rows<B> = Tensor<B, 2>;
@@ -19,6 +23,8 @@ pub struct ForwardPass<'a, B: Backend> {
     pub graph: &'a Graph,
     pub batch: &'a Batch,
     pub device: &'a B::Device,
+    pub products: Products,
+    pub take: Take<B>,
     /// It is mutable because training moves the batch norms' running statistics.
     pub tensors: &'a mut [Pieces<B>],
     /// The training step's seed, or `None` for inference.
@@ -78,7 +84,7 @@ impl<B: Backend> ForwardPass<'_, B> {
         Tensor::from_data(TensorData::new(values, [rows, channels]), self.device)
     }
 
-    pub fn indices(&self, values: impl Iterator<Item = usize>) -> Tensor<B, 1, Int> {
+    fn indices(&self, values: impl Iterator<Item = usize>) -> Tensor<B, 1, Int> {
         Tensor::from_ints(&values.map(|value| value as i32).collect::<Vec<_>>()[..], self.device)
     }
 
@@ -106,7 +112,7 @@ impl<B: Backend> ForwardPass<'_, B> {
     }
 
     pub fn spread(&self, events: Rows<B>) -> Rows<B> {
-        events.select(0, self.indices(self.event_and_index_of_points().map(|(event, _)| event)))
+        (self.take)(events, &Vec::from_iter(self.event_and_index_of_points().map(|(event, _)| Some(event))), 0.0)
     }
 
     /// For each point, its event and its index within that event.
@@ -153,7 +159,9 @@ impl<B: Backend> ForwardPass<'_, B> {
             let input = input.reshape([-1, (rows * columns * input_shape.channels) as i32]);
             let depths = tensors[0].iter().map(|piece| piece.dims()[0] / channels).collect();
             let pairs = input.split_with_sizes(depths, 1).into_iter().zip(&tensors[0]);
-            let products = pairs.map(|(input, piece)| input.matmul(piece.clone().reshape([-1, channels as i32])));
+            let products = pairs.map(|(input, piece)| {
+                self.products.of([input, piece.clone().reshape([-1, channels as i32])], Tensor::matmul)
+            });
             products.reduce(|sum, product| sum + product).expect("a tensor has a piece")
         } else {
             let weight =
@@ -164,9 +172,9 @@ impl<B: Backend> ForwardPass<'_, B> {
                 let kept = self.indices((0..planes.dims()[axis]).step_by(window.stride));
                 if window.stride > 1 { planes.select(axis, kept) } else { planes }
             };
-            Self::rows(
-                [2, 3].into_iter().fold(module::conv2d(self.planes(input_shape, input), weight, None, options), stride),
-            )
+            let convolve = |planes, weight| module::conv2d(planes, weight, None, options.clone());
+            let planes = self.products.of([self.planes(input_shape, input), weight], convolve);
+            Self::rows([2, 3].into_iter().fold(planes, stride))
         };
         tensors.get(1).into_iter().fold(output, |output, bias| output + join_pieces(bias).unsqueeze())
     }

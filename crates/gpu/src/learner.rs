@@ -1,28 +1,31 @@
 //! A training step: forward, burn's backward pass, and the optimiser.
 
-use burn::{prelude::*, tensor::backend::AutodiffBackend};
+use burn::{backend::Autodiff, prelude::*};
 use caloscope_nn::{Batch, Graph, Learner, LearnerState, UpdateRule, Weights};
 
 use crate::{
+    BurnDevice,
     forward::ForwardPass,
     storage::{Pieces, download, download_values, upload},
+    take::take_with_gradient,
 };
 
-pub struct BurnLearner<B: AutodiffBackend> {
+pub struct BurnLearner<B: Backend> {
     graph: Graph,
-    device: B::Device,
-    tensors: Vec<Pieces<B::InnerBackend>>,
-    moments: Vec<Vec<Pieces<B::InnerBackend>>>,
+    on: BurnDevice<B>,
+    tensors: Vec<Pieces<B>>,
+    moments: Vec<Vec<Pieces<B>>>,
 }
 
-impl<B: AutodiffBackend> BurnLearner<B> {
-    pub fn new(graph: &Graph, state: &LearnerState, device: &B::Device) -> Self {
+impl<B: Backend> BurnLearner<B> {
+    pub fn new(graph: &Graph, state: &LearnerState, on: BurnDevice<B>) -> Self {
+        let device = &on.device;
         let moments = state.moments.iter().map(|moment| upload(graph, moment, device)).collect();
-        Self { graph: graph.clone(), device: device.clone(), tensors: upload(graph, &state.weights, device), moments }
+        Self { graph: graph.clone(), tensors: upload(graph, &state.weights, device), moments, on }
     }
 
-    fn update(&mut self, tensor: usize, piece: usize, gradient: Tensor<B::InnerBackend, 1>, rule: UpdateRule) {
-        let mut update_moment = |moment: usize, decay_factor: f32, increment: Tensor<B::InnerBackend, 1>| {
+    fn update(&mut self, tensor: usize, piece: usize, gradient: Tensor<B, 1>, rule: UpdateRule) {
+        let mut update_moment = |moment: usize, decay_factor: f32, increment: Tensor<B, 1>| {
             let moment = &mut self.moments[moment][tensor][piece];
             *moment = moment.clone() * decay_factor + increment;
             moment.clone()
@@ -41,21 +44,24 @@ impl<B: AutodiffBackend> BurnLearner<B> {
     }
 }
 
-impl<B: AutodiffBackend> Learner for BurnLearner<B> {
+impl<B: Backend> Learner for BurnLearner<B> {
     fn step(&mut self, batch: &Batch, seed: u64, rule: UpdateRule, loss: &mut dyn FnMut(&[f32], &mut [f32])) {
-        let Self { graph, device, .. } = &*self;
+        let Self { graph, on: BurnDevice { device, products }, .. } = &*self;
         let batch = &*graph.thin(batch, Some(seed));
-        let with_gradients = |(pieces, tensor): (&Pieces<B::InnerBackend>, &caloscope_nn::Tensor)| {
+        let with_gradients = |(pieces, tensor): (&Pieces<B>, &caloscope_nn::Tensor)| {
             pieces.iter().map(|piece| Tensor::from_inner(piece.clone()).set_require_grad(tensor.is_learned())).collect()
         };
-        let mut tensors: Vec<Pieces<B>> = self.tensors.iter().zip(graph.tensors()).map(with_gradients).collect();
-        let outputs = ForwardPass { graph, batch, device, tensors: &mut tensors, seed: Some(seed) }.run();
+        let mut tensors: Vec<Pieces<Autodiff<B>>> =
+            self.tensors.iter().zip(graph.tensors()).map(with_gradients).collect();
+        let (products, take) = (*products, take_with_gradient);
+        let outputs =
+            ForwardPass { graph, batch, device, products, take, tensors: &mut tensors, seed: Some(seed) }.run();
         let output_values = download_values(outputs.clone());
         let mut gradient = vec![0.0; output_values.len()];
         loss(&output_values, &mut gradient);
         // By the chain rule, Σ output · ∂loss/∂output has the same gradient by the weights as the loss itself.
         let mut gradients =
-            (outputs.flatten(0, 1) * Tensor::<B, 1>::from_floats(&gradient[..], device)).sum().backward();
+            (outputs.flatten(0, 1) * Tensor::<_, 1>::from_floats(&gradient[..], device)).sum().backward();
         for (tensor, pieces) in tensors.into_iter().enumerate() {
             for (piece, values) in pieces.into_iter().enumerate() {
                 match values.grad_remove(&mut gradients) {

@@ -1,48 +1,46 @@
 //! The operations of graph networks. Unlike our kernels, these store every edge.
 
 use burn::{prelude::*, tensor::activation};
-use caloscope_nn::{GRAVITY, Node, Over, Reduce, Shape};
+use caloscope_nn::{GRAVITY, Node, Reduce};
 
 use crate::forward::{ForwardPass, Rows};
 
 /// All edges of a batch. Each point's edges are consecutive, with the nearest neighbour first.
 struct EdgeList<B: Backend> {
     /// `[edge]`: the point that each edge starts from.
-    centres: Tensor<B, 1, Int>,
-    /// `[edge]`: the point that each edge leads to.
-    neighbours: Tensor<B, 1, Int>,
+    centres: Vec<Option<usize>>,
+    /// `[event, rank, slot, 1]`: the slot that each edge leads to. A point's slot is its index within its event.
+    neighbours: Tensor<B, 4, Int>,
+    /// `[edge]`: its place among those.
+    places: Vec<Option<usize>>,
     edges_of_point: Vec<Vec<usize>>,
 }
 
-impl<B: Backend> EdgeList<B> {
-    /// `[edge, channel]`: pⱼ − pᵢ + qᵢ
-    fn values(&self, products: Rows<B>) -> Rows<B> {
-        let channels = products.dims()[1] / 2;
-        let [p, q] = [0, channels].map(|first| products.clone().narrow(1, first, channels));
-        p.clone().select(0, self.neighbours.clone()) + (q - p).select(0, self.centres.clone())
-    }
-}
-
 impl<B: Backend> ForwardPass<'_, B> {
+    fn longest_event(&self) -> usize {
+        (0..self.batch.events()).map(|event| self.batch.range(event).len()).max().unwrap_or(0)
+    }
+
+    /// `[event, slot, channel]`
+    fn padded(&self, points: Rows<B>, filler: f32) -> Tensor<B, 3> {
+        let (events, longest, channels) = (self.batch.events(), self.longest_event(), points.dims()[1]);
+        let slots = (0..events).flat_map(|event| (0..longest).map(move |slot| self.batch.range(event).nth(slot)));
+        (self.take)(points, &Vec::from_iter(slots), filler).reshape([events, longest, channels])
+    }
+
     /// `[point, rank]`: the indices, within its event, of each point's `k` nearest points.
     pub fn nearest(&self, points: Rows<B>, k: usize) -> Rows<B> {
-        let events = self.batch.events();
         let [count, channels] = points.dims();
-        let longest = (0..events).map(|event| self.batch.range(event).len()).max().unwrap_or(0);
-        let slots = || (0..events).flat_map(|event| (0..longest).map(move |slot| self.batch.range(event).nth(slot)));
-        // The points are measured from their event's mean, so that the squares below lose fewer digits when they
-        // cancel.
-        let points = points.detach();
-        let means = self.pool(Reduce::Mean, Over::All, Shape { map: None, channels }, points.clone());
-        let padded = (points - self.spread(means)).select(0, self.indices(slots().map(|point| point.unwrap_or(0))));
-        let padded = padded.reshape([events, longest, channels]);
-        let padding_penalty =
-            self.floats(slots().map(|point| if point.is_some() { 0.0 } else { f32::MAX / 4.0 }).collect(), longest);
-        // |a − b|² = |a|² − 2a·b + |b|². The term |a|² is left out, since it is the same for all neighbours b of a.
-        let squares = padded.clone().square().sum_dim(2).swap_dims(1, 2) + padding_penalty.unsqueeze_dim(1);
-        let distances = squares - padded.clone().matmul(padded.swap_dims(1, 2)) * 2.0;
-        let rows = self.indices(self.event_and_index_of_points().map(|(event, rank)| event * longest + rank));
-        let mut distances = distances.flatten::<2>(0, 1).select(0, rows);
+        let longest = self.longest_event();
+        let padded = self.padded(points.detach(), 0.0);
+        let padding_penalty = self.padded(Tensor::zeros([count, 1], self.device), f32::MAX / 4.0).swap_dims(1, 2);
+        // Differences, since a matrix product of the points would lose the digits that tell near neighbours apart.
+        let distances = (0..channels).fold(padding_penalty, |sum, channel| {
+            let coordinate = padded.clone().narrow(2, channel, 1);
+            sum + (coordinate.clone() - coordinate.swap_dims(1, 2)).square()
+        });
+        let rows = self.event_and_index_of_points().map(|(event, slot)| Some(event * longest + slot));
+        let mut distances = (self.take)(distances.flatten(0, 1), &Vec::from_iter(rows), 0.0);
         let numbers =
             Tensor::<B, 1, Int>::arange(0..longest as i64, self.device).unsqueeze::<2>().expand([count, longest]);
         let take_nearest = |_| {
@@ -55,25 +53,40 @@ impl<B: Backend> ForwardPass<'_, B> {
     }
 
     fn edges(&self, lists: Rows<B>) -> EdgeList<B> {
-        let k = lists.dims()[1];
-        let mut entries = Vec::new();
-        let mut starts = Vec::new();
+        let (k, longest) = (lists.dims()[1], self.longest_event());
+        let mut centres = Vec::new();
+        let mut places = Vec::new();
         let mut edges_of_point = Vec::new();
-        for (point, (event, _)) in self.event_and_index_of_points().enumerate() {
-            let first = entries.len();
-            let event = self.batch.range(event);
-            entries.extend(point * k..point * k + k.min(event.len()));
-            starts.resize(entries.len(), event.start);
-            edges_of_point.push((first..entries.len()).collect());
+        for (point, (event, slot)) in self.event_and_index_of_points().enumerate() {
+            let first = places.len();
+            let ranks = 0..k.min(self.batch.range(event).len());
+            places.extend(ranks.map(|rank| Some((event * k + rank) * longest + slot)));
+            centres.resize(places.len(), Some(point));
+            edges_of_point.push((first..places.len()).collect());
         }
-        let in_event = lists.flatten::<1>(0, 1).int().select(0, self.indices(entries.iter().copied()));
-        let centres = self.indices(entries.iter().map(|entry| entry / k));
-        EdgeList { centres, neighbours: in_event + self.indices(starts.into_iter()), edges_of_point }
+        let neighbours = self.padded(lists, 0.0).swap_dims(1, 2).unsqueeze_dim(3).int();
+        EdgeList { centres, neighbours, places, edges_of_point }
+    }
+
+    /// `[edge, channel]`: the values of the point that it leads to. Each event and rank has a copy of the points, so that the
+    /// gradient of `gather` loops over one event's slots, and not over all edges.
+    fn at_neighbours(&self, edges: &EdgeList<B>, points: Rows<B>) -> Rows<B> {
+        let [events, k, longest, _] = edges.neighbours.dims();
+        let shape = [events, k, longest, points.dims()[1]];
+        let copies = self.padded(points, 0.0).unsqueeze_dim::<4>(1).expand(shape);
+        (self.take)(copies.gather(2, edges.neighbours.clone().expand(shape)).flatten(0, 2), &edges.places, 0.0)
+    }
+
+    /// `[edge, channel]`: pⱼ − pᵢ + qᵢ
+    fn edge_values(&self, edges: &EdgeList<B>, products: Rows<B>) -> Rows<B> {
+        let channels = products.dims()[1] / 2;
+        let [p, q] = [0, channels].map(|first| products.clone().narrow(1, first, channels));
+        self.at_neighbours(edges, p.clone()) + (self.take)(q - p, &edges.centres, 0.0)
     }
 
     pub fn edge_max(&mut self, node: &Node, slope: f32, products: Rows<B>, lists: Rows<B>) -> Rows<B> {
         let edges = self.edges(lists);
-        let values = self.batch_norm(node, edges.values(products));
+        let values = self.batch_norm(node, self.edge_values(&edges, products));
         activation::leaky_relu(self.pool_groups(Reduce::Max, &edges.edges_of_point, values), slope.into())
     }
 
@@ -88,16 +101,14 @@ impl<B: Backend> ForwardPass<'_, B> {
             points.iter().flat_map(|edges| bin(edges, pixel % columns, columns)).copied().collect()
         };
         let members: Vec<Vec<usize>> = (0..self.batch.events() * rows * columns).map(members).collect();
-        self.pool_groups(Reduce::Max, &members, edges.values(products))
+        self.pool_groups(Reduce::Max, &members, self.edge_values(&edges, products))
     }
 
     pub fn gravity(&self, coordinates: Rows<B>, features: Rows<B>, lists: Rows<B>) -> Rows<B> {
-        let EdgeList { centres, neighbours, edges_of_point } = self.edges(lists);
-        let offsets = coordinates.clone().select(0, centres) - coordinates.select(0, neighbours.clone());
-        let values = features.select(0, neighbours) * (offsets.square().sum_dim(1) * -GRAVITY).exp();
-        Tensor::cat(
-            [Reduce::Mean, Reduce::Max].map(|reduce| self.pool_groups(reduce, &edges_of_point, values.clone())).into(),
-            1,
-        )
+        let edges = self.edges(lists);
+        let offsets = (self.take)(coordinates.clone(), &edges.centres, 0.0) - self.at_neighbours(&edges, coordinates);
+        let values = self.at_neighbours(&edges, features) * (offsets.square().sum_dim(1) * -GRAVITY).exp();
+        let pool = |reduce| self.pool_groups(reduce, &edges.edges_of_point, values.clone());
+        Tensor::cat([Reduce::Mean, Reduce::Max].map(pool).into(), 1)
     }
 }

@@ -42,12 +42,10 @@ impl<B: Backend> ForwardPass<'_, B> {
     /// Pools the rows that each group of `members` lists. Groups are padded to one length with a row that changes no
     /// result.
     pub fn pool_groups(&self, reduce: Reduce, members: &[Vec<usize>], input: Rows<B>) -> Rows<B> {
-        let [rows, channels] = input.dims();
+        let channels = input.dims()[1];
         let longest = members.iter().map(Vec::len).max().unwrap_or(0).max(1);
-        let neutral = Tensor::full([1, channels], if reduce == Reduce::Max { f32::MIN } else { 0.0 }, self.device);
-        let padded =
-            members.iter().flat_map(|group| (0..longest).map(|place| group.get(place).copied().unwrap_or(rows)));
-        let groups = Tensor::cat(vec![input, neutral], 0).select(0, self.indices(padded));
+        let padded = members.iter().flat_map(|group| (0..longest).map(|place| group.get(place).copied()));
+        let groups = (self.take)(input, &Vec::from_iter(padded), if reduce == Reduce::Max { f32::MIN } else { 0.0 });
         let groups = groups.reshape([members.len(), longest, channels]);
         let pooled = if reduce == Reduce::Max { groups.max_dim(1) } else { groups.sum_dim(1) };
         let factor = |group: &Vec<usize>| match (group.len(), reduce) {

@@ -1,7 +1,7 @@
 //! Each operation on our kernels against burn, forward and backward, on every instruction set that this CPU has.
 
 use burn::backend::Flex;
-use caloscope_gpu::BurnDevice;
+use caloscope_gpu::{BurnDevice, Products};
 use caloscope_nn::*;
 use rand::{Rng, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64Mcg;
@@ -99,7 +99,8 @@ fn compare(
         for (values, _) in weights.0.iter_mut().zip(graph.tensors()).filter(|(_, tensor)| tensor.role != Role::Weight) {
             values.iter_mut().for_each(|value| *value += case.0.random_range(-0.3..0.3));
         }
-        let reference = trace(&BurnDevice::<Flex>(Default::default()), &graph, &weights, &batch, rules);
+        let products = [Products::Whole, Products::Split][seed as usize % 2];
+        let reference = trace(&BurnDevice::<Flex>::open(products).unwrap(), &graph, &weights, &batch, rules);
         for isa in InstructionSet::available() {
             for (part, (ours, reference)) in
                 trace(&Cpu(isa), &graph, &weights, &batch, rules).iter().zip(&reference).enumerate()

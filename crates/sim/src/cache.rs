@@ -1,12 +1,8 @@
 //! Where the compiled driver and the libraries of showers are kept. A library is the journal of its own simulation.
 
-use std::{
-    env, fs,
-    path::{Path, PathBuf},
-    thread,
-};
+use std::{fs, path::Path, thread};
 
-use caloscope_core::{Context, Error, Progress, Result, invalid};
+use caloscope_core::{Context, Error, Progress, Result, cache_folder};
 
 use crate::{
     geant4::{Geant4, POLL_INTERVAL, Shot, Stack},
@@ -16,14 +12,6 @@ use crate::{
 
 /// The [`Stack::time_bin`] of every library with times, so that detectors with any timing can share it.
 pub const LIBRARY_TIME_BIN: f32 = 1.0;
-
-/// The cache's folder. It need not exist, nor be writable.
-pub fn folder() -> Result<PathBuf> {
-    let chosen = env::var_os("CALOSCOPE_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    chosen
-        .or_else(|| Some(dirs::cache_dir()?.join("caloscope")))
-        .ok_or_else(|| invalid!("there is no home folder for the cache. Set CALOSCOPE_CACHE to a folder"))
-}
 
 /// Says why `what` will not be kept.
 pub fn note_unwritable(what: &str, cause: &Error, progress: &dyn Progress) {
@@ -58,7 +46,7 @@ impl CachedShots<'_> {
 
     /// Simulates the shots that are missing or damaged. Other processes that lack them wait meanwhile.
     pub fn open(&self, shot: impl Fn(u64) -> Shot, progress: &dyn Progress) -> Result<Journal> {
-        let folder = folder()?;
+        let folder = cache_folder()?;
         // Hadronic settings leave most showers as they are. So they get a file of their own, but models must still take
         // it for the same library.
         let settings = self.geant4.hadronic_settings().map(|hash| format!("-{hash:016x}")).unwrap_or_default();

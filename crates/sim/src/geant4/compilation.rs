@@ -42,7 +42,7 @@ impl Driver {
         let identity = StableHash::new("driver", 1).text("flags", &flags);
         let identity = SOURCES.iter().fold(identity, |hash, (name, text)| hash.text(name, text)).finish();
         let stem = format!("driver-{geant4_version}-{identity:016x}-");
-        let cache = cache::folder()?;
+        let cache = caloscope_core::cache_folder()?;
         if let Some(program) = find_sound(&cache, &stem, progress) {
             return Ok(Self { program, _temporary_folder: None });
         }

@@ -79,9 +79,9 @@ impl FromStr for Device {
         }
         match name {
             #[cfg(feature = "cuda")]
-            "cuda" => Self::gpu(name, caloscope_gpu::Cuda::open()),
+            "cuda" => Self::gpu(name, caloscope_gpu::open_cuda(caloscope_core::cache_folder()?)),
             #[cfg(feature = "wgpu")]
-            "wgpu" => Self::gpu(name, caloscope_gpu::Wgpu::open()),
+            "wgpu" => Self::gpu(name, caloscope_gpu::open_wgpu()),
             _ if Self::names_a_gpu(name) => {
                 refuse!(
                     "this caloscope was built without {name}. Build it with `--features {name}`, or use «device=cpu»"
