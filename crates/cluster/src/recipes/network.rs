@@ -209,10 +209,7 @@ impl Recipe for FinderRecipe {
         } else {
             let wall = &Wall::of(&geometry, self.model_name())?;
             let examples = sets.map(|(count, event)| SeedExamples { wall, count, event });
-            (
-                OutputKind::Seeds(examples[0].coding(seeded::knob("STORE", CUT))),
-                run.fit(self.untrained(geometry)?, examples, record)?,
-            )
+            (OutputKind::Seeds(examples[0].coding(CUT)), run.fit(self.untrained(geometry)?, examples, record)?)
         };
         file.header.set_task_key(OUTPUT, &output)?;
         self.check_finds_clusters(&file, &checked_events, run)?;

@@ -21,7 +21,7 @@ const DELAY: usize = 4;
 /// The logarithm of the energy that is nearly in time.
 const OUT_OF_TIME: usize = 5;
 const MAPS: usize = 6;
-const OTHERS: usize = LEVELS.len() + 22;
+const OTHERS: usize = LEVELS.len() + 23;
 pub const FEATURES: usize = MAPS * BINS + OTHERS;
 
 /// In MeV. The logarithm of an energy turns linear below it.
@@ -126,13 +126,13 @@ impl SeededEvent {
     fn surroundings(&self, wall: &Wall, seed: &Seed) -> impl Iterator<Item = f32> {
         let significances = [self.census.noise_limit, self.census.bulk_noise]
             .map(|noise| (seed.pulse.energy / noise - DOUBTFUL_SIGMAS).clamp(-SIGMA_SPAN, SIGMA_SPAN) / SIGMA_SPAN);
-        let ([all, bright], Halo { count, wide, narrow, prompt }) = (seed.crowding, seed.halo);
-        let logarithms = [all, bright, count, wide, HALO_SCALE * narrow, prompt].map(|sum| LOG_SCALE * sum.ln_1p());
+        let ([beyond, bright], Halo { count, wide, narrow, prompt }) = (seed.crowding, seed.halo);
+        let logarithms = [beyond, bright, count, wide, HALO_SCALE * narrow, prompt].map(|sum| LOG_SCALE * sum.ln_1p());
         let sides = [wall.grid.columns, wall.grid.rows];
         let place = [0, 1].map(|axis| (2 * seed.place[axis] + 1) as f32 / sides[axis] as f32 - 1.0);
         let directions = [place, [1.0, 0.0], [0.0, 1.0]].map(|vector| seed.turn.to_window(vector));
         let crowding = logarithms.into_iter().chain([CROWDING_SCALE * bright.sqrt()]);
-        significances.into_iter().chain(crowding).chain(directions.into_iter().flatten())
+        significances.into_iter().chain(crowding).chain(directions.into_iter().flatten()).chain([seed.is_peak.into()])
     }
 }
 

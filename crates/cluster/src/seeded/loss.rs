@@ -6,7 +6,6 @@ use caloscope_core::Photon;
 use caloscope_task::evaluate::ONE_SIGMA;
 
 use super::{
-    knob,
     outputs::{
         CORRECTION, CORRECTION_SCALE, ERRORS, FoundCluster, GATE_SCALE, GATED_ENERGY, LOG_RATIO, LOGIT, MAX_EXPONENT,
         MIN_SUM, OFFSETS, SLOT_CENTRES, SLOT_SIDE, SLOTS, SeedOutputs,
@@ -29,20 +28,25 @@ const FAR_PHOTON: f32 = 40.0;
 const FAR_SEED_SHARE: f32 = 0.15;
 /// To invent a photon is worse than to lose one, so a seed that is no photon's counts more. Without one in its window, it is mostly
 /// noise. Its weight then rises from one to `NOISE_WEIGHT` between these energies in MeV, which only rare events' noise reaches.
-const NOISE_WEIGHT: f32 = 4.0;
+const NOISE_WEIGHT: f32 = 14.0;
 const NOISE_ENERGIES: [f32; 2] = [14.0, 18.0];
 /// With one, it is a part of that shower. It has this weight in an event of at most `FEW_PHOTONS`, and else one.
-const FRAGMENT_WEIGHT: f32 = 2.5;
+const FRAGMENT_WEIGHT: f32 = 4.0;
 const FEW_PHOTONS: usize = 4;
+/// Each seed answers alone, so two that share a photon evenly could both claim it, or leave it to each other. This cost gives it to
+/// the one that is a peak, which both can tell.
+const OFF_PEAK_COST: f32 = 0.3;
 /// The slots around a photon learn it too, with this weight, so that any of them could take it over.
 const NEIGHBOUR_WEIGHT: f32 = 0.1;
 const OFFSET_WEIGHT: f32 = 2.0;
 const RATIO_WEIGHT: f32 = 1.0;
 /// Of the residual of the energy over its error, which makes isolated clusters precise.
-const PULL_WEIGHT: f32 = 0.3;
+const PULL_WEIGHT: f32 = 0.7;
+/// That loss is linear beyond this pull, so that rare leaks do not move the peak.
+const SQUARED_PULL: f32 = 0.5;
 /// That cares least about the hardest clusters, so the energy also has a squared error. Its unit is so many MeV, or this share
 /// of a higher energy.
-const SQUARE_WEIGHT: f32 = 3.0;
+const SQUARE_WEIGHT: f32 = 5.0;
 const ENERGY_UNIT: f32 = 100.0;
 const ENERGY_UNIT_SHARE: f32 = 1.0 / 6.0;
 /// That error is linear beyond this share of the cluster's energy. At the edge, a hard photon sometimes deposits little, and a
@@ -52,9 +56,9 @@ const ERROR_WEIGHT: f32 = 0.2;
 /// The share of residuals beyond their error. A quantile holds for any mix of events, as a variance with its tails does not.
 const BEYOND_ERROR: f32 = 1.0 - ONE_SIGMA as f32;
 /// Beside a dead crystal, a residual that is far off counts so many times more, which leaves about 1% there.
-const FAR_WEIGHT: f32 = 20.0;
+const FAR_WEIGHT: f32 = 25.0;
 /// A photon on the dead crystal itself can look like a soft one beside it, which is far more common.
-const HIDDEN_FAR_WEIGHT: f32 = 100.0;
+const HIDDEN_FAR_WEIGHT: f32 = 200.0;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum SeedKind {
@@ -89,10 +93,9 @@ impl SeedOutputs<'_> {
         let weight_of = |(kind, seed): (SeedKind, &Seed)| match kind {
             SeedKind::Noise => {
                 let [low, high] = NOISE_ENERGIES;
-                let base = knob("BASE", 1.0);
-                base + (knob("NOISE", NOISE_WEIGHT) - base) * ((seed.pulse.energy - low) / (high - low)).clamp(0.0, 1.0)
+                1.0 + (NOISE_WEIGHT - 1.0) * ((seed.pulse.energy - low) / (high - low)).clamp(0.0, 1.0)
             }
-            SeedKind::Fragment if photons.len() <= FEW_PHOTONS => knob("FRAGMENT", FRAGMENT_WEIGHT),
+            SeedKind::Fragment if photons.len() <= FEW_PHOTONS => FRAGMENT_WEIGHT,
             _ => 1.0,
         };
         let weights: Vec<f32> = kinds.into_iter().zip(&self.event.seeds).map(weight_of).collect();
@@ -120,12 +123,9 @@ impl SeedOutputs<'_> {
         }
         for (weight, Claim { slot, photon, offsets: [x, y], .. }) in targets.into_iter().flatten() {
             let log_ratio = (photons[photon].energy / self.seed(slot).pulse.energy).ln();
-            let offset_weight = knob("OFFSET", OFFSET_WEIGHT);
-            for (output, target, factor) in [
-                (OFFSETS, x, offset_weight),
-                (OFFSETS + 1, y, offset_weight),
-                (LOG_RATIO, log_ratio, knob("RATIO", RATIO_WEIGHT)),
-            ] {
+            for (output, target, factor) in
+                [(OFFSETS, x, OFFSET_WEIGHT), (OFFSETS + 1, y, OFFSET_WEIGHT), (LOG_RATIO, log_ratio, RATIO_WEIGHT)]
+            {
                 let (loss, slope) = huber(self.of_slot(slot)[output] - target, 1.0);
                 total += factor * weight * loss;
                 gradient[self.start(slot) + output] += factor * weight * slope;
@@ -172,8 +172,9 @@ impl SeedOutputs<'_> {
         let energy = self.seed(slot).pulse.energy * outputs[LOG_RATIO].min(MAX_EXPONENT).exp();
         // Beyond a crystal's width a cluster is a fake, however confident.
         let confidence = if miss * SLOT_SIDE <= 1.0 { sigmoid(self.logit(slot)) } else { 0.0 };
-        0.5 * miss + 0.15 * (x * x + y * y).sqrt() + (energy - photon.energy).abs() / (energy + photon.energy)
-            - 2.0 * confidence
+        let off_peak = if self.seed(slot).is_peak { 0.0 } else { OFF_PEAK_COST };
+        let gap = (energy - photon.energy).abs() / (energy + photon.energy);
+        0.5 * miss + 0.15 * (x * x + y * y).sqrt() + gap + off_peak - 2.0 * confidence
     }
 
     /// On the residuals that a finder is evaluated on. The gradient ignores that shares depend on the clusters' positions, and
@@ -205,13 +206,12 @@ impl SeedOutputs<'_> {
                     gradient[output] -= ERROR_WEIGHT * weight;
                 }
             }
-            let (pull_loss, pull_slope) = huber(residual / energy_error, 1.5);
+            let (pull_loss, pull_slope) = huber(residual / energy_error, SQUARED_PULL);
             let unit = ENERGY_UNIT.max(ENERGY_UNIT_SHARE * cluster.energy);
-            let (loss, slope) =
-                huber(residual / unit, (knob("CAP", MAX_RELATIVE_RESIDUAL) * cluster.energy / unit).min(2.0));
-            let (pull_weight, square) = (knob("PULL", PULL_WEIGHT), knob("SQUARE", SQUARE_WEIGHT));
-            total += pull_weight * pull_loss + square * loss;
-            let d_log_energy = (pull_weight * pull_slope / energy_error + square * slope / unit) * cluster.energy;
+            let (loss, slope) = huber(residual / unit, (MAX_RELATIVE_RESIDUAL * cluster.energy / unit).min(2.0));
+            total += PULL_WEIGHT * pull_loss + SQUARE_WEIGHT * loss;
+            let d_log_energy =
+                (PULL_WEIGHT * pull_slope / energy_error + SQUARE_WEIGHT * slope / unit) * cluster.energy;
             gradient[start + CORRECTION] +=
                 d_log_energy * CORRECTION_SCALE * (1.0 + 2.0 * self.values[start + CORRECTION].abs());
             d_sums[number] = if sum > MIN_SUM { d_log_energy / sum } else { 0.0 };
@@ -224,11 +224,9 @@ impl SeedOutputs<'_> {
         let [x, y] = self.centre(seed);
         let offset = [photon.x / self.pitch() - x, photon.y / self.pitch() - y].map(|crystals| crystals.round() as i32);
         match seed.dead_neighbours() {
-            _ if ring(offset) <= REACH && seed.dead.contains(&seed.turn.bin(offset)) => {
-                knob("HIDDEN", HIDDEN_FAR_WEIGHT)
-            }
+            _ if ring(offset) <= REACH && seed.dead.contains(&seed.turn.bin(offset)) => HIDDEN_FAR_WEIGHT,
             0 => 0.0,
-            _ => knob("FAR", FAR_WEIGHT),
+            _ => FAR_WEIGHT,
         }
     }
 

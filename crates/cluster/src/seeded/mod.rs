@@ -38,13 +38,6 @@ pub const VOLUME: [usize; 3] = [FEATURES, 1, 1];
 /// The features of so many events are held at once.
 const EVENTS_AT_ONCE: usize = 256;
 
-pub fn knob(name: &'static str, usual: f32) -> f32 {
-    static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    KNOBS.iter().find(|k| k.0 == name).map_or(usual, |k| k.1)
-}
-
 /// What a model file holds beside the network.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SeedCoding {
@@ -96,7 +89,7 @@ impl SeedOutputs<'_> {
     fn written(&self, cut: f32) -> impl Iterator<Item = FoundCluster> {
         // An energy that is not a number is kept, so that the event is refused.
         let is_soft = |found: &FoundCluster| found.cluster.energy < MIN_CLUSTER_ENERGY;
-        self.decode(knob("CUT", cut)).into_iter().filter(move |found| !is_soft(found))
+        self.decode(cut).into_iter().filter(move |found| !is_soft(found))
     }
 
     pub fn clusters(&self, cut: f32) -> Vec<Cluster> {

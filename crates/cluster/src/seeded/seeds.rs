@@ -40,10 +40,13 @@ pub struct Seed {
     /// `[column, row]`
     pub place: [i32; 2],
     pub turn: Turn,
+    /// Whether it tops the eight crystals around it. Of two equal ones, the first does.
+    pub is_peak: bool,
     pub members: Vec<Member>,
     /// The turned bins of the crystals that are listed as dead.
     pub dead: Vec<usize>,
-    /// For a thousand crystals: the event's pulses that are in time with it, and the bright ones of those.
+    /// For a thousand crystals, of the pulses that are in time with it: those beyond its window, which tell of noise in an event
+    /// of few photons, and all bright ones.
     pub crowding: [f32; 2],
     pub halo: Halo,
 }
@@ -116,6 +119,12 @@ pub fn least_share(offset: [i32; 2]) -> f32 {
         2 => 0.015,
         _ => 0.004,
     }
+}
+
+fn is_peak(energies: &[f32; BINS]) -> bool {
+    let own = bin_of([0, 0]);
+    let tops = |bin: usize| if bin < own { energies[own] > energies[bin] } else { energies[own] >= energies[bin] };
+    (0..BINS).filter(|&bin| ring(offset_of(bin)) == 1).all(tops)
 }
 
 impl Member {
@@ -227,15 +236,18 @@ impl SeededEvent {
         in_window(wall, [column, row], dead, |&index| index, |_, offset| dead_bins.push(turn.bin(offset)));
         let in_time = |times: &Vec<f32>| {
             let early = times.partition_point(|&time| self.delay(&pulse, time) < -1.0);
-            (times.partition_point(|&time| self.delay(&pulse, time) <= 1.0) - early) as f32 * wall.per_thousand
+            times.partition_point(|&time| self.delay(&pulse, time) <= 1.0) - early
         };
+        let [all, bright_in_time] = times.each_ref().map(in_time);
+        let beyond = all.saturating_sub(members.iter().filter(|member| member.is_in_time()).count());
         Some(Seed {
             pulse,
             place: [column, row],
             turn,
+            is_peak: is_peak(&energies),
             members,
             dead: dead_bins,
-            crowding: times.each_ref().map(in_time),
+            crowding: [beyond, bright_in_time].map(|pulses| pulses as f32 * wall.per_thousand),
             halo: self.halo(bright, [column, row], &pulse),
         })
     }

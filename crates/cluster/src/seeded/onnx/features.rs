@@ -3,7 +3,7 @@
 use caloscope_nn::onnx::{Operand, Wire};
 use caloscope_sim::StatedReadout;
 
-use super::{Census, Seeds, seeds::Maps};
+use super::{Census, Seeds, number, seeds::Maps};
 use crate::seeded::{
     SeedFinder,
     features::{
@@ -18,7 +18,7 @@ fn log(values: Wire) -> Wire {
 
 /// With axes `[event, seed, feature]`.
 pub fn features<'a>(finder: &SeedFinder, readout: &StatedReadout, census: &Census<'a>, seeds: &Seeds<'a>) -> Wire<'a> {
-    let Seeds { pulses, turns, crowding: [all, bright], halo: [count, wide, narrow, prompt], .. } = *seeds;
+    let Seeds { pulses, turns, crowding: [beyond, bright], halo: [count, wide, narrow, prompt], .. } = *seeds;
     let Maps { energy, delay_moment, out_of_time, missing, dead } = seeds.maps;
     let onnx = energy.onnx;
     let time_window = seeds.time_window.filter(|_| finder.coding.times == Times::Shown);
@@ -43,13 +43,14 @@ pub fn features<'a>(finder: &SeedFinder, readout: &StatedReadout, census: &Censu
             (pulses.energy / noise - DOUBTFUL_SIGMAS).at_least(-SIGMA_SPAN).at_most(SIGMA_SPAN) / SIGMA_SPAN
         }),
     );
-    others.extend([all, bright, count, wide, narrow * HALO_SCALE, prompt].map(log));
+    others.extend([beyond, bright, count, wide, narrow * HALO_SCALE, prompt].map(log));
     others.push(bright.apply("Sqrt") * CROWDING_SCALE);
     let sides = [finder.wall.grid.columns, finder.wall.grid.rows];
     let place = [0, 1].map(|axis| (pulses.place[axis] * 2.0 + 1.0) / sides[axis] as f32 - 1.0);
     let [zero, one] = [0.0, 1.0].map(|value: f32| value.on(onnx));
     others
         .extend([place, [one, zero], [zero, one]].into_iter().flat_map(|vector| turns.exchange(turns.mirror(vector))));
+    others.push(number(seeds.is_peak));
     let for_each_seed = others.into_iter().map(|values| values.with("Expand", pulses.energy.apply("Shape")).widen(2));
     onnx.concat(&Vec::from_iter(maps.into_iter().chain(for_each_seed)), 2)
 }

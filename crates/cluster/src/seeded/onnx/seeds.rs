@@ -1,5 +1,7 @@
 //! The seeds, and their windows.
 
+use std::cmp::Ordering;
+
 use caloscope_nn::onnx::{Attribute, Operand, Type, Wire};
 use caloscope_sim::StatedReadout;
 
@@ -21,6 +23,7 @@ pub struct Seeds<'a> {
     pub pulses: Pulses<'a>,
     pub time_window: Option<f32>,
     pub turns: Turns<'a>,
+    pub is_peak: Wire<'a>,
     pub crowding: [Wire<'a>; 2],
     /// In the order of [`Halo`](crate::seeded::seeds::Halo)'s fields.
     pub halo: [Wire<'a>; 4],
@@ -146,8 +149,9 @@ impl<'a> Seeds<'a> {
             pulses,
             time_window,
             turns,
-            crowding: [0.0, BRIGHT_PULSE]
-                .map(|level| number(is_in_time & energies.above(level)).sum(2) * wall.per_thousand.on(onnx)),
+            is_peak: is_peak(energy),
+            crowding: [energies.above(0.0) & rings.above(REACH as f32), energies.above(BRIGHT_PULSE)]
+                .map(|is_counted| number(is_in_time & is_counted).sum(2) * wall.per_thousand.on(onnx)),
             halo: halo.map(|terms| terms.sum(2)),
             members: Members { is_member, offset, bin: pick(forth, bin), delay },
             maps,
@@ -157,6 +161,15 @@ impl<'a> Seeds<'a> {
     pub fn dead_neighbours(&self) -> Wire<'a> {
         (self.maps.dead * by_bin(self.is_seed, |offset| (ring(offset) <= 1).into())).sum(2)
     }
+}
+
+fn is_peak(energies: Wire<'_>) -> Wire<'_> {
+    let own = bin_of([0, 0]);
+    let [before, after] = [Ordering::Less, Ordering::Greater].map(|side| {
+        let is_on_side = |offset| f32::from(ring(offset) == 1 && bin_of(offset).cmp(&own) == side);
+        (energies * by_bin(energies, is_on_side)).largest(2)
+    });
+    energies.part(own).above(before) & energies.part(own).below(after).apply("Not")
 }
 
 /// A constant for each bin of a window, in the same file as a wire.
