@@ -5,6 +5,9 @@ use caloscope_nn::{GRAVITY, Node, Reduce};
 
 use crate::forward::{ForwardPass, Rows};
 
+/// The differences between all pairs of points are held for so many channels.
+const CHANNELS_AT_ONCE: usize = 8;
+
 /// All edges of a batch. Each point's edges are consecutive, with the nearest neighbour first.
 struct EdgeList<B: Backend> {
     /// `[edge]`: the point that each edge starts from.
@@ -35,9 +38,11 @@ impl<B: Backend> ForwardPass<'_, B> {
         let padded = self.padded(points.detach(), 0.0);
         let padding_penalty = self.padded(Tensor::zeros([count, 1], self.device), f32::MAX / 4.0).swap_dims(1, 2);
         // Differences, since a matrix product of the points would lose the digits that tell near neighbours apart.
-        let distances = (0..channels).fold(padding_penalty, |sum, channel| {
-            let coordinate = padded.clone().narrow(2, channel, 1);
-            sum + (coordinate.clone() - coordinate.swap_dims(1, 2)).square()
+        let distances = (0..channels).step_by(CHANNELS_AT_ONCE).fold(padding_penalty, |sum, first| {
+            let part = padded.clone().narrow(2, first, CHANNELS_AT_ONCE.min(channels - first));
+            // burn's fusion on wgpu gives wrong differences between a tensor and its own `swap_dims`.
+            let differences = part.clone().unsqueeze_dim::<4>(2) - part.unsqueeze_dim::<4>(1);
+            sum + differences.square().sum_dim(3).squeeze_dim::<3>(3)
         });
         let rows = self.event_and_index_of_points().map(|(event, slot)| Some(event * longest + slot));
         let mut distances = (self.take)(distances.flatten(0, 1), &Vec::from_iter(rows), 0.0);
