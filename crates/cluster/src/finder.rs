@@ -70,7 +70,7 @@ impl Finder {
         let network = match &self.backend {
             FinderBackend::Seeded(finder) => {
                 return finder.map_events(&self.readout(), events, |outputs| {
-                    let clusters = outputs.clusters(finder.coding.cut);
+                    let clusters = outputs.clusters(finder.cut(outputs));
                     let out_of_range = finder.is_out_of_range(outputs, clusters.len());
                     EventClusters::new(clusters, Some(out_of_range))
                 });
@@ -101,7 +101,7 @@ impl Finder {
         };
         match &self.backend {
             FinderBackend::Seeded(finder) => finder.map_events(&self.readout(), events, |outputs| {
-                let found = outputs.clusters_with_crystals(finder.coding.cut);
+                let found = outputs.clusters_with_crystals(finder.cut(outputs));
                 let out_of_range = finder.is_out_of_range(outputs, found.len());
                 sorted(found, Some(out_of_range))
             }),

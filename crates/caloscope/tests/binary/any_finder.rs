@@ -128,7 +128,7 @@ fn every_finder_tells_photons_in_the_same_crystals_apart_by_their_times() {
         }
     }
     sandbox.write("hits.csv", hits);
-    sandbox.write("truth.csv", "event,x,y,energy\n0,0,0,300\n0,1,1,150\n");
+    sandbox.write("truth.csv", "event,x,y,energy,time\n0,0,0,300,40\n0,1,1,150,90\n");
     for finder in METHODS.map(|method| format!("--method {method}")).into_iter().chain([String::new()]) {
         sandbox.run(&format!("cluster hits.csv --detector bgo-timed {finder} -o found.csv --force"));
         let rows = sandbox.rows("found.csv");
@@ -142,6 +142,7 @@ fn every_finder_tells_photons_in_the_same_crystals_apart_by_their_times() {
         let judged = sandbox
             .json(&format!("evaluate hits.csv --detector bgo-timed --truth truth.csv {finder} -o report --force"));
         assert_eq!(judged["models"][0]["one_to_one"]["efficiency"]["value"], 1.0, "{finder}");
+        assert!(judged["models"][0]["core_time"]["value"].as_f64().is_some_and(|width| width < 0.1), "{finder}");
     }
     // A window that holds both makes them one, and so does a detector without timing.
     assert_eq!(
@@ -158,15 +159,12 @@ fn every_finder_tells_photons_in_the_same_crystals_apart_by_their_times() {
         [true, false, false]
     );
 
-    // A finder of a timed detector exports without times, so its check file has the clusters of the summed pulses.
-    let model = caloscope::REGISTRY.read("heatmap".as_ref()).map(|mut model| {
-        model.header.detector = "bgo-timed".parse().unwrap();
-        model
-    });
-    model.unwrap().write(caloscope::Target::new(sandbox.path("timed.safetensors")).file(&[]).unwrap()).unwrap();
-    sandbox.run("export timed.safetensors --check hits.csv -o timed.onnx");
+    // Exported for a detector with timing, it takes the times, and gives both clusters with theirs.
+    sandbox.run("export heatmap --detector bgo-timed --check hits.csv -o timed.onnx");
     sandbox.run("export heatmap --check hits.csv -o plain.onnx");
-    assert_eq!(sandbox.read("timed.onnx.check.txt"), sandbox.read("plain.onnx.check.txt"));
+    let [timed, plain] = ["timed", "plain"].map(|name| sandbox.read(&format!("{name}.onnx.check.txt")));
+    assert!(timed.contains("\ntimes ") && timed.contains("\nclusters 3 1 2 8\n"), "{timed}");
+    assert!(!plain.contains("times") && plain.contains("\nclusters 3 1 1 7\n"), "{plain}");
 
     assert!(sandbox.run("display hits.csv --detector bgo-timed -o event.svg").contains("heatmap finds 2 clusters"));
     assert!(sandbox.read("event.svg").contains("Time [ns]"));

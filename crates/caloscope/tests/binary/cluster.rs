@@ -23,11 +23,14 @@ fn the_built_in_finder_finds_most_photons_and_keeps_their_energy() {
     assert!((figure(&evaluation, "energy_closure") - 1.0).abs() < 0.015, "{evaluation}");
 }
 
+const IMAGE_FINDER: &str = "tests/released/format-1/heatmap.safetensors";
+
 #[test]
 fn an_empty_event_has_no_cluster_and_two_equal_neighbours_have_one() {
     let sandbox = Sandbox::with(&[]);
     // The last two events differ only in a crystal with a negative energy.
-    let hits = "0,0,0,0\n1,40,-100,90\n1,60,-100,90\n2,-280,280,120\n3,-280,280,120\n3,-260,280,-3\n";
+    let hits =
+        "0,0,0,0\n1,40,-100,90\n1,60,-100,90\n1,40,-80,2\n1,60,-120,2\n2,-280,280,120\n3,-280,280,120\n3,-260,280,-3\n";
     sandbox.write("hits.csv", format!("event,x,y,energy\n{hits}"));
     assert_eq!(sandbox.json("cluster hits.csv -o clusters.csv")["events_without_clusters"], 1);
     let rows = sandbox.rows("clusters.csv");
@@ -206,14 +209,14 @@ fn each_classical_method_is_a_fair_opponent_and_tuning_calibrates_it() {
 fn the_built_in_finder_states_honest_errors_and_flags_what_it_has_never_seen() {
     let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
     let evaluation = sandbox.json("evaluate crystals.parquet -o report");
-    let [x, y, energy] = [0, 1, 2].map(|quantity| figure(&evaluation, &format!("pulls/{quantity}")));
-    // The energy's pulls have long tails, so these few events tell their width only to 0.08.
+    let [x, y, energy] = [0, 1, 2].map(|quantity| figure(&evaluation, &format!("core_pulls/{quantity}")));
     assert!((x - 1.0).abs() < 0.06 && (y - 1.0).abs() < 0.06 && (0.9..1.2).contains(&energy), "{x} {y} {energy}");
     let lone = lone_photons(&sandbox);
     let within_two_errors =
         share(&lone, |photon| (photon.energy - photon.true_energy).abs() < 2.0 * photon.energy_error);
-    assert!((0.935..0.975).contains(&within_two_errors), "{within_two_errors}");
-    sandbox.write("hits.csv", "event,x,y,energy\n0,0,0,1500\n0,20,0,150\n1,0,0,15000\n1,20,0,1500\n");
+    // The errors describe the core, and leaks make a tail beyond it.
+    assert!((0.89..0.975).contains(&within_two_errors), "{within_two_errors}");
+    sandbox.write("hits.csv", "event,x,y,energy\n0,0,0,4000\n0,20,0,400\n1,0,0,40000\n1,20,0,4000\n");
     assert_eq!(sandbox.json("cluster hits.csv -o clusters.csv")["events_out_of_range"], 1);
     assert!(sandbox.rows("clusters.csv").iter().all(|row| row["out_of_range"] == row["event"]));
 }
@@ -233,23 +236,28 @@ fn rewrite(sandbox: &Sandbox, hit: impl Fn(Hit) -> Hit, photon: impl Fn(Photon) 
 
 #[test]
 fn far_harder_photons_are_flagged_by_the_network_and_tuned_for_by_a_method() {
-    let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
+    let sandbox = Sandbox::with(&["assets/crystals.parquet", IMAGE_FINDER]);
     rewrite(&sandbox, |hit| Hit { energy: 30.0 * hit.energy, ..hit }, |p| Photon { energy: 30.0 * p.energy, ..p });
     let events = "hits.csv --detector bgo --truth truth.csv";
     sandbox.run(&format!("train {events} --model local-maxima --split 1:4:5 -o tuned.safetensors"));
     let tuned = sandbox.json(&format!("evaluate {events} --model tuned.safetensors -o tuned"));
     assert!(figure(&tuned, "one_to_one/efficiency") > 0.82 && figure(&tuned, "fake_fraction") < 0.065, "{tuned}");
     sandbox.run(&format!("evaluate {events} -o report"));
-    assert!(sandbox.read("report/index.html").contains("far more energetic or crowded"));
+    assert!(sandbox.read("report/index.html").contains("far more energetic, crowded or noisy"));
 
-    // The network finds nothing in some of these.
+    // A network of images finds nothing in some of these.
     sandbox.write("bgo.toml", bgo_without_pileup());
     rewrite(&sandbox, |hit| Hit { energy: 1000.0 * hit.energy, ..hit }, |photon| photon);
-    let summary = sandbox.json("cluster hits.csv --detector bgo.toml -o clusters.csv");
-    let rows = sandbox.rows("clusters.csv");
-    let flagged: HashSet<_> = rows.iter().filter(|row| row["out_of_range"] == "1").map(|row| &row["event"]).collect();
-    assert_eq!(summary["events_out_of_range"], flagged.len());
-    assert!(summary["events_without_clusters"] == 0 && rows.iter().any(|row| row["score"].parse() == Ok(0.0)));
+    for model in ["heatmap", "heatmap.safetensors"] {
+        let summary =
+            sandbox.json(&format!("cluster hits.csv --detector bgo.toml --model {model} -o clusters.csv --force"));
+        let rows = sandbox.rows("clusters.csv");
+        let flagged: HashSet<_> =
+            rows.iter().filter(|row| row["out_of_range"] == "1").map(|row| &row["event"]).collect();
+        assert!(summary["events_out_of_range"] == flagged.len() && flagged.len() > 190);
+        assert_eq!(summary["events_without_clusters"], 0);
+        assert!(model == "heatmap" || rows.iter().any(|row| row["score"].parse() == Ok(0.0)));
+    }
 
     // Noise in every crystal is far from any event too, but no photon.
     let noise = (0..29 * 29).map(|at| format!("0,{},{},0.{}\n", at / 29, at % 29, 1 + at % 7));
@@ -276,13 +284,16 @@ fn true_photons_away_from_their_showers_are_refused() {
 }
 
 #[test]
-fn noise_that_passes_the_threshold_is_named() {
-    let sandbox = Sandbox::with(&[]);
+fn noise_that_passes_the_threshold_is_named_by_a_finder_that_cannot_allow_for_it() {
+    let sandbox = Sandbox::with(&[IMAGE_FINDER]);
     sandbox.write("hits.csv", "event,x,y,energy\n0,0,0,160\n0,20,0,20\n0,100,0,20\n0,-100,0,-20\n");
     sandbox.write("cut.toml", bgo_without_pileup() + "[response]\nthreshold = '25 MeV'");
-    for (detector, is_named) in [("bgo", true), ("cut.toml", false)] {
-        let run =
-            sandbox.command(&format!("cluster hits.csv --detector {detector} -o out.csv --force")).output().unwrap();
+    let of_images = "--model heatmap.safetensors";
+    for (detector, model, is_named) in [("bgo", of_images, true), ("cut.toml", of_images, false), ("bgo", "", false)] {
+        let run = sandbox
+            .command(&format!("cluster hits.csv --detector {detector} {model} -o out.csv --force"))
+            .output()
+            .unwrap();
         assert!(run.status.success());
         assert_eq!(String::from_utf8_lossy(&run.stderr).contains("10% of the crystals' energy is noise"), is_named);
     }

@@ -1,6 +1,6 @@
 //! The built-in finder in noise, beside dead crystals and on other walls; its crystals; and what `evaluate` says of a wall.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use caloscope::{Cluster, Model};
 use caloscope_core::{Detector, Event, Hit, Photon, Seed};
@@ -10,29 +10,17 @@ use crate::sandbox::{Row, Sandbox};
 
 const SIDE: usize = 29;
 
-fn bundled_events() -> Vec<Event> {
-    let source = caloscope::Source::of([concat!(env!("CARGO_MANIFEST_DIR"), "/assets/crystals.parquet")]);
-    source.showers(None).unwrap().flat_map(Result::unwrap).map(|shower| shower.event).collect()
-}
-
-fn crystals_apart([x, y]: [f32; 2], photon: &Photon) -> f32 {
-    [x - photon.x, y - photon.y].map(|mm| mm.abs() / 20.0).into_iter().fold(0.0, f32::max)
-}
-
-/// The bundled photons from 60 MeV that are far from the edge and from all others, each with the hits around it.
-fn lone_photons() -> Vec<(Photon, Vec<Hit>)> {
-    let mut lone = Vec::new();
-    for Event { hits, photons, .. } in bundled_events() {
-        let photons = photons.unwrap();
-        for photon in photons.iter().filter(|photon| photon.energy > 60.0 && crystals_apart([0.0; 2], photon) < 12.0) {
-            if photons.iter().filter(|other| crystals_apart([other.x, other.y], photon) < 5.0).count() == 1 {
-                let own = hits.iter().filter(|hit| crystals_apart([hit.x, hit.y], photon) < 2.5);
-                lone.push((*photon, own.copied().collect()));
-            }
-        }
-    }
-    assert!(lone.len() > 100, "{}", lone.len());
-    lone
+/// Geant4's photons away from the edge, each with its event's hits.
+fn lone_photons() -> &'static [(Photon, Vec<Hit>)] {
+    static PHOTONS: LazyLock<Vec<(Photon, Vec<Hit>)>> = LazyLock::new(|| {
+        let sandbox = Sandbox::with(&[]);
+        sandbox.run("simulate --detector bgo --multiplicity 1 --energy 100MeV..1GeV --events 700 -o lone.parquet");
+        let showers = caloscope::Source::of([sandbox.path("lone.parquet")]).showers(None).unwrap();
+        let events =
+            showers.flat_map(Result::unwrap).map(|shower| (shower.event.photons.unwrap()[0], shower.event.hits));
+        events.filter(|(photon, _)| photon.x.abs().max(photon.y.abs()) < 230.0).collect()
+    });
+    &PHOTONS
 }
 
 /// Adds noise to every crystal, and keeps those above the threshold. Both are in MeV.
@@ -59,6 +47,7 @@ fn bgo_with(keys: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs Geant4"]
 fn noise_that_nobody_states_neither_adds_to_a_photon_nor_passes_for_one() {
     let model = Model::open("heatmap").unwrap();
     let lone = lone_photons();
@@ -69,13 +58,16 @@ fn noise_that_nobody_states_neither_adds_to_a_photon_nor_passes_for_one() {
         let single = |(found, (photon, _)): (&caloscope::EventClusters, &(Photon, _))| {
             <[Cluster; 1]>::try_from(&found.clusters[..]).ok().map(|[cluster]| (cluster, photon.energy))
         };
-        let pairs: Vec<_> = found.iter().zip(&lone).filter_map(single).collect();
+        let pairs: Vec<_> = found.iter().zip(lone).filter_map(single).collect();
         let response = median(pairs.iter().map(|(cluster, energy)| cluster.energy / energy).collect());
         let pull = |(cluster, energy): &(Cluster, f32)| (cluster.energy - energy).abs() / cluster.errors.unwrap()[2];
         // Half of a Gaussian is within 0.67 σ.
         let pull = median(pairs.iter().map(pull).collect());
         assert!(pairs.len() * 100 > lone.len() * 96 && (response - 1.0).abs() < 0.02, "{readout:?}: {response}");
-        assert!((0.5..0.85).contains(&pull) && found.iter().all(|found| found.out_of_range == Some(false)), "{pull}");
+        assert!(
+            (0.5..0.85).contains(&pull) && found.iter().all(|found| found.out_of_range == Some(false)),
+            "{readout:?}: {pull}"
+        );
 
         let empty: Vec<_> = (0..500).map(|number| read_out(&[], readout, number)).collect();
         let invented: usize = model.cluster(&empty).unwrap().iter().map(|found| found.clusters.len()).sum();
@@ -86,26 +78,32 @@ fn noise_that_nobody_states_neither_adds_to_a_photon_nor_passes_for_one() {
 }
 
 #[test]
-fn a_photon_on_a_dead_crystal_gets_its_energy_back_with_a_wide_error() {
+#[ignore = "needs Geant4"]
+fn photons_on_and_beside_a_dead_crystal_get_their_energy_back_with_errors_that_hold() {
     let detector = Detector::from_toml(&bgo_with("[response]\ndead = [[0, 14, 14]]")).unwrap();
     let model = Model::open("heatmap").unwrap().for_detector(&detector.into()).unwrap();
     let lone = lone_photons();
-    let on_dead_crystal = |(photon, hits): &(Photon, Vec<Hit>)| {
-        let [x, y] = [photon.x, photon.y].map(|mm| 20.0 * (mm / 20.0).round());
-        Event { hits: hits.iter().map(|hit| Hit { x: hit.x - x, y: hit.y - y, ..*hit }).collect(), ..Event::default() }
-    };
-    let found = model.cluster(&Vec::from_iter(lone.iter().map(on_dead_crystal))).unwrap();
-    let pairs =
-        found.iter().zip(&lone).filter_map(|(found, (photon, _))| Some((*found.clusters.first()?, photon.energy)));
-    let (responses, pulls): (Vec<_>, Vec<_>) = pairs
-        .map(|(cluster, energy)| (cluster.energy / energy, (cluster.energy - energy) / cluster.errors.unwrap()[2]))
-        .unzip();
+    let mut pulls = Vec::new();
+    for place in (0..9).map(|at| [at % 3 - 1, at / 3 - 1].map(|crystals| 20.0 * crystals as f32)) {
+        let moved = |(photon, hits): &(Photon, Vec<Hit>)| {
+            let [x, y] = [photon.x, photon.y].map(|mm| 20.0 * (mm / 20.0).round());
+            let hits = hits.iter().map(|hit| Hit { x: hit.x - x + place[0], y: hit.y - y + place[1], ..*hit });
+            Event { hits: hits.filter(|hit| hit.x.abs().max(hit.y.abs()) < 290.0).collect(), ..Event::default() }
+        };
+        let found = model.cluster(&Vec::from_iter(lone.iter().map(moved))).unwrap();
+        let pairs =
+            found.iter().zip(lone).filter_map(|(found, (photon, _))| Some((*found.clusters.first()?, photon.energy)));
+        let pairs = Vec::from_iter(pairs);
+        let response = median(pairs.iter().map(|(cluster, energy)| cluster.energy / energy).collect());
+        assert!(pairs.len() * 10 > lone.len() * 8 && (0.8..1.15).contains(&response), "{place:?}: {response}");
+        pulls.extend(pairs.iter().map(|(cluster, energy)| (cluster.energy - energy) / cluster.errors.unwrap()[2]));
+    }
     let far = pulls.iter().filter(|pull| pull.abs() > 4.0).count();
-    assert!(pulls.len() * 10 > lone.len() * 8 && far * 30 <= pulls.len(), "{far} of {}", pulls.len());
-    assert!((0.8..1.15).contains(&median(responses)));
+    assert!(far * 50 <= pulls.len(), "{far} of {}", pulls.len());
 }
 
 #[test]
+#[ignore = "needs Geant4"]
 fn a_turned_event_gives_the_turned_clusters() {
     let model = Model::open("heatmap").unwrap();
     let lone = lone_photons();
@@ -124,7 +122,9 @@ fn a_turned_event_gives_the_turned_clusters() {
 fn the_built_in_finder_moves_to_a_wall_of_another_size() {
     let sandbox = Sandbox::with(&["assets/crystals.parquet"]);
     sandbox.write("large.toml", bgo_with("").replace("rows = 29", "rows = 41").replace("columns = 29", "columns = 93"));
-    sandbox.run("train crystals.parquet --detector large.toml --from heatmap --epochs 1 -o large.safetensors");
+    sandbox.run(
+        "train crystals.parquet --detector large.toml --from heatmap --epochs 1 --split 3:1:6 -o large.safetensors",
+    );
     let evaluation =
         sandbox.json("evaluate crystals.parquet --detector large.toml --model large.safetensors -o report");
     assert!(evaluation["models"][0]["one_to_one"]["efficiency"]["value"].as_f64() > Some(0.88), "{evaluation}");
@@ -195,7 +195,7 @@ fn evaluate_gives_the_core_resolution_of_each_region_and_the_mass_from_a_target(
     let evaluation =
         sandbox.json("evaluate hits.csv --detector wall.toml --truth truth.csv --results found.csv -o report");
     let figure =
-        |name: &str| evaluation.pointer(&format!("/models/0/{name}")).and_then(|value| value.as_f64()).unwrap();
+        |name: &str| evaluation.pointer(&format!("/models/1/{name}")).and_then(|value| value.as_f64()).unwrap();
     assert!((figure("two_photon_mass/peak/value") - 135.0).abs() < 0.6, "{evaluation}");
     assert!((figure("inner/resolution_fit/stochastic/value") - 0.03).abs() < 0.005, "{evaluation}");
     assert!(figure("whole_face/energy/sigma/value") > 1.3 * figure("inner/energy/sigma/value"));

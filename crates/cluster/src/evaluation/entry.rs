@@ -46,8 +46,10 @@ struct ClusterColumns {
 }
 
 impl ClusterColumns {
-    fn of(entry: &Entry) -> Result<Self> {
-        let table = ResultTable::new(entry.columns());
+    /// The `finder` has the events' timing, and so may write more columns than the entry's model.
+    fn of(entry: &Entry, finder: Option<&Finder>) -> Result<Self> {
+        let running = finder.filter(|_| entry.results.is_none());
+        let table = ResultTable::new(running.map_or_else(|| entry.columns(), Finder::columns));
         let three = |[a, b, c]: [&str; 3]| Some([table.column(a)?, table.column(b)?, table.column(c)?]);
         let Some(photon) = three(["x", "y", "energy"]) else {
             refuse!(
@@ -95,7 +97,7 @@ impl EntryMetrics {
             masses: target_distance.map(PairMasses::new),
             events: 0,
             empty: empty.clone(),
-            columns: ClusterColumns::of(entry)?,
+            columns: ClusterColumns::of(entry, finder.as_ref())?,
             finder,
         })
     }

@@ -7,8 +7,6 @@ use super::{Architecture, Design};
 use crate::seeded::OUTPUTS;
 
 const SIZE: NetworkSize = NetworkSize { width: 192, depth: 4 };
-/// The least score of a cluster. It was chosen on simulated events of `bgo`, for at most 1.5% fakes.
-pub const CUT: f32 = 0.57;
 
 pub const HEATMAP: Architecture = Architecture {
     name: "heatmap",

@@ -10,7 +10,7 @@ use caloscope_task::{
     Options,
     train::{Cost, NetworkSize},
 };
-pub use heatmap::{CUT, HEATMAP};
+pub use heatmap::HEATMAP;
 pub use heatmap_image::HEATMAP_IMAGE;
 
 use crate::{

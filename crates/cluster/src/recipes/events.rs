@@ -15,7 +15,7 @@ use crate::{EventWithPhotons, wall::flat_wall};
 const USUAL_EVENTS: usize = 20_000;
 const MAX_EVENTS: usize = 100_000_000;
 /// There is one for every ten training events, up to this many.
-const MAX_VALIDATION_EVENTS: usize = 2_000;
+const MAX_VALIDATION_EVENTS: usize = 20_000;
 
 /// How events are mixed, where a training has a detector and no files.
 #[derive(Clone, Copy, Debug, Default)]

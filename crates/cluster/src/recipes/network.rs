@@ -19,7 +19,7 @@ use super::{Mixing, events::TrainingEvents};
 use crate::{
     Architecture, FindClusters, Finder, FinderExamples, OutputDecoder,
     decoding::SLOT_CHANNELS,
-    networks::{CUT, HEATMAP, HEATMAP_IMAGE},
+    networks::{HEATMAP, HEATMAP_IMAGE},
     runner::{OUTPUT, OutputKind},
     seeded::{self, SeedExamples, Wall},
     wall::square_wall,
@@ -209,7 +209,7 @@ impl Recipe for FinderRecipe {
         } else {
             let wall = &Wall::of(&geometry, self.model_name())?;
             let examples = sets.map(|(count, event)| SeedExamples { wall, count, event });
-            (OutputKind::Seeds(examples[0].coding(CUT)), run.fit(self.untrained(geometry)?, examples, record)?)
+            (OutputKind::Seeds(examples[0].coding()), run.fit(self.untrained(geometry)?, examples, record)?)
         };
         file.header.set_task_key(OUTPUT, &output)?;
         self.check_finds_clusters(&file, &checked_events, run)?;

@@ -14,6 +14,10 @@ use super::{
     seeds::SeededEvent,
 };
 
+/// The least score of a cluster. It was chosen on simulated events of `bgo`, for at most 1.5% fakes.
+const CUT: f32 = 0.6;
+/// The same in `bgo-timed`, for 0.7%. A network that has seen times makes far fewer fakes with them.
+const TIMED_CUT: f32 = 0.45;
 /// So many events tell the range of all.
 const RANGE_EVENTS: usize = 20_000;
 
@@ -27,7 +31,7 @@ pub struct SeedExamples<'a> {
 
 impl SeedExamples<'_> {
     /// How to read a network that has learned from these events.
-    pub fn coding(&self, cut: f32) -> SeedCoding {
+    pub fn coding(&self) -> SeedCoding {
         let of_event = |number: usize| {
             let TrainingEvent { deposits, readout, photons } = (self.event)(number, 0);
             let event = SeededEvent::new(self.wall, &readout, &deposits);
@@ -35,7 +39,8 @@ impl SeedExamples<'_> {
         };
         let events = (0..self.count.min(RANGE_EVENTS)).into_par_iter().map(of_event);
         let (range, has_times) = events.reduce(Default::default, |a, b| (a.0.including(b.0), a.1 || b.1));
-        SeedCoding { cut, range, times: if has_times { Times::Shown } else { Times::Hidden } }
+        let (timed_cut, times) = if has_times { (TIMED_CUT, Times::Shown) } else { (CUT, Times::Hidden) };
+        SeedCoding { cut: CUT, timed_cut, range, times }
     }
 }
 

@@ -41,10 +41,17 @@ const EVENTS_AT_ONCE: usize = 256;
 /// What a model file holds beside the network.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SeedCoding {
-    /// The least score of a cluster.
-    pub cut: f32,
+    /// The least score of a cluster, in an event without times and in one with them.
+    cut: f32,
+    timed_cut: f32,
     range: SeedRange,
     times: Times,
+}
+
+impl SeedCoding {
+    fn cut_for(&self, time_window: Option<f32>) -> f32 {
+        if time_window.is_some() { self.timed_cut } else { self.cut }
+    }
 }
 
 pub struct SeedFinder {
@@ -78,6 +85,10 @@ impl SeedFinder {
             results.par_extend(Vec::from_iter(outputs).par_iter().map(&read));
         }
         results
+    }
+
+    pub fn cut(&self, outputs: &SeedOutputs) -> f32 {
+        self.coding.cut_for(outputs.event.time_window)
     }
 
     pub fn is_out_of_range(&self, outputs: &SeedOutputs, clusters: usize) -> bool {

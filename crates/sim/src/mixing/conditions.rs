@@ -56,9 +56,9 @@ impl EventConditions {
         let plain = Self::plain(source, random);
         let needs_timing = source.detector.timing().is_none();
         let (conditions, fault_share, timed_share) = match random.random_range(0..100) {
-            0..20 => return plain,
-            20..30 => (Self { threshold: 1.0, stated_threshold: 1.0, ..plain }, 0.25, 1.0),
-            30..33 => {
+            0..27 => return plain,
+            27..37 => (Self { threshold: 1.0, stated_threshold: 1.0, ..plain }, 0.25, 1.0),
+            37..40 => {
                 let photons = random.random_range(1..=2 * source.multiplicity.most().max(10));
                 (Self { photons, broad_share: random.random::<f64>().powi(3), ..plain }, 0.75, 0.2)
             }
@@ -75,10 +75,10 @@ impl EventConditions {
     fn with_faults(self, source: &ParticleSource, random: &mut Stream) -> Self {
         let most = MOST_NOISE.min(source.energies.scale() / 40.0) as f32;
         let (noise, threshold) = match random.random_range(0..20) {
-            0..2 => (0.0, 0.0),
-            2..4 => (0.0, 2.0 * most * random.random::<f32>().powi(2)),
+            0..3 => (0.0, 0.0),
+            3..5 => (0.0, 2.0 * most * random.random::<f32>().powi(2)),
             // Under a low threshold the noise is plain to see, so a finder can learn somewhat more of it.
-            4 => (most * random.random_range(1.0..1.4), most * random.random_range(-1.0..2.0_f32).max(0.0)),
+            5 => (most * random.random_range(1.0..1.4), most * random.random_range(-1.0..2.0_f32).max(0.0)),
             _ => {
                 let noise = most * random.random_range(0.0..1.05);
                 (noise, noise * random.random_range(-0.6..4.2_f32).max(0.0))
@@ -89,7 +89,9 @@ impl EventConditions {
             8 => threshold * random.random::<f32>(),
             _ => 0.0,
         };
-        let dead_share = if random.random_bool(0.35) { 0.15 * random.random::<f64>().powi(2) } else { 0.0 };
+        // Without noise the errors are narrowest, and what a dead crystal hid is furthest outside them.
+        let has_dead = random.random_bool(if noise == 0.0 { 0.9 } else { 0.35 });
+        let dead_share = if has_dead { 0.15 * random.random::<f64>().powi(2) } else { 0.0 };
         Self { noise, threshold, stated_threshold, dead_share, ..self }
     }
 

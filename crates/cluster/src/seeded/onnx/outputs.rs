@@ -113,6 +113,7 @@ fn above_cut<'a>(
     let is_in_time = is_within(times.widen(1) - times.widen(2), seeds.time_window.unwrap_or(0.0));
     let probabilities = is_candidate.choose(logits.take(candidates).apply("Sigmoid"), 0.0);
     let scores = onnx_scores(probabilities, slots.positions, Some(is_in_time));
-    let (kept, is_kept) = select(scores.above(finder.coding.cut) | is_likeliest.take(candidates));
+    let (kept, is_kept) =
+        select(scores.above(finder.coding.cut_for(seeds.time_window)) | is_likeliest.take(candidates));
     (candidates.take(kept), is_kept, scores.take(kept))
 }
