@@ -113,7 +113,7 @@ class Checks:
         print("Of 1,500 full events of each class at 5 GeV, --keep pion at 99% passes:")
         beam = "--particle e-,pi-,mu- --energy 5GeV"
         tuning = self.simulated(f"{beam} --events 1500 --seed 23")
-        has_light = self.random.random(len(tuning)) < np.where(tuning.pdg == PDG["electron"], 0.95, 0.02)
+        has_light = self.random.random(len(tuning)) < np.where(ak.to_numpy(tuning.pdg) == PDG["electron"], 0.95, 0.02)
         tagged = self.write(tuning, "tagged.parquet", cherenkov=has_light.astype(np.int32))
         labels = "--columns class=cherenkov --class-names 1=electron,0=pion"
         test = self.simulated(f"{beam} --events 1500 --seed 24")
@@ -139,7 +139,8 @@ class Checks:
             _, scores = self.identify(self.write(test, "test.parquet"), model)
             assert scores is not None
             errors = {
-                name: 100 * np.mean(ak.to_numpy(scores["class"] != name)[test.pdg == pdg]) for name, pdg in PDG.items()
+                name: 100 * np.mean(ak.to_numpy((scores["class"] != name)[test.pdg == pdg]))
+                for name, pdg in PDG.items()
             }
             print(
                 f"  {title}: {np.mean(list(errors.values())):.2f}",

@@ -185,6 +185,19 @@ def test_xgboost_reads_the_trees_by_their_variables_names(showers, tmp_path):
     assert np.abs(found - caloscope.identify(showers, model).p_pion.to_numpy()).max() < 1e-6
 
 
+def test_a_classifier_that_keeps_its_other_classes_exports_both_networks(showers, tmp_path):
+    known = caloscope.read(showers)
+    swapped = ak.with_field(known, np.where(known.pdg == 11, -211, 11), "pdg")
+    model = tmp_path / "tuned.safetensors"
+    caloscope.train(swapped, output=model, from_="compact", epochs=2, rate=3e-3, detector="ahcal")
+    events = awkward_events(showers)
+    tuned, built_in = (caloscope.identify(events, one, detector="ahcal") for one in (model, "compact"))
+    assert np.allclose(tuned.p_muon[:-1], built_in.p_muon[:-1], atol=1e-4)
+    assert np.abs(tuned.p_pion[:-1] - built_in.p_pion[:-1]).to_numpy().max() > 0.5
+    session = export(model, tmp_path / "tuned.onnx")
+    assert_same_scores(session, {"energies": images(events, (40, 18, 18), 40.3)}, tuned)
+
+
 def test_the_check_file_holds_what_the_runtime_gives(showers, tmp_path):
     session = export("compact", tmp_path / "model.onnx", check=showers)
     lines = (tmp_path / "model.onnx.check.txt").read_text().split(os.linesep)

@@ -51,10 +51,15 @@ def test_the_words_build_what_the_rust_ones_do(showers, tmp_path):
         radius.affine(0.5, -1),
         radius.sqrt().affine(2, -2),
         net.points("layer").affine(4 / net.volume[0], -2),
+        net.points("inclined_radius").sqrt().affine(2, -2),
+        net.points("slope").log1p().affine(5, -1),
     ]
+    rows, columns = (net.points(at).affine(1, -8.5).leaky_relu(-1).affine(1, -7.5).relu() for at in ("row", "column"))
+    hits.append(rows + columns)
     x = net.concat(hits).dense(8).relu().dense(8).relu().pool_layers("sum").log1p().conv(12, 3).norm().relu()
+    x = x.pool("max", caloscope.Window((3, 3), 2, (1, 1)))
     x = (x + x.conv(12, 3).norm().relu().conv(12, 3).norm()).relu()
-    assert (x.size, x.channels) == ((1, 40), 12)
+    assert (x.size, x.channels) == ((1, 20), 12)
     twin = net.finish(net.concat([x.pool_all("mean"), x.pool_all("max")]).dense(16).relu(), "twin")
     caloscope.train(showers, twin, tmp_path / "twin.safetensors", epochs=1)
     caloscope.train(showers, "compact", tmp_path / "compact.safetensors", epochs=1, width=12, depth=1)

@@ -223,7 +223,7 @@ fn classifiers_learn_in_cells_of_every_shape() {
     write(&sandbox, "events.csv", &binned(&showers, &detector(&sandbox, &toml(&[POLAR]))));
     for model in [
         "lenet --epochs 6 --batch 16 --optimiser adamw --rate 0.001 --schedule one-cycle",
-        "dgcnn --hits 32 --batch 16 --rate 0.01 --epochs 2",
+        "dgcnn --recipe published --hits 32 --batch 16 --rate 0.01 --epochs 2",
     ] {
         assert!(accuracy(&sandbox, "own.toml", model) > 0.8, "{model}");
     }

@@ -109,14 +109,14 @@ fn compact_and_heatmap_take_a_width_and_a_depth() {
         sandbox.json(&format!("train {arguments} --epochs 1 -o m.safetensors --force"))["parameters"].clone()
     };
     // Two layers for hits, a convolution with its norm, and the head.
-    assert_eq!(parameters("showers.parquet --model compact --width 6 --depth 0"), 28 + 20 + 78 + 12 + 104 + 18);
+    assert_eq!(parameters("showers.parquet --model compact --width 6 --depth 0"), 40 + 20 + 78 + 12 + 104 + 18);
     // Three convolutions with their norms, and the head.
     assert_eq!(
         parameters("crystals.parquet --model heatmap-image --width 4 --depth 1"),
         252 + 2 * 144 + 3 * 8 + 40 + 288
     );
-    // Four dense layers, from the 326 features of a seed to its 81 outputs.
-    assert_eq!(parameters("crystals.parquet --model heatmap --width 4 --depth 1"), 327 * 4 + 2 * 20 + 5 * 81);
+    // Four dense layers, from the 327 features of a seed to its 81 outputs.
+    assert_eq!(parameters("crystals.parquet --model heatmap --width 4 --depth 1"), 328 * 4 + 2 * 20 + 5 * 81);
     sandbox.refuses(
         "train showers.parquet --model resnet --width 8 -o other.safetensors",
         &["--width does not apply to resnet"],
@@ -132,7 +132,9 @@ fn new_working_points_leave_the_scores_as_they_are() {
     for model in ["four-classes", "new"] {
         sandbox.run(&format!("identify showers.parquet --model {model}.safetensors -o {model}.csv"));
     }
-    assert_eq!(sandbox.read("new.csv"), sandbox.read("four-classes.csv"));
+    let mut renewed = sandbox.rows("new.csv");
+    assert!(renewed.iter_mut().all(|row| row.remove("out_of_range").is_some()));
+    assert_eq!(renewed, sandbox.rows("four-classes.csv"));
     let kept = sandbox.run("identify showers.parquet --model new.safetensors --keep pion --efficiency 99% -o kept.csv");
     assert!(kept.contains("pion or electron as their class"), "{kept}");
 }

@@ -171,7 +171,7 @@ fn no_two_shards_of_the_papers_study_share_a_random_stream() {
         assert!(streams.insert(format!("{} {} {}", request["seed"], request["particles"], request["energies"])));
         events += request["events"].as_u64().unwrap();
     }
-    assert_eq!(events, 960_000 + 20_000);
+    assert_eq!(events, 960_000 + 20_000 + 320_000);
     for name in ["identification-quick", "identification"] {
         assert!(sandbox.run(&format!("study {name} -o other --dry-run")).contains("Train dgres"));
     }

@@ -215,7 +215,7 @@ fn the_published_recipe_is_asked_for_and_a_loss_that_climbs_stops_with_its_cause
     assert!(published.contains("sgd") && !published.contains("log1p"));
     sandbox.refuses("train showers.parquet --model compact --recipe published -o c.safetensors", &["paper's networks"]);
 
-    let too_fast = "train showers.parquet --model compact --rate 1000 --schedule constant -o c.safetensors";
+    let too_fast = "train showers.parquet --model compact --rate 100 --schedule constant -o c.safetensors";
     let error = String::from_utf8(sandbox.command(too_fast).output().unwrap().stderr).unwrap();
     assert!(error.contains("has climbed") && error.contains("too high"), "{error}");
     assert!(!sandbox.path("c.safetensors").exists());

@@ -2,10 +2,11 @@
 
 const MAX_ROUNDS: usize = 500;
 /// A fit ends when no class moves by this many events in a round.
-const SETTLED: f64 = 1e-3;
+const SETTLED: f64 = 1e-2;
 /// A 68% interval ends where the logarithm of the likelihood has fallen by this.
 const DROP: f64 = 0.5;
-const BISECTIONS: usize = 24;
+/// An end is sought to this share of its distance from the best.
+const PRECISION: f64 = 0.002;
 
 /// For each bin with events: their number, and each class's probability to fall there.
 pub struct Likelihood(pub Vec<(f64, Vec<f64>)>);
@@ -28,7 +29,7 @@ impl Likelihood {
                 return outside;
             }
             let mut inside = best[class];
-            for _ in 0..BISECTIONS {
+            while (outside - inside).abs() > (PRECISION * (inside - best[class]).abs()).max(1e-7) {
                 let middle = (inside + outside) / 2.0;
                 *if is_inside(middle) { &mut inside } else { &mut outside } = middle;
             }
@@ -48,8 +49,8 @@ impl Likelihood {
             let mut next = vec![0.0; shares.len()];
             for (count, probabilities) in &self.0 {
                 let scale = count / mixed(&shares, probabilities);
-                for ((next, share), probability) in next.iter_mut().zip(&shares).zip(probabilities) {
-                    *next += scale * share * probability;
+                for class in 0..shares.len() {
+                    next[class] += scale * shares[class] * probabilities[class];
                 }
             }
             normalise(&mut next, held);

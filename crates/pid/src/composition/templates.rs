@@ -15,6 +15,9 @@ const STEP: f64 = 0.2;
 /// Each bin starts with so many events of its likeliest class, so that no class is impossible anywhere.
 const PRIOR_EVENTS: f64 = 0.05;
 
+/// A slice whose events count for less is too far from the beam to matter.
+const NO_WEIGHT: f64 = 1e-10;
+
 /// One for each class.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -77,7 +80,7 @@ impl Templates {
         for (class, template) in self.0.iter().enumerate() {
             let weights = template.weights(spectrum);
             let mut total = Expected::default();
-            for (slice, weight) in template.slices.iter().zip(weights) {
+            for (slice, weight) in template.slices.iter().zip(weights).filter(|&(_, weight)| weight > NO_WEIGHT) {
                 for &(bin, count) in &slice.counts {
                     for sum in expected.get_mut(&bin).map(|row| &mut row[class]).into_iter().chain([&mut total]) {
                         sum.share += weight * f64::from(count);

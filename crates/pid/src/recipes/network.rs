@@ -169,7 +169,8 @@ impl Recipe for NetworkRecipe {
             None => file.header.set_task_key(TRAINING_RANGE, &range)?,
         }
         let validation = scored(&file, &validation, &run.settings.device)?;
-        if start.is_none() {
+        // In a simulation, the labels that a model contradicts are pions that did not shower.
+        if start.is_none() && file.header.trained_on.origins.is_empty() {
             self.suggest_rates(&labels, &validation, run);
         }
         store_cuts(&mut file, validation, tagging)?;

@@ -16,7 +16,7 @@ pub use summary::{ShowerSummary, summaries};
 
 /// The share of a class's own events that its region may leave out.
 const LEFT_OUT: f64 = 0.001;
-const EVENTS_PER_GAUSSIAN: usize = 400;
+const EVENTS_PER_GAUSSIAN: usize = 100;
 const MAX_GAUSSIANS: usize = 12;
 /// More events of a class would slow the fit, and hardly change it.
 const MAX_EVENTS: usize = 20_000;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use caloscope_core::{Context, CopyFilter, Event, Origin, Result, Split, StableHash, refuse};
+use caloscope_core::{Context, CopyFilter, Event, Result, Split, StableHash, refuse};
 use caloscope_dataset::{Shower, ShowerBatches};
 
 use super::TrainingRun;
@@ -117,8 +117,9 @@ impl TrainingRun<'_> {
         seen.sort_unstable();
         seen.dedup();
         // Nobody else has the events of reserved seeds, so a built-in model need not carry their fingerprints.
-        let is_reserved = |origin: &Option<Origin>| origin.as_ref().is_some_and(|origin| origin.seed.reserved);
-        if self.settings.seed.reserved && showers.origins().iter().all(is_reserved) {
+        // The files of a study's jobs name no origin, so they may stand beside those that do.
+        let reserved = Vec::from_iter(showers.origins().iter().flatten().map(|origin| origin.seed.reserved));
+        if self.settings.seed.reserved && reserved.contains(&true) && !reserved.contains(&false) {
             seen.clear();
         }
         let names = self.source.files.iter().filter_map(|input| input.path.file_name());
