@@ -7,6 +7,8 @@ use std::{f64::consts::PI, sync::LazyLock};
 /// Landau's density is tabulated in these steps between these values of λ. It is nothing below, and falls as 1/λ² above.
 const LAMBDAS: [f64; 2] = [-3.2, 30.0];
 const LAMBDA_STEP: f64 = 0.05;
+/// 3/2 less Euler's constant, from the next order of that tail.
+const TAIL_SHIFT: f64 = 0.9228;
 const LAMBDA_AT_PEAK: f64 = -0.222_782_98;
 
 /// The spectrum is tabulated in these steps up to so many times its most probable deposit.
@@ -30,7 +32,7 @@ static LANDAU: LazyLock<Vec<f64>> = LazyLock::new(|| {
 });
 
 fn landau(lambda: f64) -> f64 {
-    let tail = |lambda: f64| (lambda - lambda.ln()).powi(-2);
+    let tail = |lambda: f64| (lambda - lambda.ln() + TAIL_SHIFT).powi(-2);
     match lambda {
         _ if lambda < LAMBDAS[0] => 0.0,
         _ if lambda > LAMBDAS[1] => landau(LAMBDAS[1]) * tail(lambda) / tail(LAMBDAS[1]),

@@ -141,7 +141,7 @@ def test_a_finder(model, crystals, tmp_path):
     cells = images(caloscope.read(crystals)[:37], (1, 29, 29), 20)
     cells[-4:-1] = 0
     cells[-3, 0, 0, 28] = cells[-2, 0, 5, 5:7] = 150
-    cells[-1] *= 30
+    cells[-1] *= 300 if model == "heatmap" else 30
     rows = caloscope.cluster(cells, model, detector="bgo")
     assert_same_clusters(export(model, tmp_path / "model.onnx"), {"energies": cells}, rows)
     assert len(rows) > 200 and ak.any(rows.out_of_range)

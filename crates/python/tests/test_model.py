@@ -36,7 +36,11 @@ def test_one_event_gets_the_scores_and_the_checks_of_many(showers):
     for event, expected in zip(events, model.identify(events).tolist(), strict=True):
         found = model.identify_event(event.x, event.y, event.z, event.energy)
         assert {"event": event.event, **found} == pytest.approx(expected, abs=1e-6)
-    assert model.identify_event([], [], [], []) == {"class": "empty", **dict.fromkeys(model.columns)}
+    assert model.identify_event([], [], [], []) == {
+        "class": "empty",
+        **dict.fromkeys(model.columns),
+        "out_of_range": True,
+    }
     with pytest.raises(ValueError, match="not to be in MeV"):
         model.identify_event(event.x, event.y, event.z, event.energy / 1e3)
     with pytest.raises(ValueError, match="one length"):
