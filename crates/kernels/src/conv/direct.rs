@@ -76,7 +76,11 @@ impl Direct {
     }
 
     fn filters<'a>(&'a self, values: &'a [f32]) -> Filters<'a> {
-        Filters { layout: self.layout, values, used: self.forward.used_filters() }
+        Filters { layout: self.layout, precision: self.precisions.forward, values, used: self.forward.used_filters() }
+    }
+
+    fn unrounded<'a>(&'a self, weights: &'a [f32]) -> Filters<'a> {
+        Filters { precision: Precision::F32, ..self.filters(weights) }
     }
 
     /// Calls `work` with the filters' gradient from these events.
@@ -90,7 +94,7 @@ impl Direct {
     }
 
     /// Reads each chunk once, for all panels. This needs several copies of the sums, which pays only for many rows.
-    fn learn_by_chunks(&self, source: &[f32], target_gradient: &[f32], mut update: Update) {
+    fn learn_by_chunks(&self, source: &[f32], target_gradient: &[f32], update: &mut Update) {
         let isa = self.isa;
         let layout = self.layout;
         let [input_len, output_len] = self.chunk_lens();
@@ -106,31 +110,40 @@ impl Direct {
         update.apply(isa, &sums[..layout.len()]);
     }
 
-    /// Moves each panel's weights while their gradient is in cache.
-    fn learn_by_panels(&self, gradient: &FilterGradient, mut update: Update) {
+    /// Moves each panel's weights while their gradient is in cache, and rounds them into `rounded` unless that is empty.
+    /// A large layer's time goes into reading its weights, and both products then read half as much.
+    fn learn_by_panels(&self, gradient: &FilterGradient, update: &mut Update, rounded: &mut [f32]) {
         let isa = self.isa;
         let layout = self.layout;
         let parts = gradient.parts();
         let panel_blocks = layout.panel_blocks();
         let block_weights = update.weights.len() / layout.blocks();
-        update.chunks(panel_blocks * block_weights).enumerate().for_each(|(panel, mut update)| {
-            let blocks = update.weights.len() / block_weights;
-            let len = blocks * layout.block_len();
-            let sums =
-                sum_of_parts(isa, parts, len, |part, sums| gradient.add(panel * panel_blocks, [part, parts], sums));
-            if let Some(unmixing) = &self.unmixing {
-                let mut taps = Scratch::new(update.weights.len());
-                unmixing.apply(isa, layout.input_channels, &sums, &mut taps);
-                return update.step(isa, &taps);
-            }
-            for block in 0..blocks {
-                for filter in self.forward.used_filters() {
-                    let start = block * layout.block_len() + filter * layout.input_channels * LANES;
-                    let range = start..start + layout.input_channels * LANES;
-                    update.part(range.clone()).step(isa, &sums[range]);
+        let rounded_len = layout.in_words(Precision::Bf16).block_len();
+        let mut rounded: Vec<_> = rounded.chunks_mut(panel_blocks * rounded_len).collect();
+        rounded.resize_with(layout.blocks().div_ceil(panel_blocks), Default::default);
+        update.chunks(panel_blocks * block_weights).zip(rounded).enumerate().for_each(
+            |(panel, (mut update, rounded))| {
+                let blocks = update.weights.len() / block_weights;
+                let len = blocks * layout.block_len();
+                let sums =
+                    sum_of_parts(isa, parts, len, |part, sums| gradient.add(panel * panel_blocks, [part, parts], sums));
+                if let Some(unmixing) = &self.unmixing {
+                    let mut taps = Scratch::new(update.weights.len());
+                    unmixing.apply(isa, layout.input_channels, &sums, &mut taps);
+                    return update.step(isa, &taps);
                 }
-            }
-        });
+                for block in 0..blocks {
+                    for filter in self.forward.used_filters() {
+                        let start = block * layout.block_len() + filter * layout.input_channels * LANES;
+                        let range = start..start + layout.input_channels * LANES;
+                        update.part(range.clone()).step(isa, &sums[range]);
+                    }
+                    if let Some(rounded) = rounded.chunks_mut(rounded_len).nth(block) {
+                        self.unrounded(update.weights).round(isa, block, rounded);
+                    }
+                }
+            },
+        );
     }
 
     /// The number of vector multiplications per event.
@@ -140,11 +153,12 @@ impl Direct {
 }
 
 impl ConvAlgorithm for Direct {
-    fn derive(&self, weights: &[f32], filters: &mut AlignedBuffer) -> bool {
-        let Some(mixing) = &self.mixing else { return false };
-        filters.resize(self.layout.len());
-        mixing.apply(self.isa, self.layout.input_channels, weights, filters);
-        true
+    fn derive(&self, weights: &[f32], filters: &mut AlignedBuffer) {
+        match (&self.mixing, self.precisions.forward) {
+            (Some(mixing), _) => mixing.derive(self.isa, self.filters(&[]), weights, filters),
+            (None, Precision::Bf16) => self.unrounded(weights).round_all(self.isa, filters),
+            (None, Precision::F32) => {}
+        }
     }
 
     fn forward(&self, filters: &[f32], input: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]) {
@@ -153,13 +167,7 @@ impl ConvAlgorithm for Direct {
         let [input_len, output_len] = self.chunk_lens();
         output.par_chunks_mut(output_len).zip(input.par_chunks(input_len)).for_each(|(output, input)| {
             let source = &arithmetic.pair_channels(input, self.layout.input_channels);
-            let product = StencilProduct { arithmetic, stencil: &self.forward, layout, source, bias_and_relu };
-            match arithmetic.precision {
-                Precision::F32 => product.run(filters, output),
-                Precision::Bf16 => product.run_making_panels(output, |block, panel| {
-                    self.filters(filters).round(arithmetic.isa, block, panel)
-                }),
-            }
+            StencilProduct { arithmetic, stencil: &self.forward, layout, source, bias_and_relu }.run(filters, output);
         });
     }
 
@@ -179,13 +187,19 @@ impl ConvAlgorithm for Direct {
         });
     }
 
-    fn learn(&self, input: &[f32], output_gradient: &[f32], update: Update) {
+    fn learn(&self, input: &[f32], output_gradient: &[f32], mut update: Update, filters: &mut AlignedBuffer) {
         let has_many_chunks = input.len() >= 2 * MIN_CHUNK_PARTS * self.chunk_lens()[0];
-        if self.mixing.is_none() && has_many_chunks {
-            self.learn_by_chunks(input, output_gradient, update);
-        } else {
-            self.with_gradient(input, output_gradient, |gradient| self.learn_by_panels(&gradient, update));
+        let mut by_panels = |rounded: &mut [f32]| {
+            self.with_gradient(input, output_gradient, |gradient| {
+                self.learn_by_panels(&gradient, &mut update, rounded)
+            });
+        };
+        match (&self.mixing, has_many_chunks) {
+            (None, false) => return by_panels(filters),
+            (None, true) => self.learn_by_chunks(input, output_gradient, &mut update),
+            (Some(_), _) => by_panels(&mut []),
         }
+        self.derive(update.weights, filters);
     }
 
     fn multiplications(&self) -> usize {

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use crate::{
     AlignedBuffer, Arithmetic, InstructionSet, Precision,
+    buffer::Scratch,
     elementwise::MIN_CHUNK_LEN,
     isa::{in_bf16, in_precision, vectorised},
     vector::{LANES, Vector},
@@ -79,21 +80,40 @@ impl FilterLayout {
 #[derive(Clone, Copy)]
 pub struct Filters<'a> {
     pub layout: FilterLayout,
+    /// In bf16, they are as [`Self::round`] leaves them.
+    pub precision: Precision,
     pub values: &'a [f32],
     /// Only these filters are read and written.
     pub used: &'a [usize],
 }
 
 impl Filters<'_> {
-    /// A vector for each input. It is empty beyond the last block.
+    /// A vector for each word of inputs. It is empty beyond the last block.
     #[inline(always)]
     fn rows(&self, block: usize, filter: usize) -> &[[f32; LANES]] {
-        let FilterLayout { filters, input_channels, .. } = self.layout;
+        let FilterLayout { filters, input_channels, .. } = self.layout.in_words(self.precision);
         let start = (block * filters + filter) * input_channels;
         self.values.as_chunks().0.get(start..start + input_channels).unwrap_or_default()
     }
 
-    /// Fills `to` with the blocks from `first_block` on in bf16, with neighbouring inputs paired.
+    /// An input's weights among the [`Self::rows`], in f32. They are zero beyond the last block.
+    #[inline(always)]
+    fn of_input<V: Vector>(&self, rows: &[[f32; LANES]], input: usize) -> V {
+        match self.precision {
+            Precision::F32 => V::load(rows.get(input).unwrap_or(&[0.0; LANES])),
+            Precision::Bf16 => V::load(rows.get(input / 2).unwrap_or(&[0.0; LANES])).unpaired(input % 2),
+        }
+    }
+
+    /// Makes all blocks in bf16, on all threads.
+    pub fn round_all(&self, isa: InstructionSet, to: &mut AlignedBuffer) {
+        let layout = self.layout.in_words(Precision::Bf16);
+        to.resize(layout.len());
+        let blocks = to.par_chunks_mut(layout.block_len()).with_min_len(MIN_CHUNK_LEN / layout.block_len());
+        blocks.enumerate().for_each(|(block, to)| self.round(isa, block, to));
+    }
+
+    /// Fills `to` with the blocks from `first_block` on in bf16, with neighbouring inputs paired. They must be in f32.
     pub fn round(&self, isa: InstructionSet, first_block: usize, to: &mut [f32]) {
         let words = self.layout.input_channels.div_ceil(2);
         in_bf16!(isa, V => {
@@ -109,10 +129,11 @@ impl Filters<'_> {
     }
 
     /// Fills `to` with blocks of the transposed filters, from `first_block` on and in words. The filters' order is
-    /// reversed, as a backward pass meets them.
+    /// reversed, as a backward pass meets them. Filters in bf16 can only give bf16.
     pub fn transpose(&self, arithmetic: Arithmetic, first_block: usize, to: &mut [f32]) {
         let FilterLayout { filters, input_channels, output_channels } = self.layout;
         let to = to.as_chunks_mut::<LANES>().0;
+        let stored = |inputs: usize| self.precision.words(inputs);
         in_precision!(arithmetic, V => {
             let words = V::PRECISION.words(output_channels);
             // A square of words comes from one block in f32, and from two in bf16.
@@ -128,15 +149,15 @@ impl Filters<'_> {
                         let inputs = (first_block + block) * LANES..input_channels.min((first_block + block + 1) * LANES);
                         // The blocks lie far apart, so the CPU cannot guess what the next square will read.
                         for ahead in square_blocks..2 * square_blocks {
-                            let ahead = rows.as_ptr().wrapping_add(ahead * filters * input_channels + inputs.start);
-                            (0..LANES).for_each(|input| V::prefetch(ahead.wrapping_add(input).cast()));
+                            let ahead = ahead * filters * stored(input_channels) + stored(inputs.start);
+                            let ahead = rows.as_ptr().wrapping_add(ahead);
+                            (0..stored(LANES)).for_each(|row| V::prefetch(ahead.wrapping_add(row).cast()));
                         }
                         let from = if V::PRECISION == Precision::F32 {
                             &rows[inputs]
                         } else {
                             for (input, rounded) in inputs.clone().zip(&mut rounded) {
-                                let next = V::load(next_rows.get(input).unwrap_or(&[0.0; LANES]));
-                                V::load(&rows[input]).rounded(next).store(rounded);
+                                self.of_input::<V>(rows, input).rounded(self.of_input(next_rows, input)).store(rounded);
                             }
                             &rounded[..inputs.len()]
                         };
@@ -169,6 +190,17 @@ pub struct FilterMixing {
 }
 
 impl FilterMixing {
+    /// Makes the new filters, which are `like` these but for their values.
+    pub fn derive(&self, isa: InstructionSet, like: Filters, from: &[f32], to: &mut AlignedBuffer) {
+        if like.precision == Precision::F32 {
+            to.resize(like.layout.len());
+            return self.apply(isa, like.layout.input_channels, from, to);
+        }
+        let mut values = Scratch::new(like.layout.len());
+        self.apply(isa, like.layout.input_channels, from, &mut values);
+        Filters { precision: Precision::F32, values: &values, ..like }.round_all(isa, to);
+    }
+
     /// The mixing that takes the new filters' gradients back to the old ones.
     pub fn transposed(&self) -> Self {
         let mut terms = vec![Vec::new(); self.sources];

@@ -120,11 +120,11 @@ impl BiasAndRelu<'_> {
 }
 
 trait ConvAlgorithm: Send + Sync {
-    /// Makes the filters that this algorithm multiplies by. Returns false where those are the weights themselves.
-    fn derive(&self, weights: &[f32], filters: &mut AlignedBuffer) -> bool;
+    /// Makes the filters that this algorithm multiplies by, unless those are the weights themselves.
+    fn derive(&self, weights: &[f32], filters: &mut AlignedBuffer);
     fn forward(&self, filters: &[f32], input: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]);
     fn input_gradient(&self, filters: &[f32], output_gradient: &[f32], input_gradient: &mut [f32]);
-    fn learn(&self, input: &[f32], output_gradient: &[f32], update: Update);
+    fn learn(&self, input: &[f32], output_gradient: &[f32], update: Update, filters: &mut AlignedBuffer);
     /// The multiplications for one event, in the forward pass and equally in each of the two backward ones.
     fn multiplications(&self) -> usize;
     fn precisions(&self) -> Precisions;
@@ -172,11 +172,11 @@ impl Convolution {
         self.shape.layout(self.shape.taps()).restore(weights, plain);
     }
 
-    /// Fills `derived` with the filters for these weights, or empties it if they are the weights themselves.
-    pub fn derive(&self, weights: &[f32], derived: &mut AlignedBuffer) {
-        if !self.algorithm.derive(weights, derived) {
-            derived.resize(0);
-        }
+    /// The filters for these weights. It is empty if they are the weights themselves.
+    pub fn derive(&self, weights: &[f32]) -> AlignedBuffer {
+        let mut derived = AlignedBuffer::default();
+        self.algorithm.derive(weights, &mut derived);
+        derived
     }
 
     pub fn forward(&self, filters: &[f32], input: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]) {
@@ -189,10 +189,11 @@ impl Convolution {
         self.algorithm.input_gradient(filters, output_gradient, input_gradient);
     }
 
-    /// Computes the weights' gradient and takes the optimiser's step. Taps that only ever see padding do not move.
-    pub fn learn(&self, input: &[f32], output_gradient: &[f32], update: Update) {
+    /// Computes the weights' gradient, takes the optimiser's step, and renews what [`Self::derive`] gave. Taps that
+    /// only ever see padding do not move.
+    pub fn learn(&self, input: &[f32], output_gradient: &[f32], update: Update, derived: &mut AlignedBuffer) {
         self.check_lengths(input, output_gradient);
-        self.algorithm.learn(input, output_gradient, update);
+        self.algorithm.learn(input, output_gradient, update, derived);
     }
 
     /// Those of [`Self::forward`], for an output of this many values.

@@ -103,11 +103,10 @@ impl Narrow {
 }
 
 impl ConvAlgorithm for Narrow {
-    fn derive(&self, weights: &[f32], filter: &mut AlignedBuffer) -> bool {
+    fn derive(&self, weights: &[f32], filter: &mut AlignedBuffer) {
         filter.resize(self.shape.inputs * LANES);
         filter.fill(0.0);
         self.weight_indices().for_each(|(weight, in_filter)| filter[in_filter] += weights[weight]);
-        true
     }
 
     fn forward(&self, filter: &[f32], input: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]) {
@@ -135,7 +134,7 @@ impl ConvAlgorithm for Narrow {
         });
     }
 
-    fn learn(&self, input: &[f32], output_gradient: &[f32], update: Update) {
+    fn learn(&self, input: &[f32], output_gradient: &[f32], mut update: Update, filter: &mut AlignedBuffer) {
         let isa = self.isa;
         let [input_len, _, output_len] = self.event_lens();
         let layout = FilterLayout { filters: 1, input_channels: self.shape.inputs, output_channels: LANES };
@@ -156,7 +155,8 @@ impl ConvAlgorithm for Narrow {
         });
         let mut gradient = vec![0.0; update.weights.len()];
         self.weight_indices().for_each(|(weight, in_filter)| gradient[weight] += sums[in_filter]);
-        update.step(isa, &gradient);
+        update.apply(isa, &gradient);
+        self.derive(update.weights, filter);
     }
 
     fn multiplications(&self) -> usize {

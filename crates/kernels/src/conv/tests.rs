@@ -64,17 +64,18 @@ impl Case {
         let convolution = Convolution { shape: self.shape, algorithm: Box::new(algorithm) };
         let mut results = [&self.output_gradient, &self.input, &self.weights].map(|like| vec![f32::NAN; like.len()]);
         let mut weights = convolution.arrange(&self.weights);
-        let mut derived = AlignedBuffer::default();
-        convolution.derive(&weights, &mut derived);
+        let mut derived = convolution.derive(&weights);
         let filters = if derived.is_empty() { &weights } else { &derived };
         convolution.forward(filters, &self.input, BiasAndRelu::default(), &mut results[0]);
         convolution.input_gradient(filters, &self.output_gradient, &mut results[1]);
         // After one step without momentum, the velocity is the gradient.
         let mut velocity = vec![0.0; weights.len()];
-        let rule = UpdateRule::Sgd { rate: 0.0, momentum: 0.0 };
+        let rule = UpdateRule::Sgd { rate: 0.5, momentum: 0.0 };
         let update = Update { rule, weights: &mut weights, moments: [&mut velocity, &mut []] };
-        convolution.learn(&self.input, &self.output_gradient, update);
+        convolution.learn(&self.input, &self.output_gradient, update, &mut derived);
         convolution.restore(&velocity, &mut results[2]);
+        let bits = |filters: &[f32]| filters.iter().map(|word| word.to_bits()).collect::<Vec<_>>();
+        assert!(bits(&derived) == bits(&convolution.derive(&weights)), "the filters follow the weights that moved");
         results
     }
 }

@@ -150,7 +150,7 @@ impl Winograd {
     }
 
     fn filters<'a>(&'a self, values: &'a [f32]) -> Filters<'a> {
-        Filters { layout: self.layout, values, used: self.forward.used_filters() }
+        Filters { layout: self.layout, precision: self.precisions.forward, values, used: self.forward.used_filters() }
     }
 
     /// How many tiles are transformed together. They are few, to stay in cache, unless the filters overflow it anyway.
@@ -207,13 +207,6 @@ fn to_tiles(transform: &Transform, arithmetic: Arithmetic, sum: SumOver, maps: &
     words
 }
 
-/// Filters in this layout, each block of which is filled by `make_block`.
-fn make_blocks(layout: FilterLayout, make_block: impl Fn(usize, &mut [f32]) + Sync) -> Scratch {
-    let mut filters = Scratch::new(layout.len());
-    filters.par_chunks_mut(layout.block_len()).enumerate().for_each(|(block, words)| make_block(block, words));
-    filters
-}
-
 /// What differs between the forward pass and the input's gradient.
 #[derive(Clone, Copy)]
 struct WinogradPass<'a> {
@@ -227,18 +220,13 @@ struct WinogradPass<'a> {
 }
 
 impl ConvAlgorithm for Winograd {
-    fn derive(&self, weights: &[f32], filters: &mut AlignedBuffer) -> bool {
-        filters.resize(self.layout.len());
-        self.mixing.apply(self.isa, self.layout.input_channels, weights, filters);
-        true
+    fn derive(&self, weights: &[f32], filters: &mut AlignedBuffer) {
+        self.mixing.derive(self.isa, self.filters(&[]), weights, filters);
     }
 
     fn forward(&self, filters: &[f32], input: &[f32], bias_and_relu: BiasAndRelu, output: &mut [f32]) {
         let arithmetic = Arithmetic { isa: self.isa, precision: self.precisions.forward };
         let layout = self.layout.in_words(arithmetic.precision);
-        let rounded = (arithmetic.precision == Precision::Bf16)
-            .then(|| make_blocks(layout, |block, words| self.filters(filters).round(arithmetic.isa, block, words)));
-        let filters = rounded.as_deref().unwrap_or(filters);
         let from = &self.input;
         let to = &self.output;
         let pass = WinogradPass { arithmetic, from, stencil: &self.forward, layout, filters, to, bias_and_relu };
@@ -248,7 +236,10 @@ impl ConvAlgorithm for Winograd {
     fn input_gradient(&self, filters: &[f32], output_gradient: &[f32], input_gradient: &mut [f32]) {
         let arithmetic = Arithmetic { isa: self.isa, precision: self.precisions.backward };
         let layout = self.layout.transposed().in_words(arithmetic.precision);
-        let filters = &make_blocks(layout, |block, words| self.filters(filters).transpose(arithmetic, block, words));
+        let mut transposed = Scratch::new(layout.len());
+        let blocks = transposed.par_chunks_mut(layout.block_len()).enumerate();
+        blocks.for_each(|(block, words)| self.filters(filters).transpose(arithmetic, block, words));
+        let filters = &transposed;
         let from = &self.output;
         let to = &self.input;
         let bias_and_relu = BiasAndRelu::default();
@@ -256,7 +247,7 @@ impl ConvAlgorithm for Winograd {
         self.convolve(pass, output_gradient, input_gradient);
     }
 
-    fn learn(&self, input: &[f32], output_gradient: &[f32], mut update: Update) {
+    fn learn(&self, input: &[f32], output_gradient: &[f32], mut update: Update, filters: &mut AlignedBuffer) {
         let arithmetic = Arithmetic { isa: self.isa, precision: self.precisions.backward };
         let layout = self.layout;
         let tiles = input.len() / self.input.map_len() * self.input.tiles_per_event();
@@ -273,6 +264,7 @@ impl ConvAlgorithm for Winograd {
         let mut gradient = Scratch::new(update.weights.len());
         self.unmixing.apply(arithmetic.isa, layout.input_channels, &sums, &mut gradient);
         update.apply(arithmetic.isa, &gradient);
+        self.derive(update.weights, filters);
     }
 
     fn multiplications(&self) -> usize {

@@ -56,6 +56,12 @@ pub trait Vector: Copy {
         Self::load(&std::array::from_fn(|lane| pair(first[lane], second[lane])))
     }
 
+    /// The first or the second value of each lane's word, as f32.
+    #[inline(never)]
+    fn unpaired(self, half: usize) -> Self {
+        Self::load(&self.lanes().map(|word| unpair(word)[half]))
+    }
+
     /// Rounds these sixteen values and the `next` sixteen to bf16, and pairs neighbours.
     #[inline(never)]
     fn rounded(self, next: Self) -> Self {

@@ -46,6 +46,15 @@ impl<const BF16: bool> Vector for Avx512<BF16> {
     }
 
     #[inline(always)]
+    fn unpaired(self, half: usize) -> Self {
+        Self(intrinsics!({
+            let words = _mm512_castps_si512(self.0);
+            let upper = _mm512_and_si512(words, _mm512_set1_epi32(-1 << 16));
+            _mm512_castsi512_ps(if half == 0 { _mm512_slli_epi32::<16>(words) } else { upper })
+        }))
+    }
+
+    #[inline(always)]
     fn rounded(self, next: Self) -> Self {
         assert!(BF16);
         // SAFETY: with `BF16` the CPU has the instruction, and any bits are valid in either type of register.

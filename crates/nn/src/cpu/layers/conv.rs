@@ -47,8 +47,7 @@ impl Conv {
         } else {
             Parameter::arranged(setup, tensor, |plain| kernel.arrange(plain))
         };
-        let mut derived_filters = AlignedBuffer::default();
-        kernel.derive(weight.values(), &mut derived_filters);
+        let derived_filters = kernel.derive(weight.values());
         if !setup.is_training() && !derived_filters.is_empty() {
             // Inference reads only the derived filters, so the weights' memory can be freed.
             weight.values = AlignedBuffer::default();
@@ -62,10 +61,6 @@ impl Conv {
 }
 
 impl Layer for Conv {
-    fn prepare(&mut self, _: &Batch, _: &[&[f32]], _: u64) {
-        self.kernel.derive(self.weight.values(), &mut self.derived_filters);
-    }
-
     fn forward(&self, _: &Batch, inputs: &[&[f32]], output: &mut [f32]) {
         let bias_and_relu = BiasAndRelu { bias: self.bias.as_ref().map_or(&[], Parameter::values), relu: self.relu };
         self.kernel.forward(self.filters(), inputs[0], bias_and_relu, output);
@@ -81,7 +76,7 @@ impl Layer for Conv {
         if let Some(input_gradient) = &mut input_gradients[0] {
             self.kernel.input_gradient(self.filters(), gradient, input_gradient);
         }
-        self.kernel.learn(inputs[0], gradient, self.weight.update(rule));
+        self.kernel.learn(inputs[0], gradient, self.weight.update(rule), &mut self.derived_filters);
     }
 
     fn store(&self, part: StatePart, weights: &mut Weights) {
