@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     SimulationMethod,
+    geant4::SoftLimits,
     source::{Energies, ParticleSource},
 };
 
@@ -137,8 +138,9 @@ pub fn mixed_source(source: &ParticleSource) -> String {
 }
 
 /// What a library of pilot showers holds. Energies are in MeV.
-pub fn pilot_subject(energy: f32, soft_limit: f32) -> String {
-    format!("{energy} MeV, soft below {soft_limit} MeV")
+pub fn pilot_subject(energy: f32, SoftLimits { electromagnetic, hadronic }: SoftLimits) -> String {
+    let hadrons = if hadronic == electromagnetic { String::new() } else { format!(", hadrons below {hadronic} MeV") };
+    format!("{energy} MeV, soft below {electromagnetic} MeV{hadrons}")
 }
 
 /// What a library of frozen showers holds.
@@ -175,7 +177,9 @@ mod tests {
 
     #[test]
     fn the_texts_of_frozen_libraries_and_of_beams_stay() {
-        assert_eq!(pilot_subject(30e3, 1e3), "30000 MeV, soft below 1000 MeV");
+        let pilots = |energy, hadronic| pilot_subject(energy, SoftLimits { electromagnetic: 1e3, hadronic });
+        assert_eq!(pilots(30e3, 1e3), "30000 MeV, soft below 1000 MeV");
+        assert_eq!(pilots(60e3, 6e3), "60000 MeV, soft below 1000 MeV, hadrons below 6000 MeV");
         assert_eq!(frozen_subject(12, 30.0), "12 soft particles of pilots of 30 MeV");
         let beam = |particle: &str, energy: &str| beam_particle(particle.parse().ok(), energy.parse().ok());
         assert_eq!(beam("pi-", "500MeV..130GeV"), " -211 0.5GeV..130GeV");

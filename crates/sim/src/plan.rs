@@ -6,7 +6,7 @@ use caloscope_core::{Beam, Detector, Event, Particle, Result, Seed, Spectrum, St
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    frozen::soft_limit,
+    frozen::soft_limits,
     geant4::{Record, Shot, Stack},
     names,
     response::hits,
@@ -142,7 +142,7 @@ impl<'a> SimulationPlan<'a> {
             return shot;
         }
         let energy: f32 = primaries.iter().map(|primary| primary.track.energy).sum();
-        shot.soft_below(soft_limit(energy / primaries.len().max(1) as f32))
+        shot.soft_below(soft_limits(energy / primaries.len().max(1) as f32))
     }
 
     /// Joins what the detector read of a shot to its truth.

@@ -3,7 +3,7 @@
 //! The stored particles come from real showers. So bins are narrow where particles are common, and within a bin they
 //! are spread as those that they replace: a wide bin blurs a shower, but does not bias it.
 
-use std::ops::Range;
+use std::{collections::VecDeque, ops::Range};
 
 /// A bin with more is halved.
 const MAX_PER_BIN: usize = 16;
@@ -12,47 +12,72 @@ pub type Point = [f32; 4];
 /// The one axis whose values come in steps.
 const LAYER_AXIS: usize = 0;
 
-pub enum ShowerBins {
-    Leaf(Range<usize>),
-    Split { axis: usize, edge: f32, halves: Box<[ShowerBins; 2]> },
+/// The root comes first. A lookup mostly waits for memory, so the nodes are small and lie together.
+pub struct ShowerBins(Vec<Node>);
+
+enum Node {
+    Leaf(Range<u32>),
+    /// The upper half follows the lower one.
+    Split {
+        axis: u8,
+        edge: f32,
+        lower: u32,
+    },
 }
 
 impl ShowerBins {
     /// Reorders the entries, so that each bin is a range of them. `first` is the place of the first in its list.
     pub fn of<T>(entries: &mut [(Point, T)], first: usize) -> Self {
-        if entries.len() <= MAX_PER_BIN {
-            return Self::Leaf(first..first + entries.len());
+        let mut nodes = Vec::new();
+        let mut waiting = VecDeque::from([(entries, first)]);
+        while let Some((entries, first)) = waiting.pop_front() {
+            if entries.len() <= MAX_PER_BIN {
+                nodes.push(Node::Leaf(first as u32..(first + entries.len()) as u32));
+                continue;
+            }
+            let (axis, middle) = halve(entries);
+            let lower = (nodes.len() + 1 + waiting.len()) as u32;
+            nodes.push(Node::Split { axis: axis as u8, edge: entries[middle].0[axis], lower });
+            let (below, above) = entries.split_at_mut(middle);
+            waiting.extend([(below, first), (above, first + middle)]);
         }
-        let mut low = [f32::MAX; 4];
-        let mut high = [f32::MIN; 4];
-        for (point, _) in entries.iter() {
-            low = [0, 1, 2, 3].map(|axis| low[axis].min(point[axis]));
-            high = [0, 1, 2, 3].map(|axis| high[axis].max(point[axis]));
-        }
-        let widest = |a: &usize, b: &usize| (high[*a] - low[*a]).total_cmp(&(high[*b] - low[*b]));
-        let axis = (0..4).max_by(widest).unwrap_or(0);
-        let by_axis = |a: &(Point, T), b: &(Point, T)| a.0[axis].total_cmp(&b.0[axis]);
-        let mut middle = entries.len() / 2;
-        if axis == LAYER_AXIS {
-            // Many entries share a layer. All must be on the side where that layer's particles look for them.
-            entries.sort_by(by_axis);
-            let median = entries[middle].0[axis];
-            middle = entries.partition_point(|(point, _)| point[axis] < median || point[axis] == low[axis]);
-        } else {
-            entries.select_nth_unstable_by(middle, by_axis);
-        }
-        let edge = entries[middle].0[axis];
-        let (below, above) = entries.split_at_mut(middle);
-        Self::Split { axis, edge, halves: Box::new([Self::of(below, first), Self::of(above, first + middle)]) }
+        Self(nodes)
     }
 
     /// The entries in a point's bin.
     pub fn around(&self, point: Point) -> Range<usize> {
-        match self {
-            Self::Leaf(entries) => entries.clone(),
-            Self::Split { axis, edge, halves } => halves[usize::from(point[*axis] >= *edge)].around(point),
+        let mut node = 0;
+        loop {
+            match self.0[node] {
+                Node::Leaf(ref entries) => return entries.start as usize..entries.end as usize,
+                Node::Split { axis, edge, lower } => {
+                    node = lower as usize + usize::from(point[usize::from(axis)] >= edge)
+                }
+            }
         }
     }
+}
+
+/// Orders the entries into two halves along their widest axis. Gives that axis, and where the upper half starts.
+fn halve<T>(entries: &mut [(Point, T)]) -> (usize, usize) {
+    let mut low = [f32::MAX; 4];
+    let mut high = [f32::MIN; 4];
+    for (point, _) in entries.iter() {
+        low = [0, 1, 2, 3].map(|axis| low[axis].min(point[axis]));
+        high = [0, 1, 2, 3].map(|axis| high[axis].max(point[axis]));
+    }
+    let widest = |a: &usize, b: &usize| (high[*a] - low[*a]).total_cmp(&(high[*b] - low[*b]));
+    let axis = (0..4).max_by(widest).unwrap_or(0);
+    let by_axis = |a: &(Point, T), b: &(Point, T)| a.0[axis].total_cmp(&b.0[axis]);
+    let middle = entries.len() / 2;
+    if axis != LAYER_AXIS {
+        entries.select_nth_unstable_by(middle, by_axis);
+        return (axis, middle);
+    }
+    // Many entries share a layer. All must be on the side where that layer's particles look for them.
+    entries.sort_by(by_axis);
+    let median = entries[middle].0[axis];
+    (axis, entries.partition_point(|(point, _)| point[axis] < median || point[axis] == low[axis]))
 }
 
 #[cfg(test)]

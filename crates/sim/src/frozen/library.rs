@@ -96,16 +96,23 @@ impl FrozenShowers {
         self.bins.iter().map(|section| section.iter().map(|&(pdg, _)| pdg).collect()).collect()
     }
 
-    /// A random shower from the bin of a particle of one of its `species`.
-    pub(super) fn draw_similar(&self, particle: SoftParticle, random: &mut Stream) -> Option<FrozenShower<'_>> {
-        let (_, bins) = self.bins[particle.section].iter().find(|(pdg, _)| *pdg == particle.pdg)?;
-        let (_, stored) = &self.showers[random.random_range(bins.around(particle.coordinates(&self.layout)))];
-        let spots = stored.spots.start as usize..stored.spots.end as usize;
-        Some(FrozenShower {
-            particle: stored.particle,
-            spots: &self.spots[spots.clone()],
-            times: self.times.get(spots),
-        })
+    /// For each particle of one of its `species`, a random shower from its bin.
+    pub(super) fn draw_similar(
+        &self,
+        particles: &[SoftParticle],
+        random: &mut Stream,
+    ) -> Vec<Option<FrozenShower<'_>>> {
+        let bin = |particle: &SoftParticle| {
+            let (_, bins) = self.bins[particle.section].iter().find(|(pdg, _)| *pdg == particle.pdg)?;
+            Some(bins.around(particle.coordinates(&self.layout)))
+        };
+        let bins: Vec<_> = particles.iter().map(bin).collect();
+        let mut draw = |bin: Range<usize>| {
+            let (_, stored) = &self.showers[random.random_range(bin)];
+            let spots = stored.spots.start as usize..stored.spots.end as usize;
+            FrozenShower { particle: stored.particle, spots: &self.spots[spots.clone()], times: self.times.get(spots) }
+        };
+        bins.into_iter().map(|bin| bin.map(&mut draw)).collect()
     }
 }
 

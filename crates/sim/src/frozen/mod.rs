@@ -13,10 +13,14 @@ mod soft_particle;
 pub use library::FrozenShowers;
 pub use placement::ShowerPlacer;
 
-/// The most kinetic energy of a particle that is replaced, in MeV.
-const SOFT_LIMIT: f32 = 1000.0;
+use crate::geant4::SoftLimits;
+
+/// The most kinetic energy of a particle that is replaced, in MeV. Photons stay longer with Geant4, since their rare nuclear
+/// reactions decide a rejection. Most of a pion's time goes into the reactions of hadrons of a few GeV.
+const HIGHEST: SoftLimits = SoftLimits { electromagnetic: 1000.0, hadronic: 6000.0 };
 
 /// No stored shower carries more than a tenth of the beam's energy, so that no two events are alike.
-pub fn soft_limit(beam_energy: f32) -> f32 {
-    SOFT_LIMIT.min(beam_energy / 10.0)
+pub fn soft_limits(beam_energy: f32) -> SoftLimits {
+    let share = beam_energy / 10.0;
+    SoftLimits { electromagnetic: HIGHEST.electromagnetic.min(share), hadronic: HIGHEST.hadronic.min(share) }
 }

@@ -8,7 +8,7 @@ use std::f32::consts::FRAC_PI_2;
 use caloscope_core::{Detector, Pulse, Section, Stream};
 use rand::Rng;
 
-use super::{FrozenShowers, layout::Layout, soft_particle::SoftParticle};
+use super::{FrozenShowers, layout::Layout, library::FrozenShower, soft_particle::SoftParticle};
 use crate::{
     geant4::{Record, SoftTime, Spot, Track},
     sums::CellSums,
@@ -45,16 +45,27 @@ impl<'a> ShowerPlacer<'a> {
         record.pulses().for_each(|deposit| self.sums.add(deposit));
         let timeless = SoftTime { time: 0.0, left: f32::INFINITY };
         let times = record.times.soft.iter().copied().chain(std::iter::repeat(timeless));
-        record.soft.iter().zip(times).for_each(|(track, time)| self.replace(track, time, random));
+        let library = self.library;
+        // All showers are drawn before any is placed, so that the CPU waits for several at once.
+        let particles: Vec<_> = record.soft.iter().map(|track| SoftParticle::of(track, &library.layout)).collect();
+        let showers = library.draw_similar(&particles, random);
+        for (((track, particle), shower), stopped) in record.soft.iter().zip(particles).zip(showers).zip(times) {
+            if let Some(shower) = shower.filter(|shower| !shower.spots.is_empty()) {
+                self.place(shower, track, particle, stopped, random);
+            }
+        }
         self.sums.take()
     }
 
-    fn replace(&mut self, track: &Track, stopped: SoftTime, random: &mut Stream) {
+    fn place(
+        &mut self,
+        shower: FrozenShower,
+        track: &Track,
+        particle: SoftParticle,
+        stopped: SoftTime,
+        random: &mut Stream,
+    ) {
         let layout = &self.library.layout;
-        let particle = SoftParticle::of(track, layout);
-        let Some(shower) = self.library.draw_similar(particle, random).filter(|shower| !shower.spots.is_empty()) else {
-            return;
-        };
         let stored = shower.particle;
         let own = layout.sections[particle.section];
         let face = &self.faces[particle.section];

@@ -18,7 +18,7 @@ use caloscope_core::{Error, Progress};
 
 pub use installation::Geant4;
 pub use record::{Arrival, Deposit, Record, SoftTime, Spot};
-pub use shot::{Primary, Shot, Track};
+pub use shot::{Primary, Shot, SoftLimits, Track};
 pub use stack::{DriverTask, SectionStack, Stack};
 
 /// How long to wait for other processes before looking whether the user wants to stop.

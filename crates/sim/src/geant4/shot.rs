@@ -42,17 +42,24 @@ impl From<Track> for Primary {
     }
 }
 
+/// The kinetic energies in MeV below which the driver may hand a particle over.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct SoftLimits {
+    pub electromagnetic: f32,
+    pub hadronic: f32,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shot {
     pub primaries: Vec<Primary>,
-    soft_below: f32,
+    soft_below: SoftLimits,
     /// Geant4's generator starts afresh from these, so that a shower does not depend on those before it.
     seeds: [u32; 4],
 }
 
 impl Shot {
     pub fn new(primaries: Vec<Primary>, random: &mut Stream) -> Self {
-        Self { primaries, soft_below: 0.0, seeds: std::array::from_fn(|_| random.random()) }
+        Self { primaries, soft_below: SoftLimits::default(), seeds: std::array::from_fn(|_| random.random()) }
     }
 
     /// The same particles with other random numbers for Geant4, once for each of its failures on them.
@@ -65,9 +72,8 @@ impl Shot {
         self
     }
 
-    /// Lets the driver hand over particles with less kinetic energy than this.
-    pub fn soft_below(self, energy: f32) -> Self {
-        Self { soft_below: energy, ..self }
+    pub fn soft_below(self, limits: SoftLimits) -> Self {
+        Self { soft_below: limits, ..self }
     }
 }
 
@@ -75,7 +81,8 @@ impl Shot {
 impl fmt::Display for Shot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [a, b, c, d] = self.seeds;
-        writeln!(f, "{a} {b} {c} {d} {} {}", self.soft_below, self.primaries.len())?;
+        let SoftLimits { electromagnetic, hadronic } = self.soft_below;
+        writeln!(f, "{a} {b} {c} {d} {electromagnetic} {hadronic} {}", self.primaries.len())?;
         self.primaries.iter().try_for_each(|Primary { track, time, upstream }| {
             let Track { pdg, energy, position: [x, y, z], direction: [u, v, w] } = track;
             writeln!(f, "{pdg} {energy} {x} {y} {z} {u} {v} {w} {time} {upstream}")

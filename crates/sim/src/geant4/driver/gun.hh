@@ -8,8 +8,8 @@
 #include "setup.hh"
 
 struct Gun : G4VUserPrimaryGeneratorAction {
-    // The kinetic energy below which a particle is soft, for the current shot.
-    double softLimit = 0;
+    // The kinetic energies below which a particle is soft, for the current shot.
+    double electromagneticLimit = 0, hadronicLimit = 0;
     // When each of its particles reaches the face, and how long it flies until then.
     struct Clock {
         double arrival, flight;
@@ -25,7 +25,8 @@ struct Gun : G4VUserPrimaryGeneratorAction {
     void GeneratePrimaries(G4Event* event) override {
         const long seeds[] = {next<long>(), next<long>(), next<long>(), next<long>(), 0};
         G4Random::getTheEngine()->setSeeds(seeds, 4);
-        softLimit = next<double>();
+        electromagneticLimit = next<double>();
+        hadronicLimit = next<double>();
         clocks.clear();
         for (int primaries = next<int>(); primaries > 0; --primaries) {
             auto* particle = new G4PrimaryParticle(next<int>());

@@ -27,8 +27,9 @@ struct Handover : G4UserStackingAction {
     // Call it only where a particle is born or has just interacted, so that stopped ones are spread evenly through a slab.
     bool take(const G4Track& track) {
         const double energy = track.GetKineticEnergy();
-        if (energy >= gun.softLimit || energy <= 0) return false;
         const int pdg = track.GetParticleDefinition()->GetPDGEncoding();
+        const bool isHadron = std::abs(pdg) > 100;
+        if (energy >= (isHadron ? gun.hadronicLimit : gun.electromagneticLimit) || energy <= 0) return false;
         const auto &at = track.GetPosition(), &towards = track.GetMomentumDirection();
         const auto& section = setup.sectionAt(at.z());
         if (!std::count(section.species.begin(), section.species.end(), pdg) || !isInAbsorber(section, at)) return false;
@@ -36,7 +37,6 @@ struct Handover : G4UserStackingAction {
         // A stored shower had the whole time window to develop, so it cannot stand for a late particle's.
         const double age = gun.age(track.GetGlobalTime());
         if (setup.timeWindow > 0 && age > setup.timeWindow / 10) return false;
-        const bool isHadron = std::abs(pdg) > 100;
         if (isHadron && energy > farReachingHadron && &section != &setup.sections.back()) return false;
         if (isNearHole(section, at) || (section.isNarrow && leavesThroughSide(section, track))) return false;
         if (std::abs(pdg) == 11 && comesFromMargin(section, track)) return false;
