@@ -24,6 +24,7 @@ mod cut;
 pub mod evaluation;
 mod examples;
 pub mod metrics;
+mod mirrored;
 pub mod recipes;
 mod study;
 mod tagging;

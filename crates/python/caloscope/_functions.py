@@ -151,6 +151,7 @@ def train(
     schedule: Literal["constant", "cosine", "one-cycle"] | None = None,
     precision: Literal["f32", "bf16"] | None = None,
     vary: bool = False,
+    mirror: bool = False,
     device: str = "cpu",
     **reading: Unpack[Reading],
 ) -> dict[str, Any]:
@@ -187,6 +188,7 @@ def train(
         "schedule": schedule,
         "precision": precision,
         "vary": vary or None,
+        "mirror": mirror or None,
     }
     options = {
         "model": model.name if isinstance(model, Network) else None if model is None else str(model),

@@ -9,7 +9,8 @@ use pyo3::{
 };
 
 /// The options that are only on or off.
-const SWITCHES: [&str; 7] = ["count_hits", "fast", "force", "skip_bad_events", "vary", "wait", "working_points_only"];
+const SWITCHES: [&str; 8] =
+    ["count_hits", "fast", "force", "mirror", "skip_bad_events", "vary", "wait", "working_points_only"];
 
 fn keyword(option: &str) -> &str {
     match option {

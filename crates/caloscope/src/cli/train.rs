@@ -98,6 +98,9 @@ pub struct Options {
     /// Classifiers: give each event another energy scale and dead channels. Finders: mix events of any energy, crowding and noise, with dead crystals and times
     #[arg(long, help_heading = HEADING)]
     vary: bool,
+    /// Classifiers: mirror and turn each event at random, where no class depends on left and right
+    #[arg(long, help_heading = HEADING)]
+    mirror: bool,
     #[command(flatten)]
     device: device::Options,
     #[command(flatten)]
@@ -130,6 +133,7 @@ impl Options {
             .with("upsample", self.upsample)
             .with("variables", Some(self.variables).filter(|names| !names.is_empty()))
             .with("vary", self.vary.then_some(true))
+            .with("mirror", self.mirror.then_some(true))
             .with("mistag", self.mistag)
             .with("working_points_only", self.working_points_only.then_some(true));
         let recipe = REGISTRY.recipe(&REGISTRY.choose(self.model.as_deref(), self.from.as_deref())?, options)?;

@@ -220,3 +220,28 @@ fn the_published_recipe_is_asked_for_and_a_loss_that_climbs_stops_with_its_cause
     assert!(error.contains("has climbed") && error.contains("too high"), "{error}");
     assert!(!sandbox.path("c.safetensors").exists());
 }
+
+#[test]
+fn mirrored_events_hide_left_and_right_but_not_the_depth() {
+    let sandbox = Sandbox::with(&[]);
+    let last_loss = |place_of: fn(bool) -> [f32; 2], options: &str| {
+        let line = |event: usize| {
+            let is_first = event.is_multiple_of(2);
+            let [x, z] = place_of(is_first);
+            let [y, z] = [40.3 * ((event / 2 % 10) as f32 - 4.5), z + 30.0 * (event / 20) as f32];
+            format!("{event},{x},{y},{z},1,{}\n", if is_first { "a" } else { "b" })
+        };
+        sandbox.write("hits.csv", format!("event,x,y,z,energy,class\n{}", (0..120).map(line).collect::<String>()));
+        let model = "--model dgcnn --hits 2 --neighbours 1 --epochs 10 --batch 16";
+        let trained =
+            sandbox.json(&format!("train hits.csv --detector ahcal {model} {options} --force -o m.safetensors"));
+        trained["history"][9]["training_loss"].as_f64().unwrap()
+    };
+    let by_side = |is_first| [if is_first { -100.75 } else { 100.75 }, 1.5];
+    let by_depth = |is_first| [100.75, if is_first { 1.5 } else { 601.5 }];
+    assert!(last_loss(by_side, "") < 0.2);
+    assert!(last_loss(by_side, "--mirror") > 0.5);
+    assert!(last_loss(by_depth, "--mirror") < 0.2);
+    sandbox
+        .refuses("train hits.csv --detector points --model compact --mirror -o p.safetensors", &["--mirror", "grid"]);
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use caloscope_core::{Context, Deposits, Error, Geometry, Result};
+use caloscope_core::{Context, Deposits, Error, Geometry, Result, Seed};
 use caloscope_dataset::Shower;
 use caloscope_nn::{Graph, Training};
 use caloscope_shower::{Blueprint, NetworkChoice, NetworkInput, epochs_for, trained_geometry};
@@ -25,6 +25,7 @@ use super::{
 use crate::{
     Identify, LabelledExamples, LabelledShower,
     classifier::{OUTPUT, OutputKind, TRAINING_RANGE},
+    mirrored::{FaceSymmetries, MirroredExamples},
     tagging::{MAX_ESTIMATED_RATE, MistagRates, Tagging},
     training_range::TrainingRange,
     validation::ScoredEvent,
@@ -45,6 +46,8 @@ pub struct NetworkRecipe {
     epochs_follow_sample: bool,
     /// Whether each event gets another energy scale and other dead channels in each epoch.
     pub vary: bool,
+    /// Whether each training event is mirrored and turned anew in each epoch.
+    mirror: bool,
     pub mistag: Option<MistagRates>,
     /// The whole of a model to fine-tune, which may hold a second network.
     start: Option<Arc<ModelFile>>,
@@ -68,9 +71,14 @@ impl NetworkRecipe {
         let defaults = network.start().map_or(Ok(usual), |start| fine_tuning_defaults(start, usual))?;
         let training = take_training(&mut options, defaults)?;
         let vary = options.take("vary")?.unwrap_or(false);
+        let mirror = options.take("mirror")?.unwrap_or(false);
         let mistag = options.take("mistag")?;
         options.finish(&model.subject())?;
-        Ok(Self { network, training, epochs_follow_sample, vary, mistag, start })
+        Ok(Self { network, training, epochs_follow_sample, vary, mirror, mistag, start })
+    }
+
+    fn symmetries(&self, geometry: &Geometry) -> Result<Option<FaceSymmetries>> {
+        self.mirror.then(|| FaceSymmetries::of(geometry)).transpose()
     }
 
     /// Only a model that is already trained can tell how often the labels are wrong.
@@ -96,6 +104,19 @@ impl NetworkRecipe {
     }
 }
 
+/// Validation events stay as they are, like those that the model will meet.
+fn mirrored<E>(
+    [training, validation]: [E; 2],
+    symmetries: Option<FaceSymmetries>,
+    seed: Seed,
+) -> [MirroredExamples<E>; 2] {
+    [(training, symmetries), (validation, None)].map(|(sample, symmetries)| MirroredExamples {
+        sample,
+        symmetries,
+        seed,
+    })
+}
+
 fn graph_of(network: &NetworkChoice, geometry: &Geometry, classes: usize, showers: &[&Deposits]) -> Result<Graph> {
     match network {
         &NetworkChoice::BuiltIn(architecture, design) => {
@@ -119,12 +140,14 @@ impl Recipe for NetworkRecipe {
         let recipe = self.network.defaults().is_as_published().then_some(RecipeName::Published);
         let settings = training_settings(&self.training).with("recipe", recipe);
         let settings = if self.epochs_follow_sample { settings.without("epochs") } else { settings };
+        let settings = settings.with("mirror", self.mirror.then_some(true));
         self.network.add_to(settings.with("vary", self.vary).with("mistag", &self.mistag))
     }
 
     fn identity(&self, geometry: &Geometry) -> Result<u64> {
         let graph = graph_of(&self.network, geometry, 2, &[])?;
         check_batch(self.model_name(), &graph, self.training.batch)?;
+        self.symmetries(geometry)?;
         training_identity(&self.settings(), &(self.model_name(), graph, self.network.defaults().init))
     }
 
@@ -156,12 +179,16 @@ impl Recipe for NetworkRecipe {
         if !tagging.is_exact() {
             record.distinguish(&tagging.rates(&labels.classes).to_string());
         }
+        if self.mirror {
+            record.distinguish("mirrored");
+        }
+        let (symmetries, seed) = (self.symmetries(&geometry)?, run.settings.seed);
         let (range, mut file) = if self.vary {
             record.distinguish("varied response");
-            let varied = examples.map(|sample| VariedExamples { sample, geometry: &geometry, seed: run.settings.seed });
-            (TrainingRange::of(&varied[0]), run.fit(network, varied, record)?)
+            let varied = examples.map(|sample| VariedExamples { sample, geometry: &geometry, seed });
+            (TrainingRange::of(&varied[0]), run.fit(network, mirrored(varied, symmetries, seed), record)?)
         } else {
-            (TrainingRange::of(&examples[0]), run.fit(network, examples, record)?)
+            (TrainingRange::of(&examples[0]), run.fit(network, mirrored(examples, symmetries, seed), record)?)
         };
         file.header.set_task_key(OUTPUT, &OutputKind::Classes(labels.classes.clone()))?;
         match start {
