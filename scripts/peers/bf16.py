@@ -10,17 +10,16 @@ import argparse
 import statistics
 from pathlib import Path
 
-from timing import CRYSTALS, ROOT, Caloscope, inputs, race
+from timing import CRYSTALS, ROOT, SHOWERS, Caloscope, inputs, race
 from torch_nets import CRYSTAL_MAP, NETS
 from torch_timing import TorchRun
 
-SHOWERS = ROOT / "crates/caloscope/assets/showers.parquet"
-IMAGE_NETWORKS = [name for name, (_, shape) in NETS.items() if len(shape) == 3]
+NETWORKS = [*(name for name, (_, shape) in NETS.items() if len(shape) == 3), "heatmap"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("models", nargs="*", default=IMAGE_NETWORKS)
+    parser.add_argument("models", nargs="*", default=NETWORKS)
     parser.add_argument("--compile", action="store_true")
     parser.add_argument("--binary", type=Path, default=ROOT / "target/release/caloscope")
     options = parser.parse_args()

@@ -6,8 +6,8 @@ Positions are in cells from the detector's axis, depths in layers from 0; no var
 import numpy as np
 import pyarrow.parquet as pq
 import xgboost
+from ahcal import LAYER_MM, LAYERS, PITCH_MM, SIDE
 
-LAYERS, SIDE, PITCH_MM, LAYER_MM = 40, 18, 40.3, 30.0
 NO_SHOWER = LAYERS + 2
 WIDE_CELLS = 40.0 / PITCH_MM
 

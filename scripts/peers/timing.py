@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
-import shower_variables
 import torch
+from ahcal import LAYER_MM, PITCH_MM
 from torch import Tensor
 from torch_nets import CRYSTAL_MAP, IMAGE
 
 ROOT = Path(__file__).parents[2]
 CRYSTALS = ROOT / "crates/caloscope/assets/crystals.parquet"
+SHOWERS = ROOT / "crates/caloscope/assets/showers.parquet"
 INFERENCE_BATCH = 256
 SECONDS = 1
 ROUNDS = 3
@@ -48,12 +49,12 @@ def race(contenders: dict[str, Rate], rounds: int = ROUNDS) -> dict[str, float]:
 def inputs(path: Path, shape: tuple[int, ...]) -> Tensor:
     """The events as a network of this input shape takes them: images, or up to q hits and padding."""
     table, random = pq.read_table(path).slice(0, 4096), np.random.default_rng(1)
-    pitch, side = (20.0, CRYSTAL_MAP[1]) if shape == CRYSTAL_MAP else (shower_variables.PITCH_MM, IMAGE[1])
+    pitch, side = (20.0, CRYSTAL_MAP[1]) if shape == CRYSTAL_MAP else (PITCH_MM, IMAGE[1])
     events = np.zeros((len(table), *shape), np.float32)
     columns = (table[name].to_numpy() for name in ("x", "y", "z", "energy"))
     for event, x, y, z, energy in zip(events, *columns, strict=True):
         column, row = (np.rint(v / pitch + (side - 1) / 2).astype(int) for v in (x, y))
-        layer = np.rint(z / shower_variables.LAYER_MM).astype(int)
+        layer = np.rint(z / LAYER_MM).astype(int)
         if len(shape) == 3:
             event[layer, row, column] = energy / 100 if shape == CRYSTAL_MAP else energy
         else:

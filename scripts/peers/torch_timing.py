@@ -9,6 +9,12 @@ from torch import Tensor, nn
 from torch_nets import CRYSTAL_MAP, NETS
 
 
+def wait_for(events: Tensor) -> None:
+    """A GPU returns before it is done."""
+    if events.is_cuda:
+        torch.cuda.synchronize()
+
+
 @dataclass
 class TorchRun:
     name: str
@@ -30,6 +36,7 @@ class TorchRun:
             optimiser.zero_grad()
             output.float().square().mean().backward()
             optimiser.step()
+            wait_for(events)
 
         return rate_of(step, self.batch)
 
@@ -40,6 +47,7 @@ class TorchRun:
         def step() -> None:
             with torch.autocast("cpu", torch.bfloat16, enabled=self.bf16), torch.no_grad():
                 run(next(batches))
+            wait_for(events)
 
         return rate_of(step, self.batch)
 
