@@ -208,7 +208,7 @@ mod tests {
         let request = request("e-,pi-", "5GeV,2GeV..9GeV", 1.into());
         let plan = SimulationPlan::new(&request).unwrap();
         let shot =
-            "2832556620 2396656824 3710738195 4101822075 0 1\n-211 4407.6885 -6.8176594 25.656887 -2.001 0 0 1 0 0\n";
+            "2832556620 2396656824 3710738195 4101822075 0 0 1\n-211 4407.6885 -6.8176594 25.656887 -2.001 0 0 1 0 0\n";
         assert_eq!(plan.shot(7).to_string(), shot);
         assert_eq!(plan.identity(), 11475013021036785871);
     }
