@@ -91,7 +91,7 @@ fn transport(
     let frozen =
         (*method == SimulationMethod::Fast).then(|| FrozenShowers::open(detector, &geant4, progress)).transpose()?;
     if let Some(frozen) = &frozen {
-        stack.task = DriverTask::HandOver(frozen.species());
+        stack.task = DriverTask::HandOver { species: frozen.species(), heavy_fragments: false };
     }
     let mut placer = frozen.as_ref().map(|frozen| ShowerPlacer::new(frozen, detector));
     let readout = Readout::new(detector);

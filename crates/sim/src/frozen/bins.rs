@@ -44,18 +44,36 @@ impl ShowerBins {
         Self(nodes)
     }
 
-    /// The entries in a point's bin.
-    pub fn around(&self, point: Point) -> Range<usize> {
-        let mut node = 0;
-        loop {
-            match self.0[node] {
-                Node::Leaf(ref entries) => return entries.start as usize..entries.end as usize,
-                Node::Split { axis, edge, lower } => {
-                    node = lower as usize + usize::from(point[usize::from(axis)] >= edge)
-                }
+    /// Starts the search for a point's bin.
+    pub fn search(&self, point: Point) -> BinSearch<'_> {
+        BinSearch { nodes: &self.0, point, node: 0 }
+    }
+}
+
+pub struct BinSearch<'a> {
+    nodes: &'a [Node],
+    point: Point,
+    node: usize,
+}
+
+impl BinSearch<'_> {
+    /// Goes one level down, or gives the entries of the bin if it is there.
+    #[inline]
+    fn step(&mut self) -> Option<Range<usize>> {
+        match self.nodes[self.node] {
+            Node::Leaf(ref entries) => Some(entries.start as usize..entries.end as usize),
+            Node::Split { axis, edge, lower } => {
+                self.node = lower as usize + usize::from(self.point[usize::from(axis)] >= edge);
+                None
             }
         }
     }
+}
+
+/// The entries in each search's bin. All go down together, so that the CPU waits for the nodes of several at once.
+pub fn finish_searches(mut searches: Vec<Option<BinSearch>>) -> Vec<Option<Range<usize>>> {
+    while searches.iter_mut().flatten().map(BinSearch::step).filter(Option::is_none).count() > 0 {}
+    searches.into_iter().map(|search| search?.step()).collect()
 }
 
 /// Orders the entries into two halves along their widest axis. Gives that axis, and where the upper half starts.
@@ -87,16 +105,20 @@ mod tests {
 
     use super::*;
 
+    fn around(bins: &ShowerBins, point: Point) -> Range<usize> {
+        finish_searches(vec![Some(bins.search(point))]).remove(0).unwrap()
+    }
+
     #[test]
     fn replacing_points_from_their_bins_keeps_their_mean_and_stays_close() {
         let mut random = Seed::from(1).stream("test", 0);
         let mut draw = || [0.0, 10.0 * random.random::<f32>().powi(4), random.random(), random.random()];
         let mut entries: Vec<_> = (0..20_000).map(|_| (draw(), ())).collect();
         let bins = ShowerBins::of(&mut entries, 0);
-        assert!((0..entries.len()).all(|place| bins.around(entries[place].0).contains(&place)));
+        assert!((0..entries.len()).all(|place| around(&bins, entries[place].0).contains(&place)));
         let (mut bias, mut distance) = (0.0, 0.0);
         for point in (0..10_000).map(|_| draw()) {
-            let bin = &entries[bins.around(point)];
+            let bin = &entries[around(&bins, point)];
             let shift = bin.iter().map(|(stored, _)| stored[1] - point[1]).sum::<f32>() / bin.len() as f32;
             (bias, distance) = (bias + shift / 1e4, distance + shift.abs() / 1e4);
         }
@@ -109,6 +131,6 @@ mod tests {
         let mut draw = || [(6.0 * random.random::<f32>().powi(3)).floor(), random.random(), random.random(), 0.0];
         let mut entries: Vec<_> = (0..2000).map(|_| (draw(), ())).collect();
         let bins = ShowerBins::of(&mut entries, 0);
-        assert!((0..entries.len()).all(|place| bins.around(entries[place].0).contains(&place)));
+        assert!((0..entries.len()).all(|place| around(&bins, entries[place].0).contains(&place)));
     }
 }

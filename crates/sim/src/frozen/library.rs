@@ -9,7 +9,7 @@ use caloscope_core::{Detector, Progress, Result, Stream};
 use rand::Rng;
 
 use super::{
-    bins::{Point, ShowerBins},
+    bins::{Point, ShowerBins, finish_searches},
     layout::Layout,
     pilots::PILOTS,
     soft_particle::SoftParticle,
@@ -102,11 +102,11 @@ impl FrozenShowers {
         particles: &[SoftParticle],
         random: &mut Stream,
     ) -> Vec<Option<FrozenShower<'_>>> {
-        let bin = |particle: &SoftParticle| {
+        let search = |particle: &SoftParticle| {
             let (_, bins) = self.bins[particle.section].iter().find(|(pdg, _)| *pdg == particle.pdg)?;
-            Some(bins.around(particle.coordinates(&self.layout)))
+            Some(bins.search(particle.coordinates(&self.layout)))
         };
-        let bins: Vec<_> = particles.iter().map(bin).collect();
+        let bins = finish_searches(particles.iter().map(search).collect());
         let mut draw = |bin: Range<usize>| {
             let (_, stored) = &self.showers[random.random_range(bin)];
             let spots = stored.spots.start as usize..stored.spots.end as usize;

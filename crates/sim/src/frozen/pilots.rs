@@ -50,12 +50,14 @@ impl Pilots {
     /// `stack` is the detector's, with whole slabs and without times.
     pub fn soft_particles(&self, stack: &Stack, geant4: &Geant4, progress: &dyn Progress) -> Result<Vec<Track>> {
         let energy = self.energy;
+        let task =
+            DriverTask::HandOver { species: vec![SPECIES.to_vec(); stack.sections.len()], heavy_fragments: true };
         let cached = CachedShots {
             kind: "pilots",
             subject: &names::pilot_subject(energy, self.soft_limits()),
             progress_title: &format!("Collecting the soft particles of pilots of {} GeV, once", energy / 1e3),
             geant4,
-            stack: Stack { task: DriverTask::HandOver(vec![SPECIES.to_vec(); stack.sections.len()]), ..stack.clone() },
+            stack: Stack { task, ..stack.clone() },
             shots: self.count,
         };
         let mut particles = Vec::new();

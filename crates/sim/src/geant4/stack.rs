@@ -74,8 +74,13 @@ pub enum DriverTask {
     Deposits,
     /// Deposits in this wall of crystals, told apart by their [`detour`](super::Deposit::detour).
     Detours(Grid),
-    /// Deposits, and the soft particles that it stops. Each section has its own list of their PDG codes.
-    HandOver(Vec<Vec<i32>>),
+    /// Deposits, and the soft particles that it stops.
+    HandOver {
+        /// Their PDG codes, for each section.
+        species: Vec<Vec<i32>>,
+        /// Whether an excited nucleus may evaporate fragments beyond helium. That is rare, and slow to rule out.
+        heavy_fragments: bool,
+    },
     /// [`Spot`](super::Spot)s, with their strays and, for each section, their positions in these units of length.
     Spots {
         lattices: Vec<f32>,
@@ -256,8 +261,8 @@ impl fmt::Display for Stack<'_> {
                 writeln!(f, "spots {stray_unit}")?;
                 lattices.iter().try_for_each(|lattice| writeln!(f, "{lattice}"))?;
             }
-            DriverTask::HandOver(species) => {
-                writeln!(f, "hand-over")?;
+            DriverTask::HandOver { species, heavy_fragments } => {
+                writeln!(f, "hand-over {}", u8::from(*heavy_fragments))?;
                 species.iter().try_for_each(|codes| write_list(f, codes.iter()))?;
             }
         }

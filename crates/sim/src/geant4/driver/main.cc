@@ -6,11 +6,13 @@
 
 #include <unistd.h>
 
+#include <G4DeexPrecoParameters.hh>
 #include <G4EmParameters.hh>
 #include <G4EmSaturation.hh>
 #include <G4Event.hh>
 #include <G4HadronicParameters.hh>
 #include <G4LossTableManager.hh>
+#include <G4NuclearLevelData.hh>
 #include <G4PhysListFactory.hh>
 #include <G4RunManager.hh>
 #include <G4StepLimiterPhysics.hh>
@@ -163,6 +165,7 @@ int main() {
     // The physics list switches the general process on as it is constructed, so this must come after it.
     if (setup.separateGammaProcesses || limitsPhotonuclear) G4EmParameters::Instance()->SetGeneralProcessActive(false);
     G4HadronicParameters::Instance()->SetVerboseLevel(0);
+    if (!setup.heavyFragments) G4NuclearLevelData::GetInstance()->GetParameters()->SetDeexChannelsType(fEvaporation);
 
     Record record{output};
     auto* gun = new Gun;

@@ -114,6 +114,8 @@ struct Setup {
     std::string task;
     // For the task "spots".
     double strayUnit = 0;
+    // Only the task "hand-over" can switch their evaporation off.
+    bool heavyFragments = true;
 
     Setup() {
         for (int mixtures = next<int>(); mixtures > 0; --mixtures) {
@@ -133,6 +135,7 @@ struct Setup {
         }
         std::cin >> task;
         if (task == "spots") std::cin >> strayUnit;
+        if (task == "hand-over") std::cin >> heavyFragments;
         for (auto& section : sections) {
             if (task == "spots") std::cin >> section.lattice;
             if (task == "hand-over") section.species = nextList<int>(next<int>);
