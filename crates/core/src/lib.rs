@@ -43,6 +43,7 @@ mod settings;
 mod spelling;
 mod split;
 mod stable_hash;
+mod symmetry;
 mod units;
 
 pub use cache_folder::cache_folder;
@@ -66,4 +67,5 @@ pub use settings::{fault_in_toml, lower_case_keys, parse_toml, read_text};
 pub use spelling::choices;
 pub use split::{Split, SplitRatio};
 pub use stable_hash::StableHash;
+pub use symmetry::Symmetry;
 pub use units::{Angle, Birks, Density, Energy, Length, Percentage, Time, Units};

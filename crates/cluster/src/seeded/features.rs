@@ -92,7 +92,7 @@ impl SeededEvent {
 
     fn write_maps(&self, wall: &Wall, seed: &Seed, maps: &mut [f32]) {
         for member in &seed.members {
-            let (bin, energy) = (seed.turn.bin(member.offset), self.pulses[member.pulse].energy);
+            let (bin, energy) = (seed.bin(member.offset), self.pulses[member.pulse].energy);
             if member.is_in_time() {
                 maps[ENERGY * BINS + bin] += energy;
                 maps[DELAY * BINS + bin] += energy * member.delay;
@@ -112,7 +112,7 @@ impl SeededEvent {
             }
             let offset @ [x, y] = offset_of(bin);
             if wall.crystal_at([seed.place[0] + x, seed.place[1] + y]).is_none() {
-                maps[BLIND * BINS + seed.turn.bin(offset)] = 1.0;
+                maps[BLIND * BINS + seed.bin(offset)] = 1.0;
             }
         }
         for bin in &seed.dead {
@@ -130,7 +130,7 @@ impl SeededEvent {
         let logarithms = [beyond, bright, count, wide, HALO_SCALE * narrow, prompt].map(|sum| LOG_SCALE * sum.ln_1p());
         let sides = [wall.grid.columns, wall.grid.rows];
         let place = [0, 1].map(|axis| (2 * seed.place[axis] + 1) as f32 / sides[axis] as f32 - 1.0);
-        let directions = [place, [1.0, 0.0], [0.0, 1.0]].map(|vector| seed.turn.to_window(vector));
+        let directions = [place, [1.0, 0.0], [0.0, 1.0]].map(|vector| seed.turn.apply(vector));
         let crowding = logarithms.into_iter().chain([CROWDING_SCALE * bright.sqrt()]);
         significances.into_iter().chain(crowding).chain(directions.into_iter().flatten()).chain([seed.is_peak.into()])
     }
@@ -139,9 +139,15 @@ impl SeededEvent {
 /// Each seed is an event of the batch: one pixel, with the features as its layers.
 pub fn batch<'a>(seeds: impl IntoIterator<Item = &'a Features>) -> Batch {
     let mut batch = Batch::default();
+    let mut given = [0_u16; FEATURES];
     for features in seeds {
-        let given = (0_u16..).zip(features).filter(|(_, value)| **value != 0.0);
-        batch.push(given.map(|(layer, &value)| ([layer.into(), 0.0, 0.0], value)));
+        // The zeros lie at random, so a filter's branch would be guessed wrongly all the time.
+        let mut count = 0;
+        for (layer, &value) in (0..).zip(features) {
+            given[count] = layer;
+            count += usize::from(value != 0.0);
+        }
+        batch.push(given[..count].iter().map(|&layer| ([layer.into(), 0.0, 0.0], features[usize::from(layer)])));
     }
     batch
 }

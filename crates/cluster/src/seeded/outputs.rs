@@ -108,7 +108,7 @@ impl SeedOutputs<'_> {
 
     /// Where the gate of a member of a slot's seed is among the outputs.
     pub fn gate(&self, slot: usize, member: &Member) -> usize {
-        slot / SLOTS * OUTPUTS + GATES + self.seed(slot).turn.bin(member.offset)
+        slot / SLOTS * OUTPUTS + GATES + self.seed(slot).bin(member.offset)
     }
 
     /// A member's energy after its gate.
@@ -131,7 +131,7 @@ impl SeedOutputs<'_> {
     pub fn estimate(&self, slot: usize) -> Cluster {
         let (seed, outputs) = (self.seed(slot), self.of_slot(slot));
         let turned = [0, 1].map(|axis| SLOT_CENTRES[slot % SLOTS][axis] + SLOT_SIDE * outputs[OFFSETS + axis]);
-        let [centre, offset] = [self.centre(seed), seed.turn.to_wall(turned)];
+        let [centre, offset] = [self.centre(seed), seed.turn.undo(turned)];
         let [x, y] = [0, 1].map(|axis| {
             let limit = self.half_side(axis) - FACE_MARGIN;
             (centre[axis] + offset[axis]).clamp(-limit, limit) * self.pitch()

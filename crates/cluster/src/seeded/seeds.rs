@@ -1,6 +1,6 @@
 //! The pulses that may be a photon's highest, each with the window of crystals around it.
 
-use caloscope_core::{Deposits, Pulse};
+use caloscope_core::{Deposits, Pulse, Symmetry};
 use caloscope_sim::StatedReadout;
 
 use super::census::{Census, Wall};
@@ -39,7 +39,8 @@ pub struct Seed {
     pub pulse: Pulse,
     /// `[column, row]`
     pub place: [i32; 2],
-    pub turn: Turn,
+    /// Takes an offset in the wall into its window.
+    pub turn: Symmetry,
     /// Whether it tops the eight crystals around it. Of two equal ones, the first does.
     pub is_peak: bool,
     pub members: Vec<Member>,
@@ -71,14 +72,6 @@ pub struct Member {
     pub offset: [i32; 2],
     /// After the seed, in time windows.
     pub delay: f32,
-}
-
-/// Mirrors a window and then exchanges its axes, so that the seed's highest neighbour is to the right and the higher of the two
-/// across lies above. The network then has to learn only one of a shower's eight images.
-#[derive(Clone, Copy)]
-pub struct Turn {
-    pub signs: [i32; 2],
-    pub is_transposed: bool,
 }
 
 /// What all seeds of an event look up.
@@ -133,36 +126,20 @@ impl Member {
     }
 }
 
-impl Turn {
-    fn of(energies: &[f32; BINS]) -> Self {
-        let sides = [[1, 0], [0, 1]].map(|[x, y]| [energies[bin_of([x, y])], energies[bin_of([-x, -y])]]);
-        let [along_x, along_y] = sides.map(|[after, before]| after.max(before));
-        Self {
-            signs: sides.map(|[after, before]| if after < before { -1 } else { 1 }),
-            is_transposed: along_x < along_y,
-        }
-    }
-
-    pub fn exchange<T>(self, [x, y]: [T; 2]) -> [T; 2] {
-        if self.is_transposed { [y, x] } else { [x, y] }
-    }
-
-    /// The bin of the turned window that an offset in the wall goes to.
-    pub fn bin(self, [x, y]: [i32; 2]) -> usize {
-        bin_of(self.exchange([x * self.signs[0], y * self.signs[1]]))
-    }
-
-    pub fn to_window(self, [x, y]: [f32; 2]) -> [f32; 2] {
-        self.exchange([x * self.signs[0] as f32, y * self.signs[1] as f32])
-    }
-
-    pub fn to_wall(self, turned: [f32; 2]) -> [f32; 2] {
-        let [x, y] = self.exchange(turned);
-        [x * self.signs[0] as f32, y * self.signs[1] as f32]
-    }
+/// Puts the seed's highest neighbour to the right, and the higher of the two across above. The network then has to learn only
+/// one of a shower's eight images.
+fn turn_of(energies: &[f32; BINS]) -> Symmetry {
+    let sides = [[1, 0], [0, 1]].map(|[x, y]| [energies[bin_of([x, y])], energies[bin_of([-x, -y])]]);
+    let [along_x, along_y] = sides.map(|[after, before]| after.max(before));
+    Symmetry { mirrors: sides.map(|[after, before]| after < before), is_transposed: along_x < along_y }
 }
 
 impl Seed {
+    /// The bin of its turned window that an offset in the wall goes to.
+    pub fn bin(&self, offset: [i32; 2]) -> usize {
+        bin_of(self.turn.apply(offset))
+    }
+
     /// The dead crystals that touch it.
     pub fn dead_neighbours(&self) -> usize {
         self.dead.iter().filter(|&&bin| ring(offset_of(bin)) <= 1).count()
@@ -231,9 +208,9 @@ impl SeededEvent {
         if members.iter().any(|member| energies[bin_of(member.offset)] * least_share(member.offset) > pulse.energy) {
             return None;
         }
-        let turn = Turn::of(&energies);
+        let turn = turn_of(&energies);
         let mut dead_bins = Vec::new();
-        in_window(wall, [column, row], dead, |&index| index, |_, offset| dead_bins.push(turn.bin(offset)));
+        in_window(wall, [column, row], dead, |&index| index, |_, offset| dead_bins.push(bin_of(turn.apply(offset))));
         let in_time = |times: &Vec<f32>| {
             let early = times.partition_point(|&time| self.delay(&pulse, time) < -1.0);
             times.partition_point(|&time| self.delay(&pulse, time) <= 1.0) - early

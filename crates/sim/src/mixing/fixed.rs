@@ -1,8 +1,7 @@
 //! One particle's shower in the detector itself, with its holes, gaps and angle of entry. It can only be turned.
 
-use caloscope_core::{Grid, Photon, Pulse};
+use caloscope_core::{Grid, Photon, Pulse, Symmetry};
 
-use super::symmetry::Symmetry;
 use crate::{geant4::Record, sums::CellSums};
 
 pub struct FixedShower {

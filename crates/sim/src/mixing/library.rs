@@ -1,12 +1,11 @@
 //! Geant4's showers of single particles, which are photons unless the source says otherwise. It is built on first use.
 
-use caloscope_core::{Grid, Particle, Photon, Progress, Result, Seed, Split, Stream, refuse};
+use caloscope_core::{Grid, Particle, Photon, Progress, Result, Seed, Split, Stream, Symmetry, refuse};
 use rand::{Rng, seq::IndexedRandom};
 
 use super::{
     fixed::FixedShower,
     movable::{MovableShower, Move},
-    symmetry::{SYMMETRIES, Symmetry},
 };
 use crate::{
     cache::{CachedShots, LIBRARY_TIME_BIN},
@@ -88,7 +87,8 @@ impl PhotonLibrary {
         let mut showers = match movable_in {
             Some(grid) => PhotonShowers::Movable(Vec::new(), grid),
             None => {
-                let symmetries = |grid| SYMMETRIES.into_iter().filter(|turn| turn.preserves(detector, grid)).collect();
+                let symmetries =
+                    |grid| Symmetry::ALL.into_iter().filter(|turn| turn.preserves(detector, grid)).collect();
                 PhotonShowers::Fixed(Vec::new(), grid.map(|grid| (grid, symmetries(grid))))
             }
         };
@@ -106,7 +106,7 @@ impl PhotonLibrary {
     pub fn add_one(&self, split: Split, sums: &mut CellSums, arrival: Arrival, random: &mut Stream) -> MixedParticle {
         let delay = arrival.delay;
         let any_symmetry =
-            |symmetries: &[Symmetry], random: &mut Stream| *symmetries.choose(random).unwrap_or(&SYMMETRIES[0]);
+            |symmetries: &[Symmetry], random: &mut Stream| *symmetries.choose(random).unwrap_or(&Symmetry::ALL[0]);
         let (number, mut photons) = match &self.showers {
             PhotonShowers::Movable(showers, grid) => {
                 let crystal = draw_until(
@@ -114,7 +114,7 @@ impl PhotonLibrary {
                     |&[column, row]| arrival.allows(*grid, grid.centre(row, column)),
                 );
                 let number = pick(showers.len(), split, random);
-                let symmetry = any_symmetry(&SYMMETRIES, random);
+                let symmetry = any_symmetry(&Symmetry::ALL, random);
                 (number, vec![showers[number].add_to(sums, *grid, Move { crystal, symmetry, delay })])
             }
             PhotonShowers::Fixed(showers, turns) => {

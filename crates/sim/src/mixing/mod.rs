@@ -4,7 +4,6 @@ mod conditions;
 mod fixed;
 mod library;
 mod movable;
-mod symmetry;
 mod variety;
 
 use caloscope_core::{Deposits, Detector, Event, Origin, Photon, Progress, Pulse, Result, Seed, Split, refuse};

@@ -4,9 +4,8 @@
 //! and scatters back. So each deposit knows the rectangle that its energy travelled in, and counts only if all of that
 //! lies within the detector. This leaves exactly the deposits that the detector by itself would have seen.
 
-use caloscope_core::{Grid, Photon, Pulse};
+use caloscope_core::{Grid, Photon, Pulse, Symmetry};
 
-use super::symmetry::Symmetry;
 use crate::{
     geant4::{Deposit, Record},
     sums::CellSums,
@@ -56,7 +55,7 @@ impl MovableShower {
         Move { crystal: [column, row], symmetry, delay }: Move,
     ) -> Photon {
         // Turning the detector into the shower's frame once is cheaper than turning each part.
-        let Symmetry { signs, .. } = symmetry;
+        let signs: [isize; 2] = symmetry.mirrors.map(|is_mirrored| if is_mirrored { -1 } else { 1 });
         let room = symmetry.exchange([[column, grid.columns - 1 - column], [row, grid.rows - 1 - row]]);
         let [[left, right], [down, up]] = [0, 1].map(|axis| {
             let [below, above] = room[axis].map(|crystals| crystals as i16);
@@ -82,7 +81,6 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::mixing::symmetry::SYMMETRIES;
 
     #[test]
     fn deposits_turn_with_their_photon_and_count_only_if_their_path_stayed_inside() {
@@ -96,7 +94,7 @@ mod tests {
         for _ in 0..1000 {
             let (column, row) = (random.random_range(0..5), random.random_range(0..4));
             let mut sums = CellSums::Array(vec![0.0; 20]);
-            let symmetry = SYMMETRIES[random.random_range(0..8)];
+            let symmetry = Symmetry::ALL[random.random_range(0..8)];
             let photon = shower.add_to(&mut sums, grid, Move { crystal: [column, row], symmetry, delay: 0.0 });
             let [x, y] = grid.centre(row, column);
             let [dx, dy] = [f64::from(photon.x) - x, f64::from(photon.y) - y];

@@ -120,7 +120,7 @@ impl SeedOutputs<'_> {
                 let delay = || photon.time.map_or(0.0, |time| self.event.delay(&seed.pulse, time).abs());
                 if distance <= REACH as f32 + 0.5 && delay() <= MAX_DELAY {
                     kinds[seed_number] = kinds[seed_number].max(SeedKind::Fragment);
-                    near.push((seed_number, seed.turn.to_window(offset), distance <= PHOTON_REACH, delay()));
+                    near.push((seed_number, seed.turn.apply(offset), distance <= PHOTON_REACH, delay()));
                 }
             }
             let is_far = photon.energy >= FAR_PHOTON && !near.iter().any(|&(_, _, is_close, _)| is_close);

@@ -119,7 +119,7 @@ impl SeedOutputs<'_> {
         let seed = self.seed(slot);
         let [x, y] = self.centre(seed);
         let offset = [photon.x / self.pitch() - x, photon.y / self.pitch() - y].map(|crystals| crystals.round() as i32);
-        ring(offset) <= REACH && seed.dead.contains(&seed.turn.bin(offset))
+        ring(offset) <= REACH && seed.dead.contains(&seed.bin(offset))
     }
 
     /// A cluster with a higher estimate takes more of each pulse, from the others in proportion to their shares.

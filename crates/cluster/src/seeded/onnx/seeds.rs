@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use caloscope_core::Symmetry;
 use caloscope_nn::onnx::{Attribute, Operand, Type, Wire};
 use caloscope_sim::StatedReadout;
 
@@ -11,7 +12,7 @@ use crate::{
         census::Wall,
         seeds::{
             BINS, BRIGHT_PULSE, HALO_DELAY, HALO_REACH, MAX_DELAY, REACH, SEED_LIMITS, SEED_SIGMAS, SIDE, TIME_WINDOW,
-            Turn, bin_of, least_share, offset_of, ring,
+            bin_of, least_share, offset_of, ring,
         },
     },
     time_groups::time_window,
@@ -84,8 +85,7 @@ impl<'a> Turns<'a> {
         let numbers = (x + y * 2.0 + number(self.is_transposed) * 4.0).cast(Type::Integer);
         let [mut forth, mut back] = [[0; 8 * BINS]; 2];
         for (number, bin) in (0..8).flat_map(|number| (0..BINS).map(move |bin| (number, bin))) {
-            let signs = [1, 2].map(|bit| if number & bit > 0 { -1 } else { 1 });
-            let turned = Turn { signs, is_transposed: number & 4 > 0 }.bin(offset_of(bin));
+            let turned = bin_of(Symmetry::ALL[number].apply(offset_of(bin)));
             forth[number * BINS + bin] = turned as i64;
             back[number * BINS + turned] = bin as i64;
         }
