@@ -188,6 +188,7 @@ fn functions() {
 fn dropout() {
     check(20, |case, net| case.map(net).dropout(0.3, case.pick(&[Scope::Value, Scope::Channel])).relu());
     check(5, |case, net| case.map(net).upsample(2).dropout(0.5, Scope::Value).dense(9));
+    check(10, |case, net| case.map(net).conv(case.pick(&[3, 20]), 1).relu().dropout(0.3, Scope::Value).dense(9));
 }
 
 #[test]

@@ -18,7 +18,24 @@ impl Dropout {
         let mut bits = (index as u32).wrapping_mul(0x9E37_79B9) ^ self.seed;
         bits = (bits ^ bits >> 16).wrapping_mul(0x85EB_CA6B);
         bits = (bits ^ bits >> 13).wrapping_mul(0xC2B2_AE35);
-        if bits < (f64::from(self.rate) * f64::from(u32::MAX)) as u32 { 0.0 } else { 1.0 / (1.0 - self.rate) }
+        if bits < (f64::from(self.rate) * f64::from(u32::MAX)) as u32 { 0.0 } else { self.kept_factor() }
+    }
+
+    #[inline(always)]
+    pub fn kept_factor(self) -> f32 {
+        1.0 / (1.0 - self.rate)
+    }
+
+    pub fn drop_in_place(self, isa: InstructionSet, values: &mut [f32]) {
+        for_rows(
+            isa,
+            values,
+            MIN_CHUNK_LEN,
+            #[inline(always)]
+            move |chunk, values| {
+                values.iter_mut().enumerate().for_each(|(i, value)| *value *= self.factor(chunk * MIN_CHUNK_LEN + i));
+            },
+        );
     }
 
     pub fn drop_values(self, isa: InstructionSet, input: &[f32], output: &mut [f32]) {

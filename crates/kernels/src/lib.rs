@@ -43,5 +43,5 @@ pub use isa::InstructionSet;
 pub use neighbours::{EdgeNorm, Edges, Gravity, Neighbours, find_nearest};
 pub use peak::{MultiplyAdds, multiply_add_loop};
 pub use precision::{Arithmetic, Precision, Precisions};
-pub use reduction::column_sums;
+pub use reduction::{column_sums, gate_and_sum};
 pub use update::{Update, UpdateRule};

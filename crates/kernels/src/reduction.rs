@@ -80,7 +80,7 @@ impl WideRows {
         values: usize,
         add: impl Fn(Range<usize>, [&mut [f32]; N]) + Sync,
     ) -> Vec<f32> {
-        let Self { channels, len } = self;
+        let len = self.len;
         let rows = values.div_ceil(len);
         let parts = (N * values / MIN_CHUNK_LEN).min(rows / 16).clamp(1, MAX_PARTS);
         let sums = sum_of_parts(isa, parts, N * len, |part, sums| {
@@ -97,10 +97,13 @@ impl WideRows {
                 },
             );
         });
-        let mut totals = vec![0.0; N * channels];
-        for (totals, sums) in totals.chunks_mut(channels).zip(sums.chunks(len)) {
-            sums.chunks(channels).for_each(|sums| add_row(totals, sums));
-        }
+        sums[..N * len].chunks(len).flat_map(|sums| self.fold(sums)).collect()
+    }
+
+    /// Adds up whole rows, channel by channel.
+    fn fold(self, rows: &[f32]) -> Vec<f32> {
+        let mut totals = vec![0.0; self.channels];
+        rows.chunks(self.channels).for_each(|row| add_row(&mut totals, row));
         totals
     }
 }
@@ -113,4 +116,33 @@ pub fn column_sums(isa: InstructionSet, values: &[f32], channels: usize) -> Vec<
         #[inline(always)]
         |range, [sums]| add_row(sums, &values[range]),
     )
+}
+
+/// Takes a gradient back through a ReLU with this `output`, and multiplies it by `factor`. Gives the result's
+/// [`column_sums`], which cost nothing while it is in a register.
+pub fn gate_and_sum(
+    isa: InstructionSet,
+    output: &[f32],
+    factor: f32,
+    gradient: &mut [f32],
+    channels: usize,
+) -> Vec<f32> {
+    let wide = WideRows::new(channels, gradient.len());
+    let part_len = gradient.len().div_ceil(MAX_PARTS).max(MIN_CHUNK_LEN).next_multiple_of(wide.len);
+    let mut sums = vec![0.0; gradient.len().div_ceil(part_len) * wide.len];
+    let parts = gradient.par_chunks_mut(part_len).zip(output.par_chunks(part_len));
+    parts.zip(sums.par_chunks_mut(wide.len)).for_each(|((gradient, output), sums)| {
+        isa.run(
+            #[inline(always)]
+            move || {
+                for (gradient, output) in gradient.chunks_mut(wide.len).zip(output.chunks(wide.len)) {
+                    for ((dy, &y), sum) in gradient.iter_mut().zip(output).zip(&mut *sums) {
+                        *dy = if y > 0.0 { factor * *dy } else { 0.0 };
+                        *sum += *dy;
+                    }
+                }
+            },
+        );
+    });
+    wide.fold(&sums)
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{
     BiasAndRelu, ConvAlgorithm, ConvShape,
     filters::{FilterLayout, FilterMixing, Filters},
-    gradient::FilterGradient,
+    gradient::{FilterGradient, Upcoming},
     product::StencilProduct,
     stencil::{Link, Stencil, TARGET},
 };
@@ -103,8 +103,10 @@ impl Direct {
         let panels = layout.blocks().div_ceil(layout.panel_blocks());
         let parts = 1 << (chunks.len() / 2).min(MAX_PARTS / panels).max(MIN_CHUNK_PARTS).ilog2();
         let sums = sum_of_parts(isa, parts, layout.len(), |part, sums| {
-            for &(source, target_gradient) in &chunks[part_range(chunks.len(), part, parts)] {
-                self.with_gradient(source, target_gradient, |gradient| gradient.add_all(sums));
+            for chunk in part_range(chunks.len(), part, parts) {
+                let (source, target_gradient) = chunks[chunk];
+                let upcoming = Upcoming(chunks[(chunks.len() - 1).min(chunk + 1)].into());
+                self.with_gradient(source, target_gradient, |gradient| gradient.add_all(upcoming, sums));
             }
         });
         update.apply(isa, &sums[..layout.len()]);
@@ -125,8 +127,10 @@ impl Direct {
             |(panel, (mut update, rounded))| {
                 let blocks = update.weights.len() / block_weights;
                 let len = blocks * layout.block_len();
-                let sums =
-                    sum_of_parts(isa, parts, len, |part, sums| gradient.add(panel * panel_blocks, [part, parts], sums));
+                let upcoming = Upcoming([update.weights, update.moments[0]]);
+                let sums = sum_of_parts(isa, parts, len, |part, sums| {
+                    gradient.add(panel * panel_blocks, [part, parts], upcoming, sums)
+                });
                 if let Some(unmixing) = &self.unmixing {
                     let mut taps = Scratch::new(update.weights.len());
                     unmixing.apply(isa, layout.input_channels, &sums, &mut taps);

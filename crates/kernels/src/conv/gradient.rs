@@ -29,6 +29,24 @@ pub struct FilterGradient<'a> {
     pub target_gradient: &'a [f32],
 }
 
+/// What the caller will read next from memory. A product is bound by its arithmetic, so it fetches this on the side.
+#[derive(Clone, Copy)]
+pub struct Upcoming<'a>(pub [&'a [f32]; 2]);
+
+impl Upcoming<'_> {
+    fn share(self, part: usize, parts: usize) -> Self {
+        Self(self.0.map(|values| &values[part_range(values.len(), part, parts)]))
+    }
+
+    /// Where the next so many cache lines of each start. They may run past its end, which does a prefetch no harm.
+    #[inline(always)]
+    fn take(&mut self, lines: usize) -> [*const f32; 2] {
+        let starts = self.0.map(<[f32]>::as_ptr);
+        self.0 = self.0.map(|values| &values[values.len().min(lines * LANES)..]);
+        starts
+    }
+}
+
 impl FilterGradient<'_> {
     fn events(&self) -> usize {
         self.source.len() / (self.stencil.pixels()[SOURCE] * self.layout.input_channels)
@@ -42,15 +60,19 @@ impl FilterGradient<'_> {
     }
 
     /// Adds the gradient of all filters to `sums`.
-    pub fn add_all(&self, sums: &mut [f32]) {
+    pub fn add_all(&self, upcoming: Upcoming, sums: &mut [f32]) {
         let blocks = self.layout.panel_blocks();
         let panels = sums.par_chunks_mut(blocks * self.layout.block_len());
-        panels.enumerate().for_each(|(panel, sums)| self.add(panel * blocks, [0, 1], sums));
+        let count = panels.len();
+        panels
+            .enumerate()
+            .for_each(|(panel, sums)| self.add(panel * blocks, [0, 1], upcoming.share(panel, count), sums));
     }
 
     /// Adds the gradient from one of `parts` shares of the rows to `sums`, which is the panel that starts at
     /// `first_block`.
-    pub fn add(&self, first_block: usize, [part, parts]: [usize; 2], sums: &mut [f32]) {
+    pub fn add(&self, first_block: usize, [part, parts]: [usize; 2], upcoming: Upcoming, sums: &mut [f32]) {
+        let upcoming = &mut upcoming.share(part, parts);
         let FilterLayout { input_channels, output_channels, filters } = self.layout;
         assert_eq!(filters, self.stencil.filters());
         let blocks = sums.len() / self.layout.block_len();
@@ -79,7 +101,7 @@ impl FilterGradient<'_> {
                     }
                     let pass = GradientPass { gradient: self, offsets, packed: &packed, blocks };
                     for run in &region.runs {
-                        in_tiles!(V, blocks, pass.run(run, sums));
+                        in_tiles!(V, blocks, pass.run(run, upcoming, sums));
                     }
                 });
             }
@@ -98,7 +120,13 @@ struct GradientPass<'a> {
 
 impl GradientPass<'_> {
     #[inline(always)]
-    fn run<V: Vector, const ROWS: usize, const BLOCKS: usize>(&self, block: usize, run: &PixelRun, sums: &mut [f32]) {
+    fn run<V: Vector, const ROWS: usize, const BLOCKS: usize>(
+        &self,
+        block: usize,
+        run: &PixelRun,
+        upcoming: &mut Upcoming,
+        sums: &mut [f32],
+    ) {
         let input_channels = self.gradient.layout.input_channels;
         let len = run.pixels * input_channels;
         let sums = sums.as_chunks_mut().0;
@@ -107,9 +135,9 @@ impl GradientPass<'_> {
             let source = run.source * input_channels + input;
             let filter = run.filter * input_channels + input;
             input += match len - input {
-                left if left >= ROWS => self.tile::<V, ROWS, BLOCKS>(block, [source, filter], sums),
-                4.. => self.tile::<V, 4, BLOCKS>(block, [source, filter], sums),
-                _ => self.tile::<V, 1, BLOCKS>(block, [source, filter], sums),
+                left if left >= ROWS => self.tile::<V, ROWS, BLOCKS>(block, [source, filter], upcoming, sums),
+                4.. => self.tile::<V, 4, BLOCKS>(block, [source, filter], upcoming, sums),
+                _ => self.tile::<V, 1, BLOCKS>(block, [source, filter], upcoming, sums),
             };
         }
     }
@@ -120,6 +148,7 @@ impl GradientPass<'_> {
         &self,
         block: usize,
         [source, filter]: [usize; 2],
+        upcoming: &mut Upcoming,
         sums: &mut [[f32; LANES]],
     ) -> usize {
         let first = self.gradient.source.as_ptr().wrapping_add(source);
@@ -133,7 +162,9 @@ impl GradientPass<'_> {
         );
         assert!(block + BLOCKS <= self.blocks);
         let mut vectors = self.packed[..self.offsets.len() * self.blocks * LANES].as_ptr().wrapping_add(block * LANES);
-        for offset in self.offsets {
+        let upcoming = upcoming.take(self.offsets.len());
+        for (line, offset) in self.offsets.iter().enumerate() {
+            upcoming.iter().for_each(|start| V::prefetch(start.wrapping_add(line * LANES)));
             // The rows are far apart, so the CPU cannot guess what the next tiles will read.
             V::prefetch(first.wrapping_add(offset[SOURCE] + 2 * LANES));
             // SAFETY: the inputs lie in the run, a stencil's runs lie in one event, and the blocks were checked above.

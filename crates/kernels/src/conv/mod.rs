@@ -41,7 +41,7 @@ pub enum Purpose {
     Training {
         /// The usual number of events in a step. It only guides the choice of the algorithm.
         batch: usize,
-        /// With bf16, each layer still uses f32 where that is faster, or where bf16 would be too coarse.
+        /// With bf16, each layer still uses f32 where that is faster.
         precisions: Precisions,
     },
 }

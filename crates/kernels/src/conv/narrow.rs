@@ -4,8 +4,12 @@
 use rayon::prelude::*;
 
 use super::{
-    BiasAndRelu, ConvAlgorithm, ConvShape, direct::Direct, filters::FilterLayout, gradient::FilterGradient,
-    stencil::Link, stencil::Stencil,
+    BiasAndRelu, ConvAlgorithm, ConvShape,
+    direct::Direct,
+    filters::FilterLayout,
+    gradient::{FilterGradient, Upcoming},
+    stencil::Link,
+    stencil::Stencil,
 };
 use crate::{
     AlignedBuffer, Arithmetic, InstructionSet, Precisions, Update,
@@ -150,7 +154,7 @@ impl ConvAlgorithm for Narrow {
                     source,
                     target_gradient: &products,
                 }
-                .add_all(sums);
+                .add_all(Upcoming([&source[input_len..], &products[products.len()..]]), sums);
             }
         });
         let mut gradient = vec![0.0; update.weights.len()];

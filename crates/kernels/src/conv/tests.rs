@@ -143,12 +143,15 @@ fn each_winograd_scheme_amplifies_rounding_no_more_than_is_known() {
             let shape = ConvShape { padding: [padding; 2], upsample, ..shape };
             let case = Case::random(shape, pick(random, &[1, 3, 7]), random);
             let expected = case.by_definition();
-            let backward = 1.5 * amplification * BF16_ERROR;
-            let forward = if points <= 6 { backward } else { 1e-5 };
             for isa in InstructionSet::available() {
-                for (precisions, limits) in [(Precisions::F32, [1e-5; 3]), (BF16, [forward, backward, backward])] {
+                for (precisions, limit) in [(Precisions::F32, 1e-5), (BF16, 1.5 * amplification * BF16_ERROR)] {
                     let results = case.by(Winograd::new(isa, shape, precisions, points + 1 - side));
-                    assert_within(&results, &expected, limits, &format!("{isa}, {precisions:?}, {points}, {shape:?}"));
+                    assert_within(
+                        &results,
+                        &expected,
+                        [limit; 3],
+                        &format!("{isa}, {precisions:?}, {points}, {shape:?}"),
+                    );
                 }
             }
         }

@@ -72,6 +72,12 @@ impl Transform {
         }
     }
 
+    /// Roughly the part of the maps that the tiles with these `numbers` are made of.
+    pub fn rows_of<'a>(&self, maps: &'a [f32], numbers: &Range<usize>) -> &'a [f32] {
+        let start = |number: usize| maps.len().min(number * self.map_len() / self.tiles_per_event());
+        &maps[start(numbers.start)..start(numbers.end)]
+    }
+
     /// Fills `tiles` with those of these `numbers`.
     pub fn to_tiles(
         &self,

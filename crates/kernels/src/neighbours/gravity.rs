@@ -6,6 +6,12 @@ use std::f32::consts::{LN_2, LOG2_E};
 use super::{ChannelRange, MaxGradient, Neighbours, Vectors};
 use crate::{InstructionSet, isa::vectorised, vector::Vector};
 
+/// A point's coordinates are worked on in groups that fill a small register.
+const DIMENSIONS_AT_ONCE: usize = 4;
+type Place = [f32; DIMENSIONS_AT_ONCE];
+
+const POINTS_AHEAD: usize = 4;
+
 #[derive(Clone, Copy)]
 pub struct Gravity<'a> {
     pub isa: InstructionSet,
@@ -22,10 +28,11 @@ impl Gravity<'_> {
     /// The 10 in exp(−10 d²).
     pub const STRENGTH: f32 = 10.0;
 
+    /// Each point's coordinates from the dimension `first` on, filled up with zeros.
     #[inline(always)]
-    fn offset(&self, point: usize, neighbour: usize) -> impl Iterator<Item = f32> {
-        let place = |point: usize| &self.coordinates[point * self.dimensions..][..self.dimensions];
-        place(point).iter().zip(place(neighbour)).map(|(ours, theirs)| ours - theirs)
+    fn places(&self, first: usize) -> Vec<Place> {
+        let place = |all: &[f32]| std::array::from_fn(|dimension| all.get(first + dimension).copied().unwrap_or(0.0));
+        self.coordinates.chunks(self.dimensions).map(place).collect()
     }
 
     /// Each point's neighbours and their weights exp(−10 d²), both with axes `[point, rank]`.
@@ -34,9 +41,13 @@ impl Gravity<'_> {
         let lists = self.neighbours.indices();
         let per_point = self.neighbours.per_point().max(1);
         let mut weights = vec![0.0; lists.len()];
-        for (point, (list, weights)) in lists.chunks(per_point).zip(weights.chunks_mut(per_point)).enumerate() {
-            for (&neighbour, weight) in list.iter().zip(weights) {
-                *weight = self.offset(point, neighbour as usize).map(|offset| offset * offset).sum();
+        for first in (0..self.dimensions).step_by(DIMENSIONS_AT_ONCE) {
+            let places = self.places(first);
+            for ((list, weights), &own) in lists.chunks(per_point).zip(weights.chunks_mut(per_point)).zip(&places) {
+                for (&neighbour, weight) in list.iter().zip(weights) {
+                    let [a, b, c, d] = minus(own, places[neighbour as usize]).map(|offset| offset * offset);
+                    *weight += (a + c) + (b + d);
+                }
             }
         }
         weights.iter_mut().for_each(|weight| *weight = exp_minus(Self::STRENGTH * *weight));
@@ -71,20 +82,24 @@ impl Gravity<'_> {
         coordinate_gradients: &mut [f32],
         feature_gradients: &mut [f32],
     ) {
-        coordinate_gradients.fill(0.0);
         feature_gradients.fill(0.0);
         let per_point = self.neighbours.per_point().max(1);
-        let mut weight_gradients = vec![0.0; per_point];
         vectorised!(self.isa, V => {
             V::prefetch_all(self.features);
             let (lists, weights) = self.lists_and_weights();
-            for (point, (list, weights)) in lists.chunks(per_point).zip(weights.chunks(per_point)).enumerate() {
+            let mut weight_gradients = vec![0.0; weights.len()];
+            let edges = lists.chunks(per_point).zip(weights.chunks(per_point)).zip(weight_gradients.chunks_mut(per_point));
+            for (point, ((list, weights), weight_gradients)) in edges.enumerate() {
+                // These come from memory, and a point's edges take too long for the CPU to look so far ahead.
+                for rows in [output, gradient] {
+                    V::prefetch_all(rows.chunks(2 * self.channels).nth(point + POINTS_AHEAD).unwrap_or_default());
+                }
                 for range in ChannelRange::all(self.channels) {
                     let [mean, max] = range.halves();
                     let through_mean = mean.read::<V>(gradient, point).mul(Vectors::splat(1.0 / per_point as f32));
                     let maximum = max.read(output, point);
                     let mut max_gradient = MaxGradient { maximum, gradient: max.read(gradient, point) };
-                    for ((&neighbour, &weight), weight_gradient) in list.iter().zip(weights).zip(&mut weight_gradients) {
+                    for ((&neighbour, &weight), weight_gradient) in list.iter().zip(weights).zip(&mut *weight_gradients) {
                         let weight = Vectors::splat(weight);
                         let feature = range.read(self.features, neighbour as usize);
                         let value_gradient = through_mean.add(max_gradient.take_for(weight.mul(feature)));
@@ -92,16 +107,39 @@ impl Gravity<'_> {
                         *weight_gradient += value_gradient.mul(feature).total();
                     }
                 }
-                for ((&neighbour, weight), weight_gradient) in list.iter().zip(weights).zip(&mut weight_gradients) {
-                    let force = -2.0 * Self::STRENGTH * weight * std::mem::take(weight_gradient);
-                    for (dimension, offset) in self.offset(point, neighbour as usize).enumerate() {
-                        coordinate_gradients[point * self.dimensions + dimension] += force * offset;
-                        coordinate_gradients[neighbour as usize * self.dimensions + dimension] -= force * offset;
-                    }
-                }
             }
+            let force = |(weight, weight_gradient): (&f32, f32)| -2.0 * Self::STRENGTH * weight * weight_gradient;
+            let forces: Vec<f32> = weights.iter().zip(weight_gradients).map(force).collect();
+            self.write_coordinate_gradients(&lists, &forces, coordinate_gradients);
         });
     }
+
+    /// Each edge pulls its two ends in opposite ways, by its force times their offset.
+    #[inline(always)]
+    fn write_coordinate_gradients(&self, lists: &[u32], forces: &[f32], coordinate_gradients: &mut [f32]) {
+        let per_point = self.neighbours.per_point().max(1);
+        for first in (0..self.dimensions).step_by(DIMENSIONS_AT_ONCE) {
+            let places = self.places(first);
+            let mut sums = vec![Place::default(); places.len()];
+            for (point, (list, forces)) in lists.chunks(per_point).zip(forces.chunks(per_point)).enumerate() {
+                let mut reaction = Place::default();
+                for (&neighbour, force) in list.iter().zip(forces) {
+                    let pull = minus(places[point], places[neighbour as usize]).map(|offset| force * offset);
+                    sums[neighbour as usize] = minus(sums[neighbour as usize], pull);
+                    reaction = minus(reaction, pull);
+                }
+                sums[point] = minus(sums[point], reaction);
+            }
+            for (gradients, sums) in coordinate_gradients.chunks_mut(self.dimensions).zip(sums) {
+                gradients[first..].iter_mut().zip(sums).for_each(|(gradient, sum)| *gradient = sum);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn minus(left: Place, right: Place) -> Place {
+    std::array::from_fn(|dimension| left[dimension] - right[dimension])
 }
 
 /// exp(−x) for x ≥ 0, to a part in a million, in a form that the compiler can vectorise: 2⁻ⁿ times a Taylor series.

@@ -1,7 +1,7 @@
 //! Turns a graph into the steps that run it. A convolution or a batch norm also does the cheap operations next to it.
 
 use super::layers::{FusedOps, Layer, LayerSetup, build_layer};
-use crate::{Function, Node, Op, Shape, Tensor};
+use crate::{Function, Node, Op, Scope, Shape, Tensor};
 
 pub struct Step {
     pub layer: Box<dyn Layer>,
@@ -24,7 +24,7 @@ pub fn plan_steps(setup: &LayerSetup) -> Vec<Step> {
             continue;
         }
         let mut inputs: Vec<usize> = node.inputs.iter().map(|&input| flow.source(input)).collect();
-        let mut fused = FusedOps { upsample: 1, norm: flow.fused_norm(number), slope: 1.0 };
+        let mut fused = FusedOps { upsample: 1, norm: flow.fused_norm(number), slope: 1.0, dropout: None };
         if let Some(factor) = inputs.first().and_then(|&input| flow.fused_upsampling(input)) {
             fused.upsample = factor;
             inputs[0] = flow.source(nodes[inputs[0]].inputs[0]);
@@ -37,6 +37,10 @@ pub fn plan_steps(setup: &LayerSetup) -> Vec<Step> {
         {
             fused.slope = slope;
             step_of[activation] = Some(steps.len());
+            fused.dropout = flow.dropout_after(activation).filter(|_| matches!(node.op, Op::Conv { .. }));
+        }
+        if let Some((dropout, _)) = fused.dropout {
+            step_of[dropout] = Some(steps.len());
         }
         let inputs: Vec<usize> = inputs.iter().filter_map(|&input| step_of[input]).collect();
         let weight_count: usize = setup.graph.tensors()[node.tensors.clone()].iter().map(Tensor::values).sum();
@@ -103,6 +107,12 @@ impl<'a> DataFlow<'a> {
             (Op::Upsample(factor), Op::Conv { .. }) => Some(factor),
             _ => None,
         }
+    }
+
+    /// The node and the rate of a dropout of single values that alone reads this node.
+    fn dropout_after(&self, node: usize) -> Option<(usize, f32)> {
+        let reader = self.only_reader(node)?;
+        if let Op::Dropout { rate, scope: Scope::Value } = self.nodes[reader].op { Some((reader, rate)) } else { None }
     }
 
     /// The batch norm after a convolution, which in inference is folded into the convolution's weights.

@@ -16,20 +16,34 @@ const NEIGHBOURHOOD: f32 = 1.5;
 /// For candidates whose `score` is still their slot's probability. Those with times count only within `window` ns of each other.
 pub fn scores(candidates: &[Cluster], pitch: f32, window: f32) -> Vec<f32> {
     let reach = NEIGHBOURHOOD * pitch;
-    let mut by_y = candidates.to_vec();
+    let of = |cluster: &Cluster| Candidate {
+        x: cluster.x,
+        y: cluster.y,
+        time: cluster.time.unwrap_or(0.0),
+        probability: cluster.score.unwrap_or(0.0),
+    };
+    let mut by_y: Vec<Candidate> = candidates.iter().map(of).collect();
     by_y.sort_by(|a, b| a.y.total_cmp(&b.y));
-    let score = |own: &Cluster| {
-        let nearby_in_y = by_y[by_y.partition_point(|other| other.y < own.y - reach)..].iter();
-        let is_in_time = |other: &&Cluster| own.time.zip(other.time).is_none_or(|(a, b)| (a - b).abs() <= window);
-        let expected_photons =
-            nearby_in_y.take_while(|other| other.y < own.y + reach).filter(is_in_time).map(|other| {
-                let squared_distance = ((other.x - own.x).powi(2) + (other.y - own.y).powi(2)) / (reach * reach);
-                (1.0 - squared_distance * squared_distance).max(0.0)
-                    * (other.score.unwrap_or(0.0) - f32::from(other.score > own.score))
-            });
+    let score = |own: Candidate| {
+        let [first, end] = [own.y - reach, own.y + reach].map(|y| by_y.partition_point(|other| other.y < y));
+        // It has no branch, since which candidates are near cannot be guessed.
+        let expected_photons = by_y[first..end].iter().map(|other| {
+            let squared_distance = ((other.x - own.x).powi(2) + (other.y - own.y).powi(2)) / (reach * reach);
+            (1.0 - squared_distance * squared_distance).max(0.0)
+                * f32::from((own.time - other.time).abs() <= window)
+                * (other.probability - f32::from(other.probability > own.probability))
+        });
         expected_photons.sum::<f32>().min(1.0)
     };
-    candidates.iter().map(score).collect()
+    candidates.iter().map(of).map(score).collect()
+}
+
+struct Candidate {
+    x: f32,
+    y: f32,
+    /// Zero in an event without times.
+    time: f32,
+    probability: f32,
 }
 
 /// [`scores`] in ONNX's operators. Positions are in crystals, and padding has no probability. `is_in_time` has the axes

@@ -1,9 +1,9 @@
 //! Convolutions and dense layers.
 
-use caloscope_kernels::{AlignedBuffer, BiasAndRelu, ConvShape, Convolution, column_sums, elementwise};
+use caloscope_kernels::{AlignedBuffer, BiasAndRelu, ConvShape, Convolution, column_sums, gate_and_sum};
 
 use super::{BackwardPass, FusedOps, Layer, LayerSetup, StatePart, norm::BatchNorm, parameter::Parameter};
-use crate::{Batch, InstructionSet, MultiplyAdds, Weights, Window};
+use crate::{Batch, Dropout, InstructionSet, MultiplyAdds, Weights, Window, dropout_at};
 
 pub struct Conv {
     isa: InstructionSet,
@@ -14,6 +14,8 @@ pub struct Conv {
     /// The filters that the kernel derives from the weights. It is empty where it multiplies by the weights themselves.
     derived_filters: AlignedBuffer,
     relu: bool,
+    /// The node of the dropout after the ReLU, and its mask in this step.
+    dropout: Option<(usize, Dropout)>,
 }
 
 impl Conv {
@@ -52,7 +54,8 @@ impl Conv {
             // Inference reads only the derived filters, so the weights' memory can be freed.
             weight.values = AlignedBuffer::default();
         }
-        Self { isa: setup.isa, kernel, outputs, weight, bias, derived_filters, relu: fused.slope == 0.0 }
+        let dropout = fused.dropout.map(|(node, rate)| (node, dropout_at(node, rate, 0)));
+        Self { isa: setup.isa, kernel, outputs, weight, bias, derived_filters, relu: fused.slope == 0.0, dropout }
     }
 
     fn filters(&self) -> &[f32] {
@@ -61,17 +64,25 @@ impl Conv {
 }
 
 impl Layer for Conv {
+    fn prepare(&mut self, _: &Batch, _: &[&[f32]], seed: u64) {
+        self.dropout = self.dropout.map(|(node, mask)| (node, dropout_at(node, mask.rate, seed)));
+    }
+
     fn forward(&self, _: &Batch, inputs: &[&[f32]], output: &mut [f32]) {
         let bias_and_relu = BiasAndRelu { bias: self.bias.as_ref().map_or(&[], Parameter::values), relu: self.relu };
         self.kernel.forward(self.filters(), inputs[0], bias_and_relu, output);
+        if let Some((_, mask)) = self.dropout {
+            mask.drop_in_place(self.isa, output);
+        }
     }
 
     fn backward(&mut self, BackwardPass { rule, inputs, output, gradient, input_gradients, .. }: BackwardPass) {
-        if self.relu {
-            elementwise::map(self.isa, gradient, [output], |dy, [y]| if y > 0.0 { dy } else { 0.0 });
-        }
+        // A dropped output is zero, so the ReLU's gate holds the dropout's mask too.
+        let kept_factor = self.dropout.map_or(1.0, |(_, mask)| mask.kept_factor());
+        let sums = self.relu.then(|| gate_and_sum(self.isa, output, kept_factor, gradient, self.outputs));
         if let Some(bias) = &mut self.bias {
-            bias.update(rule).apply(self.isa, &column_sums(self.isa, gradient, self.outputs));
+            let sums = sums.unwrap_or_else(|| column_sums(self.isa, gradient, self.outputs));
+            bias.update(rule).apply(self.isa, &sums);
         }
         if let Some(input_gradient) = &mut input_gradients[0] {
             self.kernel.input_gradient(self.filters(), gradient, input_gradient);

@@ -64,6 +64,8 @@ pub struct FusedOps {
     pub norm: Option<usize>,
     /// The slope below zero of the activation after it: 0 for a ReLU, and 1 for none.
     pub slope: f32,
+    /// The node and the rate of a dropout of single values, after a convolution's ReLU.
+    pub dropout: Option<(usize, f32)>,
 }
 
 /// One of the sets of tensors that make up a [`LearnerState`](crate::LearnerState).
