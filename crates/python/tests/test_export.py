@@ -18,6 +18,8 @@ def export(model, output, **options):
     caloscope.export(model, output, **options)
     if output.suffix == ".onnx":
         onnx.checker.check_model(output, full_check=True)
+        graph = onnx.load(output).graph
+        assert {constant.name for constant in graph.initializer} <= {name for node in graph.node for name in node.input}
         return onnxruntime.InferenceSession(output)
 
 

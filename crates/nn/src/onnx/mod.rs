@@ -5,7 +5,10 @@ mod points;
 mod proto;
 mod wire;
 
-use std::cell::{Cell, RefCell};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashSet,
+};
 
 pub use points::{Input, Points};
 use prost::Message;
@@ -93,11 +96,15 @@ impl Onnx {
 
     /// The finished file.
     pub fn bytes(self, name: &str, metadata: impl IntoIterator<Item = (&'static str, String)>) -> Vec<u8> {
+        let mut graph = proto::Graph { name: name.to_owned(), ..self.graph.into_inner() };
+        // ONNX Runtime warns of a constant that nothing reads.
+        let read: HashSet<&String> = graph.node.iter().flat_map(|node| &node.input).collect();
+        graph.initializer.retain(|constant| read.contains(&constant.name));
         let model = proto::Model {
             ir_version: IR_VERSION,
             producer_name: "caloscope".to_owned(),
             producer_version: env!("CARGO_PKG_VERSION").to_owned(),
-            graph: proto::Graph { name: name.to_owned(), ..self.graph.into_inner() },
+            graph,
             opset_import: vec![proto::OperatorSet { version: OPERATOR_SET }],
             metadata_props: metadata
                 .into_iter()
