@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use crate::device::Device;
 
-/// Other programs can only slow the loop, so the best of this many tries counts.
-const TRIES: usize = 20;
+/// Other programs can only slow the loop, so the best of this many tries counts. Together they outlast a program's start.
+const TRIES: usize = 200;
 
 /// Multiply-adds per second on all threads, in a loop that does nothing else.
 #[derive(Clone, Copy, Debug, Serialize)]
