@@ -46,6 +46,9 @@ fn another_tools_scores_get_a_paired_test_and_must_belong_to_the_events() {
     assert!(evaluation["paired"][0]["significance"].as_f64().unwrap() > 20.0);
     sandbox.write("theirs.csv", format!("P_PION\n{}", "0.9\n".repeat(1200)));
     assert_eq!(sandbox.json("evaluate showers.parquet --results theirs.csv -o upper")["models"], evaluation["models"]);
+    sandbox.write("compact.csv", format!("p_pion\n{}", "0.9\n".repeat(1200)));
+    let same_name = sandbox.json("evaluate showers.parquet --results compact.csv -o same");
+    assert_eq!(same_name["paired"][0]["models"], serde_json::json!(["built-in compact", "compact"]));
 
     let numbered = |events: std::ops::Range<i32>| events.map(|event| format!("{event},0.9\n")).collect::<String>();
     for (table, cause) in [

@@ -7,7 +7,7 @@ use super::{
     EnergyPoint, ModelFigures, ParticleFigures, SelectionFigures,
     depth::{CONTAINMENT_CUT, ShowerDepth},
     fit_term,
-    sample::{JudgedEvent, energy_groups},
+    sample::{JudgedEvent, UNLABELLED, energy_groups},
 };
 use crate::{
     groups::cut_into_groups,
@@ -65,16 +65,16 @@ impl ParticlePlots<'_> {
         if self.models[0].particles[self.particle].all.energies.is_empty() {
             return Ok(());
         }
-        report.heading(&format!("{}: resolution and linearity", self.particle));
+        report.heading(&format!("{}: resolution and linearity", self.title()));
         self.add_resolution_and_linearity(report)?;
         self.add_against_energy(TAILS, ALL, "The share of events that are more than 30% from the mean.", report)?;
         self.add_fits(ALL, report)?;
         self.add_energy_tables(ALL, report)?;
-        report.heading(&format!("{}: errors", self.particle));
+        report.heading(&format!("{}: errors", self.title()));
         self.add_pulls(report)?;
         self.add_against_energy(WITHIN_ERROR, ALL, "Errors that hold cover 68% of the events at each energy.", report)?;
         if self.models[0].particles[self.particle].contained.is_some() {
-            report.heading(&format!("{}: shower start and leakage", self.particle));
+            report.heading(&format!("{}: shower start and leakage", self.title()));
             self.add_containment(report)?;
             self.add_trends("start", "Shower start [layer]", |depth| depth.start, report)?;
             self.add_trends(
@@ -84,7 +84,7 @@ impl ParticlePlots<'_> {
                 report,
             )?;
         }
-        report.heading(&format!("{}: the distribution at each energy", self.particle));
+        report.heading(&format!("{}: the distribution at each energy", self.title()));
         self.add_distributions(report)
     }
 
@@ -98,6 +98,10 @@ impl ParticlePlots<'_> {
         )
     }
 
+    fn title(&self) -> &str {
+        if self.particle == UNLABELLED { "Unlabelled" } else { self.particle }
+    }
+
     /// Each model's name, style and figures.
     fn selected(&self, selection: PlottedSelection) -> impl Iterator<Item = (&str, usize, &SelectionFigures)> {
         let models = self.models.iter().zip(self.styles);
@@ -107,7 +111,7 @@ impl ParticlePlots<'_> {
     }
 
     fn plot_against_energy(&self, figure: PlottedFigure, selection: PlottedSelection, series: Vec<Series>) -> Plot {
-        let title = format!("{}, {}", self.particle, selection.words);
+        let title = format!("{}, {}", self.title(), selection.words);
         Plot { title, x: Axis::log("Beam energy [GeV]"), y: Axis::linear(figure.label), series }
     }
 
@@ -248,7 +252,7 @@ impl ParticlePlots<'_> {
                 )
             });
             let plot = Plot {
-                title: self.particle.to_owned(),
+                title: self.title().to_owned(),
                 x: Axis::linear(label),
                 y: Axis::linear(figure.label),
                 series: series.collect(),
@@ -274,7 +278,7 @@ impl ParticlePlots<'_> {
     fn add_pulls(&self, report: &mut Report) -> Result<()> {
         let pulls = |entry| self.events.iter().filter_map(|event| event.measured_by(entry).pull).collect();
         let plot = Plot {
-            title: self.particle.to_owned(),
+            title: self.title().to_owned(),
             x: Axis::linear("(Measured − true energy) / stated error"),
             y: Axis::log("Share of events"),
             series: self.histograms(pulls, [-5.0, 5.0]),
@@ -290,7 +294,7 @@ impl ParticlePlots<'_> {
             let [low, high] = [0.01, 0.99].map(|share| quantile(all.clone(), share));
             let margin = (0.25 * (high - low)).max(0.01);
             let plot = Plot {
-                title: format!("{}, {}: {} events", self.particle, group.name, group.events.len()),
+                title: format!("{}, {}: {} events", self.title(), group.name, group.events.len()),
                 x: Axis::linear("Measured over true energy"),
                 y: Axis::linear("Share of events"),
                 series: self.histograms(responses, [(low - margin).max(low.min(0.0)), high + margin]),

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// What events without a class are called.
-const UNLABELLED: &str = "all";
+pub const UNLABELLED: &str = "all";
 /// A column with more distinct values than this holds something other than particles.
 const MAX_PARTICLES: usize = 64;
 /// An energy that so many events share is a fixed one.

@@ -176,6 +176,9 @@ fn open_entries(
             ),
             OtherResults::Table(name, table) => (name.clone(), SuppliedResults::new(table.clone()).at(name)?),
         };
+        if let Some(built_in) = entries.first_mut().filter(|first| paths.is_empty() && first.name == name) {
+            built_in.name = format!("built-in {name}");
+        }
         entries.push(Entry { name, style: entries.len(), model: None, results: Some(supplied) });
     }
     Ok((task, entries, showers))
