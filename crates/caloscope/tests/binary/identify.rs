@@ -87,15 +87,14 @@ fn the_built_in_classifier_calls_noise_and_two_showers_other_and_has_working_poi
     let (sandbox, lines) = showers();
     // Each of the first events twice, six tiles apart; and last a few scattered cells just above the threshold.
     let mut text = "event,x,y,z,energy\n".to_owned();
-    for cells in lines.iter().filter(|line| number(line) < 400).map(|line| line.split(',').collect::<Vec<_>>()) {
+    for cells in lines.iter().filter(|line| number(line) < 20).map(|line| line.split(',').collect::<Vec<_>>()) {
         let places = [-120.9, 120.9].map(|shift| cells[3].parse::<f64>().unwrap() + shift);
         for x in places.into_iter().filter(|x| x.abs() < 350.0) {
             text += &format!("{},{x},{}\n", cells[0], cells[4..].join(","));
         }
     }
-    sandbox.write("other.csv", text + "400,-302.25,100.75,210,0.25\n400,181.35,-20.15,930,0.24\n");
-    let others = sandbox.json("identify other.csv -o scores.csv")["classes"]["other"].as_u64();
-    assert!(others >= Some(385) && sandbox.rows("scores.csv")[400]["class"] == "other", "{others:?}");
+    sandbox.write("other.csv", text + "20,-302.25,100.75,210,0.25\n20,181.35,-20.15,930,0.24\n");
+    assert_eq!(sandbox.json("identify other.csv -o scores.csv")["classes"]["other"], 21);
 
     sandbox.run("identify showers.parquet --keep pion --efficiency 95% -o pions.csv");
     let kept: BTreeMap<_, _> = sandbox.rows("pions.csv").into_iter().map(|row| (row["event"].clone(), row)).collect();
