@@ -35,7 +35,7 @@ def main() -> None:
             events = inputs(CRYSTALS if shape == CRYSTAL_MAP else SHOWERS, shape)
             for compiled in {False, options.compile}:
                 contenders[f"torch {compiled}"] = TorchRun(name, batch, compiled=compiled, bf16=True).training(events)
-        rates = race(contenders, rounds=2)
+        rates = race(contenders, rounds=4)
         rate, in_f32 = rates.pop("bf16"), rates.pop("f32")
         gains.append(rate / in_f32)
         over_torch = f"{rate / max(rates.values()):.1f}" if rates else ""
