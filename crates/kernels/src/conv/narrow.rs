@@ -147,6 +147,8 @@ impl ConvAlgorithm for Narrow {
             for event in part_range(input.len() / input_len, part, MAX_PARTS) {
                 let products = self.product_gradient(&output_gradient[event * output_len..][..output_len]);
                 let source = &input[event * input_len..][..input_len];
+                let upcoming =
+                    Upcoming([&input[(event + 1) * input_len..], &output_gradient[(event + 1) * output_len..]]);
                 FilterGradient {
                     arithmetic: Arithmetic::f32(isa),
                     stencil,
@@ -154,7 +156,7 @@ impl ConvAlgorithm for Narrow {
                     source,
                     target_gradient: &products,
                 }
-                .add_all(Upcoming([&source[input_len..], &products[products.len()..]]), sums);
+                .add_all(upcoming, sums);
             }
         });
         let mut gradient = vec![0.0; update.weights.len()];
