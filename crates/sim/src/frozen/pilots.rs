@@ -50,6 +50,7 @@ impl Pilots {
     /// `stack` is the detector's, with whole slabs and without times.
     pub fn soft_particles(&self, stack: &Stack, geant4: &Geant4, progress: &dyn Progress) -> Result<Vec<Track>> {
         let energy = self.energy;
+        // A library is known by its name, so its pilots keep all of the physics that they had.
         let task =
             DriverTask::HandOver { species: vec![SPECIES.to_vec(); stack.sections.len()], heavy_fragments: true };
         let cached = CachedShots {

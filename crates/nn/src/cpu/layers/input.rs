@@ -15,6 +15,7 @@ impl Layer for ImageInput {
         output.par_chunks_mut(rows * columns * layers).enumerate().for_each(|(event, image)| {
             image.fill(0.0);
             for point in batch.event(event) {
+                // A float takes fewer instructions to become a u32 than a usize.
                 let [layer, row, column] = point.place.map(|place| place as u32 as usize);
                 image[(row * columns + column) * layers + layer] = point.value;
             }
